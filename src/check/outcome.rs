@@ -1,0 +1,113 @@
+//! What running one case gives: plain data, which crosses from a worker to the reports.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Pass,
+    Xfail,
+    Skip,
+    Fail,
+    Xpass,
+    Error,
+    Crash,
+    Timeout,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Outcome {
+    pub status: Status,
+    /// The whole explanation as plain text, with source lines and tables. Empty for a pass.
+    pub message: String,
+    /// The checks that failed, for reports that draw them.
+    pub mismatches: Vec<Mismatch>,
+    /// Present when every formula held.
+    pub entry: Option<Entry>,
+    /// The case has a `snapshot` statement, so a missing entry fails it.
+    pub needs_snapshot: bool,
+    /// The `xfail` reason that applies, if any. With status `xpass` and `needs_snapshot`, a changed
+    /// entry is the failure that the case expects.
+    pub xfail: Option<String>,
+    /// The distinct mnemonics of the case's `rdna2` programs.
+    pub opcodes: Vec<String>,
+}
+
+impl Outcome {
+    pub fn new(status: Status, message: impl Into<String>) -> Outcome {
+        Outcome {
+            status,
+            message: message.into(),
+            mismatches: Vec::new(),
+            entry: None,
+            needs_snapshot: false,
+            xfail: None,
+            opcodes: Vec::new(),
+        }
+    }
+}
+
+/// One failed check.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Mismatch {
+    /// The first line of the statement.
+    pub check: String,
+    pub file: String,
+    pub line: usize,
+    pub compared: u64,
+    pub differing: u64,
+    /// The first elements that differ, at most 256.
+    pub differences: Vec<Difference>,
+    /// The first elements that match, at most 256.
+    pub matches: Vec<Difference>,
+    pub map: LaneMap,
+}
+
+/// One compared element, as text.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Difference {
+    /// Its position in the check's [`LaneMap`].
+    pub position: u64,
+    /// Such as `lane 17` or `out[3][1]`.
+    pub at: String,
+    /// What the formula read there: names and values.
+    pub inputs: Vec<(String, String)>,
+    pub expected: String,
+    pub expected_hex: String,
+    pub actual: String,
+    pub actual_hex: String,
+    pub ulp: Option<u64>,
+}
+
+/// Where a check failed, over all its positions: lanes, or elements if it has indices.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct LaneMap {
+    pub by_lane: bool,
+    pub positions: u64,
+    pub wave: u32,
+    /// Lanes per group. A group starts a new wave.
+    pub threads: u32,
+    /// How many positions each character of `cells` stands for: a power of two.
+    pub per_cell: u64,
+    /// At most 4,096 of `x` (something differs), `o` (all match) and `.` (not compared).
+    pub cells: String,
+}
+
+/// A case's part of its file's snapshot: a record per check, in order.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Entry(pub Vec<Record>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Record {
+    /// The place and its type, such as `v2: f32`.
+    pub place: String,
+    /// Rows of values, under the lanes or indices that they belong to.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub values: IndexMap<String, String>,
+    /// The count and hash of a result that is too long to show whole.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub whole: Option<String>,
+}

@@ -1,0 +1,11 @@
+//! gtest: a test language and engine for GPU programs.
+//!
+//! `docs/architecture.md` is the code map. Each module uses only those that it lists before it.
+
+pub mod check;
+
+pub mod diag;
+
+pub mod rdna2;
+
+pub mod memory;
