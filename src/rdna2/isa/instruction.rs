@@ -1,0 +1,146 @@
+//! A decoded instruction. Every modifier defaults to "no effect", so a reader need not know the form.
+
+use super::{Op, Operand};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Instruction {
+    pub op: &'static Op,
+    pub form: Form,
+    /// One for each result of the signature.
+    pub results: Vec<Operand>,
+    /// One for each source of the signature.
+    pub sources: Vec<Source>,
+    pub output: Output,
+    pub memory: Memory,
+}
+
+/// Which of an opcode's encodings an instruction uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// The row's own.
+    Native,
+    /// The VOP3 form of a VOP1, VOP2 or VOPC opcode.
+    Vop3,
+    Sdwa,
+    /// The first source comes from another lane.
+    Dpp16(Dpp),
+    /// Lane `k` of every eight reads its first source from the lane in bits `3k..3k + 3` of `lanes`.
+    Dpp8 {
+        lanes: u32,
+        fetch_inactive: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Dpp {
+    /// `quad_perm` to 0xff; `row_shl` 0x101, `row_shr` 0x111 and `row_ror` 0x121, each for a count
+    /// of 1 and the next 14; `row_mirror` 0x140; `row_half_mirror` 0x141; `row_share` 0x150 and
+    /// `row_xmask` 0x160, each for 0 and the next 15. The decoder gives no other value.
+    pub control: u16,
+    pub row_mask: u8,
+    pub bank_mask: u8,
+    /// The bit: a source lane that is missing gives zero, rather than turning the write off.
+    pub bound_ctrl: bool,
+    pub fetch_inactive: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Source {
+    pub operand: Operand,
+    /// Also VOP3P's `neg_lo`.
+    pub neg: bool,
+    /// Also the `neg_hi` bit of a `Mix` source, which means this there.
+    pub abs: bool,
+    pub neg_hi: bool,
+    /// VOP3 and VOP3P: the (low) value comes from the register's high half.
+    pub op_sel: bool,
+    /// VOP3P: the high value comes from the high half. It is set in every other form.
+    pub op_sel_hi: bool,
+    /// SDWA: the part that is read, and whether it is sign-extended.
+    pub select: Select,
+    pub sext: bool,
+}
+
+impl Source {
+    pub fn plain(operand: Operand) -> Source {
+        Source {
+            operand,
+            neg: false,
+            abs: false,
+            neg_hi: false,
+            op_sel: false,
+            op_sel_hi: true,
+            select: Select::Dword,
+            sext: false,
+        }
+    }
+}
+
+/// The modifiers of the first result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Output {
+    pub clamp: bool,
+    pub omod: Omod,
+    /// VOP3: a 16-bit result goes to the high half.
+    pub op_sel: bool,
+    /// SDWA: the part that is written, and what becomes of the rest.
+    pub select: Select,
+    pub unused: Unused,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Omod {
+    #[default]
+    None,
+    Mul2,
+    Mul4,
+    Div2,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Select {
+    Byte0,
+    Byte1,
+    Byte2,
+    Byte3,
+    Word0,
+    Word1,
+    #[default]
+    Dword,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Unused {
+    Pad,
+    Sext,
+    #[default]
+    Preserve,
+}
+
+/// The address and flags of a memory instruction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Memory {
+    /// The first vector register of the address. It starts a pair for FLAT, for GLOBAL with no
+    /// `base`, and for a buffer with both `idxen` and `offen` (index, then offset).
+    pub address: Option<u8>,
+    /// The first scalar register of a descriptor (four), of the base of SMEM or GLOBAL (two), or of
+    /// SCRATCH's offset (one).
+    pub base: Option<u8>,
+    /// The scalar offset of SMEM, MUBUF and MTBUF.
+    pub scalar_offset: Option<Operand>,
+    /// In bytes and sign-extended; or DS's `offset0`, unscaled; or a swizzle's pattern.
+    pub offset: i32,
+    pub offset1: u8,
+    pub offen: bool,
+    pub idxen: bool,
+    /// MTBUF's format.
+    pub format: u8,
+    pub glc: bool,
+    pub slc: bool,
+    pub dlc: bool,
+    /// A load goes to LDS, and the result is [`Operand::NULL`].
+    pub lds: bool,
+    /// A status word goes to the register after the results.
+    pub tfe: bool,
+    pub gds: bool,
+}
