@@ -6,6 +6,8 @@ pub mod check;
 
 pub mod diag;
 
+pub mod ir;
+
 pub mod rdna2;
 
 pub mod memory;

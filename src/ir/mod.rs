@@ -1,0 +1,19 @@
+//! The small language that RDNA2 programs are lowered to, and that every executor runs.
+//!
+//! Every value is a 32-bit word per lane of a wave, and every operation is defined for all inputs,
+//! so no result depends on a device. Floats are built from these operations. Control flow is
+//! uniform: all lanes of a wave run every node, and a lane that is switched off discards the result.
+
+mod builder;
+mod evaluate;
+mod fold;
+mod node;
+mod routine;
+mod wide;
+mod word;
+
+pub use builder::Builder;
+pub use evaluate::{Lanes, MAX_LANES, evaluate_pure};
+pub use node::{Access, AccessKind, Binary, Bit, Combine, Node, Op, Unary, Value, Variable};
+pub use routine::Routine;
+pub use wide::Wide;
