@@ -4,6 +4,7 @@
 //! so no result depends on a device. Floats are built from these operations. Control flow is
 //! uniform: all lanes of a wave run every node, and a lane that is switched off discards the result.
 
+mod block;
 mod builder;
 mod evaluate;
 mod fold;
@@ -12,8 +13,9 @@ mod routine;
 mod wide;
 mod word;
 
+pub use block::{Block, Position, choose_shares};
 pub use builder::Builder;
-pub use evaluate::{Lanes, MAX_LANES, evaluate_pure};
+pub use evaluate::{Lanes, MAX_LANES, evaluate_pure, read};
 pub use node::{Access, AccessKind, Binary, Bit, Combine, Node, Op, Unary, Value, Variable};
 pub use routine::Routine;
 pub use wide::Wide;
