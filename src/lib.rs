@@ -11,3 +11,5 @@ pub mod ir;
 pub mod rdna2;
 
 pub mod memory;
+
+pub mod machine;

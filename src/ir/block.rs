@@ -118,7 +118,7 @@ fn has_share(node: &Node) -> bool {
 
 fn step_back(live: &mut BTreeSet<Variable>, node: &Node) {
     match node.op {
-        Op::Set(variable) => drop(live.remove(&variable)),
+        Op::Set(variable) => _ = live.remove(&variable),
         Op::Get(_) | Op::GetIndexed { .. } => live.extend(node.op.variables()),
         _ => {}
     }

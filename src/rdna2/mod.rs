@@ -8,3 +8,5 @@ pub mod program;
 
 pub use isa::Target;
 pub use program::{CODE_ADDRESS, Options, Program, assemble};
+pub mod address;
+pub mod lower;

@@ -63,10 +63,13 @@ pub fn lower(program: &Program, mode: Mode, grain: Grain) -> Result<Lowered, Tex
     // Lowering can find a new start of a block or a write to MODE. Each is found only once.
     loop {
         let (blocks, found) = plan.blocks()?;
-        let sets_mode = blocks.iter().flat_map(|block| &block.nodes).any(|node| node.op == Op::Set(variables::MODE));
-        if found.iter().all(|offset| plan.block_at(*offset).is_some()) && !(sets_mode && plan.mode.is_some()) {
+        let sets_mode =
+            blocks.iter().flat_map(|block| &block.nodes).any(|node| node.op == Op::Set(variables::MODE));
+        if found.iter().all(|offset| plan.block_at(*offset).is_some()) && !(sets_mode && plan.mode.is_some())
+        {
             let entry = plan.position(program.entry, program.entry);
-            let blocks = if grain == Grain::Branches { ir::choose_shares(blocks) } else { without_shares(blocks) };
+            let blocks =
+                if grain == Grain::Branches { ir::choose_shares(blocks) } else { without_shares(blocks) };
             return Ok(Lowered { blocks, offsets: plan.starts, entry });
         }
         plan.add_starts(found);
@@ -75,7 +78,8 @@ pub fn lower(program: &Program, mode: Mode, grain: Grain) -> Result<Lowered, Tex
 }
 
 fn without_shares(mut blocks: Vec<Block>) -> Vec<Block> {
-    let sets = blocks.iter_mut().flat_map(|block| &mut block.nodes).filter(|node| matches!(node.op, Op::Set(_)));
+    let sets =
+        blocks.iter_mut().flat_map(|block| &mut block.nodes).filter(|node| matches!(node.op, Op::Set(_)));
     sets.for_each(|node| node.arguments.truncate(1));
     blocks
 }
@@ -152,7 +156,9 @@ impl<'a> Plan<'a> {
             wave.located.set(located);
             let instruction = &located.instruction;
             match &instruction.op.meaning {
-                Meaning::Refused(reason) => Err(format!("`{}` does not run: {reason}", instruction.op.mnemonic)),
+                Meaning::Refused(reason) => {
+                    Err(format!("`{}` does not run: {reason}", instruction.op.mnemonic))
+                }
                 Meaning::Nothing => Ok(()),
                 Meaning::Runs(lower) => lower(wave, instruction),
             }
@@ -184,17 +190,23 @@ impl<'a> Plan<'a> {
                 (Some(true), target) => only(target),
                 (_, target) => (wave.select(taken, target, onward), vec![target, onward]),
             },
-            Some(Exit::Jump(address)) => match code_offset(address).and_then(|offset| self.block_at(offset)) {
-                Some(block) => only(Position::At(block)),
-                None => {
-                    wave.set_state(variables::JUMP_TARGET[0], address.lo);
-                    wave.set_state(variables::JUMP_TARGET[1], address.hi);
-                    wave.set_state(variables::JUMP_SITE, site.into());
-                    only(Position::At(self.starts.len() as u32))
+            Some(Exit::Jump(address)) => {
+                match code_offset(address).and_then(|offset| self.block_at(offset)) {
+                    Some(block) => only(Position::At(block)),
+                    None => {
+                        wave.set_state(variables::JUMP_TARGET[0], address.lo);
+                        wave.set_state(variables::JUMP_TARGET[1], address.hi);
+                        wave.set_state(variables::JUMP_SITE, site.into());
+                        only(Position::At(self.starts.len() as u32))
+                    }
                 }
-            },
+            }
         };
-        Block::new(wave.finish().into_nodes(), next, positions.into_iter().filter_map(Position::block).collect())
+        Block::new(
+            wave.finish().into_nodes(),
+            next,
+            positions.into_iter().filter_map(Position::block).collect(),
+        )
     }
 
     /// The block that turns a computed jump's address into a position.
@@ -203,9 +215,10 @@ impl<'a> Plan<'a> {
         let [lo, hi] = variables::JUMP_TARGET.map(|variable| b.get(variable, true));
         let offset = b.sub64(Wide::new(lo, hi), CODE_ADDRESS);
         let fault = b.or(b.get(variables::JUMP_SITE, true), Position::Faulted(0));
-        let found = self.starts.iter().chain([&self.program.end]).fold(fault, |others, &start| {
-            b.select(b.eq(offset.lo, start), self.position(start, 0), others)
-        });
+        let found =
+            self.starts.iter().chain([&self.program.end]).fold(fault, |others, &start| {
+                b.select(b.eq(offset.lo, start), self.position(start, 0), others)
+            });
         let next = b.select(b.eq(offset.hi, 0), found, fault);
         Block::new(b.into_nodes(), next, (0..self.starts.len() as u32).collect())
     }

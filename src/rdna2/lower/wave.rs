@@ -197,9 +197,8 @@ impl<'a> Wave<'a> {
         if let Some(index) = index.constant() {
             return self.set_state(Variable(first.0 + index), value);
         }
-        let op = Op::SetIndexed { first, count };
-        op.variables().for_each(|variable| drop(self.current.borrow_mut().remove(&variable)));
-        self.push(op, &[index, value]);
+        self.current.borrow_mut().retain(|variable, _| !(first.0..first.0 + count).contains(&variable.0));
+        self.push(Op::SetIndexed { first, count }, &[index, value]);
     }
 
     fn save(&self, variable: Variable) {

@@ -15,7 +15,9 @@ pub enum Meaning {
 }
 
 impl Meaning {
-    pub fn runs(lower: impl Fn(&Wave, &Instruction) -> Result<(), String> + Send + Sync + 'static) -> Meaning {
+    pub fn runs(
+        lower: impl Fn(&Wave, &Instruction) -> Result<(), String> + Send + Sync + 'static,
+    ) -> Meaning {
         Meaning::Runs(Box::new(lower))
     }
 }
