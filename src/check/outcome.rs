@@ -16,6 +16,22 @@ pub enum Status {
     Timeout,
 }
 
+impl Status {
+    pub fn is_pass(self) -> bool {
+        matches!(self, Status::Pass | Status::Xfail)
+    }
+
+    pub fn is_failure(self) -> bool {
+        !self.is_pass() && self != Status::Skip
+    }
+}
+
+impl std::fmt::Display for Status {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Outcome {
     pub status: Status,
