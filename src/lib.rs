@@ -13,3 +13,11 @@ pub mod rdna2;
 pub mod memory;
 
 pub mod machine;
+
+pub mod cache;
+
+pub mod shader;
+
+pub mod spirv;
+
+pub mod vulkan;

@@ -1,0 +1,195 @@
+//! `#include`, for every language.
+//!
+//! Files are pasted in before a compiler sees the text, so the text alone keys the cache, and any
+//! line of it leads back to the line that it came from.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use super::Request;
+use crate::diag::{Source, TextError};
+
+const DEEPEST: usize = 256;
+const MOST_BYTES: usize = 16 << 20;
+const MOST_INCLUDES: usize = 10_000;
+
+/// What becomes of an `#include` that names no file, or one that is being included already.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unresolved {
+    /// The language has no preprocessor. Each file is included once.
+    Refuse,
+    /// An `#error`, which counts only if no `#if` or include guard hides it.
+    ErrorDirective,
+    /// The compiler may find it in its own directories.
+    Keep,
+}
+
+pub struct Expanded {
+    pub text: String,
+    pub files: Vec<PathBuf>,
+    /// One for each line of the text.
+    origins: Vec<Origin>,
+}
+
+#[derive(Clone)]
+struct Origin {
+    /// Where the line starts in the expanded text.
+    start: usize,
+    /// The line in the shader's own text that is, or that led to, this one.
+    own_line: Range<usize>,
+    /// The index in `files`, and the line there.
+    included: Option<(usize, usize)>,
+    /// The line is not as it was written.
+    replaced: bool,
+}
+
+impl Expanded {
+    pub fn new(text: &str, request: &Request, unresolved: Unresolved) -> Result<Expanded, TextError> {
+        let expanded = Expanded { text: String::new(), files: Vec::new(), origins: Vec::new() };
+        let mut expander = Expander { expanded, request, unresolved, open: Vec::new(), includes: 0 };
+        expander.paste(text, None)?;
+        Ok(expander.expanded)
+    }
+
+    /// An error in the expanded text, as one in the shader's own.
+    pub fn locate(&self, error: TextError) -> TextError {
+        let Some(range) = error.range.clone() else { return error };
+        let after = self.origins.partition_point(|origin| origin.start <= range.start);
+        let Some(origin) = self.origins[..after].last() else { return TextError { range: None, ..error } };
+        if origin.included.is_none() && !origin.replaced {
+            let own = |at: usize| (at - origin.start + origin.own_line.start).min(origin.own_line.end);
+            return TextError { range: Some(own(range.start)..own(range.end)), ..error };
+        }
+        let line = self.text[origin.start..].lines().next().filter(|_| !origin.replaced);
+        let quoted = line.map(|line| format!("the line is `{}`", line.trim()));
+        let help: Vec<String> = quoted.into_iter().chain(error.help).collect();
+        self.error(origin, &error.message).with_help((!help.is_empty()).then(|| help.join("\n")))
+    }
+
+    fn error(&self, origin: &Origin, message: &str) -> TextError {
+        let place = origin.included.map(|(file, line)| format!("{}:{line}: ", self.files[file].display()));
+        TextError::new(place.unwrap_or_default() + message, origin.own_line.clone())
+    }
+
+    fn push(&mut self, line: &str, origin: Origin) {
+        self.origins.push(Origin { start: self.text.len(), ..origin });
+        self.text.extend([line.trim_end_matches('\n'), "\n"]);
+    }
+}
+
+struct Expander<'a> {
+    expanded: Expanded,
+    request: &'a Request<'a>,
+    unresolved: Unresolved,
+    /// The files that are being included, outermost first.
+    open: Vec<usize>,
+    includes: usize,
+}
+
+impl Expander<'_> {
+    fn paste(&mut self, text: &str, own_line: Option<&Range<usize>>) -> Result<(), TextError> {
+        let (mut start, mut in_comment) = (0, false);
+        for (number, line) in (1..).zip(text.split_inclusive('\n')) {
+            let origin = Origin {
+                start: 0,
+                own_line: own_line.cloned().unwrap_or(start..start + line.trim_end().len()),
+                included: self.open.last().map(|&file| (file, number)),
+                replaced: false,
+            };
+            start += line.len();
+            let name = included_name(line).filter(|_| !in_comment);
+            in_comment = ends_in_comment(line, in_comment);
+            match name {
+                Some(name) => {
+                    self.include(name, line, origin.clone())?;
+                    if in_comment {
+                        self.expanded.push("/*", origin);
+                    }
+                }
+                None if is_pragma_once(line) => {}
+                None => self.expanded.push(line, origin),
+            }
+        }
+        Ok(())
+    }
+
+    fn include(&mut self, name: &str, line: &str, origin: Origin) -> Result<(), TextError> {
+        self.includes += 1;
+        if self.open.len() >= DEEPEST
+            || self.includes > MOST_INCLUDES
+            || self.expanded.text.len() > MOST_BYTES
+        {
+            let limits = format!(
+                "includes are limited to {MOST_INCLUDES}, {DEEPEST} deep, and {} MiB",
+                MOST_BYTES >> 20
+            );
+            return Err(self.expanded.error(&origin, &limits));
+        }
+        let Some(path) = self.find(name) else {
+            return self.unresolved(&format!("cannot find the included file {name}"), line, origin);
+        };
+        let source = Source::read(&path)
+            .map_err(|error| self.expanded.error(&origin, &format!("{name}: {}", error.message)))?;
+        let known = self.expanded.files.iter().position(|file| *file == path);
+        let once = source.text.lines().any(is_pragma_once);
+        match known {
+            Some(file) if self.open.contains(&file) && !once => {
+                // A guarded file's second copy is all hidden, but the compiler must see the guard.
+                let copies = self.open.iter().filter(|&&open| open == file).count();
+                if self.unresolved == Unresolved::Refuse || copies > 1 {
+                    return self.unresolved(&format!("include cycle through {name}"), line, origin);
+                }
+            }
+            Some(_) if once || self.unresolved == Unresolved::Refuse => return Ok(()),
+            Some(_) => {}
+            None => self.expanded.files.push(path),
+        }
+        self.open.push(known.unwrap_or(self.expanded.files.len() - 1));
+        self.paste(&source.text, Some(&origin.own_line))?;
+        self.open.pop();
+        Ok(())
+    }
+
+    fn find(&self, name: &str) -> Option<PathBuf> {
+        let including = self.open.last().and_then(|&file| self.expanded.files[file].parent());
+        let settings = self.request.settings;
+        let configured = settings.include.iter().map(|directory| settings.root.join(directory));
+        let directories =
+            [including.unwrap_or(self.request.directory)].map(Path::to_owned).into_iter().chain(configured);
+        directories.map(|directory| directory.join(name)).find(|path| path.is_file())?.canonicalize().ok()
+    }
+
+    fn unresolved(&mut self, why: &str, line: &str, origin: Origin) -> Result<(), TextError> {
+        match self.unresolved {
+            Unresolved::Refuse => return Err(self.expanded.error(&origin, why)),
+            Unresolved::ErrorDirective => {
+                self.expanded.push(&format!("#error \"{why}\""), Origin { replaced: true, ..origin });
+            }
+            Unresolved::Keep => self.expanded.push(line, origin),
+        }
+        Ok(())
+    }
+}
+
+fn directive<'a>(line: &'a str, name: &str) -> Option<&'a str> {
+    Some(line.trim_start().strip_prefix('#')?.trim_start().strip_prefix(name)?.trim())
+}
+
+fn included_name(line: &str) -> Option<&str> {
+    directive(line, "include")?.strip_prefix(['"', '<'])?.split_once(['"', '>']).map(|(name, _)| name)
+}
+
+fn is_pragma_once(line: &str) -> bool {
+    directive(line, "pragma").is_some_and(|rest| rest.split_whitespace().next() == Some("once"))
+}
+
+/// Whether a `/* */` comment is open at the line's end.
+fn ends_in_comment(mut line: &str, mut open: bool) -> bool {
+    while let Some((before, after)) = line.split_once(if open { "*/" } else { "/*" }) {
+        if !open && (before.contains("//") || before.ends_with('/') || before.trim_start().starts_with(';')) {
+            break;
+        }
+        (line, open) = (after, !open);
+    }
+    open
+}

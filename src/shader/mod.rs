@@ -1,0 +1,165 @@
+//! A shader's text or binary -> a validated, reflected SPIR-V module.
+//!
+//! No module leaves here that SPIRV-Tools has not validated, now or when it was cached.
+
+mod assembly;
+mod compilers;
+mod include;
+mod settings;
+mod tool;
+mod validate;
+mod wgsl;
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Arc, LazyLock, Mutex};
+use std::time::Instant;
+
+use crate::cache::{Cache, Key};
+use crate::diag::{TextError, suggest};
+use crate::spirv::Module;
+use include::{Expanded, Unresolved};
+pub use settings::{Compiler, Settings};
+use validate::Validated;
+
+/// Modules that a process keeps, so that the cases of a file share one.
+const RECENT_MODULES: usize = 256;
+
+#[derive(Clone, Copy)]
+pub enum Code<'a> {
+    Text(&'a str),
+    /// The bytes of a `.spv` file.
+    Binary(&'a [u8]),
+}
+
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub language: &'a str,
+    pub code: Code<'a>,
+    pub entry: Option<&'a str>,
+    /// Where `#include` looks first.
+    pub directory: &'a Path,
+    pub settings: &'a Settings,
+    /// A tool that is still running then is killed, which gives an error.
+    pub deadline: Instant,
+}
+
+pub fn compile(request: &Request) -> Result<Arc<Module>, TextError> {
+    let text = match request.code {
+        Code::Text(text) => text,
+        Code::Binary(bytes) => {
+            return cached(request, &[], &[bytes], || validate::binary(bytes, request.deadline));
+        }
+    };
+    let language = Language::of(request)?;
+    let expanded = Expanded::new(text, request, language.unresolved_includes())?;
+    compile_text(language, &expanded, request).map_err(|error| expanded.locate(error))
+}
+
+#[derive(Clone, Copy)]
+enum Language<'a> {
+    Assembly,
+    Glsl,
+    Hlsl,
+    Wgsl,
+    Configured(&'a Compiler),
+}
+
+impl<'a> Language<'a> {
+    const BUILT_IN: [(&'static str, Language<'static>); 4] = [
+        ("spirv", Language::Assembly),
+        ("glsl", Language::Glsl),
+        ("hlsl", Language::Hlsl),
+        ("wgsl", Language::Wgsl),
+    ];
+
+    fn of(request: &Request<'a>) -> Result<Language<'a>, TextError> {
+        let name = request.language;
+        let configured = request.settings.compilers.get(name).map(Language::Configured);
+        let built_in = Language::BUILT_IN.iter().find(|(known, _)| *known == name).map(|&(_, it)| it);
+        configured.or(built_in).ok_or_else(|| {
+            let help = "name its compiler under `shaders: compilers:` in gtest.yaml".to_owned();
+            TextError::new(format!("unknown shader language `{name}`"), None)
+                .with_help(suggest(name, request.settings.languages()).unwrap_or(help))
+        })
+    }
+
+    fn unresolved_includes(self) -> Unresolved {
+        match self {
+            Language::Assembly | Language::Wgsl => Unresolved::Refuse,
+            Language::Glsl | Language::Hlsl => Unresolved::ErrorDirective,
+            Language::Configured(_) => Unresolved::Keep,
+        }
+    }
+}
+
+fn compile_text(
+    language: Language,
+    expanded: &Expanded,
+    request: &Request,
+) -> Result<Arc<Module>, TextError> {
+    let (text, deadline) = (expanded.text.as_str(), request.deadline);
+    let from_text = |tools: &[&tool::Tool], build: &dyn Fn() -> Result<Validated, TextError>| {
+        cached(request, tools, &[request.language.as_bytes(), text.as_bytes()], build)
+    };
+    let with_glslang = |hlsl: bool| {
+        from_text(&[&tool::GLSLANG], &|| {
+            validate::compiled(&compilers::glslang(text, hlsl, request)?, "glslang", deadline)
+        })
+    };
+    let module = match language {
+        Language::Assembly => from_text(&[&tool::SPIRV_AS], &|| assembly::assemble(text, deadline)),
+        Language::Glsl => with_glslang(false),
+        Language::Hlsl => with_glslang(true),
+        Language::Wgsl => from_text(&[], &|| validate::compiled(&wgsl::compile(text)?, "naga", deadline)),
+        Language::Configured(compiler) => {
+            // It may read files that we cannot know of, so it always runs.
+            let bytes = compilers::configured(compiler, text, request)?;
+            cached(request, &[], &[&bytes], || validate::compiled(&bytes, "the compiler", deadline))
+        }
+    }?;
+    if expanded.files.is_empty() {
+        return Ok(module);
+    }
+    Ok(Arc::new(Module { includes: expanded.files.clone(), ..Module::clone(&module) }))
+}
+
+/// The module that `build` makes, which depends on nothing but the entry, the tools and the inputs.
+fn cached(
+    request: &Request,
+    tools: &[&tool::Tool],
+    inputs: &[&[u8]],
+    build: impl FnOnce() -> Result<Validated, TextError>,
+) -> Result<Arc<Module>, TextError> {
+    static RECENT: LazyLock<Mutex<HashMap<Key, Arc<Module>>>> = LazyLock::new(Mutex::default);
+    let recent = || RECENT.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+
+    let mut parts = vec![request.entry.unwrap_or("").as_bytes(), tool::own_identity()];
+    for tool in tools.iter().chain([&&tool::SPIRV_VAL]) {
+        parts.push(tool.identity()?);
+    }
+    let key = Key::of(&[&parts, inputs].concat());
+    if let Some(module) = recent().get(&key) {
+        return Ok(Arc::clone(module));
+    }
+    let validated = match Cache::user().get(key).and_then(|bytes| Validated::from_bytes(&bytes)) {
+        Some(validated) => validated,
+        None => build().inspect(|validated| Cache::user().put(key, &validated.to_bytes()))?,
+    };
+    let module = Arc::new(validated.reflect(request.entry)?);
+    let mut recent = recent();
+    if recent.len() >= RECENT_MODULES {
+        recent.clear();
+    }
+    recent.insert(key, Arc::clone(&module));
+    Ok(module)
+}
+
+/// The bytes of a line, counted from 1, from the column on, or else without its indentation.
+fn line_range(text: &str, line: usize, column: Option<usize>) -> Option<std::ops::Range<usize>> {
+    let mut lines = text.split_inclusive('\n');
+    let start: usize = lines.by_ref().take(line.checked_sub(1)?).map(str::len).sum();
+    let line = lines.next()?.trim_end();
+    let column = column.map(|column| column.saturating_sub(1)).filter(|&at| line.is_char_boundary(at));
+    Some(start + column.unwrap_or(line.len() - line.trim_start().len())..start + line.len())
+}

@@ -1,0 +1,38 @@
+//! The `shaders` part of a suite's settings.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::Language;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// Where `#include` looks after the including file's own directory.
+    pub include: Vec<PathBuf>,
+    /// By language. One named `glsl` or `hlsl` takes the place of glslang.
+    pub compilers: BTreeMap<String, Compiler>,
+    /// Where relative paths in these settings start.
+    #[serde(skip)]
+    pub root: PathBuf,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Compiler {
+    /// Words as a shell splits them, in which `{input}`, `{output}`, `{entry}` and `{directory}`
+    /// are replaced. No shell runs it.
+    pub command: String,
+    /// How the input file's name ends. The default is the language's name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub extension: Option<String>,
+}
+
+impl Settings {
+    /// Every language that compiles to SPIR-V.
+    pub fn languages(&self) -> impl Iterator<Item = &str> {
+        Language::BUILT_IN.iter().map(|&(name, _)| name).chain(self.compilers.keys().map(String::as_str))
+    }
+}

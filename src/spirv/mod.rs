@@ -1,0 +1,18 @@
+//! SPIR-V: what a module asks of a case and of a device. The only user of rspirv.
+
+mod bindings;
+mod constants;
+mod declarations;
+mod format;
+mod image;
+mod instruction;
+mod module;
+mod reflect;
+mod types;
+
+pub use bindings::{Bindings, Bound, Culprit, Misfit, Sampler, Slot, Texels};
+pub use format::{Format, Numeric};
+pub use image::Extent;
+pub use instruction::suggest_opcode;
+pub use module::{Block, Descriptor, DescriptorKind, Module, Needs};
+pub use types::{Dimension, ImageType, Scalar};

@@ -1,0 +1,116 @@
+//! A validated compute shader, with what its entry point uses.
+//!
+//! The words are never altered: a specialization travels beside them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::bindings::{Culprit, Misfit};
+use super::reflect::reflect;
+use super::types::{ImageType, Scalar};
+
+#[derive(Clone, Debug)]
+pub struct Module {
+    pub words: Arc<[u32]>,
+    /// The hash of the words.
+    pub hash: blake3::Hash,
+    pub entry: String,
+    /// The values that `specialize` gave. Every field below reflects them.
+    pub specialization: BTreeMap<u32, Vec<u8>>,
+    pub spec_constants: BTreeMap<u32, Scalar>,
+    pub local_size: [u32; 3],
+    /// Sorted by set and binding. Variables that alias one binding each have an entry.
+    pub descriptors: Vec<Descriptor>,
+    pub push: Option<Block>,
+    pub shared_bytes: u64,
+    pub needs: Needs,
+    pub has_loop: bool,
+    /// The files that its source included.
+    pub includes: Vec<PathBuf>,
+}
+
+/// What a device must offer.
+#[derive(Clone, Debug, Default)]
+pub struct Needs {
+    /// SPIR-V capabilities and extensions.
+    pub declared: BTreeSet<String>,
+    /// Vulkan features that its instructions need, which no capability tells apart.
+    pub features: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Descriptor {
+    pub set: u32,
+    pub binding: u32,
+    /// The variable's or block's name, if the module has names.
+    pub name: Option<String>,
+    /// 1 for a single descriptor, and `None` for an array whose length the case decides.
+    pub count: Option<u32>,
+    pub kind: DescriptorKind,
+}
+
+#[derive(Clone, Debug)]
+pub enum DescriptorKind {
+    Storage(Block),
+    Uniform(Block),
+    Image(ImageType),
+    ImageWithSampler(ImageType),
+    Sampler,
+}
+
+#[derive(Clone, Debug)]
+pub struct Block {
+    /// The least that a buffer must hold.
+    pub bytes: u64,
+    /// A table of its members.
+    pub layout: String,
+}
+
+impl Module {
+    /// Reflects words that SPIRV-Tools has validated. With no `entry`, it takes the only compute
+    /// entry point, or `main`.
+    pub(crate) fn from_validated(words: Arc<[u32]>, entry: Option<&str>) -> Result<Module, Misfit> {
+        reflect(words, entry, BTreeMap::new())
+    }
+
+    /// The module with these little-endian values for its specialization constants.
+    pub fn specialize(self: &Arc<Self>, values: &BTreeMap<u32, Vec<u8>>) -> Result<Arc<Module>, Misfit> {
+        if *values == self.specialization {
+            return Ok(Arc::clone(self));
+        }
+        for (&id, bytes) in values {
+            let scalar = self.spec_constant(id)?;
+            if bytes.len() != scalar.bytes() {
+                let bits = bytes.len() * 8;
+                let message =
+                    format!("specialization constant {id} is {scalar}, but the value has {bits} bits");
+                return Err(Misfit::new(Culprit::Spec(id), message));
+            }
+        }
+        let mut module = reflect(Arc::clone(&self.words), Some(&self.entry), values.clone())?;
+        module.needs.features.extend(self.needs.features.iter().cloned());
+        module.includes.clone_from(&self.includes);
+        Ok(Arc::new(module))
+    }
+
+    pub fn spec_constant(&self, id: u32) -> Result<Scalar, Misfit> {
+        self.spec_constants.get(&id).copied().ok_or_else(|| {
+            let known: Vec<String> =
+                self.spec_constants.iter().map(|(id, ty)| format!("{id} ({ty})")).collect();
+            let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
+            Misfit::new(Culprit::Spec(id), format!("the shader has no specialization constant {id}"))
+                .with_help(format!("it has {known}"))
+        })
+    }
+
+    /// For each binding, the variables that share it.
+    pub fn descriptors_by_binding(&self) -> impl Iterator<Item = &[Descriptor]> {
+        self.descriptors.chunk_by(|a, b| (a.set, a.binding) == (b.set, b.binding))
+    }
+
+    /// Whether it reaches buffers through their addresses.
+    pub fn uses_addresses(&self) -> bool {
+        self.needs.declared.contains("PhysicalStorageBufferAddresses")
+    }
+}

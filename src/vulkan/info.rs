@@ -1,0 +1,198 @@
+//! What a device is and offers, and the choice among several.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use ash::vk;
+
+use super::features::{Chain, is_core};
+use super::registry::{FLOAT_CONTROLS, REGISTRY, SUBGROUP_OPERATIONS};
+use super::{Limits, OpenError};
+
+/// In order of preference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Discrete,
+    Integrated,
+    Virtual,
+    Software,
+}
+
+#[derive(Clone, Debug)]
+pub struct DeviceInfo {
+    /// In the list of usable devices.
+    pub index: usize,
+    pub name: String,
+    /// As formulas see it: `llvmpipe`, `swiftshader`, `nvidia`, `radv`, ...
+    pub driver: String,
+    pub driver_version: String,
+    pub api_version: String,
+    pub kind: Kind,
+    pub subgroup_size: u32,
+    pub limits: Limits,
+    pub(super) physical: vk::PhysicalDevice,
+    pub(super) queue_family: u32,
+    /// The device's version, or 1.3 if that is lower.
+    pub(super) api: u32,
+    pub(super) extensions: Vec<String>,
+    features: BTreeSet<&'static str>,
+}
+
+/// The device that the selector names, or the best one.
+pub fn choose<'a>(devices: &'a [DeviceInfo], selector: Option<&str>) -> Result<&'a DeviceInfo, OpenError> {
+    let selector = selector.unwrap_or("");
+    let wanted = selector.to_lowercase().replace("lavapipe", "llvmpipe");
+    let matches = |device: &&DeviceInfo| match wanted.parse::<usize>() {
+        Ok(index) if index < devices.len().max(100) => device.index == index,
+        _ => device.driver == wanted || device.name.to_lowercase().contains(&wanted),
+    };
+    devices.iter().filter(matches).min_by_key(|device| device.kind).ok_or_else(|| {
+        let listed: String = devices.iter().map(|device| format!("\n  {}: {device}", device.index)).collect();
+        OpenError::Refused(format!("no device matches `{selector}`; there are:{listed}"))
+    })
+}
+
+impl DeviceInfo {
+    /// Whether it has this feature or extension. An extension that its version includes counts.
+    pub fn has(&self, name: &str) -> bool {
+        self.features.contains(name) || self.extensions.iter().any(|it| it == name) || is_core(name, self.api)
+    }
+
+    /// `None` for a device that cannot run our modules.
+    pub(super) fn query(instance: &ash::Instance, physical: vk::PhysicalDevice) -> Option<DeviceInfo> {
+        // SAFETY: the device is this instance's.
+        let (core, families, extensions) = unsafe {
+            (
+                instance.get_physical_device_properties(physical),
+                instance.get_physical_device_queue_family_properties(physical),
+                instance.enumerate_device_extension_properties(physical).ok()?,
+            )
+        };
+        let api =
+            Some(core.api_version.min(vk::API_VERSION_1_3)).filter(|&api| api >= vk::API_VERSION_1_2)?;
+        let queue_family =
+            families.iter().position(|it| it.queue_flags.contains(vk::QueueFlags::COMPUTE))? as u32;
+        let extensions: Vec<String> =
+            extensions.iter().map(|it| text(it.extension_name_as_c_str())).collect();
+        let chain = Chain::query(instance, physical, api, &extensions.iter().map(String::as_str).collect());
+        let mut features: BTreeSet<&str> = chain.supported().collect();
+
+        let mut v11 = vk::PhysicalDeviceVulkan11Properties::default();
+        let mut v12 = vk::PhysicalDeviceVulkan12Properties::default();
+        let mut sizes = vk::PhysicalDeviceSubgroupSizeControlProperties::default();
+        let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut v11).push_next(&mut v12);
+        if features.contains("subgroupSizeControl") {
+            properties = properties.push_next(&mut sizes);
+        }
+        // SAFETY: the device supports each structure of the chain.
+        unsafe { instance.get_physical_device_properties2(physical, &mut properties) };
+        features.extend(properties_as_features(&v11, &v12));
+        features.insert("vulkan1.2");
+        features.extend((api >= vk::API_VERSION_1_3).then_some("vulkan1.3"));
+
+        let [major, minor, patch] = [vk::api_version_major, vk::api_version_minor, vk::api_version_patch]
+            .map(|part| part(core.api_version));
+        Some(DeviceInfo {
+            index: 0,
+            name: text(core.device_name_as_c_str()),
+            driver: driver_name(v12.driver_id)
+                .map_or(text(v12.driver_name_as_c_str()).to_lowercase(), str::to_owned),
+            driver_version: text(v12.driver_info_as_c_str()),
+            api_version: format!("{major}.{minor}.{patch}"),
+            kind: match core.device_type {
+                vk::PhysicalDeviceType::DISCRETE_GPU => Kind::Discrete,
+                vk::PhysicalDeviceType::INTEGRATED_GPU => Kind::Integrated,
+                vk::PhysicalDeviceType::CPU => Kind::Software,
+                _ => Kind::Virtual,
+            },
+            subgroup_size: v11.subgroup_size,
+            limits: Limits::new(&core.limits, &v11, &sizes),
+            physical,
+            queue_family,
+            api,
+            extensions,
+            features,
+        })
+    }
+
+    pub(super) fn at(self, index: usize) -> DeviceInfo {
+        DeviceInfo { index, ..self }
+    }
+
+    /// What to name in a skip, if the device does not allow this SPIR-V capability or extension.
+    pub(super) fn lacks_for(&self, declared: &str) -> Option<String> {
+        match REGISTRY.allowing(declared) {
+            names if names.iter().any(|name| self.has(name)) => None,
+            names if names.is_empty() => Some(format!("the SPIR-V capability or extension {declared}")),
+            names => Some(names.join(" or ")),
+        }
+    }
+}
+
+fn text(name: Result<&std::ffi::CStr, std::ffi::FromBytesUntilNulError>) -> String {
+    name.unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn properties_as_features(
+    v11: &vk::PhysicalDeviceVulkan11Properties,
+    v12: &vk::PhysicalDeviceVulkan12Properties,
+) -> impl Iterator<Item = &'static str> + use<> {
+    let in_compute = v11.subgroup_supported_stages.contains(vk::ShaderStageFlags::COMPUTE);
+    let operations = if in_compute { v11.subgroup_supported_operations.as_raw() } else { 0 };
+    let operations = SUBGROUP_OPERATIONS.into_iter().zip((0..).map(move |bit| operations >> bit & 1));
+    let controls = FLOAT_CONTROLS.into_iter().zip([
+        v12.shader_signed_zero_inf_nan_preserve_float16,
+        v12.shader_signed_zero_inf_nan_preserve_float32,
+        v12.shader_signed_zero_inf_nan_preserve_float64,
+        v12.shader_denorm_preserve_float16,
+        v12.shader_denorm_preserve_float32,
+        v12.shader_denorm_preserve_float64,
+        v12.shader_denorm_flush_to_zero_float16,
+        v12.shader_denorm_flush_to_zero_float32,
+        v12.shader_denorm_flush_to_zero_float64,
+        v12.shader_rounding_mode_rte_float16,
+        v12.shader_rounding_mode_rte_float32,
+        v12.shader_rounding_mode_rte_float64,
+        v12.shader_rounding_mode_rtz_float16,
+        v12.shader_rounding_mode_rtz_float32,
+        v12.shader_rounding_mode_rtz_float64,
+    ]);
+    operations.chain(controls).filter(|&(_, flag)| flag != 0).map(|(name, _)| name)
+}
+
+fn driver_name(id: vk::DriverId) -> Option<&'static str> {
+    Some(match id {
+        vk::DriverId::MESA_LLVMPIPE => "llvmpipe",
+        vk::DriverId::GOOGLE_SWIFTSHADER => "swiftshader",
+        vk::DriverId::NVIDIA_PROPRIETARY => "nvidia",
+        vk::DriverId::MESA_NVK => "nvk",
+        vk::DriverId::MESA_RADV => "radv",
+        vk::DriverId::AMD_OPEN_SOURCE => "amdvlk",
+        vk::DriverId::AMD_PROPRIETARY => "amd",
+        vk::DriverId::INTEL_OPEN_SOURCE_MESA => "anv",
+        vk::DriverId::INTEL_PROPRIETARY_WINDOWS => "intel",
+        vk::DriverId::MESA_TURNIP => "turnip",
+        vk::DriverId::QUALCOMM_PROPRIETARY => "qualcomm",
+        vk::DriverId::ARM_PROPRIETARY => "arm",
+        vk::DriverId::MOLTENVK => "moltenvk",
+        _ => return None,
+    })
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Kind::Discrete => "discrete GPU",
+            Kind::Integrated => "integrated GPU",
+            Kind::Virtual => "virtual GPU",
+            Kind::Software => "software",
+        })
+    }
+}
+
+impl fmt::Display for DeviceInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let driver = format!("{} {}", self.driver, self.driver_version);
+        write!(f, "{}, {}, driver {}, Vulkan {}", self.name, self.kind, driver.trim(), self.api_version)
+    }
+}

@@ -1,0 +1,126 @@
+//! A device's limits. A case that exceeds one is skipped, with Vulkan's name for the limit.
+
+use std::ops::RangeInclusive;
+
+use ash::vk;
+
+use super::{Device, Stop, Subgroup};
+use crate::spirv::Module;
+
+#[derive(Clone, Debug)]
+pub struct Limits {
+    pub group_count: [u32; 3],
+    /// Bytes that one storage buffer's descriptor may cover.
+    pub storage_range: u32,
+    pub(super) core: vk::PhysicalDeviceLimits,
+    pub(super) allocation_bytes: u64,
+    /// The subgroup sizes that a compute pipeline may ask for, if it may ask.
+    pub(super) subgroup_sizes: Option<RangeInclusive<u32>>,
+    largest_subgroup: u32,
+    subgroups_per_group: u32,
+}
+
+impl Limits {
+    pub(super) fn new(
+        core: &vk::PhysicalDeviceLimits,
+        v11: &vk::PhysicalDeviceVulkan11Properties,
+        sizes: &vk::PhysicalDeviceSubgroupSizeControlProperties,
+    ) -> Limits {
+        let may_ask = sizes.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE);
+        Limits {
+            group_count: core.max_compute_work_group_count,
+            storage_range: core.max_storage_buffer_range,
+            core: *core,
+            allocation_bytes: v11.max_memory_allocation_size,
+            subgroup_sizes: may_ask.then_some(sizes.min_subgroup_size..=sizes.max_subgroup_size),
+            largest_subgroup: sizes.max_subgroup_size,
+            subgroups_per_group: sizes.max_compute_workgroup_subgroups,
+        }
+    }
+
+    pub(super) fn check_groups(&self, groups: [u32; 3]) -> Result<(), Stop> {
+        each_at_most("maxComputeWorkGroupCount", groups, self.group_count)
+    }
+}
+
+impl Device {
+    /// Checks the module against the device's features and limits. `dispatch` does so too.
+    pub fn check_module(&self, module: &Module, subgroup: Subgroup) -> Result<(), Stop> {
+        let declared = module.needs.declared.iter().filter_map(|name| self.info.lacks_for(name));
+        let features = module.needs.features.iter().map(String::as_str);
+        let features = features.chain(subgroup.full.then_some("computeFullSubgroups"));
+        let features = features.chain(subgroup.varying.then_some("subgroupSizeControl"));
+        let lacking = features.filter(|name| !self.info.has(name)).map(str::to_owned);
+        let lacking: indexmap::IndexSet<String> = declared.chain(lacking).collect();
+        if !lacking.is_empty() {
+            return Err(Stop::Unsupported(format!(
+                "the device lacks {}",
+                Vec::from_iter(lacking).join(", ")
+            )));
+        }
+        let core = &self.info.limits.core;
+        each_at_most("maxComputeWorkGroupSize", module.local_size, core.max_compute_work_group_size)?;
+        let lanes = module.local_size.iter().fold(1, |lanes: u64, &size| lanes.saturating_mul(size.into()));
+        at_most("maxComputeWorkGroupInvocations", lanes, core.max_compute_work_group_invocations)?;
+        at_most("maxComputeSharedMemorySize", module.shared_bytes, core.max_compute_shared_memory_size)?;
+        at_most(
+            "maxPushConstantsSize",
+            module.push.as_ref().map_or(0, |it| it.bytes),
+            core.max_push_constants_size,
+        )?;
+        self.check_subgroup(subgroup, module.local_size[0], lanes)
+    }
+
+    fn check_subgroup(&self, subgroup: Subgroup, width: u32, lanes: u64) -> Result<(), Stop> {
+        let (limits, usual) = (&self.info.limits, self.info.subgroup_size);
+        if let Some(size) = subgroup.size {
+            if subgroup.varying {
+                return Err(Stop::Error("a subgroup size cannot be both required and varying".to_owned()));
+            }
+            let sizes = limits.subgroup_sizes.clone().unwrap_or(usual..=usual);
+            if !sizes.contains(&size) || !size.is_power_of_two() {
+                let (least, most) = sizes.into_inner();
+                let offered = if least == most { least.to_string() } else { format!("{least} to {most}") };
+                return Err(Stop::Unsupported(format!(
+                    "the case needs a subgroup size of {size}, and the device's subgroupSize is {offered}"
+                )));
+            }
+            if limits.subgroup_sizes.is_some() {
+                at_most(
+                    "maxComputeWorkgroupSubgroups",
+                    lanes.div_ceil(size.into()),
+                    limits.subgroups_per_group,
+                )?;
+            }
+        }
+        let size = subgroup.size.unwrap_or(if subgroup.varying { limits.largest_subgroup } else { usual });
+        if subgroup.full && !width.is_multiple_of(size) {
+            return Err(Stop::Unsupported(format!(
+                "full subgroups need a workgroup's width, here {width}, to be a multiple of the subgroupSize, {size}"
+            )));
+        }
+        Ok(())
+    }
+}
+
+pub fn at_most(name: &str, needed: u64, limit: impl Into<u64>) -> Result<(), Stop> {
+    let limit = limit.into();
+    if needed <= limit {
+        return Ok(());
+    }
+    Err(Stop::Unsupported(format!("the case needs {needed}, and the device's {name} is {limit}")))
+}
+
+fn each_at_most(name: &str, needed: [u32; 3], limit: [u32; 3]) -> Result<(), Stop> {
+    let exceeded = (0..3).find(|&axis| needed[axis] > limit[axis]);
+    exceeded.map_or(Ok(()), |axis| at_most(&format!("{name}[{axis}]"), needed[axis].into(), limit[axis]))
+}
+
+pub fn aligned(name: &str, offset: usize, alignment: u64) -> Result<(), Stop> {
+    if (offset as u64).is_multiple_of(alignment) {
+        return Ok(());
+    }
+    Err(Stop::Unsupported(format!(
+        "a slice is bound at byte {offset}, and the device's {name} is {alignment}"
+    )))
+}

@@ -1,0 +1,248 @@
+//! Compute pipelines, kept for reuse, and running one over storage buffers.
+
+use std::collections::BTreeMap;
+use std::ffi::CString;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use ash::vk;
+use indexmap::IndexMap;
+
+use super::context::{Commands, Owned};
+use super::layout::Layout;
+use super::limits::at_most;
+use super::{Buffer, Device, Stop, Subgroup, lock};
+
+/// A software driver holds up to megabytes of machine code for each.
+const KEPT_PIPELINES: usize = 32;
+
+/// The least recently used comes first.
+pub type Cache = Mutex<IndexMap<Recipe, Arc<Pipeline>>>;
+
+/// All that a pipeline depends on.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Recipe {
+    pub module: blake3::Hash,
+    pub entry: String,
+    pub specialization: BTreeMap<u32, Vec<u8>>,
+    pub subgroup: Subgroup,
+    pub layout: Layout,
+}
+
+pub struct Pipeline {
+    _owned: Owned,
+    handle: vk::Pipeline,
+    layout_handle: vk::PipelineLayout,
+    layout: Layout,
+    /// Rewritten for each dispatch, under the queue's lock.
+    sets: Vec<vk::DescriptorSet>,
+}
+
+/// What fills one element of a binding.
+pub enum Filling {
+    Buffer(vk::DescriptorBufferInfo),
+    Image(vk::DescriptorImageInfo),
+    Texels(vk::BufferView),
+}
+
+impl Device {
+    /// The pipeline of a valid module whose entry point `main` uses no optional feature, and whose
+    /// storage buffers are bindings `0..buffers` of set 0.
+    pub fn pipeline(&self, words: &[u32], buffers: u32, push_bytes: u32) -> Result<Arc<Pipeline>, Stop> {
+        let recipe = Recipe {
+            module: blake3::hash(bytemuck::cast_slice(words)),
+            entry: "main".to_owned(),
+            specialization: BTreeMap::new(),
+            subgroup: Subgroup::default(),
+            layout: Layout::of_storage_buffers(buffers, push_bytes),
+        };
+        self.cached_pipeline(words, recipe)
+    }
+
+    /// Dispatches a pipeline that `pipeline` made, and waits for it.
+    pub fn run(
+        &self,
+        pipeline: &Pipeline,
+        buffers: &mut [&mut Buffer],
+        push: &[u8],
+        groups: [u32; 3],
+        deadline: Instant,
+    ) -> Result<(), Stop> {
+        assert_eq!(buffers.len(), pipeline.layout.entries.len(), "one buffer for each binding");
+        self.info.limits.check_groups(groups)?;
+        let mut fillings = Vec::new();
+        for buffer in buffers.iter() {
+            let range = buffer.length().max(4) as u64;
+            at_most("maxStorageBufferRange", range, self.info.limits.storage_range)?;
+            fillings.push(Filling::Buffer(vk::DescriptorBufferInfo {
+                buffer: buffer.handle(),
+                offset: 0,
+                range,
+            }));
+        }
+        self.context.submit(deadline, |commands| {
+            if buffers.iter_mut().fold(false, |copied, buffer| buffer.record_upload(commands) | copied) {
+                commands.barrier();
+            }
+            pipeline.record(commands, &fillings, &[], push, groups);
+        })
+    }
+
+    pub(super) fn cached_pipeline(&self, words: &[u32], recipe: Recipe) -> Result<Arc<Pipeline>, Stop> {
+        let kept = lock(&self.pipelines).shift_remove(&recipe);
+        let pipeline = kept.map_or_else(|| self.build_pipeline(words, &recipe).map(Arc::new), Ok)?;
+        let mut pipelines = lock(&self.pipelines);
+        if pipelines.len() >= KEPT_PIPELINES {
+            pipelines.shift_remove_index(0);
+        }
+        pipelines.insert(recipe, Arc::clone(&pipeline));
+        Ok(pipeline)
+    }
+
+    fn build_pipeline(&self, words: &[u32], recipe: &Recipe) -> Result<Pipeline, Stop> {
+        use vk::PipelineShaderStageCreateFlags as Flags;
+        recipe.layout.check(&self.info.limits)?;
+        let mut owned = Owned::new(&self.context);
+        let (layout_handle, sets) = create_layout(&mut owned, &recipe.layout)?;
+
+        let (mut constants, mut values) = (Vec::new(), Vec::new());
+        for (&constant_id, bytes) in &recipe.specialization {
+            constants.push(vk::SpecializationMapEntry {
+                constant_id,
+                offset: values.len() as u32,
+                size: bytes.len(),
+            });
+            values.extend(bytes);
+            values.resize(values.len().next_multiple_of(8), 0);
+        }
+        let specialization = vk::SpecializationInfo::default().map_entries(&constants).data(&values);
+        let entry = CString::new(recipe.entry.as_str()).unwrap_or_default();
+        let code = vk::ShaderModuleCreateInfo::default().code(words);
+        // SAFETY: the words are a valid module.
+        let module = owned.create(|device| unsafe { device.create_shader_module(&code, None) })?;
+        let flag = |wanted: bool, flag: Flags| if wanted { flag } else { Flags::empty() };
+        let flags = flag(recipe.subgroup.full, Flags::REQUIRE_FULL_SUBGROUPS)
+            | flag(recipe.subgroup.varying, Flags::ALLOW_VARYING_SUBGROUP_SIZE);
+        let mut stage = vk::PipelineShaderStageCreateInfo::default()
+            .flags(flags)
+            .stage(vk::ShaderStageFlags::COMPUTE)
+            .module(module)
+            .name(&entry)
+            .specialization_info(&specialization);
+        let mut required = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
+        if let Some(size) = recipe.subgroup.size.filter(|_| self.info.limits.subgroup_sizes.is_some()) {
+            required.required_subgroup_size = size;
+            stage = stage.push_next(&mut required);
+        }
+        let info = [vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout_handle)];
+        let handle = owned.create(|device| {
+            // SAFETY: the layout holds every descriptor that the entry point uses.
+            let created = unsafe { device.create_compute_pipelines(vk::PipelineCache::null(), &info, None) };
+            created.map(|pipelines| pipelines[0]).map_err(|(_, error)| error)
+        })?;
+        Ok(Pipeline { _owned: owned, handle, layout_handle, layout: recipe.layout.clone(), sets })
+    }
+}
+
+fn create_layout(
+    owned: &mut Owned,
+    layout: &Layout,
+) -> Result<(vk::PipelineLayout, Vec<vk::DescriptorSet>), Stop> {
+    let stage_flags = vk::ShaderStageFlags::COMPUTE;
+    let mut set_layouts = Vec::new();
+    for set in 0..layout.set_count() as u32 {
+        let entries = layout.entries.iter().filter(|entry| entry.set == set);
+        let bindings = Vec::from_iter(entries.map(|entry| {
+            vk::DescriptorSetLayoutBinding::default()
+                .binding(entry.binding)
+                .descriptor_type(entry.descriptor_type)
+                .descriptor_count(entry.count)
+                .stage_flags(stage_flags)
+        }));
+        let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+        // SAFETY: the layout is within the device's limits.
+        set_layouts.push(owned.create(|device| unsafe { device.create_descriptor_set_layout(&info, None) })?);
+    }
+    let push = (layout.push_bytes > 0).then_some(vk::PushConstantRange {
+        stage_flags,
+        offset: 0,
+        size: layout.push_bytes,
+    });
+    let info = vk::PipelineLayoutCreateInfo::default()
+        .set_layouts(&set_layouts)
+        .push_constant_ranges(push.as_slice());
+    // SAFETY: as above.
+    let handle = owned.create(|device| unsafe { device.create_pipeline_layout(&info, None) })?;
+    if set_layouts.is_empty() {
+        return Ok((handle, Vec::new()));
+    }
+    let sizes = Vec::from_iter(
+        layout
+            .entries
+            .iter()
+            .map(|it| vk::DescriptorPoolSize { ty: it.descriptor_type, descriptor_count: it.count }),
+    );
+    let info = vk::DescriptorPoolCreateInfo::default().max_sets(set_layouts.len() as u32).pool_sizes(&sizes);
+    // SAFETY: the pool is as large as the sets, and no other thread has it.
+    unsafe {
+        let pool = owned.create(|device| device.create_descriptor_pool(&info, None))?;
+        let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&set_layouts);
+        Ok((handle, owned.context.device.allocate_descriptor_sets(&info)?))
+    }
+}
+
+impl Pipeline {
+    /// `fillings` and `dynamic_offsets` follow the order of the layout.
+    pub(super) fn record(
+        &self,
+        commands: &Commands,
+        fillings: &[Filling],
+        dynamic_offsets: &[u32],
+        push: &[u8],
+        groups: [u32; 3],
+    ) {
+        use std::slice::from_ref;
+        let elements =
+            self.layout.entries.iter().flat_map(|entry| (0..entry.count).map(move |index| (entry, index)));
+        let writes = Vec::from_iter(elements.zip(fillings).map(|((entry, index), filling)| {
+            let write = vk::WriteDescriptorSet::default()
+                .dst_set(self.sets[entry.set as usize])
+                .dst_binding(entry.binding)
+                .dst_array_element(index)
+                .descriptor_type(entry.descriptor_type);
+            match filling {
+                Filling::Buffer(buffer) => write.buffer_info(from_ref(buffer)),
+                Filling::Image(image) => write.image_info(from_ref(image)),
+                Filling::Texels(view) => write.texel_buffer_view(from_ref(view)),
+            }
+        }));
+        let mut push = push.to_vec();
+        push.resize(self.layout.push_bytes as usize, 0);
+        let (&Commands { device, handle }, compute) = (commands, vk::PipelineBindPoint::COMPUTE);
+        // SAFETY: recording holds the queue's lock, so nothing is using the sets.
+        unsafe {
+            device.cmd_bind_pipeline(handle, compute, self.handle);
+            if !writes.is_empty() {
+                device.update_descriptor_sets(&writes, &[]);
+                device.cmd_bind_descriptor_sets(
+                    handle,
+                    compute,
+                    self.layout_handle,
+                    0,
+                    &self.sets,
+                    dynamic_offsets,
+                );
+            }
+            if !push.is_empty() {
+                device.cmd_push_constants(
+                    handle,
+                    self.layout_handle,
+                    vk::ShaderStageFlags::COMPUTE,
+                    0,
+                    &push,
+                );
+            }
+            device.cmd_dispatch(handle, groups[0], groups[1], groups[2]);
+        }
+    }
+}

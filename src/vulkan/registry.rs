@@ -1,0 +1,135 @@
+//! The names of Vulkan's features and extensions, and which of them allow each part of SPIR-V.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use ash::vk;
+
+/// In the order of `VkSubgroupFeatureFlagBits`.
+pub const SUBGROUP_OPERATIONS: [&str; 9] = [
+    "subgroupBasic",
+    "subgroupVote",
+    "subgroupArithmetic",
+    "subgroupBallot",
+    "subgroupShuffle",
+    "subgroupShuffleRelative",
+    "subgroupClustered",
+    "subgroupQuad",
+    "subgroupPartitioned",
+];
+
+/// In the order of `VkPhysicalDeviceFloatControlsProperties`.
+pub const FLOAT_CONTROLS: [&str; 15] = [
+    "shaderSignedZeroInfNanPreserveFloat16",
+    "shaderSignedZeroInfNanPreserveFloat32",
+    "shaderSignedZeroInfNanPreserveFloat64",
+    "shaderDenormPreserveFloat16",
+    "shaderDenormPreserveFloat32",
+    "shaderDenormPreserveFloat64",
+    "shaderDenormFlushToZeroFloat16",
+    "shaderDenormFlushToZeroFloat32",
+    "shaderDenormFlushToZeroFloat64",
+    "shaderRoundingModeRTEFloat16",
+    "shaderRoundingModeRTEFloat32",
+    "shaderRoundingModeRTEFloat64",
+    "shaderRoundingModeRTZFloat16",
+    "shaderRoundingModeRTZFloat32",
+    "shaderRoundingModeRTZFloat64",
+];
+
+pub static REGISTRY: LazyLock<Registry> = LazyLock::new(|| Registry::parse(include_str!("registry.txt")));
+
+/// Every name that `require` takes.
+pub fn known_names() -> impl Iterator<Item = &'static str> {
+    let features = REGISTRY.structures.iter().flat_map(|structure| structure.names.split(' '));
+    features.chain(SUBGROUP_OPERATIONS).chain(FLOAT_CONTROLS).chain(REGISTRY.extensions.keys().copied())
+}
+
+#[derive(Default)]
+pub struct Registry {
+    pub structures: Vec<FeatureStructure>,
+    /// With the Vulkan version that includes each, if one does.
+    pub extensions: HashMap<&'static str, Option<u32>>,
+    allowed_by: HashMap<&'static str, &'static str>,
+}
+
+pub struct FeatureStructure {
+    /// A version such as `1.2`, or an extension.
+    pub provider: &'static str,
+    pub structure_type: vk::StructureType,
+    /// Its flags in order, with a space between them.
+    pub names: &'static str,
+}
+
+impl Registry {
+    /// The names of which any one allows this SPIR-V capability or extension.
+    pub fn allowing(&self, declared: &str) -> Vec<&'static str> {
+        self.allowed_by.get(declared).map_or(Vec::new(), |names| names.split_whitespace().collect())
+    }
+
+    pub fn allowing_anything(&self) -> impl Iterator<Item = &'static str> {
+        self.allowed_by.values().flat_map(|names| names.split_whitespace())
+    }
+
+    fn parse(text: &'static str) -> Registry {
+        let mut registry = Registry::default();
+        for line in text.lines() {
+            let mut words = line.splitn(3, ' ');
+            let [kind, subject, rest] = [(); 3].map(|()| words.next().unwrap_or(""));
+            match (kind, rest.split_once(' ').map(|(number, names)| (number.parse(), names))) {
+                ("features", Some((Ok(number), names))) => {
+                    let structure_type = vk::StructureType::from_raw(number);
+                    registry.structures.push(FeatureStructure { provider: subject, structure_type, names });
+                }
+                ("spirv", _) => _ = registry.allowed_by.insert(subject, rest),
+                ("extensions", _) => {
+                    registry.extensions.extend(rest.split(' ').map(|it| (it, version(subject))))
+                }
+                _ => {}
+            }
+        }
+        registry
+    }
+}
+
+/// Reads `1.N`.
+pub fn version(text: &str) -> Option<u32> {
+    Some(vk::make_api_version(0, 1, text.strip_prefix("1.")?.parse().ok()?, 0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The flags are read by position, so a wrong count would misname every one after it.
+    #[test]
+    fn the_core_structures_agree_with_ash() {
+        let flags = |bytes: usize| (bytes - size_of::<vk::BaseOutStructure>()) / 4;
+        let expected = [
+            (vk::StructureType::PHYSICAL_DEVICE_FEATURES_2, size_of::<vk::PhysicalDeviceFeatures2>()),
+            (
+                vk::StructureType::PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
+                size_of::<vk::PhysicalDeviceVulkan11Features>(),
+            ),
+            (
+                vk::StructureType::PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+                size_of::<vk::PhysicalDeviceVulkan12Features>(),
+            ),
+            (
+                vk::StructureType::PHYSICAL_DEVICE_VULKAN_1_3_FEATURES,
+                size_of::<vk::PhysicalDeviceVulkan13Features>(),
+            ),
+        ];
+        for (structure, (structure_type, bytes)) in REGISTRY.structures.iter().zip(expected) {
+            assert_eq!(structure.structure_type, structure_type);
+            assert_eq!(structure.names.split(' ').count().next_multiple_of(2), flags(bytes));
+        }
+    }
+
+    #[test]
+    fn capabilities_lead_to_features() {
+        assert_eq!(REGISTRY.allowing("Float64"), ["shaderFloat64"]);
+        assert_eq!(REGISTRY.allowing("GroupNonUniformClustered"), ["subgroupClustered"]);
+        assert!(REGISTRY.allowing("Kernel").is_empty());
+    }
+}
