@@ -16,6 +16,9 @@ pub fn compile(text: &str) -> Result<Vec<u8>, TextError> {
         TextError::new(error.message(), error.labels().next().and_then(|(span, _)| span.to_range()))
             .with_help((!notes.is_empty()).then(|| notes.join("\n")))
     })?;
+    if module.entry_points.is_empty() {
+        return Err(TextError::new("the shader has no `@compute` entry point", None));
+    }
     let info =
         Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).map_err(|error| {
             // The spans run from the function inwards.
