@@ -7,6 +7,7 @@
 mod block;
 mod builder;
 mod evaluate;
+pub mod float;
 mod fold;
 mod node;
 mod routine;

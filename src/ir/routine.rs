@@ -29,17 +29,38 @@ impl Builder {
         arguments: [Value; A],
         body: impl FnOnce(&Builder, [Value; S], [Value; A]) -> [Value; R],
     ) -> [Value; R] {
-        let inputs: Vec<Value> = settings.iter().chain(&arguments).copied().collect();
+        let results = self.call(key, &settings, &arguments, |b, settings, arguments| {
+            body(
+                b,
+                std::array::from_fn(|index| settings[index]),
+                std::array::from_fn(|index| arguments[index]),
+            )
+            .to_vec()
+        });
+        std::array::from_fn(|index| results[index])
+    }
+
+    /// Like `routine`, where the numbers of values depend on the key.
+    pub fn call(
+        &self,
+        key: impl Debug,
+        settings: &[Value],
+        arguments: &[Value],
+        body: impl FnOnce(&Builder, &[Value], &[Value]) -> Vec<Value>,
+    ) -> Vec<Value> {
+        let inputs = [settings, arguments].concat();
         if self.in_routine || inputs.iter().all(|input| input.constant().is_some()) {
             return body(self, settings, arguments);
         }
-        let fixed = settings.map(Value::constant);
-        let routine = Routine::shared((key, fixed), inputs.len(), |b, inputs| {
-            let settings = std::array::from_fn(|index| fixed[index].map_or(inputs[index], Value::from));
-            body(b, settings, std::array::from_fn(|index| inputs[S + index])).to_vec()
+        let fixed: Vec<Option<u32>> = settings.iter().map(|setting| setting.constant()).collect();
+        let routine = Routine::shared((key, &fixed), inputs.len(), |b, inputs| {
+            let settings: Vec<Value> =
+                fixed.iter().zip(inputs).map(|(fixed, &input)| fixed.map_or(input, Value::from)).collect();
+            body(b, &settings, &inputs[fixed.len()..])
         });
+        let result_count = routine.results.len();
         let call = self.push(Op::Call(routine), &inputs);
-        std::array::from_fn(|index| self.push(Op::Result(index), &[call]))
+        (0..result_count).map(|index| self.push(Op::Result(index), &[call])).collect()
     }
 
     /// Copies a routine's nodes in, and gives its results.

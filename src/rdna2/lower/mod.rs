@@ -2,6 +2,7 @@
 //!
 //! Every executor runs these blocks, so they agree on what an instruction does.
 
+pub mod alu;
 mod exit;
 mod masks;
 pub mod variables;
