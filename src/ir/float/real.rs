@@ -108,7 +108,8 @@ impl<'a> Floats<'a> {
         let exponent_bits = b.shl(b.sub(b.add(field, deficit), 1), format.exponent_offset());
         let packed = truncated.plus(truncated.with_bottom(up)).plus(truncated.with_top(exponent_bits));
 
-        let is_tiny = b.either(b.slt(field, 0), b.ult(packed.top(), format.min_normal()));
+        let is_tiny =
+            b.select_bit(b.eq(field, 0), b.ult(packed.top(), format.min_normal()), b.is_negative(field));
         let vanishes = b.either(real.significand.is_zero(), b.both(b.negate(kept), is_tiny));
         let overflows = b.either(b.sgt(field, 2 * format.bias()), b.uge(packed.top(), format.infinity()));
         let special = [(vanishes, Float::zero(format)), (overflows, self.overflow(format, negative))];
