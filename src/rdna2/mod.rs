@@ -2,11 +2,20 @@
 
 pub mod launch;
 
+mod asm;
+pub mod code;
+mod flow;
+mod image;
 pub mod isa;
+pub mod kernel;
 pub mod ops;
+mod print;
 pub mod program;
+mod rules;
+mod waitcnt;
 
 pub use isa::Target;
-pub use program::{CODE_ADDRESS, Options, Program, assemble};
+pub use print::{disassemble, disassemble_file};
+pub use program::{Artefact, CODE_ADDRESS, Options, Program, Request, assemble, load, machine_code};
 pub mod address;
 pub mod lower;

@@ -4,7 +4,10 @@
 
 use std::ops::Range;
 
-use super::isa::{Instruction, Target};
+use super::image::Image;
+use super::isa::{Instruction, Target, Type};
+use super::kernel::{self, Kernel};
+use super::{asm, flow, waitcnt};
 use crate::diag::TextError;
 
 /// Where a program's `code` lies in its own address space, to be read but not written.
@@ -30,6 +33,8 @@ pub struct Program {
     /// By rising offset: all that branches can reach from the entry and, if one of those is a computed
     /// jump, every other that can run. Arriving at an offset with none is a fault.
     pub instructions: Vec<Located>,
+    /// What the compiler said about the kernel, if the program is one.
+    pub kernel: Option<Kernel>,
 }
 
 #[derive(Clone, Debug)]
@@ -42,15 +47,98 @@ pub struct Located {
     pub range: Option<Range<usize>>,
 }
 
+/// A shader as its file holds it.
+#[derive(Clone, Copy, Debug)]
+pub enum Artefact<'a> {
+    /// Assembly, which may be a compiler's whole output.
+    Text(&'a str),
+    /// Bare machine code, or an AMDGPU code object.
+    Binary(&'a [u8]),
+}
+
+/// What a case says about its shader.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Request<'a> {
+    pub target: Target,
+    /// A kernel has its own, which must agree. Otherwise the default is 32.
+    pub wave: Option<u32>,
+    /// The kernel or label at which to start.
+    pub entry: Option<&'a str>,
+}
+
+/// The program of a case, checked in every way, also for a missing `s_waitcnt`.
+pub fn load(artefact: Artefact, request: Request) -> Result<Program, TextError> {
+    let whole = |message| TextError::new(message, None);
+    let (image, target) = match artefact {
+        Artefact::Text(text) => {
+            let target = kernel::target_of_text(text, request.target).map_err(whole)?;
+            let wave = kernel::wave_of_text(text).or(request.wave).unwrap_or(32);
+            (asm::image(text, Options { target, wave })?, target)
+        }
+        Artefact::Binary(bytes) => binary_image(bytes, request.target).map_err(whole)?,
+    };
+    let program = Program::new(image, Request { target, ..request })?;
+    program.check_waits()?;
+    Ok(program)
+}
+
+/// The program of some assembly text. [`load`] also checks its waits.
+pub fn assemble(text: &str, options: Options) -> Result<Program, TextError> {
+    Program::new(asm::image(text, options)?, options.into())
+}
+
+/// The bytes of some assembly text, whether or not they could run.
+pub fn machine_code(text: &str, options: Options) -> Result<Vec<u8>, TextError> {
+    Ok(asm::image(text, options)?.code)
+}
+
+/// The image of bare code or of a code object, and the target that it is to be read for.
+pub(super) fn binary_image(bytes: &[u8], target: Target) -> Result<(Image, Target), String> {
+    if bytes.starts_with(b"\x7fELF") {
+        return kernel::read_code_object(bytes, target);
+    }
+    let mut image = Image { text: 0..bytes.len() as u32, ..Image::default() };
+    image.append(bytes, 1)?;
+    Ok((image, target))
+}
+
+impl From<Options> for Request<'_> {
+    fn from(options: Options) -> Self {
+        Request { target: options.target, wave: Some(options.wave), entry: None }
+    }
+}
+
 impl Program {
-    /// Decodes bare machine code, which starts at its first byte.
-    pub fn from_code(_code: &[u8], _options: Options) -> Result<Program, TextError> {
-        Err(TextError::new("the decoder has not landed yet", None))
+    /// The program of machine code, which starts at its first byte. [`load`] also checks its waits.
+    pub fn from_code(code: &[u8], options: Options) -> Result<Program, TextError> {
+        let (image, target) =
+            binary_image(code, options.target).map_err(|message| TextError::new(message, None))?;
+        Program::new(image, Options { target, ..options }.into())
+    }
+
+    fn new(image: Image, request: Request) -> Result<Program, TextError> {
+        let (entry, kernel) = kernel::choose(&image, request)?;
+        let wave = kernel.as_ref().map(|kernel| kernel.wave).or(request.wave).unwrap_or(32);
+        let instructions = flow::instructions(&image, entry, Options { target: request.target, wave })?;
+        Ok(Program {
+            target: request.target,
+            wave,
+            code: image.code,
+            entry,
+            end: image.text.end,
+            instructions,
+            kernel,
+        })
     }
 
     /// The index in `instructions` of the one at this offset.
     pub fn index_at(&self, offset: u32) -> Option<usize> {
         self.instructions.binary_search_by_key(&offset, |located| located.offset).ok()
+    }
+
+    /// Refuses a read of a load's result that no path has waited for.
+    pub fn check_waits(&self) -> Result<(), TextError> {
+        waitcnt::check(self)
     }
 }
 
@@ -63,17 +151,28 @@ impl Located {
     /// Where its `Label` operand points. In a reachable instruction that is another one, or the end.
     pub fn branch_target(&self) -> Option<u32> {
         let slots = &self.instruction.op.signature.sources;
-        let index = slots.iter().position(|slot| slot.ty == super::isa::Type::Label)?;
+        let index = slots.iter().position(|slot| slot.ty == Type::Label)?;
         let words = self.instruction.sources[index].operand.code() as i16;
         Some(self.next().wrapping_add_signed(i32::from(words) * 4))
     }
 
+    /// The offsets that can come next, apart from a computed jump's target. A call is taken to return.
+    pub fn successors(&self) -> impl Iterator<Item = u32> + use<> {
+        let continues =
+            !matches!(self.instruction.op.mnemonic.as_str(), "s_endpgm" | "s_branch" | "s_setpc_b64");
+        self.branch_target().into_iter().chain(continues.then(|| self.next()))
+    }
+
+    pub fn is_computed_jump(&self) -> bool {
+        matches!(self.instruction.op.mnemonic.as_str(), "s_setpc_b64" | "s_swappc_b64")
+    }
+
     /// An error about this instruction: at its line, or for machine code with its offset and text.
     pub fn error(&self, message: impl Into<String>) -> TextError {
+        let message = match self.range {
+            Some(_) => message.into(),
+            None => format!("at offset {:#x}, `{}`: {}", self.offset, self.instruction, message.into()),
+        };
         TextError::new(message, self.range.clone())
     }
-}
-
-pub fn assemble(_text: &str, _options: Options) -> Result<Program, TextError> {
-    Err(TextError::new("the assembler has not landed yet", None))
 }

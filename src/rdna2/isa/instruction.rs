@@ -1,6 +1,6 @@
 //! A decoded instruction. Every modifier defaults to "no effect", so a reader need not know the form.
 
-use super::{Op, Operand};
+use super::{Encoding, Op, Operand, Place, Slot, Type};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Instruction {
@@ -12,6 +12,57 @@ pub struct Instruction {
     pub sources: Vec<Source>,
     pub output: Output,
     pub memory: Memory,
+    /// 32 or 64, which gives a lane mask its width.
+    pub wave: u32,
+}
+
+impl Instruction {
+    /// An instruction with its implicit operands in place, and `null` for the others.
+    pub fn blank(op: &'static Op, form: Form, wave: u32) -> Instruction {
+        let implicit = |slot: &Slot| match (slot.place, slot.ty) {
+            (Place::Exec, _) => Operand::EXEC,
+            (Place::Scc, _) => Operand::SCC,
+            (Place::Vcc, _) | (_, Type::Mask) => Operand::VCC,
+            (Place::Imm, _) => Operand::Immediate(0),
+            (Place::Literal, _) => Operand::Literal(0),
+            _ => Operand::NULL,
+        };
+        let source =
+            |slot: &Slot| Source { op_sel_hi: slot.ty != Type::Mix, ..Source::plain(implicit(slot)) };
+        let format = u8::from(matches!(op.encoding, Encoding::Mtbuf(_)));
+        Instruction {
+            op,
+            form,
+            results: op.signature.results.iter().map(implicit).collect(),
+            sources: op.signature.sources.iter().map(source).collect(),
+            output: Output::default(),
+            memory: Memory { format, ..Memory::default() },
+            wave,
+        }
+    }
+
+    /// Fills the slots that share another's register, once the others are known.
+    pub fn tie_operands(&mut self) {
+        let signature = &self.op.signature;
+        for (source, slot) in self.sources.iter_mut().zip(&signature.sources) {
+            if slot.place == Place::Dest {
+                source.operand = self.results[0];
+            }
+        }
+        for (result, slot) in self.results.iter_mut().zip(&signature.results) {
+            if slot.place == Place::Source {
+                *result = self.sources[0].operand;
+            }
+        }
+    }
+
+    /// The word that follows the instruction, if a source reads one.
+    pub fn literal(&self) -> Option<u32> {
+        self.sources.iter().find_map(|source| match source.operand {
+            Operand::Literal(word) => Some(word),
+            _ => None,
+        })
+    }
 }
 
 /// Which of an opcode's encodings an instruction uses.

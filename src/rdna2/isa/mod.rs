@@ -51,12 +51,15 @@
 //! | `s_buffer_load_dword` | `U32 <-`, with [`Traits::DESCRIPTOR`] |
 //! | `buffer_gl0_inv`, `s_dcache_inv`, `ds_nop` | `<-` |
 
+mod forms;
 mod instruction;
+pub mod names;
 mod op;
 mod operand;
 mod signature;
 mod table;
 
+pub use forms::Role;
 pub use instruction::{Dpp, Form, Instruction, Memory, Omod, Output, Select, Source, Unused};
 pub use op::{Encoding, Op, Target, Traits, op};
 pub use operand::{InlineFloat, Operand, Special};

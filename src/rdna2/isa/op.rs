@@ -166,4 +166,12 @@ impl Traits {
     pub const NO_ADDRESS: Traits = Traits(1 << 3);
     /// An SMEM instruction whose base is a buffer descriptor.
     pub const DESCRIPTOR: Traits = Traits(1 << 4);
+    /// A float instruction that takes no `mul` or `div`.
+    pub const NO_OMOD: Traits = Traits(1 << 5);
+    /// A VOP2 instruction with no VOP3 form.
+    pub const NO_VOP3: Traits = Traits(1 << 6);
+    /// A 32-bit VOP1 or VOP2 instruction with neither a DPP nor an SDWA form.
+    pub const NO_DPP: Traits = Traits(1 << 7);
+    /// A vector instruction that may read one scalar value, not the usual two.
+    pub const ONE_SCALAR: Traits = Traits(1 << 8);
 }

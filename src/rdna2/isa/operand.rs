@@ -43,6 +43,38 @@ impl Operand {
         Some(if wide { bits } else { bits & 0xffff_ffff })
     }
 
+    /// The inline constant or literal that an integer in assembly text stands for, if it fits.
+    pub fn for_integer(value: i64, ty: Type) -> Option<Operand> {
+        let fits = |bits: u32| (-(1 << (bits - 1))..1 << bits).contains(&value);
+        let word = value as u32;
+        if ty.registers(32) > 1 {
+            let literal = || Operand::Literal(word);
+            let high_half = || Operand::inline(u64::from(word) << 32, ty).filter(|_| ty == Type::F64);
+            return Operand::inline(value as u64, ty)
+                .or(fits(32).then(|| high_half().unwrap_or_else(literal)));
+        }
+        match ty {
+            Type::F16 | Type::Mix if fits(16) => {
+                let inline = Operand::inline(u64::from(value as i16 as u32), Type::F16)
+                    .or(Operand::inline(u64::from(word & 0xffff), Type::F16));
+                Some(inline.unwrap_or(Operand::Literal(word & 0xffff)))
+            }
+            Type::U16 | Type::I16 if fits(16) => {
+                Some(Operand::inline(u64::from(word), ty).unwrap_or(Operand::Literal(word & 0xffff)))
+            }
+            Type::F16 | Type::Mix | Type::U16 | Type::I16 => None,
+            _ => fits(32).then(|| Operand::inline(u64::from(word), ty).unwrap_or(Operand::Literal(word))),
+        }
+    }
+
+    /// The inline constant that gives a source of this type exactly these bits.
+    pub fn inline(bits: u64, ty: Type) -> Option<Operand> {
+        let integer = Some(bits as i8).filter(|value| (-16..=64).contains(value)).map(Operand::Integer);
+        let mut candidates = integer.into_iter().chain(InlineFloat::all().map(Operand::Float));
+        let ty = if ty.registers(32) > 1 { Type::F64 } else { ty };
+        candidates.find(|candidate| candidate.constant(ty) == Some(bits))
+    }
+
     /// The operand that a 9-bit source field names. The literal's code, 255, gives `Literal(0)`.
     pub fn from_code(code: u32) -> Option<Operand> {
         Some(match code {

@@ -1,0 +1,61 @@
+//! Instructions to machine words and back.
+//!
+//! Invariant: both directions walk the one description of the fields in `layout`, so they cannot
+//! disagree about where a field lies.
+
+mod layout;
+mod opcode;
+
+use layout::Bits;
+
+use super::Options;
+use super::isa::{self, Instruction, Operand};
+
+/// The words of an instruction that `rules::check` accepts.
+pub fn encode(instruction: &Instruction) -> Vec<u32> {
+    let mut bits = Bits::writing(opcode::bits(instruction));
+    layout::transfer(&mut bits, &mut instruction.clone());
+    let mut words = vec![bits.value as u32];
+    if opcode::is_two_words(instruction) {
+        words.push((bits.value >> 32) as u32);
+    }
+    words.extend(instruction.literal());
+    words
+}
+
+/// The instruction that `code` starts with, and its size in bytes. Like the hardware, this ignores
+/// the bits that the opcode has no use for. A refused opcode comes without operands.
+pub fn decode(code: &[u8], options: Options) -> Result<(Instruction, u32), String> {
+    let word = |index: usize| {
+        let bytes = code.as_chunks().0.get(index).ok_or("the code ends in the middle of an instruction")?;
+        Ok::<u32, String>(u32::from_le_bytes(*bytes))
+    };
+    let first = word(0)?;
+    let unknown = || format!("{first:#010x} is no instruction of {}", options.target);
+    let value = u64::from(first) | u64::from(word(1).unwrap_or(0)) << 32;
+    let (encoding, form) = opcode::identify(value).ok_or_else(unknown)?;
+    let op = isa::by_encoding(encoding, options.target).ok_or_else(unknown)?;
+    if !op.allows(form) {
+        return Err(format!("`{}` has no {} form", op.mnemonic, form.name()));
+    }
+
+    let mut instruction = Instruction::blank(op, form, options.wave);
+    let mut words = 1 + usize::from(opcode::is_two_words(&instruction));
+    word(words - 1)?;
+    let mut bits = Bits::reading(value);
+    layout::transfer(&mut bits, &mut instruction);
+    if let Some(field) = bits.invalid {
+        return Err(format!("`{}` has a reserved value in its {field} field", op.mnemonic));
+    }
+    instruction.tie_operands();
+    if instruction.literal().is_some() {
+        let literal = word(words)?;
+        words += 1;
+        for source in &mut instruction.sources {
+            if let Operand::Literal(word) = &mut source.operand {
+                *word = literal;
+            }
+        }
+    }
+    Ok((instruction, words as u32 * 4))
+}

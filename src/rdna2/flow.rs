@@ -1,0 +1,83 @@
+//! Finds the instructions of an image by following its branches, so that data among them does no harm.
+
+use std::collections::BTreeMap;
+
+use super::image::Image;
+use super::program::Located;
+use super::{Options, code, rules};
+use crate::diag::TextError;
+
+/// As many as assembly text may have lines.
+const MOST_INSTRUCTIONS: usize = 1_000_000;
+
+/// The instructions that a wave starting at `entry` may execute, by rising offset.
+pub fn instructions(image: &Image, entry: u32, options: Options) -> Result<Vec<Located>, TextError> {
+    let mut found = follow(image, entry, options)?;
+    if found.values().any(Located::is_computed_jump) {
+        // No call leads into another kernel, and leaving those out saves compiling them.
+        let entries = image.kernels.iter().filter_map(|(name, _)| image.labels.get(name));
+        let others = entries.filter_map(|&other| follow(image, other, options).ok());
+        let others: BTreeMap<u32, Located> = others.filter(|_| image.kernels.len() > 1).flatten().collect();
+        for located in sweep(image, options).filter(|located| !others.contains_key(&located.offset)) {
+            found.entry(located.offset).or_insert(located);
+            check_count(found.len())?;
+        }
+    }
+    Ok(found.into_values().collect())
+}
+
+fn follow(image: &Image, entry: u32, options: Options) -> Result<BTreeMap<u32, Located>, TextError> {
+    let mut found = BTreeMap::new();
+    let mut waiting = vec![entry];
+    while let Some(offset) = waiting.pop() {
+        if offset == image.text.end || found.contains_key(&offset) {
+            continue;
+        }
+        let located = runnable_at(image, offset, options)?;
+        if located.branch_target().is_some_and(|target| target < image.text.start || target > image.text.end)
+        {
+            return Err(located.error("this branch leaves the program"));
+        }
+        waiting.extend(located.successors());
+        found.insert(offset, located);
+        check_count(found.len())?;
+    }
+    Ok(found)
+}
+
+fn check_count(count: usize) -> Result<(), TextError> {
+    if count > MOST_INSTRUCTIONS {
+        return Err(TextError::new("the program has more than the limit of a million instructions", None));
+    }
+    Ok(())
+}
+
+/// Every instruction that could run, reading from the start and again from each line's start.
+fn sweep(image: &Image, options: Options) -> impl Iterator<Item = Located> {
+    let mut offset = image.text.start;
+    let steps = std::iter::from_fn(move || {
+        let located = runnable_at(image, offset, options).ok();
+        let (start, next) = (offset, located.as_ref().map_or(offset + 4, Located::next));
+        offset = image.next_line_start(start).map_or(next, |line| line.next_multiple_of(4).min(next));
+        (start < image.text.end).then_some(located)
+    });
+    steps.flatten()
+}
+
+fn runnable_at(image: &Image, offset: u32, options: Options) -> Result<Located, TextError> {
+    let range = image.line_at(offset);
+    let fail = |message: String| match range {
+        Some(_) => TextError::new(format!("this line is reached, and {message}"), range.clone()),
+        None => TextError::new(format!("at offset {offset:#x}: {message}"), None),
+    };
+    let code = image.code.get(offset as usize..image.text.end as usize).unwrap_or_default();
+    let (instruction, size) = code::decode(code, options).map_err(fail)?;
+    let mnemonic = &instruction.op.mnemonic;
+    if let Some(reason) = instruction.op.refusal() {
+        return Err(fail(format!("`{mnemonic}` does not run: {reason}")));
+    }
+    let illegal =
+        |violation: rules::Violation| fail(format!("this `{mnemonic}` is not legal: {}", violation.message));
+    rules::check(&instruction, options.target).map_err(illegal)?;
+    Ok(Located { instruction, offset, size, range })
+}

@@ -1,0 +1,64 @@
+//! Machine code and its constant data as they lie in memory, from text or from a code object.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::CODE_ADDRESS;
+use super::kernel::{Metadata, RawDescriptor};
+
+/// The most bytes in a program.
+pub const SIZE_LIMIT: usize = 64 << 20;
+
+#[derive(Default)]
+pub struct Image {
+    pub code: Vec<u8>,
+    /// The part of `code` that holds instructions.
+    pub text: Range<u32>,
+    /// By rising offset, where each line of assembly put its bytes. Empty for machine code.
+    pub lines: Vec<(u32, Range<usize>)>,
+    pub labels: HashMap<String, u32>,
+    pub kernels: Vec<(String, RawDescriptor)>,
+    pub metadata: Option<Metadata>,
+}
+
+impl Image {
+    /// Returns the offset that the bytes got.
+    pub fn append(&mut self, bytes: &[u8], alignment: usize) -> Result<usize, String> {
+        let start = self.code.len().checked_next_multiple_of(alignment.max(1)).unwrap_or(usize::MAX);
+        self.place(bytes, start).map(|()| start)
+    }
+
+    pub fn place(&mut self, bytes: &[u8], start: usize) -> Result<(), String> {
+        let end = start.saturating_add(bytes.len());
+        check_size(end)?;
+        self.code.resize(end.max(self.code.len()), 0);
+        self.code[start..end].copy_from_slice(bytes);
+        Ok(())
+    }
+
+    /// Stores an address after the data, as a linker does in the global offset table, and returns where.
+    pub fn address_slot(&mut self, address: i64) -> Result<i64, String> {
+        Ok(CODE_ADDRESS as i64 + self.append(&address.to_le_bytes(), 8)? as i64)
+    }
+
+    /// The line that made the byte at this offset.
+    pub fn line_at(&self, offset: u32) -> Option<Range<usize>> {
+        self.lines[..self.lines_up_to(offset)].last().map(|(_, range)| range.clone())
+    }
+
+    /// The offset at which the first line after this offset starts.
+    pub fn next_line_start(&self, offset: u32) -> Option<u32> {
+        self.lines.get(self.lines_up_to(offset)).map(|&(start, _)| start)
+    }
+
+    fn lines_up_to(&self, offset: u32) -> usize {
+        self.lines.partition_point(|&(start, _)| start <= offset)
+    }
+}
+
+pub fn check_size(bytes: usize) -> Result<(), String> {
+    if bytes > SIZE_LIMIT {
+        return Err(format!("the program is larger than the limit of {} MiB", SIZE_LIMIT >> 20));
+    }
+    Ok(())
+}
