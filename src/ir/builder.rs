@@ -130,6 +130,12 @@ impl Builder {
     pub fn access(&self, access: Access, enabled: Bit, address: Wide, data: &[Value]) -> Wide {
         let arguments = [&[enabled.into(), address.lo, address.hi], data].concat();
         let access = self.push(Op::Memory(access), &arguments);
-        Wide { lo: self.push(Op::Result(0), &[access]), hi: self.push(Op::Result(1), &[access]) }
+        let [lo, hi] = self.results(access);
+        Wide { lo, hi }
+    }
+
+    /// The results of a node that has several.
+    pub fn results<const N: usize>(&self, node: Value) -> [Value; N] {
+        std::array::from_fn(|index| self.push(Op::Result(index), &[node]))
     }
 }

@@ -17,6 +17,8 @@ mod word;
 pub use block::{Block, Position, choose_shares};
 pub use builder::Builder;
 pub use evaluate::{Lanes, MAX_LANES, evaluate_pure, read};
-pub use node::{Access, AccessKind, Binary, Bit, Combine, Node, Op, Unary, Value, Variable};
+pub use node::{
+    Access, AccessKind, Binary, Bit, Combine, DeviceOp, Node, Op, Parameter, Unary, Value, Variable,
+};
 pub use routine::Routine;
 pub use wide::Wide;

@@ -110,17 +110,23 @@ pub enum Op {
     /// `[enabled, address low, address high, data...]`. Has two results: the bytes that memory held,
     /// zero-extended. Lanes that touch the same bytes take turns in rising order.
     Memory(Access),
+    Device(DeviceOp),
 }
 
 impl Op {
     /// Whether the node must run even if nothing uses its result.
     pub fn has_effect(&self) -> bool {
-        matches!(self, Op::Set(_) | Op::SetIndexed { .. } | Op::Memory(_))
+        use DeviceOp::{Lock, Unlock, Write};
+        matches!(
+            self,
+            Op::Set(_) | Op::SetIndexed { .. } | Op::Memory(_) | Op::Device(Write { .. } | Lock | Unlock)
+        )
     }
 
     /// Whether two such nodes with the same arguments always have the same result.
     pub fn is_repeatable(&self) -> bool {
-        !self.has_effect() && !matches!(self, Op::Get(_) | Op::GetIndexed { .. })
+        !self.has_effect()
+            && !matches!(self, Op::Get(_) | Op::GetIndexed { .. } | Op::Device(DeviceOp::Read { .. }))
     }
 }
 
@@ -213,4 +219,47 @@ pub enum AccessKind {
     Store,
     /// The routine takes the two words in memory and then the data, and gives the two new words.
     Atomic(Arc<Routine>),
+}
+
+/// What a `Memory` node is made of on a Vulkan device. No lowered program has these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum DeviceOp {
+    Parameter(Parameter),
+    /// The wave's position in its dispatch.
+    WaveIndex,
+    /// `[address low, address high]`: the four words of the last row of the region table that starts
+    /// at or below the address. A row's first two words are its start, and the first row's is 0.
+    FindRegion,
+    /// `[cell]`: the two words of an 8-byte cell of memory.
+    Read {
+        bank: u32,
+    },
+    /// `[enabled, cell, low, high]`
+    Write {
+        bank: u32,
+    },
+    /// `[enabled, lock]`: tries once, and gives whether this lane now holds the lock.
+    Lock,
+    /// `[held, lock]`
+    Unlock,
+}
+
+/// The push constants of a generated shader, in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Parameter {
+    /// How many variables the state buffer holds.
+    Variables,
+    /// Lanes in the state buffer: the distance from one variable to the next.
+    Stride,
+    /// Loop rounds after which a wave stops, to go on in a later dispatch.
+    Fuel,
+    /// A power of two, and at least 2.
+    RegionRows,
+    /// A power of two.
+    Locks,
+    WavesPerGroup,
+}
+
+impl Parameter {
+    pub const COUNT: usize = Parameter::WavesPerGroup as usize + 1;
 }

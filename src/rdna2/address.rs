@@ -19,3 +19,6 @@ pub fn private_segment_descriptor(wave: u32) -> [u32; 4] {
     let index_stride = (wave.ilog2() - 3) << 21;
     [0, (PRIVATE_SEGMENT >> 32) as u32 | swizzle, u32::MAX, 0x3101_6fac | add_tid | index_stride]
 }
+
+/// A read past the end of a buffer gives poison up to the next multiple of this many bytes.
+pub const READ_GRANULE: usize = 256;

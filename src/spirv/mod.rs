@@ -3,6 +3,7 @@
 mod bindings;
 mod constants;
 mod declarations;
+pub mod emit;
 mod format;
 mod image;
 mod instruction;

@@ -13,7 +13,7 @@ pub struct Limits {
     /// Bytes that one storage buffer's descriptor may cover.
     pub storage_range: u32,
     pub(super) core: vk::PhysicalDeviceLimits,
-    pub(super) allocation_bytes: u64,
+    pub allocation_bytes: u64,
     /// The subgroup sizes that a compute pipeline may ask for, if it may ask.
     pub(super) subgroup_sizes: Option<RangeInclusive<u32>>,
     largest_subgroup: u32,

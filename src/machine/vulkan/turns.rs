@@ -1,0 +1,162 @@
+//! Runs one launch on a device. A turn of all waves of a batch is one dispatch.
+
+use std::time::{Duration, Instant};
+
+use super::Compiled;
+use super::heap::{Heap, Layout};
+use super::link::Member;
+use super::memory_unit::{ACCESS_FAULT, ADDRESS, HAS_FAULTED, REQUEST};
+use super::services::{FIRST_SHARED, Service};
+use crate::ir::{Parameter, Position};
+use crate::machine::fault::Cause;
+use crate::machine::schedule::{Executor, groups_that_fit};
+use crate::machine::state::{Batch, Slots};
+use crate::memory::Contents;
+use crate::rdna2::launch::{Launch, Stop};
+use crate::spirv::emit::MAX_FUEL;
+use crate::vulkan::{Buffer, Device};
+
+/// The fuel is tuned so that a dispatch takes about this long. That is long enough to hide its own
+/// cost, and short enough for a wave that others wait for, for a timeout, and for a desktop.
+const TURN: Duration = Duration::from_millis(20);
+const MIN_FUEL: u32 = 256;
+
+/// A dispatch ends by itself, so one that began in time may finish. That keeps the device usable.
+const OVERTIME: Duration = Duration::from_secs(2);
+
+pub struct Turns<'a> {
+    device: &'a Device,
+    compiled: &'a Compiled,
+    member: &'a Member,
+    layout: &'a Layout<'a>,
+    launch: &'a Launch<'a>,
+    heap: Option<Heap>,
+    fuel: u32,
+}
+
+pub struct Waves {
+    positions: Buffer,
+    state: Buffer,
+    own_bank: Option<Buffer>,
+}
+
+impl<'a> Turns<'a> {
+    pub fn new(
+        device: &'a Device,
+        compiled: &'a Compiled,
+        index: usize,
+        layout: &'a Layout,
+        launch: &'a Launch,
+    ) -> Result<Turns<'a>, Stop> {
+        let heap = compiled.kernel.has_memory.then(|| layout.upload(device)).transpose()?;
+        Ok(Turns {
+            device,
+            compiled,
+            member: &compiled.kernel.programs[index],
+            layout,
+            launch,
+            heap,
+            fuel: 2 * MIN_FUEL,
+        })
+    }
+
+    pub fn into_contents(self) -> Result<Vec<Contents>, Stop> {
+        self.layout.contents(self.heap)
+    }
+
+    fn parameters(&self, batch: &Batch) -> [u32; Parameter::COUNT] {
+        let mut words = [0; Parameter::COUNT];
+        for (parameter, value) in [
+            (Parameter::Variables, self.member.slots.count as usize),
+            (Parameter::Stride, batch.stride()),
+            (Parameter::Fuel, self.fuel as usize),
+            (Parameter::RegionRows, self.layout.table_rows()),
+            (Parameter::Locks, self.layout.lock_count()),
+            (Parameter::WavesPerGroup, batch.grid.waves_per_group()),
+        ] {
+            words[parameter as usize] = value as u32;
+        }
+        words
+    }
+
+    fn tune_fuel(&mut self, elapsed: Duration, ran_out: bool) {
+        if elapsed > 2 * TURN {
+            self.fuel = MIN_FUEL.max(self.fuel / 2);
+        } else if ran_out && elapsed < TURN / 2 {
+            self.fuel = MAX_FUEL.min(self.fuel * 2);
+        }
+    }
+}
+
+impl Executor for Turns<'_> {
+    type Waves = Waves;
+
+    fn slots(&self) -> &Slots {
+        &self.member.slots
+    }
+
+    fn entry(&self) -> Position {
+        self.member.entry
+    }
+
+    fn groups_per_batch(&self) -> usize {
+        if self.layout.needs_one_batch() {
+            return self.layout.groups_per_batch;
+        }
+        let bytes =
+            4 * self.member.slots.count as usize * Batch { grid: self.launch.grid, groups: 0..1 }.stride();
+        groups_that_fit(self.launch, bytes).min(self.layout.groups_per_batch)
+    }
+
+    fn start(&mut self, batch: &Batch) -> Result<Waves, Stop> {
+        let mut state = self.device.buffer(4 * self.member.slots.count as usize * batch.stride())?;
+        self.member.slots.fill(bytemuck::cast_slice_mut(state.write(0..state.length())), self.launch, batch);
+        let own_bank = if self.heap.is_some() { self.layout.new_own_bank(self.device)? } else { None };
+        Ok(Waves { positions: self.device.buffer(8 * batch.waves())?, state, own_bank })
+    }
+
+    fn advance(&mut self, waves: &mut Waves, batch: &Batch, positions: &mut [Position]) -> Result<(), Stop> {
+        let all = 0..waves.positions.length();
+        let pairs: &mut [[u32; 2]] = bytemuck::cast_slice_mut(waves.positions.write(all.clone()));
+        pairs.iter_mut().zip(&*positions).for_each(|(pair, position)| *pair = [position.word(); 2]);
+
+        let parameters = self.parameters(batch);
+        let mut buffers = vec![&mut waves.positions, &mut waves.state];
+        if let Some(heap) = &mut self.heap {
+            buffers.extend([&mut heap.table, &mut heap.locks]);
+            buffers.extend(heap.banks.iter_mut().chain(&mut waves.own_bank));
+        }
+        let (groups, began) = ([batch.waves() as u32, 1, 1], Instant::now());
+        let deadline = self.launch.deadline + OVERTIME;
+        self.device.run(
+            &self.compiled.pipeline,
+            &mut buffers,
+            bytemuck::cast_slice(&parameters),
+            groups,
+            deadline,
+        )?;
+
+        let pairs: &[[u32; 2]] = bytemuck::cast_slice(waves.positions.read(all)?);
+        positions.iter_mut().zip(pairs).for_each(|(position, pair)| *position = Position::from_word(pair[1]));
+        self.tune_fuel(began.elapsed(), positions.iter().any(|position| matches!(position, Position::At(_))));
+        Ok(())
+    }
+
+    fn state<'a>(&self, waves: &'a mut Waves) -> Result<&'a [u32], Stop> {
+        Ok(bytemuck::cast_slice(waves.state.read(0..waves.state.length())?))
+    }
+
+    fn cause(&self, waves: &mut Waves, batch: &Batch, wave: usize, payload: u32) -> Result<Cause, Stop> {
+        let state = self.state(waves)?;
+        if payload & ACCESS_FAULT == 0 {
+            return Ok(Cause::of_flow(payload - self.member.base, &self.member.slots, state, batch, wave));
+        }
+        let argument = |index| &state[batch.place(Service::Memory.argument(index).0 - FIRST_SHARED, wave)];
+        let lane = argument(REQUEST).iter().position(|request| request >> HAS_FAULTED & 1 != 0);
+        let found = lane.zip(self.compiled.kernel.accesses.get(&(payload - ACCESS_FAULT)));
+        let (lane, access) =
+            found.ok_or_else(|| Stop::Error("the device reported a fault that no lane has".into()))?;
+        let [lo, hi] = ADDRESS.map(|index| u64::from(argument(index)[lane]));
+        Ok(Cause::Access { access: access.clone(), lane, address: hi << 32 | lo })
+    }
+}

@@ -1,0 +1,118 @@
+//! Writes blocks of `ir` as a SPIR-V compute shader that needs no optional feature.
+//!
+//! A workgroup is one wave, and an invocation one lane. The shader loads the wave's variables, runs
+//! blocks until the wave stops or its fuel is spent, and stores the variables again. Blocks stand
+//! one after another, each behind a test of the wave's position, so a forward jump needs no loop.
+//!
+//! Invariant: control flow is the same in all invocations wherever there is a barrier, and no loop
+//! runs without using fuel. Some drivers silently end a shader's loops after 65,535 rounds in all.
+
+mod module;
+mod nodes;
+
+use std::ops::Range;
+
+use module::{Id, Module};
+use rspirv::spirv::Op;
+
+use crate::ir::{Block, Parameter, Position};
+
+/// The most fuel that a dispatch may have. It leaves room for loading and storing the variables.
+pub const MAX_FUEL: u32 = 50_000;
+
+/// Storage buffers of set 0. A shader without banks has only the first two.
+#[derive(Clone, Copy)]
+pub enum Binding {
+    /// Two words per wave: its position before the dispatch, and after it.
+    Positions,
+    /// Each variable in turn, for every lane of every wave.
+    State,
+    Regions,
+    Locks,
+    FirstBank,
+}
+
+pub struct Shader {
+    pub lanes: u32,
+    /// Variables are numbered from 0.
+    pub variables: u32,
+    pub banks: u32,
+    /// Each block with the position that runs it. They have no `Call`, `Ballot` or `Memory` nodes.
+    pub blocks: Vec<(u32, Block)>,
+    /// Runs of `blocks` with consecutive positions that get a loop of their own. Rising and disjoint.
+    pub loops: Vec<Range<usize>>,
+    /// Whether any other jump goes backwards.
+    pub repeats: bool,
+}
+
+impl Shader {
+    pub fn words(&self) -> Vec<u32> {
+        let m = Module::begin(self);
+        let before = m.word(Op::IMul, [m.wave_index, m.constant(2)]);
+        let position = m.load_element(Binding::Positions as usize, before);
+        m.store(m.position, position);
+        let runs = m.below(position, Position::Waiting(0).word());
+        m.when(runs, |m| {
+            m.copy_variables(|m, variable, state| m.store(variable, m.load(state)));
+            if self.repeats {
+                m.repeat_within(0..Position::Waiting(0).word(), |m| self.emit_blocks(m));
+            } else {
+                self.emit_blocks(m);
+            }
+            m.copy_variables(|m, variable, state| m.store(state, m.load(variable)));
+        });
+        m.when(m.below(m.lane, 1), |m| {
+            let after = m.word(Op::IAdd, [before, m.constant(1)]);
+            m.store(m.buffer_element(Binding::Positions as usize, after), m.load(m.position));
+        });
+        m.finish()
+    }
+
+    pub fn bindings(&self) -> u32 {
+        if self.banks == 0 { Binding::Regions as u32 } else { Binding::FirstBank as u32 + self.banks }
+    }
+
+    fn emit_blocks(&self, m: &Module) {
+        let emit_run = |m: &Module, run: &[(u32, Block)]| {
+            for (position, block) in run {
+                let is_here = m.bit(Op::IEqual, [m.load(m.position), m.constant(*position)]);
+                m.when(is_here, |m| nodes::emit_block(m, block));
+            }
+        };
+        let mut done = 0;
+        for range in &self.loops {
+            emit_run(m, &self.blocks[done..range.start]);
+            let first = self.blocks[range.start].0;
+            m.repeat_within(first..first + range.len() as u32, |m| emit_run(m, &self.blocks[range.clone()]));
+            done = range.end;
+        }
+        emit_run(m, &self.blocks[done..]);
+    }
+}
+
+impl Module {
+    /// Repeats `body` while the wave is at one of `positions` and has fuel.
+    fn repeat_within(&self, positions: Range<u32>, body: impl FnOnce(&Module)) {
+        self.repeat(|m| {
+            body(m);
+            let distance = m.word(Op::ISub, [m.load(m.position), m.constant(positions.start)]);
+            let has_fuel = m.bit(Op::ULessThan, [m.load(m.rounds), m.parameter(Parameter::Fuel)]);
+            m.bit(Op::LogicalAnd, [m.below(distance, positions.len() as u32), has_fuel])
+        });
+    }
+
+    /// Calls `copy` with a pointer to each variable and one to its place in the state buffer. One
+    /// loop compiles far faster than an access per variable.
+    fn copy_variables(&self, copy: impl FnOnce(&Module, Id, Id)) {
+        self.store(self.counter, self.constant(0));
+        self.repeat_without_fuel(|m| {
+            let index = m.load(m.counter);
+            let row = m.word(Op::IMul, [index, m.parameter(Parameter::Stride)]);
+            let place = m.word(Op::IAdd, [row, m.invocation]);
+            copy(m, m.variable(index), m.buffer_element(Binding::State as usize, place));
+            let next = m.word(Op::IAdd, [index, m.constant(1)]);
+            m.store(m.counter, next);
+            m.bit(Op::ULessThan, [next, m.parameter(Parameter::Variables)])
+        });
+    }
+}
