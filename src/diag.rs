@@ -20,6 +20,11 @@ impl Source {
         Arc::new(Source { path: path.into(), text })
     }
 
+    /// The file that this source names with a relative path.
+    pub fn beside(&self, name: &str) -> PathBuf {
+        self.path.parent().unwrap_or(Path::new("")).join(name)
+    }
+
     pub fn read(path: &Path) -> Result<Arc<Source>, Diagnostic> {
         let bytes = std::fs::read(path)
             .map_err(|error| Diagnostic::new(format!("cannot read {}: {error}", path.display())))?;

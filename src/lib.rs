@@ -21,3 +21,9 @@ pub mod shader;
 pub mod spirv;
 
 pub mod vulkan;
+
+pub mod formula;
+
+pub mod num;
+
+pub mod syntax;

@@ -1,0 +1,228 @@
+//! Formulas over a range: reductions, comprehensions, and what the lanes of a wave compute together.
+
+use super::{Compiled, Compiler, SizeSet, Value};
+use crate::diag::{Span, suggest};
+use crate::formula::eval::{NoInputs, Plan};
+use crate::formula::{Domain, Fold, Function, Kind, Op, Term, Ty};
+use crate::syntax::ast::{Expr, Generator, Sequence};
+
+pub const REDUCTIONS: [&str; 6] = ["sum", "min", "max", "all", "some", "count"];
+
+const LONGEST_LIST: u64 = 1 << 22;
+
+/// The steps of a range, and the list that they index if it is one.
+struct Steps {
+    start: Term,
+    end: Term,
+    list: Option<Value>,
+}
+
+impl Compiler<'_> {
+    pub(super) fn reduction(&mut self, callee: &Expr, generator: &Generator, span: &Span) -> Compiled<Term> {
+        let Some(name) = callee.as_name().filter(|name| REDUCTIONS.contains(name)) else {
+            let message = format!("only {} take `for`", REDUCTIONS.join(", "));
+            return Err(callee.span.error(message).with_suggestion(suggest(callee.span.text(), REDUCTIONS)));
+        };
+        let steps = self.steps(&generator.over)?;
+        self.wanted_constant = false;
+        let looped = self.reduce(name, steps.start, steps.end, span, |this, counter| {
+            let (keep, item) = this.step(generator, &steps, counter)?;
+            Ok((keep, this.only_if(keep, span, |this| this.term(item, &generator.item.span))?))
+        });
+        if looped.is_err() && self.wanted_constant && steps.start.value().and(steps.end.value()).is_some() {
+            // As in `sum(v[8 + c] for c in 0..4)`: the index is needed as a constant.
+            let list = self.comprehension(generator, span)?;
+            return self.reduce_list(name, &list, span);
+        }
+        looped
+    }
+
+    pub(super) fn reduce_list(&mut self, name: &str, list: &Value, span: &Span) -> Compiled<Term> {
+        let length = self
+            .length(list, span)?
+            .ok_or_else(|| self.expected("a list, or `f for j in a..b`", list, span))?;
+        self.reduce(name, Term::int(0), length, span, |this, counter| {
+            if *list == Value::List([].into()) {
+                return Ok((
+                    Term::FALSE,
+                    if matches!(name, "sum" | "min" | "max") { Term::int(0) } else { Term::FALSE },
+                ));
+            }
+            let item = this.index(list, counter, span)?;
+            Ok((Term::TRUE, this.term(item, span)?))
+        })
+    }
+
+    fn reduce(
+        &mut self,
+        name: &str,
+        start: Term,
+        end: Term,
+        span: &Span,
+        body: impl FnOnce(&mut Self, Term) -> Compiled<(Term, Term)>,
+    ) -> Compiled<Term> {
+        let fold = match name {
+            "min" => Fold::Min,
+            "max" => Fold::Max,
+            "all" => Fold::All,
+            "some" => Fold::Some,
+            _ => Fold::Sum,
+        };
+        let (counter, index) = self.counter(start, end, span);
+        let entered = self.int(Op::Lt, start, end, span)?;
+        let (keep, mut item) = self.scoped(|this| {
+            this.context.steps.push(index);
+            this.only_if(entered, span, |this| body(this, index))
+        })?;
+        match (matches!(name, "all" | "some" | "count"), item.ty == Ty::Bool) {
+            (true, false) => return Err(span.error(format!("`{name}` takes conditions, not {}", item.ty))),
+            (false, true) => {
+                return Err(span
+                    .error(format!("`{name}` takes numbers"))
+                    .with_help("`count` counts conditions"));
+            }
+            _ if name == "count" => item = self.apply(Op::Convert, Ty::Int, &[item], span)?,
+            _ => {}
+        }
+        // Bounds that the formula never reaches may be far apart.
+        let reached = if start.value().and(end.value()).is_some() { Term::TRUE } else { self.reached() };
+        let total =
+            self.graph.add(Kind::Reduce { fold, counter }, item.ty, &[start, end, reached, keep, item], span);
+        self.folded(total, span)
+    }
+
+    fn counter(&mut self, start: Term, end: Term, span: &Span) -> (usize, Term) {
+        self.counts.reductions += 1;
+        let bounds = (self.graph.bounds(start).0, self.graph.bounds(end).1.saturating_sub(1));
+        (self.counts.reductions, self.graph.add_index(Kind::Counter(self.counts.reductions), bounds, span))
+    }
+
+    /// The term as a constant, if it depends on nothing.
+    pub(super) fn folded(&mut self, term: Term, span: &Span) -> Compiled<Term> {
+        let Some(depends) = self.graph.node(term).map(|node| &node.depends) else { return Ok(term) };
+        if depends.position || depends.memory || !depends.counters.is_empty() {
+            return Ok(term);
+        }
+        let mut value = 0;
+        let evaluated = Plan::new(&self.graph, &Domain::default(), &[term], &NoInputs, self.deadline)?.visit(
+            0..1,
+            |chunk| {
+                value = chunk.checked(0, None)?.get(0);
+                Ok(())
+            },
+        );
+        match evaluated {
+            Ok(()) => Ok(Term::constant(term.ty, value)),
+            Err(error) if self.reached() == Term::TRUE => Err(error.at(span)),
+            Err(_) => Ok(term),
+        }
+    }
+
+    fn steps(&mut self, over: &Sequence) -> Compiled<Steps> {
+        match over {
+            Sequence::Range(start, end) => {
+                Ok(Steps { start: self.integer(start)?, end: self.integer(end)?, list: None })
+            }
+            Sequence::Items(items) => {
+                let list = self.reference(items)?;
+                let end = self.length(&list, &items.span)?;
+                let end = end.ok_or_else(|| self.expected("a list or a range", &list, &items.span))?;
+                Ok(Steps { start: Term::int(0), end, list: Some(list) })
+            }
+        }
+    }
+
+    /// Whether the generator keeps its item at an index, and that item.
+    fn step(&mut self, generator: &Generator, steps: &Steps, index: Term) -> Compiled<(Term, Value)> {
+        let span = &generator.item.span;
+        self.scoped(|this| {
+            let value = steps.list.as_ref().map_or(Ok(index.into()), |list| this.index(list, index, span))?;
+            this.bind_index(&generator.name, value)?;
+            let keep = generator.filter.as_ref().map_or(Ok(Term::TRUE), |filter| this.condition(filter))?;
+            if keep == Term::FALSE && index.value().is_some() {
+                return Ok((keep, Value::Poison));
+            }
+            Ok((keep, this.only_if(keep, span, |this| this.reference(&generator.item))?))
+        })
+    }
+
+    pub(super) fn comprehension(&mut self, generator: &Generator, span: &Span) -> Compiled<Value> {
+        let (steps, range) = (self.steps(&generator.over)?, generator.over.span());
+        let count = self.graph.distance(steps.start, steps.end).ok_or_else(|| self.not_constant(&range))?;
+        let mut items = Vec::new();
+        let mut kept = Vec::new();
+        for k in 0..Self::list_length(count, span)? {
+            let index = self.int(Op::Add, steps.start, k, span)?;
+            let (keep, item) = self.step(generator, &steps, index)?;
+            if keep != Term::FALSE {
+                items.push((item, &generator.item.span));
+                kept.push(keep);
+            }
+        }
+        let items = self.share_type(items)?.into();
+        Ok(if kept.iter().all(|&keep| keep == Term::TRUE) {
+            Value::List(items)
+        } else {
+            Value::Filtered(items, kept.into())
+        })
+    }
+
+    pub(super) fn list_length(count: i128, span: &Span) -> Compiled<u64> {
+        if count > LONGEST_LIST.into() {
+            let help = "a formula of `i` fills an array of any length";
+            return Err(span
+                .error(format!("this list exceeds the limit of {LONGEST_LIST} items"))
+                .with_help(help));
+        }
+        Ok(count.max(0) as u64)
+    }
+
+    pub(super) fn ballot(&mut self, condition: &Expr, span: &Span) -> Compiled<Term> {
+        let ty = match self.read_sizes(SizeSet::WAVE).wave {
+            ..=32 => Ty::U32,
+            ..=64 => Ty::U64,
+            wave => return Err(span.error(format!("`ballot` has 64 bits, and the wave has {wave} lanes"))),
+        };
+        // Every lane of the wave votes, whichever of them reach the ballot.
+        let vote = self.scoped(|this| {
+            this.context.reached = Term::TRUE;
+            this.condition(condition)
+        })?;
+        let lane = self.lane(span);
+        let (wave, position) = self.wave_of(lane, span)?;
+        let bit = self.apply(Op::Shl, ty, &[Term::constant(ty, 1), position], span)?;
+        self.over_wave(Fold::Sum, wave, [vote, bit], true, span)
+    }
+
+    /// Folds an item over the launched lanes of a wave that keep it. With `draws`, each lane draws.
+    pub fn over_wave(
+        &mut self,
+        fold: Fold,
+        wave: Term,
+        keep_and_item: [Term; 2],
+        draws: bool,
+        span: &Span,
+    ) -> Compiled<Term> {
+        let grid = self.read_sizes(SizeSet::WAVE | SizeSet::THREADS | SizeSet::GROUPS);
+        let (threads, waves) = (grid.lanes_per_group() as u64, grid.waves_per_group() as u64);
+        let group = self.int(Op::Div, wave, waves, span)?;
+        let group_start = self.int(Op::Mul, group, threads, span)?;
+        let in_group = self.int(Op::Rem, wave, waves, span)?;
+        let first_tid = self.int(Op::Mul, in_group, u64::from(grid.wave), span)?;
+        let end_tid = self.int(Op::Add, first_tid, u64::from(grid.wave), span)?;
+        let end_tid = self.int(Op::Function(Function::Min), end_tid, threads, span)?;
+        let (start, end) = (
+            self.int(Op::Add, group_start, first_tid, span)?,
+            self.int(Op::Add, group_start, end_tid, span)?,
+        );
+
+        let (counter, lane) = self.counter(Term::int(0), Term::int(grid.lanes() as u64), span);
+        let [keep, item] = keep_and_item.map(|term| self.graph.in_lane(term, lane, draws));
+        Ok(self.graph.add(
+            Kind::Reduce { fold, counter },
+            item.ty,
+            &[start, end, Term::TRUE, keep, item],
+            span,
+        ))
+    }
+}

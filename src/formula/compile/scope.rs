@@ -1,0 +1,86 @@
+//! What the statements so far have declared.
+
+use std::collections::HashMap;
+use std::ops::{BitOr, BitOrAssign};
+use std::sync::Arc;
+
+use super::Value;
+use crate::diag::Span;
+use crate::formula::Type;
+use crate::rdna2::launch::{Grid, Mode};
+use crate::syntax::ast::{Definition, Expr};
+
+#[derive(Clone)]
+pub struct Scope {
+    pub names: HashMap<String, Binding>,
+    pub buffers: Vec<BufferDeclaration>,
+    pub sizes: Sizes,
+    pub mode: Mode,
+    pub driver: String,
+    pub max_buffer_bytes: u64,
+}
+
+#[derive(Clone, Debug)]
+pub enum Binding {
+    Formula(Arc<Definition>),
+    Constant {
+        value: Value,
+        from_device: bool,
+    },
+    /// A value of a `for` that is evaluated where it is used: the item at `path` in the formula's value.
+    Item {
+        formula: Arc<Expr>,
+        path: Vec<usize>,
+        from_device: bool,
+    },
+    Buffer(usize),
+}
+
+#[derive(Clone, Debug)]
+pub struct BufferDeclaration {
+    pub name: String,
+    pub ty: Type,
+    pub address: u64,
+    pub span: Span,
+    /// Its type depends on the device.
+    pub from_device: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Sizes {
+    pub grid: Grid,
+    /// Those that follow from the device's subgroup size.
+    pub from_device: SizeSet,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SizeSet(u8);
+
+impl SizeSet {
+    pub const NONE: SizeSet = SizeSet(0);
+    pub const WAVE: SizeSet = SizeSet(1);
+    pub const THREADS: SizeSet = SizeSet(2);
+    pub const GROUPS: SizeSet = SizeSet(4);
+
+    pub fn overlaps(self, other: SizeSet) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    pub fn when(self, condition: bool) -> SizeSet {
+        if condition { self } else { SizeSet::NONE }
+    }
+}
+
+impl BitOr for SizeSet {
+    type Output = SizeSet;
+
+    fn bitor(self, other: SizeSet) -> SizeSet {
+        SizeSet(self.0 | other.0)
+    }
+}
+
+impl BitOrAssign for SizeSet {
+    fn bitor_assign(&mut self, other: SizeSet) {
+        self.0 |= other.0;
+    }
+}

@@ -1,0 +1,122 @@
+//! Test data: the random generator, `corners` and `edges`. Stored snapshots depend on every bit of
+//! these, so they never change.
+
+use super::Ty;
+use crate::num::{Float, ScalarType};
+
+/// Output number `coordinate` of SplitMix64 (Steele, Lea and Flood) started at `state`.
+#[inline]
+pub fn mix(state: u64, coordinate: u64) -> u64 {
+    let z = state.wrapping_add(coordinate.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    let z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    z ^ z >> 31
+}
+
+/// Maps a draw to a value of `low <= x < high`.
+pub fn between(ty: Ty, draw: u64, low: i128, high: i128) -> i128 {
+    match ty.float() {
+        Some(float) => between_floats(float, low as u64, high as u64)(draw).into(),
+        None => low.wrapping_add((u128::from(draw).wrapping_mul(high.abs_diff(low)) >> 64) as i128),
+    }
+}
+
+#[inline]
+pub fn between_floats(float: Float, low: u64, high: u64) -> impl Fn(u64) -> u64 {
+    let (start, end, last) = (float.value(low), float.value(high), float.next_down(high));
+    move |draw| {
+        let fraction = (draw >> 11) as i64 as f64 / (1u64 << 53) as f64;
+        let drawn = float.round((start * (1.0 - fraction) + end * fraction).max(start));
+        if float.ordinal(drawn) > float.ordinal(last) { last } else { drawn }
+    }
+}
+
+/// 32 distinct hard values.
+pub fn corners(ty: ScalarType) -> Vec<i128> {
+    let Some(float) = ty.float() else {
+        let width = i128::from(ty.bits());
+        let (top, half) = (1 << (width - 1), 1 << (width / 2));
+        let repeated = |byte: i128| byte * 0x0101_0101_0101_0101;
+        let ends = [0, 1, 2, 3, -1, -2, top - 1, top, top + 1, top - 2, top / 2, top + top / 2];
+        let counts = [width - 1, width, width + 1, 2 * width - 1];
+        let halves = [half - 1, half, half / 2, half / 2 - 1, -half, -half / 2];
+        let bytes = [0x7f, 0x80, 0xff, 0x100, 1 << 23, (1 << 24) - 1, 1 << 24];
+        let patterns = [repeated(0x55), repeated(0xaa), 0x1234_5678_9abc_def0 >> (64 - width)];
+        // In a narrow type some of the above coincide.
+        let spares = [-3, 4, 5, 100, -100, 31, 32, 33, 63, 10, -7, 6, 11, 13, -9];
+        let mut values = Vec::new();
+        for value in [&ends[..], &counts, &halves, &bytes, &patterns, &spares].concat() {
+            if values.len() < 32 && !values.contains(&ty.wrap(value)) {
+                values.push(ty.wrap(value));
+            }
+        }
+        return values;
+    };
+    let round = |value: f64| float.round(value);
+    let first_without_fraction = float.min_normal() as f64;
+    let beyond_an_integer = if float == Float::F16 { 32768.0 } else { 2147483648.0 };
+    let signed = [0, 1, float.min_normal(), round(0.5), round(1.0), round(1.5), round(beyond_an_integer)];
+    let signed = signed.into_iter().chain([float.max(), float.infinity()]);
+    let others = [
+        float.nan(),
+        float.nan() | float.sign() | 42,
+        float.min_normal() - 1,
+        float.sign() | float.quiet_bit(),
+        round(0.5) - 1,
+        round(1.0) - 1,
+        round(1.0) + 1,
+        round(2.0),
+        round(2.5),
+        round(-3.0),
+        round(0.1),
+        round(std::f64::consts::PI),
+        round(first_without_fraction - 0.5),
+        round(1.0 / first_without_fraction / 2.0),
+    ];
+    signed.flat_map(|bits| [bits, bits | float.sign()]).chain(others).map(i128::from).collect()
+}
+
+/// The start of `edges(T)`, before it goes on with its index.
+pub fn first_edges(ty: ScalarType) -> Vec<i128> {
+    let (min, max) = ty.range();
+    match ty.float() {
+        Some(f) => {
+            let sign = f.sign();
+            [sign | f.infinity(), f.nan() | 42, sign | f.max(), f.max(), sign, f.round(0.1), f.round(-0.1), 0]
+                .map(i128::from)
+                .to_vec()
+        }
+        None if min < 0 => vec![min, min / 2, max, max / 2, 0, min + 1, max - 1, -1],
+        None => vec![max, max / 2, 0, max - 1],
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn the_generator_is_splitmix64() {
+        // The published test vector for the seed 1234567.
+        let expected = [6457827717110365317, 3203168211198807973, 9817491932198370423];
+        assert_eq!([0, 1, 2].map(|n| mix(1234567, n)), expected);
+    }
+
+    #[test]
+    fn every_type_has_32_distinct_corners_and_no_signalling_nan() {
+        for ty in ScalarType::ALL {
+            let corners = corners(ty);
+            assert_eq!(corners.len(), 32, "{ty}");
+            assert_eq!(corners.iter().collect::<HashSet<_>>().len(), 32, "{ty}");
+            assert!(corners.iter().all(|&value| !ty.show(value).contains("snan")), "{ty}");
+        }
+    }
+
+    #[test]
+    fn a_float_draw_never_rounds_up_to_its_end() {
+        let draw = between_floats(Float::F16, 0x3c00, 0x4000);
+        assert_eq!((draw(0), draw(u64::MAX)), (0x3c00, 0x3fff));
+    }
+}
