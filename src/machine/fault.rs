@@ -2,7 +2,7 @@
 
 use super::state::{Batch, Slots};
 use crate::ir::{Access, AccessKind};
-use crate::rdna2::address::{LDS_APERTURE, SCRATCH_APERTURE};
+use crate::rdna2::address::{LDS_APERTURE, NOT_FLAT, SCRATCH_APERTURE};
 use crate::rdna2::isa::Encoding;
 use crate::rdna2::launch::{Launch, Stop};
 use crate::rdna2::lower::variables::{JUMP_SITE, JUMP_TARGET};
@@ -82,7 +82,10 @@ fn describe(access: &Access, address: u64, program: &Program, launch: &Launch) -
     let action = format!("{verb} {} byte{}", access.bytes, if access.bytes == 1 { "" } else { "s" });
     let is_in = |aperture: u64| address >> 32 == aperture >> 32;
     let offset = address as u32;
-    if is_in(LDS_APERTURE) && launch.lds == 0 {
+    let as_given = [LDS_APERTURE, SCRATCH_APERTURE].into_iter().find(|aperture| is_in(aperture | NOT_FLAT));
+    if let Some(aperture) = as_given {
+        format!("{action} at {:#x}, which only a flat instruction can reach", aperture + u64::from(offset))
+    } else if is_in(LDS_APERTURE) && launch.lds == 0 {
         format!("{action} of LDS, and the case has no `lds` statement")
     } else if is_in(SCRATCH_APERTURE) && launch.scratch == 0 {
         format!("{action} of scratch memory, and the case has no `scratch` statement")

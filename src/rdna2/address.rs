@@ -22,3 +22,7 @@ pub fn private_segment_descriptor(wave: u32) -> [u32; 4] {
 
 /// A read past the end of a buffer gives poison up to the next multiple of this many bytes.
 pub const READ_GRANULE: usize = 256;
+
+/// Only flat instructions reach the apertures. Any other sets this bit in such an address, which
+/// makes it a fault.
+pub const NOT_FLAT: u64 = 1 << 63;
