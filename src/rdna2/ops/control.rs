@@ -28,7 +28,9 @@ pub fn rows() -> Vec<Op> {
         subvector("s_subvector_loop_begin", 27, begin_halves),
         subvector("s_subvector_loop_end", 28, end_half),
     ];
-    rows.extend(without_effect().map(|(name, encoding, signature)| op(name, encoding, signature, Meaning::Nothing)));
+    rows.extend(
+        without_effect().map(|(name, encoding, signature)| op(name, encoding, signature, Meaning::Nothing)),
+    );
     rows
 }
 

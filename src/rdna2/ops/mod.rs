@@ -4,10 +4,12 @@ mod bits;
 mod bytes;
 mod compare;
 mod compute;
+mod control;
 mod convert;
 mod float;
 mod integer;
 mod meaning;
+mod memory;
 mod mode;
 mod moves;
 mod refused;
@@ -29,6 +31,8 @@ pub(super) fn rows() -> Vec<Op> {
         float::rows(),
         convert::rows(),
         steps::rows(),
+        control::rows(),
+        memory::rows(),
         refused::rows(),
     ];
     groups.into_iter().flatten().collect()

@@ -51,7 +51,7 @@ pub struct Module {
 impl Module {
     /// Declares everything, and opens the entry point.
     pub fn begin(shader: &Shader) -> Module {
-        let mut m = Module { lanes: shader.lanes, ..Module::default() };
+        let mut m = Module { builder: Builder::new().into(), lanes: shader.lanes, ..Module::default() };
         let b = m.builder.get_mut();
         b.set_version(1, 3);
         b.capability(Capability::Shader);

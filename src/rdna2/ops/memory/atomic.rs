@@ -59,10 +59,16 @@ impl Atomic {
         let mode = if is_float { w.mode() } else { Value::ZERO };
         let data: Vec<Value> = operands.iter().copied().chain(mode.node().map(|_| mode)).collect();
         let routine = Routine::shared((self, bytes, mode.constant()), 2 + data.len(), |b, inputs| {
-            let number = |first: usize| Wide::new(inputs[first], if words == 2 { inputs[first + 1] } else { Value::ZERO });
+            let number = |first: usize| {
+                Wide::new(inputs[first], if words == 2 { inputs[first + 1] } else { Value::ZERO })
+            };
             let (old, x, y) = (number(0), number(2), number(2 + operands.len() - words));
             let mode = mode.constant().map_or(inputs[inputs.len() - 1], Value::from);
-            let new = if is_float { self.of_floats(b, mode, words, [old, x, y]) } else { self.of_integers(b, words, [old, x, y]) };
+            let new = if is_float {
+                self.of_floats(b, mode, words, [old, x, y])
+            } else {
+                self.of_integers(b, words, [old, x, y])
+            };
             vec![new.lo, if words == 2 { new.hi } else { Value::ZERO }]
         });
         pointer.access(w, AccessKind::Atomic(routine), bytes, &data).words()[..words].to_vec()

@@ -17,8 +17,8 @@ pub struct Descriptor {
 
 impl Descriptor {
     pub fn of(w: &Wave, instruction: &Instruction) -> Descriptor {
-        let [lo, hi, records, flags] =
-            [0, 1, 2, 3].map(|index| instruction.memory.base.map_or(Value::ZERO, |first| w.sgpr(first + index)));
+        let [lo, hi, records, flags] = [0, 1, 2, 3]
+            .map(|index| instruction.memory.base.map_or(Value::ZERO, |first| w.sgpr(first + index)));
         let base = Wide::new(lo, w.field(hi, 0, 16));
         Descriptor { base, stride: w.field(hi, 16, 14), records, swizzles: w.bit(hi, 31), flags }
     }
@@ -51,7 +51,10 @@ impl BufferPointer {
     pub fn new(w: &Wave, instruction: &Instruction, scalar_offset: Value) -> BufferPointer {
         let (memory, descriptor) = (&instruction.memory, Descriptor::of(w, instruction));
         let register = |is_used: bool, skip: bool| {
-            memory.address.filter(|_| is_used).map_or(Value::ZERO, |first| w.vgpr(first.wrapping_add(skip.into())))
+            memory
+                .address
+                .filter(|_| is_used)
+                .map_or(Value::ZERO, |first| w.vgpr(first.wrapping_add(skip.into())))
         };
         let index = w.add(register(memory.idxen, false), w.select(descriptor.adds_lane(w), w.lane(), 0));
         let offset = w.add(register(memory.offen, memory.idxen), memory.offset as u32);
@@ -67,13 +70,19 @@ impl BufferPointer {
     pub fn is_in_range(self, w: &Wave) -> Bit {
         let Descriptor { stride, records, flags, .. } = self.descriptor;
         let has_index = w.ult(self.index, records);
-        let by_mode = [w.both(has_index, w.ult(self.offset, stride)), has_index, w.ne(records, 0), w.ult(self.offset, records)];
+        let by_mode = [
+            w.both(has_index, w.ult(self.offset, stride)),
+            has_index,
+            w.ne(records, 0),
+            w.ult(self.offset, records),
+        ];
         w.both(self.is_bound, w.ne(w.lookup(&by_mode, w.field(flags, 28, 2)), 0))
     }
 
     pub fn address(self, w: &Wave) -> Wide {
         let Descriptor { base, stride, swizzles, flags, .. } = self.descriptor;
-        let arguments = [base.lo, base.hi, stride, swizzles.into(), flags, self.index, self.offset, self.scalar_offset];
+        let arguments =
+            [base.lo, base.hi, stride, swizzles.into(), flags, self.index, self.offset, self.scalar_offset];
         let wave = w.size();
         let [lo, hi] = w.routine(("buffer address", wave), [], arguments, |b, [], arguments| {
             let [base_lo, base_hi, stride, swizzles, flags, index, offset, scalar_offset] = arguments;

@@ -79,12 +79,24 @@ pub fn rows() -> Vec<Op> {
     for (bytes, bits, first) in [(4, 32, 0), (8, 64, 64)] {
         for (name, kind, number, atomic) in ATOMICS {
             rows.push(atomic_row(&format!("ds_{name}_{kind}{bits}"), first + number, atomic, bytes, false));
-            rows.push(atomic_row(&format!("ds_{name}_rtn_{kind}{bits}"), first + number + 32, atomic, bytes, true));
+            rows.push(atomic_row(
+                &format!("ds_{name}_rtn_{kind}{bits}"),
+                first + number + 32,
+                atomic,
+                bytes,
+                true,
+            ));
         }
         rows.push(atomic_row(&format!("ds_wrxchg_rtn_b{bits}"), first + 45, Atomic::Swap, bytes, true));
         for (name, scale, first) in [("2", bytes, first), ("2st64", 64 * bytes, first + 1)] {
             rows.push(pair_row(format!("ds_write{name}_b{bits}"), first + 14, Pair::Write, bytes, scale));
-            rows.push(pair_row(format!("ds_wrxchg{name}_rtn_b{bits}"), first + 46, Pair::Exchange, bytes, scale));
+            rows.push(pair_row(
+                format!("ds_wrxchg{name}_rtn_b{bits}"),
+                first + 46,
+                Pair::Exchange,
+                bytes,
+                scale,
+            ));
             rows.push(pair_row(format!("ds_read{name}_b{bits}"), first + 55, Pair::Read, bytes, scale));
         }
     }
@@ -111,12 +123,16 @@ fn pair_row(mnemonic: String, number: u16, pair: Pair, bytes: u32, scale: u32) -
     let row = row(mnemonic, Ds(number), (results, sources), move |w, instruction, pointer| {
         let (data, words) = (data(w, instruction)?, bytes as usize / 4);
         let mut found = Vec::new();
-        for (index, offset) in [instruction.memory.offset as u32, instruction.memory.offset1.into()].into_iter().enumerate() {
+        for (index, offset) in
+            [instruction.memory.offset as u32, instruction.memory.offset1.into()].into_iter().enumerate()
+        {
             let pointer = pointer.plus(w, offset * scale);
             match pair {
                 Pair::Read => found.extend(pointer.load(w, AccessKind::Load, bytes)),
                 Pair::Write => pointer.store(w, bytes, &data[index * words..]),
-                Pair::Exchange => found.extend(Atomic::Swap.apply(w, pointer, bytes, &data[index * words..][..words])),
+                Pair::Exchange => {
+                    found.extend(Atomic::Swap.apply(w, pointer, bytes, &data[index * words..][..words]))
+                }
             }
         }
         deliver(w, instruction, &found)

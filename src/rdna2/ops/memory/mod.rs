@@ -20,7 +20,10 @@ use crate::rdna2::isa::{Encoding, Instruction, Op, Signature, Slot, Type, op};
 use crate::rdna2::lower::Wave;
 
 pub fn rows() -> Vec<Op> {
-    [vector::rows(), format::rows(), lds::rows(), lanes::rows(), scalar::rows()].into_iter().flatten().collect()
+    [vector::rows(), format::rows(), lds::rows(), lanes::rows(), scalar::rows()]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// A row whose meaning is given the instruction's address.
@@ -64,7 +67,8 @@ fn data(w: &Wave, instruction: &Instruction) -> Result<Vec<Value>, String> {
 
 /// Writes the result, if there is one: to its registers or a half of one, or with `lds` to LDS.
 fn deliver(w: &Wave, instruction: &Instruction, words: &[Value]) -> Result<(), String> {
-    let (Some(&result), Some(slot)) = (instruction.results.first(), instruction.op.signature.results.first()) else {
+    let (Some(&result), Some(slot)) = (instruction.results.first(), instruction.op.signature.results.first())
+    else {
         return Ok(());
     };
     match slot.ty {
@@ -113,7 +117,8 @@ impl Transfer {
         };
         row(mnemonic, encoding, (&[result], &[]), move |w, instruction, pointer| {
             let is_coherent = instruction.memory.glc && bytes >= 8;
-            let mut words = pointer.load(w, if is_coherent { AccessKind::CoherentLoad } else { AccessKind::Load }, bytes);
+            let mut words =
+                pointer.load(w, if is_coherent { AccessKind::CoherentLoad } else { AccessKind::Load }, bytes);
             if let Transfer::LoadSigned(_) = self {
                 words[0] = w.signed_field(words[0], 0, 8 * bytes);
             }

@@ -16,7 +16,10 @@ pub struct Pointer {
 #[derive(Clone, Copy)]
 pub enum Target {
     /// An offset into an aperture, which wraps at 32 bits.
-    Local { aperture: u64, offset: Value },
+    Local {
+        aperture: u64,
+        offset: Value,
+    },
     /// An address that may lie in an aperture.
     Flat(Wide),
     Global(Wide),
@@ -30,8 +33,10 @@ impl Pointer {
         let vector = memory.address.map_or(Value::ZERO, |number| w.vgpr(number));
         let vector_pair = || memory.address.map_or(0.into(), |first| w.vgpr_pair(first));
         let by_lane = instruction.op.has(Traits::NO_ADDRESS);
-        let offset = if instruction.op.has(Traits::TWO_OFFSETS) { 0 } else { i64::from(memory.offset) as u64 };
-        let scalar_offset = memory.scalar_offset.map_or(Ok(Value::ZERO), |operand| w.read_word(operand, Type::U32, 0))?;
+        let offset =
+            if instruction.op.has(Traits::TWO_OFFSETS) { 0 } else { i64::from(memory.offset) as u64 };
+        let scalar_offset =
+            memory.scalar_offset.map_or(Ok(Value::ZERO), |operand| w.read_word(operand, Type::U32, 0))?;
         let target = match instruction.op.encoding {
             Encoding::Ds(_) if by_lane => return Ok(Pointer::by_lane_in_lds(w, instruction)),
             Encoding::Ds(_) => Target::Local { aperture: LDS_APERTURE, offset: w.add(vector, offset as u32) },
@@ -114,7 +119,8 @@ impl Pointer {
             Target::Local { aperture, offset } => Wide::new(offset, Wide::from(aperture).hi),
             Target::Flat(address) => address,
             Target::Global(Wide { lo, hi }) => {
-                let in_aperture = w.any([LDS_APERTURE, SCRATCH_APERTURE].map(|base| w.eq(hi, Wide::from(base).hi)));
+                let in_aperture =
+                    w.any([LDS_APERTURE, SCRATCH_APERTURE].map(|base| w.eq(hi, Wide::from(base).hi)));
                 Wide::new(lo, w.select(in_aperture, w.or(hi, Wide::from(NOT_FLAT).hi), hi))
             }
             Target::Buffer(buffer) => buffer.address(w),

@@ -14,7 +14,9 @@ pub fn rows() -> Vec<Op> {
     let mut rows = Vec::new();
     for (number, suffix) in (0..).zip(["", "x2", "x4", "x8", "x16"]) {
         rows.push(load(format!("s_load_dword{suffix}"), number, 1 << number));
-        rows.push(load(format!("s_buffer_load_dword{suffix}"), 8 + number, 1 << number).with(Traits::DESCRIPTOR));
+        rows.push(
+            load(format!("s_buffer_load_dword{suffix}"), 8 + number, 1 << number).with(Traits::DESCRIPTOR),
+        );
     }
     rows
 }
@@ -27,15 +29,16 @@ fn load(mnemonic: String, number: u16, count: u32) -> Op {
     })
 }
 
-/// The address of this lane's word. Its low two bits are dropped.
+/// The address of this lane's word. Each of its terms loses its low two bits.
 pub fn pointer(w: &Wave, instruction: &Instruction, scalar_offset: Value) -> Pointer {
     let memory = &instruction.memory;
-    let offset = w.add64(w.add64(scalar_offset, i64::from(memory.offset) as u64), w.shl(w.lane(), 2));
+    let offset =
+        w.add64(w.add64(w.and(scalar_offset, !3), i64::from(memory.offset & !3) as u64), w.shl(w.lane(), 2));
     let (base, enabled): (Wide, Bit) = if instruction.op.has(Traits::DESCRIPTOR) {
         let Descriptor { base, stride, records, .. } = Descriptor::of(w, instruction);
-        (base, w.ult64(w.and64(offset, !3), w.umul_wide(w.umax(stride, 1), records)))
+        (base, w.ult64(offset, w.umul_wide(w.umax(stride, 1), records)))
     } else {
         (memory.base.map_or(0.into(), |first| w.sgpr_pair(first)), Bit::TRUE)
     };
-    Pointer { target: Target::Global(w.and64(w.add64(base, offset), !3)), enabled }
+    Pointer { target: Target::Global(w.add64(w.and64(base, !3), offset)), enabled }
 }

@@ -75,8 +75,12 @@ pub fn rows() -> Vec<Op> {
     let newer = [
         atomic_row(BUFFER, "csub", 52, Atomic::ClampedSubtract, 4),
         atomic_row(GLOBAL, "csub", 52, Atomic::ClampedSubtract, 4),
-        Transfer::Load(4).row("global_load_dword_addtid", Encoding::Global(22), Part::Whole).with(Traits::NO_ADDRESS),
-        Transfer::Store(4).row("global_store_dword_addtid", Encoding::Global(23), Part::Whole).with(Traits::NO_ADDRESS),
+        Transfer::Load(4)
+            .row("global_load_dword_addtid", Encoding::Global(22), Part::Whole)
+            .with(Traits::NO_ADDRESS),
+        Transfer::Store(4)
+            .row("global_store_dword_addtid", Encoding::Global(23), Part::Whole)
+            .with(Traits::NO_ADDRESS),
     ];
     rows.extend(newer.map(|row| row.only(Target::GFX1030)));
     rows
@@ -84,7 +88,12 @@ pub fn rows() -> Vec<Op> {
 
 fn atomic_row((prefix, encoding): Family, name: &str, number: u16, atomic: Atomic, bytes: u32) -> Op {
     let (result, source) = (registers(bytes), registers(bytes * atomic.operand_count() as u32));
-    row(format!("{prefix}_atomic_{name}"), encoding(number), (&[result], &[source]), move |w, instruction, pointer| {
-        deliver(w, instruction, &atomic.apply(w, pointer, bytes, &data(w, instruction)?))
-    })
+    row(
+        format!("{prefix}_atomic_{name}"),
+        encoding(number),
+        (&[result], &[source]),
+        move |w, instruction, pointer| {
+            deliver(w, instruction, &atomic.apply(w, pointer, bytes, &data(w, instruction)?))
+        },
+    )
 }

@@ -43,9 +43,12 @@ impl Shape {
         let start = b.lookup(&[0, 1, 2, 3].map(|index| self.start(b, index)), component);
         let width = b.field(b.shr(self.0, b.mul(component, WIDTH_BITS)), 0, WIDTH_BITS);
         let raw = b.shr(b.lookup(&words, b.shr(start, 5)), start);
-        let [value] = b.routine(("from buffer format", register), [self.kind(b), width], [raw], |b, [kind, width], [raw]| {
-            [Component { b, kind, width }.decode(raw, register)]
-        });
+        let [value] = b.routine(
+            ("from buffer format", register),
+            [self.kind(b), width],
+            [raw],
+            |b, [kind, width], [raw]| [Component { b, kind, width }.decode(raw, register)],
+        );
         let one = b.select(is(b, self.kind(b), INTEGER), 1, Float::one(register).top);
         b.select(b.both(b.uge(selector, 4), b.ne(width, 0)), value, b.select(b.eq(selector, 1), one, 0))
     }
@@ -53,11 +56,17 @@ impl Shape {
     /// Adds a component to the element's words.
     pub fn store(self, b: &Builder, words: &mut [Value; 4], component: u32, value: Value, register: Format) {
         let (start, width) = (self.start(b, component), self.width(b, component));
-        let [raw] = b.routine(("to buffer format", register), [self.kind(b), width], [value], |b, [kind, width], [value]| {
-            [Component { b, kind, width }.encode(value, register)]
-        });
+        let [raw] = b.routine(
+            ("to buffer format", register),
+            [self.kind(b), width],
+            [value],
+            |b, [kind, width], [value]| [Component { b, kind, width }.encode(value, register)],
+        );
         for (index, word) in (0..).zip(words) {
-            *word = b.or(*word, b.select(b.both(b.eq(b.shr(start, 5), index), b.ne(width, 0)), b.shl(raw, start), 0));
+            *word = b.or(
+                *word,
+                b.select(b.both(b.eq(b.shr(start, 5), index), b.ne(width, 0)), b.shl(raw, start), 0),
+            );
         }
     }
 
@@ -104,16 +113,18 @@ impl Component<'_> {
         });
         let quotient = Wide::new(b.or(b.or(b.shl(digits[1], 16), digits[2]), b.ne(rest, 0)), digits[0]);
         let magnitude = b.select64(is_scaled, b.abs(integer), quotient);
-        let fixed = f.convert_scaled(register, negative, magnitude, b.select(is_scaled, 0, 48u32.wrapping_neg()));
+        let fixed =
+            f.convert_scaled(register, negative, magnitude, b.select(is_scaled, 0, 48u32.wrapping_neg()));
 
         // The unsigned floats of 11 and 10 bits are an f16 without its sign and last bits.
         let half = Float::from_top(Format::F16, b.shl(integer, self.missing_half_bits()));
-        let [half, single] = [half, Float::from_top(Format::F32, integer)].map(|float| converted(f, register, float).top);
+        let [half, single] =
+            [half, Float::from_top(Format::F32, integer)].map(|float| converted(f, register, float).top);
         let float = b.select(b.eq(self.width, 32), single, half);
         b.select(is(b, self.kind, FLOAT), float, b.select(is(b, self.kind, INTEGER), integer, fixed.top))
     }
 
-    /// Everything saturates. Normalized values round to nearest, and the others toward zero.
+    /// Everything saturates. Normalized values round half away from zero, and the others toward zero.
     fn encode(&self, value: Value, register: Format) -> Value {
         let (b, f) = (self.b, self.floats());
         let given = Float::from_words(b, register, &[value]);
@@ -123,10 +134,18 @@ impl Component<'_> {
         let small = b.select(is_dropped, 0, b.shr(half.top, self.missing_half_bits()));
         let float = b.select(b.eq(self.width, 32), single.top, small);
 
-        let extended = if register == Format::F16 { b.select(self.is_signed(), b.signed_field(value, 0, 16), value) } else { value };
+        let extended = if register == Format::F16 {
+            b.select(self.is_signed(), b.signed_field(value, 0, 16), value)
+        } else {
+            value
+        };
         let scaled = f.to_integer(single, Rounding::TOWARD_ZERO, i32::MIN.into()..=i32::MAX.into());
         let is_integer = is(b, self.kind, INTEGER);
-        let number = b.select(is_integer, extended, b.select(is(b, self.kind, SCALED), scaled, self.normalized(single)));
+        let number = b.select(
+            is_integer,
+            extended,
+            b.select(is(b, self.kind, SCALED), scaled, self.normalized(single)),
+        );
         let signed = b.smax(b.smin(number, self.largest()), b.not(self.largest()));
         let unsigned = b.umin(b.select(is_integer, number, b.smax(number, 0)), self.largest());
         let raw = b.select(is(b, self.kind, FLOAT), float, b.select(self.is_signed(), signed, unsigned));
@@ -139,9 +158,8 @@ impl Component<'_> {
         let magnitude = b.umin(f.abs(x).top, Float::one(Format::F32).top);
         let product = b.umul_wide(b.or(b.field(magnitude, 0, 23), 1 << 23), self.largest());
         let point = b.umin(b.sub(150, b.shr(magnitude, 23)), 63);
-        let is_odd = b.bit(b.shr64(product, point).lo, 0);
-        let nearly_half = b.sub64(b.shl64(1, b.sub(point, 1)), b.negate(is_odd));
-        let rounded = b.select(f.is_nan(x), 0, b.shr64(b.add64(product, nearly_half), point).lo);
+        let half = b.shl64(1, b.sub(point, 1));
+        let rounded = b.select(f.is_nan(x), 0, b.shr64(b.add64(product, half), point).lo);
         b.select(f.sign_bit(x), b.neg(rounded), rounded)
     }
 

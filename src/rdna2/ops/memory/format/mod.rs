@@ -42,7 +42,12 @@ pub fn rows() -> Vec<Op> {
         for (number, axes) in (first..).zip(["x", "xy", "xyz", "xyzw"]) {
             let count = axes.len() as u32;
             rows.push(load(format!("{prefix}_load_format_{infix}{axes}"), encoding(number), count, packing));
-            rows.push(store(format!("{prefix}_store_format_{infix}{axes}"), encoding(number + 4), count, packing));
+            rows.push(store(
+                format!("{prefix}_store_format_{infix}{axes}"),
+                encoding(number + 4),
+                count,
+                packing,
+            ));
         }
     }
     rows
@@ -70,7 +75,8 @@ fn load(mnemonic: String, encoding: Encoding, count: u32, packing: Packing) -> O
         for (pointer, word, bytes) in element.parts(w) {
             words[word] = w.or(words[word], pointer.load(w, AccessKind::Load, bytes)[0]);
         }
-        let component = |register| element.shape.load(w, words, element.selector(w, register), packing.format());
+        let component =
+            |register| element.shape.load(w, words, element.selector(w, register), packing.format());
         let mut values: Vec<Value> = (0..count).map(component).collect();
         if packing == Packing::Halves {
             if count == 3 {
