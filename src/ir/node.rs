@@ -247,8 +247,6 @@ pub enum DeviceOp {
 /// The push constants of a generated shader, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Parameter {
-    /// How many variables the state buffer holds.
-    Variables,
     /// Lanes in the state buffer: the distance from one variable to the next.
     Stride,
     /// Loop rounds after which a wave stops, to go on in a later dispatch.

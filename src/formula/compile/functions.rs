@@ -280,8 +280,10 @@ impl Compiler<'_> {
             Some(Ty::Typed(own)) if own.bits() == ty.bits() => own,
             Some(Ty::Int) | None => ty.unsigned(),
             Some(own) => {
-                return Err(span
-                    .error(format!("`bitcast` to {ty} needs {} bits, not a value of type {own}", ty.bits())));
+                return Err(span.error(format!(
+                    "`bitcast` to {ty} needs {} bits, not a value of type {own}",
+                    ty.bits()
+                )));
             }
         };
         let bits = self.meet(&value, Ty::Typed(source), false, &formula.span)?;

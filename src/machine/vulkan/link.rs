@@ -20,6 +20,8 @@ const LOOP_GROWTH: usize = 2500;
 /// What the host must know of a shader.
 pub struct Kernel {
     pub programs: Vec<Member>,
+    /// How many the state buffer holds.
+    pub variables: usize,
     pub has_memory: bool,
     /// By the position that the memory unit returns to.
     pub accesses: HashMap<u32, Access>,
@@ -65,13 +67,20 @@ pub fn link(programs: &[Lowered], lanes: u32, banks: u32) -> (Shader, Kernel) {
         shader.variables = shader.variables.max(slots.count);
         Member { slots, base, entry: Position::from_word(entry.word() + base) }
     });
-    let kernel =
-        Kernel { programs: members.collect(), has_memory: shader.banks > 0, accesses: services.accesses };
+    let programs = members.collect();
+    let kernel = Kernel {
+        programs,
+        variables: shader.variables as usize,
+        has_memory: shader.banks > 0,
+        accesses: services.accesses,
+    };
     (shader, kernel)
 }
 
-pub fn has_loops(program: &Lowered) -> bool {
-    !loops(program).is_empty()
+/// Beside others, each round of a loop would cost more, and indexed access would slow them all.
+pub fn merges_well(program: &Lowered) -> bool {
+    let mut nodes = program.blocks.iter().flat_map(|block| &block.nodes);
+    loops(program).is_empty() && !nodes.any(|node| matches!(node.op, Op::GetIndexed { .. }))
 }
 
 /// About how long these programs take to compile together, counted in arithmetic nodes.

@@ -106,7 +106,7 @@ impl Vulkan {
             return Ok(self.compiled[&key].clone());
         }
         let mut members = IndexMap::from([(key.clone(), lowered(program, key.mode, key.grain)?)]);
-        if key == Key::new(program, key.mode) && !link::has_loops(&members[0]) {
+        if key == Key::new(program, key.mode) && link::merges_well(&members[0]) {
             self.add_upcoming(&mut members, program.wave);
         }
         let (keys, programs): (Vec<Key>, Vec<_>) = members.into_iter().unzip();
@@ -119,8 +119,7 @@ impl Vulkan {
         Ok((compiled, 0))
     }
 
-    /// Adds the next programs that have no pipeline yet, while they fit. Those with loops stay alone,
-    /// where each round costs less.
+    /// Adds the next programs that have no pipeline yet, while they fit.
     fn add_upcoming(&mut self, members: &mut IndexMap<Key, Lowered>, wave: u32) {
         let mut is_full = false;
         self.upcoming.retain(|(program, mode)| {
@@ -131,8 +130,7 @@ impl Vulkan {
             if self.compiled.contains_key(&key) || members.contains_key(&key) {
                 return false;
             }
-            let Some(lowered) = lowered(program, *mode, key.grain).ok().filter(|it| !link::has_loops(it))
-            else {
+            let Some(lowered) = lowered(program, *mode, key.grain).ok().filter(link::merges_well) else {
                 return false;
             };
             is_full = link::size(members.values().chain([&lowered])) > MERGED_NODES;

@@ -67,7 +67,6 @@ impl<'a> Turns<'a> {
     fn parameters(&self, batch: &Batch) -> [u32; Parameter::COUNT] {
         let mut words = [0; Parameter::COUNT];
         for (parameter, value) in [
-            (Parameter::Variables, self.member.slots.count as usize),
             (Parameter::Stride, batch.stride()),
             (Parameter::Fuel, self.fuel as usize),
             (Parameter::RegionRows, self.layout.table_rows()),
@@ -104,12 +103,12 @@ impl Executor for Turns<'_> {
             return self.layout.groups_per_batch;
         }
         let bytes =
-            4 * self.member.slots.count as usize * Batch { grid: self.launch.grid, groups: 0..1 }.stride();
+            4 * self.compiled.kernel.variables * Batch { grid: self.launch.grid, groups: 0..1 }.stride();
         groups_that_fit(self.launch, bytes).min(self.layout.groups_per_batch)
     }
 
     fn start(&mut self, batch: &Batch) -> Result<Waves, Stop> {
-        let mut state = self.device.buffer(4 * self.member.slots.count as usize * batch.stride())?;
+        let mut state = self.device.buffer(4 * self.compiled.kernel.variables * batch.stride())?;
         self.member.slots.fill(bytemuck::cast_slice_mut(state.write(0..state.length())), self.launch, batch);
         let own_bank = if self.heap.is_some() { self.layout.new_own_bank(self.device)? } else { None };
         Ok(Waves { positions: self.device.buffer(8 * batch.waves())?, state, own_bank })

@@ -9,13 +9,14 @@
 
 mod module;
 mod nodes;
+mod state;
 
 use std::ops::Range;
 
-use module::{Id, Module};
+use module::Module;
 use rspirv::spirv::Op;
 
-use crate::ir::{Block, Parameter, Position};
+use crate::ir::{self, Block, Parameter, Position};
 
 /// The most fuel that a dispatch may have. It leaves room for loading and storing the variables.
 pub const MAX_FUEL: u32 = 50_000;
@@ -53,13 +54,13 @@ impl Shader {
         m.store(m.position, position);
         let runs = m.below(position, Position::Waiting(0).word());
         m.when(runs, |m| {
-            m.copy_variables(|m, variable, state| m.store(variable, m.load(state)));
+            m.load_state();
             if self.repeats {
                 m.repeat_within(0..Position::Waiting(0).word(), |m| self.emit_blocks(m));
             } else {
                 self.emit_blocks(m);
             }
-            m.copy_variables(|m, variable, state| m.store(state, m.load(variable)));
+            m.store_state();
         });
         m.when(m.below(m.lane, 1), |m| {
             let after = m.word(Op::IAdd, [before, m.constant(1)]);
@@ -70,6 +71,18 @@ impl Shader {
 
     pub fn bindings(&self) -> u32 {
         if self.banks == 0 { Binding::Regions as u32 } else { Binding::FirstBank as u32 + self.banks }
+    }
+
+    /// The variables that some node reaches by a computed index.
+    fn indexed(&self) -> Range<u32> {
+        let nodes = self.blocks.iter().flat_map(|(_, block)| &block.nodes);
+        let ranges = nodes.filter_map(|node| match node.op {
+            ir::Op::GetIndexed { first, count } | ir::Op::SetIndexed { first, count } => {
+                Some(first.0..first.0 + count)
+            }
+            _ => None,
+        });
+        ranges.reduce(|all, range| all.start.min(range.start)..all.end.max(range.end)).unwrap_or(0..0)
     }
 
     fn emit_blocks(&self, m: &Module) {
@@ -98,21 +111,6 @@ impl Module {
             let distance = m.word(Op::ISub, [m.load(m.position), m.constant(positions.start)]);
             let has_fuel = m.bit(Op::ULessThan, [m.load(m.rounds), m.parameter(Parameter::Fuel)]);
             m.bit(Op::LogicalAnd, [m.below(distance, positions.len() as u32), has_fuel])
-        });
-    }
-
-    /// Calls `copy` with a pointer to each variable and one to its place in the state buffer. One
-    /// loop compiles far faster than an access per variable.
-    fn copy_variables(&self, copy: impl FnOnce(&Module, Id, Id)) {
-        self.store(self.counter, self.constant(0));
-        self.repeat_without_fuel(|m| {
-            let index = m.load(m.counter);
-            let row = m.word(Op::IMul, [index, m.parameter(Parameter::Stride)]);
-            let place = m.word(Op::IAdd, [row, m.invocation]);
-            copy(m, m.variable(index), m.buffer_element(Binding::State as usize, place));
-            let next = m.word(Op::IAdd, [index, m.constant(1)]);
-            m.store(m.counter, next);
-            m.bit(Op::ULessThan, [next, m.parameter(Parameter::Variables)])
         });
     }
 }

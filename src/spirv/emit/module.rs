@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
+use std::ops::Range;
 
 use rspirv::binary::Assemble;
 use rspirv::dr::{Builder, InsertPoint, Instruction, Operand};
@@ -34,7 +35,10 @@ pub struct Module {
     pub glsl: Id,
     buffers: Vec<(Id, Id)>,
     parameters: Vec<Id>,
-    variables: Id,
+    /// One for each variable, though those in `indexed` are kept in `array` instead.
+    pub variables: Vec<Id>,
+    pub indexed: Range<u32>,
+    array: Id,
     cells: Id,
     pub lane: Id,
     pub wave_index: Id,
@@ -65,7 +69,9 @@ impl Module {
             [BuiltIn::LocalInvocationId, BuiltIn::WorkgroupId].map(|name| m.declare_built_in(name));
         m.open_entry_point(built_ins);
 
-        m.variables = m.declare(StorageClass::Function, m.array_type(shader.variables));
+        m.indexed = shader.indexed();
+        m.array = m.declare(StorageClass::Function, m.array_type(m.indexed.len().max(1) as u32));
+        m.variables = (0..shader.variables).map(|_| m.declare(StorageClass::Function, m.word_type)).collect();
         [m.position, m.rounds, m.counter, m.cursor, m.cell_set] =
             [(); 5].map(|()| m.declare(StorageClass::Function, m.word_type));
         let member = |class, base, index| m.load(m.element(class, m.word_type, base, &[m.constant(index)]));
@@ -228,8 +234,18 @@ impl Module {
         self.compute(Op::AccessChain, pointer, [&[base], path].concat().into_iter().map(Operand::IdRef))
     }
 
-    pub fn variable(&self, index: Id) -> Id {
-        self.element(StorageClass::Function, self.word_type, self.variables, &[index])
+    pub fn variable(&self, number: u32) -> Id {
+        if self.indexed.contains(&number) {
+            self.variable_at(number, self.constant(0))
+        } else {
+            self.variables[number as usize]
+        }
+    }
+
+    /// Variable `first + index`, which is one of `indexed`.
+    pub fn variable_at(&self, first: u32, index: Id) -> Id {
+        let index = self.word(Op::IAdd, [self.constant(first - self.indexed.start), index]);
+        self.element(StorageClass::Function, self.word_type, self.array, &[index])
     }
 
     pub fn cell(&self, set: Id, index: Id) -> Id {

@@ -34,7 +34,7 @@ impl Emitter<'_> {
     fn node(&self, node: &Node) -> Emitted {
         let (m, arguments) = (self.m, node.arguments.as_slice());
         let word = |index: usize| self.word(arguments[index]);
-        let indexed = |first: u32| m.variable(m.word(Spirv::IAdd, [m.constant(first), word(0)]));
+        let indexed = |first: u32| m.variable_at(first, word(0));
         Emitted::Word(match node.op {
             Op::Unary(unary) => self.unary(unary, word(0)),
             Op::Binary(binary) => return self.binary(binary, arguments[0], arguments[1]),
@@ -45,9 +45,9 @@ impl Emitter<'_> {
             Op::Result(index) => m.part(word(0), index as u32),
             Op::Lane => m.lane,
             Op::Exchange(combine) => self.exchange(combine, [0, 1, 2].map(word)),
-            Op::Get(variable) => m.load(m.variable(m.constant(variable.0))),
+            Op::Get(variable) => m.load(m.variable(variable.0)),
             Op::GetIndexed { first, .. } => m.load(indexed(first.0)),
-            Op::Set(variable) => return self.store(m.variable(m.constant(variable.0)), word(0)),
+            Op::Set(variable) => return self.store(m.variable(variable.0), word(0)),
             Op::SetIndexed { first, .. } => return self.store(indexed(first.0), word(1)),
             Op::Device(op) => return self.device(op, arguments),
             Op::Input(_) | Op::Call(_) | Op::Ballot { .. } | Op::Memory(_) => {
