@@ -55,14 +55,17 @@ fn line(code: &[u8], offset: u32, options: Options) -> (String, String, usize) {
     (located.instruction.to_string(), note, size as usize)
 }
 
-/// False if an unused bit is set, or a literal holds what an assembler would write another way.
+/// False if an unused bit is set, or if no text gives its literal or its `op_sel`.
 fn is_canonical(instruction: &Instruction, bytes: &[u8]) -> bool {
     let keeps_literal = |(source, slot): (&Source, &Slot)| match source.operand {
+        _ if signed_double(source, *slot).is_some_and(|value| !value.is_finite()) => false,
         Operand::Literal(word) if slot.place == Place::Literal => !slot.ty.is_16_bit() || word <= 0xffff,
         Operand::Literal(word) => Operand::for_integer(word.into(), slot.ty) == Some(source.operand),
         _ => true,
     };
+    let has_op_sel = instruction.output.op_sel || instruction.sources.iter().any(|source| source.op_sel);
     instruction.sources.iter().zip(&instruction.op.signature.sources).all(keeps_literal)
+        && (!has_op_sel || instruction.op_sel_entries() > 0)
         && code::encode(instruction).iter().flat_map(|word| word.to_le_bytes()).eq(bytes.iter().copied())
 }
 
@@ -126,9 +129,19 @@ fn operand_text(instruction: &Instruction, role: Role) -> String {
         _ => {
             let text = operand.text(instruction.registers(role));
             let Role::Source(index) = role else { return text };
-            with_source_modifiers(text, &instruction.sources[index], instruction.allows_neg(index))
+            let source = &instruction.sources[index];
+            let text =
+                signed_double(source, instruction.slot(role)).map_or(text, |value| format!("{value:e}"));
+            with_source_modifiers(text, source, instruction.allows_neg(index))
         }
     }
+}
+
+/// The value of an f64 literal that has `neg` or `abs`, which LLVM reads only as a float.
+fn signed_double(source: &Source, slot: Slot) -> Option<f64> {
+    let is_one =
+        slot.ty == Type::F64 && matches!(source.operand, Operand::Literal(_)) && (source.neg || source.abs);
+    source.operand.constant(slot.ty).filter(|_| is_one).map(f64::from_bits)
 }
 
 fn is_scalar_memory(instruction: &Instruction) -> bool {
@@ -186,7 +199,8 @@ fn alu_modifiers(instruction: &Instruction) -> Vec<String> {
     };
     let each = |flag: fn(&Source) -> bool| sources.iter().map(flag).collect::<Vec<bool>>();
     let op_sel = each(|source| source.op_sel).into_iter().chain([output.op_sel]);
-    let mut parts = vec![flags("op_sel", false, op_sel.take(instruction.op_sel_entries()).collect())];
+    let entries = Some(instruction.op_sel_entries()).filter(|&entries| entries > 0).unwrap_or(usize::MAX);
+    let mut parts = vec![flags("op_sel", false, op_sel.take(entries).collect())];
     if instruction.is_packed() {
         parts.push(flags("op_sel_hi", !instruction.is_mixed(), each(|source| source.op_sel_hi)));
         parts.push(when(!instruction.is_mixed(), flags("neg_lo", false, each(|source| source.neg))));

@@ -27,6 +27,8 @@ pub fn check(instruction: &Instruction, target: Target) -> Result<(), Violation>
 pub enum Accepts {
     Vector,
     ScalarRegister,
+    /// A scalar register, or a source such as `src_scc`.
+    ScalarNamed,
     /// A scalar register or an inline constant.
     ScalarInline,
     Scalar,
@@ -49,12 +51,15 @@ impl Accepts {
             (Role::Base | Role::ScalarOffset, _) => Accepts::ScalarRegister,
             (_, Place::Imm) => Accepts::Immediate,
             (_, Place::Literal) => Accepts::Literal,
+            (Role::Source(_), _) if slot.ty == Type::Mask && names_masks => Accepts::ScalarNamed,
             _ if slot.ty == Type::Mask && names_masks => Accepts::ScalarRegister,
             _ if slot.ty == Type::Mask => Accepts::Vcc,
             (Role::Result(_), place) if is_scalar || place == Place::Sgpr => Accepts::ScalarRegister,
             (Role::Result(_), _) | (_, Place::Vgpr) => Accepts::Vector,
-            (_, Place::Sgpr) if is_scalar => Accepts::ScalarRegister,
             _ if matches!(encoding, Encoding::Sopk(_)) => Accepts::ScalarRegister,
+            // A relative move adds to the register's number.
+            (_, Place::Sgpr) if instruction.op.mnemonic.starts_with("s_movrel") => Accepts::ScalarRegister,
+            (_, Place::Sgpr) if is_scalar => Accepts::ScalarNamed,
             _ if is_scalar => Accepts::Scalar,
             _ if !encoding.is_vector_alu() || slot.ty == Type::B128 => Accepts::Vector,
             // The lane of `v_readlane_b32` and `v_writelane_b32`.
@@ -68,7 +73,7 @@ impl Accepts {
     }
 
     pub fn takes_constants(self) -> bool {
-        !matches!(self, Accepts::Vector | Accepts::ScalarRegister | Accepts::Vcc)
+        !matches!(self, Accepts::Vector | Accepts::ScalarRegister | Accepts::ScalarNamed | Accepts::Vcc)
     }
 
     pub fn includes(self, operand: Operand) -> bool {
@@ -77,9 +82,10 @@ impl Accepts {
             Operand::Vector(_) => matches!(self, Vector | AnyButLiteral | Any),
             Operand::VCC if self == Vcc => true,
             Operand::Scalar(_) => {
-                matches!(self, ScalarRegister | ScalarInline | Scalar | AnyButLiteral | Any)
+                matches!(self, ScalarRegister | ScalarNamed | ScalarInline | Scalar | AnyButLiteral | Any)
             }
             Operand::Special(Special::LdsDirect) => self == Any,
+            Operand::Special(_) if self == ScalarNamed => true,
             Operand::Integer(_) | Operand::Float(_) | Operand::Special(_) => {
                 matches!(self, ScalarInline | Scalar | AnyButLiteral | Any)
             }
@@ -91,7 +97,7 @@ impl Accepts {
     pub fn expected(self, wave: u32) -> String {
         let what = match self {
             Accepts::Vector => "a vector register",
-            Accepts::ScalarRegister => "a scalar register",
+            Accepts::ScalarRegister | Accepts::ScalarNamed => "a scalar register",
             Accepts::ScalarInline => "a scalar register or an inline constant, such as -16 to 64",
             Accepts::Scalar => "a scalar register or a constant",
             Accepts::AnyButLiteral => "a register or an inline constant: SDWA has no room for a literal",
@@ -106,7 +112,7 @@ impl Accepts {
 
 fn check_operand(instruction: &Instruction, role: Role, target: Target) -> Result<(), String> {
     let Some(operand) = instruction.operand(role) else {
-        let is_scratch = matches!(instruction.op.encoding, Encoding::Scratch(_));
+        let is_scratch = matches!(instruction.op.encoding, Encoding::Scratch(_)) && !instruction.memory.lds;
         if is_scratch
             && instruction.memory.address.is_none()
             && role == Role::Base
@@ -128,6 +134,14 @@ fn check_operand(instruction: &Instruction, role: Role, target: Target) -> Resul
         Operand::Scalar(first) => {
             check_scalar_range(first, count)?;
             check_scalar_use(instruction, role, first)
+        }
+        Operand::Float(float) if instruction.form == Form::Sdwa && instruction.slot(role).ty.is_16_bit() => {
+            let is_lost = !instruction.slot(role).ty.is_float() && float.bits(Type::F32) as u16 != 0;
+            if is_lost {
+                Err("1/(2π) is no inline constant for a 16-bit integer in SDWA".into())
+            } else {
+                Ok(())
+            }
         }
         Operand::Special(Special::LdsDirect)
             if role != Role::Source(0) || count > 1 || instruction.op.mnemonic.contains("rev_") =>
@@ -161,9 +175,7 @@ fn check_scalar_use(instruction: &Instruction, role: Role, first: u8) -> Result<
         (Role::Result(_), Encoding::Smem(_)) if is_exec || Operand::Scalar(first) == Operand::M0 => {
             Err("a scalar load cannot write `exec` or `m0`".into())
         }
-        (Role::Source(_), _) if is_exec && instruction.slot(role).ty == Type::Mask => {
-            Err("`exec` cannot be the lane mask that an instruction reads".into())
-        }
+
         (Role::Base, Encoding::Scratch(_)) if u32::from(first) > Operand::EXEC.code() => {
             Err("`exec_hi` cannot be an offset".into())
         }
@@ -174,7 +186,10 @@ fn check_scalar_use(instruction: &Instruction, role: Role, first: u8) -> Result<
 fn check_modifiers(instruction: &Instruction) -> Result<(), String> {
     let (op, output, memory) = (instruction.op, &instruction.output, &instruction.memory);
     let refuse = |name: &str| Err(format!("{} takes no {name}", instruction.title()));
-    let op_sel_entries = instruction.op_sel_entries();
+    // The hardware has `op_sel` on a few 16-bit instructions for which LLVM has no syntax.
+    let is_half = matches!(op.encoding, Encoding::Vop3(_))
+        && op.signature.results.iter().any(|slot| slot.ty.is_16_bit());
+    let op_sel_entries = if is_half { op.field_sources() + 1 } else { instruction.op_sel_entries() };
     for (index, source) in instruction.sources.iter().enumerate() {
         let modifiers = [
             ("neg", source.neg && !instruction.allows_neg(index) && !instruction.is_packed()),

@@ -1,5 +1,11 @@
 //! The integration tests, in one binary so that they link once.
 
+mod assembler;
+mod assembler_against_llvm;
+mod kernels;
+mod llvm;
 mod machine;
+mod opcode_list;
 mod shaders;
 mod vulkan;
+mod waitcnt;

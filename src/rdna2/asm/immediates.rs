@@ -9,7 +9,7 @@ use super::symbols::Symbols;
 use super::{Outcome, error};
 use crate::diag;
 use crate::rdna2::isa::names::{self, Counter};
-use crate::rdna2::isa::{Encoding, Instruction, Role, Type};
+use crate::rdna2::isa::{Encoding, Instruction, Role, Target, Type};
 
 /// The 16-bit immediate of SOPK or SOPP.
 pub fn read(builder: &mut Builder, role: Role, item: &Item) -> Outcome<u16> {
@@ -32,10 +32,17 @@ pub fn read(builder: &mut Builder, role: Role, item: &Item) -> Outcome<u16> {
 }
 
 /// The immediate of a wait, if its operands name counters.
-pub fn counter_list(instruction: &Instruction, items: &[&Item], symbols: &Symbols) -> Option<Outcome<u16>> {
+pub fn counter_list(
+    instruction: &Instruction,
+    items: &[&Item],
+    symbols: &Symbols,
+    target: Target,
+) -> Option<Outcome<u16>> {
     let counters: &[Counter] = match (instruction.op.signature.sources.first()?.ty, &items.first()?.kind) {
         (Type::Counters, Kind::Call(..)) => &names::COUNTERS,
-        (Type::Dependencies, Kind::Call(..)) => &names::DEPENDENCIES,
+        (Type::Dependencies, Kind::Call(..)) => {
+            &names::DEPENDENCIES[usize::from(target == Target::Gfx1013)..]
+        }
         _ => return None,
     };
     let waits_for_nothing = counters.iter().fold(0, |bits, counter| bits | counter.mask);

@@ -132,7 +132,7 @@ impl Builder<'_> {
         target: Target,
     ) -> Outcome<()> {
         modifiers::apply(self, word, modifiers)?;
-        if let Some(counters) = immediates::counter_list(&self.instruction, operands, self.symbols) {
+        if let Some(counters) = immediates::counter_list(&self.instruction, operands, self.symbols, target) {
             self.instruction.sources[0].operand = Operand::Immediate(counters?);
             return Ok(());
         }
@@ -174,7 +174,9 @@ impl Builder<'_> {
 
     fn wrong_count(&self, word: &Word, operands: &[&Item], expected: usize) -> TextError {
         let extra = operands.get(expected);
-        if let Some((item, name)) = extra.and_then(|item| Some((item, item.word()?))) {
+        if let Some((item, name)) =
+            extra.and_then(|item| Some((item, item.word().filter(|&name| name != "off")?)))
+        {
             return modifiers::unknown(name, &item.range);
         }
         let op = self.instruction.op;

@@ -160,26 +160,33 @@ fn constant(builder: &mut Builder, role: Role, item: &Item, signs: &mut Signs) -
         return Ok(Operand::Literal(0x9d2c_5681));
     }
     let is_short = instruction.form == Form::Native && !instruction.is_vop3() && !instruction.is_packed();
-    let folds = is_short && slot.ty.is_float() && slot.place == Place::Field && !signs.sext;
+    let folds =
+        is_short && slot.ty.is_float() && !slot.ty.is_packed() && slot.place == Place::Field && !signs.sext;
     let folded = if folds { std::mem::take(signs) } else { Signs::default() };
     let operand = match expression.float() {
         Some(value) => {
             let value = if folded.abs { value.abs() } else { value };
             from_float(if folded.neg { -value } else { value }, slot.ty, slot.place)
         }
-        None => from_integer(builder.symbols.number(item)?, folded, slot.ty, slot.place),
+        None => {
+            let operand = from_integer(builder.symbols.number(item)?, folded, slot.ty, slot.place);
+            let is_literal = matches!(operand, Ok(Operand::Literal(_)));
+            if slot.ty == Type::F64
+                && (folded != Signs::default() || (is_literal && *signs != Signs::default()))
+            {
+                return Err(error("write a 64-bit float that has `neg` or `abs` as a float", &item.range));
+            }
+            operand
+        }
     };
     operand.map_err(|message| error(message, &item.range))
 }
 
 fn from_integer(mut value: i64, signs: Signs, ty: Type, place: Place) -> Result<Operand, String> {
-    let bits = if ty.is_16_bit() || ty == Type::Mix { 16 } else { 32 };
+    let bits = if ty.is_16_bit() || matches!(ty, Type::Mix | Type::Exponent) { 16 } else { 32 };
     let too_wide = format!("{value:#x} does not fit in a literal of {bits} bits");
     Operand::for_integer(value, ty).ok_or(&too_wide)?;
     if signs != Signs::default() {
-        if ty == Type::F64 {
-            return Err("an integer cannot have `neg` or `abs` as a 64-bit float in this form".to_owned());
-        }
         let sign = 1 << (bits - 1);
         value &= (sign << 1) - 1;
         value = (if signs.abs { value & !sign } else { value }) ^ if signs.neg { sign } else { 0 };
@@ -195,14 +202,14 @@ fn from_float(value: f64, ty: Type, place: Place) -> Result<Operand, String> {
         magnitude if rounded == value || (magnitude >= least_normal && magnitude.is_finite()) => Ok(()),
         _ => Err(format!("{value:e} is too large or too small for {name}")),
     };
+    let half =
+        || in_range(to_half(value).to_f64(), f16::MIN_POSITIVE.to_f64(), "f16").map(|()| to_half(value));
+    let single = || in_range((value as f32).into(), f32::MIN_POSITIVE.into(), "f32").map(|()| value as f32);
     let bits = match ty {
-        Type::F16 | Type::F16x2 | Type::Mix => {
-            let half = to_half(value);
-            in_range(half.to_f64(), f16::MIN_POSITIVE.to_f64(), "f16").map(|()| half.to_bits().into())?
-        }
+        Type::F16 | Type::F16x2 | Type::Mix | Type::Exponent => half()?.to_bits().into(),
+        Type::U16 | Type::I16 => half().and(single())?.to_bits().into(),
         _ if ty.registers(32) > 1 => value.to_bits(),
-        _ => in_range((value as f32).into(), f32::MIN_POSITIVE.into(), "f32")
-            .map(|()| (value as f32).to_bits().into())?,
+        _ => single()?.to_bits().into(),
     };
     let inline = Operand::inline(bits, if ty == Type::Mix { Type::F16 } else { ty });
     match ty {

@@ -186,7 +186,10 @@ fn buffer(bits: &mut Bits, instruction: &mut Instruction) {
     bits.flag(12, &mut memory.offen);
     bits.flag(13, &mut memory.idxen);
     bits.flag(14, &mut memory.glc);
-    bits.flag(15, &mut memory.dlc);
+    // It means nothing to an atomic, and LLVM leaves it out.
+    if !instruction.op.is_atomic() {
+        bits.flag(15, &mut memory.dlc);
+    }
     match instruction.op.encoding {
         Encoding::Mtbuf(_) => bits.byte(19, 7, &mut memory.format),
         _ => bits.flag(16, &mut memory.lds),

@@ -44,6 +44,9 @@ impl Instruction {
     /// Fills the slots that share another's register, once the others are known.
     pub fn tie_operands(&mut self) {
         let signature = &self.op.signature;
+        if matches!(self.op.encoding, Encoding::Mubuf(_)) && self.op.is_atomic() && self.memory.glc {
+            self.results[0] = self.sources[0].operand;
+        }
         for (source, slot) in self.sources.iter_mut().zip(&signature.sources) {
             if slot.place == Place::Dest {
                 source.operand = self.results[0];

@@ -66,6 +66,7 @@ pub struct Counter {
 pub const VMCNT: Counter = Counter { name: "vmcnt", mask: 0xc00f };
 pub const LGKMCNT: Counter = Counter { name: "lgkmcnt", mask: 0x3f00 };
 pub const COUNTERS: [Counter; 3] = [VMCNT, Counter { name: "expcnt", mask: 0x70 }, LGKMCNT];
+/// gfx1013 lacks the first.
 pub const DEPENDENCIES: [Counter; 7] = [
     Counter { name: "depctr_hold_cnt", mask: 0x80 },
     Counter { name: "depctr_sa_sdst", mask: 1 },

@@ -54,7 +54,7 @@ impl Operand {
                 .or(fits(32).then(|| high_half().unwrap_or_else(literal)));
         }
         match ty {
-            Type::F16 | Type::Mix if fits(16) => {
+            Type::F16 | Type::Mix | Type::Exponent if fits(16) => {
                 let inline = Operand::inline(u64::from(value as i16 as u32), Type::F16)
                     .or(Operand::inline(u64::from(word & 0xffff), Type::F16));
                 Some(inline.unwrap_or(Operand::Literal(word & 0xffff)))
@@ -62,7 +62,7 @@ impl Operand {
             Type::U16 | Type::I16 if fits(16) => {
                 Some(Operand::inline(u64::from(word), ty).unwrap_or(Operand::Literal(word & 0xffff)))
             }
-            Type::F16 | Type::Mix | Type::U16 | Type::I16 => None,
+            Type::F16 | Type::Mix | Type::Exponent | Type::U16 | Type::I16 => None,
             _ => fits(32).then(|| Operand::inline(u64::from(word), ty).unwrap_or(Operand::Literal(word))),
         }
     }
@@ -128,7 +128,7 @@ impl InlineFloat {
     pub fn bits(self, ty: Type) -> u64 {
         let (_, half, single, double) = Self::VALUES[usize::from(self.0)];
         match ty {
-            Type::F16 | Type::F16x2 => u64::from(half),
+            Type::F16 | Type::F16x2 | Type::Exponent => u64::from(half),
             Type::U64 | Type::I64 | Type::F64 => double,
             _ => u64::from(single),
         }

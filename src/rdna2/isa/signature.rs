@@ -70,6 +70,8 @@ pub enum Type {
     F16x2,
     /// A source of `v_fma_mix*`: f32, or with `op_sel_hi` the f16 that `op_sel` picks.
     Mix,
+    /// The 16-bit exponent of `v_ldexp_f16`, whose constants are written as an f16's.
+    Exponent,
     /// The low half of a register, as the result of a `d16` load.
     Low,
     /// The high half of a register, as the result of a `d16_hi` load or of `v_fma_mixhi_f16`.

@@ -11,7 +11,7 @@ use crate::rdna2::lower::alu::{Alu, Datum};
 #[rustfmt::skip]
 pub fn rows() -> Vec<Op> {
     let dots = [
-        op("v_dot4c_i32_i8", Vop2(13), sig!(I32 <- U32, U32, I32@Dest), dot(8)),
+        op("v_dot4c_i32_i8", Vop2(13), sig!(I32 <- U32, U32, I32@Dest), dot(8)).with(Traits::NO_VOP3),
         op("v_dot2_i32_i16", Vop3p(20), sig!(I32 <- I16x2, I16x2, I32), dot(16)),
         op("v_dot2_u32_u16", Vop3p(21), sig!(U32 <- U16x2, U16x2, U32), dot(16)),
         op("v_dot4_i32_i8", Vop3p(22), sig!(I32 <- U32, U32, I32), dot(8)),

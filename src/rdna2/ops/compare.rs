@@ -33,8 +33,7 @@ pub fn rows() -> Vec<Op> {
         rows.extend(
             (0..16).flat_map(|test| float_rows(suffix, ty, firsts[usize::from(test / 8)] + test % 8, test)),
         );
-        let signature =
-            sig!(Mask <- F32, U32).replacing(F32, ty).replacing(U32, if ty == F16 { U16 } else { U32 });
+        let signature = sig!(Mask <- F32, U32).replacing(F32, ty);
         let meaning = || compute(|b, [x, classes]| b.bit(classes.word(), b.floats.class(x.float())));
         rows.extend(with_exec_form(&format!("class_{suffix}"), class, signature, meaning));
     }

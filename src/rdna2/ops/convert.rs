@@ -42,8 +42,8 @@ pub fn rows() -> Vec<Op> {
         op("v_cvt_i32_f32", Vop1(8), sig!(I32 <- F32), truncate(I32)),
         op("v_cvt_u32_f64", Vop1(21), sig!(U32 <- F64), truncate(U32)),
         op("v_cvt_i32_f64", Vop1(3), sig!(I32 <- F64), truncate(I32)),
-        op("v_cvt_rpi_i32_f32", Vop1(12), sig!(I32 <- F32), round_saturating_nan(Rounding::HALF_UP)),
-        op("v_cvt_flr_i32_f32", Vop1(13), sig!(I32 <- F32), round_saturating_nan(Rounding::DOWN)),
+        op("v_cvt_rpi_i32_f32", Vop1(12), sig!(I32 <- F32), round_saturating_nan(Rounding::HALF_UP)).with(Traits::NO_OMOD),
+        op("v_cvt_flr_i32_f32", Vop1(13), sig!(I32 <- F32), round_saturating_nan(Rounding::DOWN)).with(Traits::NO_OMOD),
         op("v_cvt_norm_i16_f16", Vop1(99), sig!(I16 <- F16), floats(|f, [x]| snorm(f, x))),
         op("v_cvt_norm_u16_f16", Vop1(100), sig!(U16 <- F16), floats(|f, [x]| unorm(f, x))),
 

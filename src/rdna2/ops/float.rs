@@ -54,7 +54,11 @@ fn families() -> Vec<Vec<Op>> {
         family("floor", &[Vop1(36), Vop1(91), Vop1(26)], sig!(F32 <- F32), whole(Rounding::DOWN)),
         family("fract", &[Vop1(32), Vop1(95), Vop1(62)], sig!(F32 <- F32), |_| floats(|f, [x]| f.fract(x))),
         family("frexp_mant", &[Vop1(64), Vop1(89), Vop1(61)], sig!(F32 <- F32), |_| floats(|f, [x]| f.frexp(x).0)),
-        family("ldexp", &[Vop3(866), Vop2(59), Vop3(360)], sig!(F32 <- F32, I32), |_| compute(ldexp)),
+        vec![
+            op("v_ldexp_f32", Vop3(866), sig!(F32 <- F32, I32), compute(ldexp)),
+            op("v_ldexp_f16", Vop2(59), sig!(F16 <- F16, Exponent), compute(ldexp)),
+            op("v_ldexp_f64", Vop3(360), sig!(F64 <- F64, I32), compute(ldexp)),
+        ],
     ]
 }
 
@@ -77,16 +81,16 @@ fn single_rows() -> Vec<Op> {
     let exponent = || floats(|f, [x]| f.frexp(x).1);
     let mix_to_half = || floats(|f, sources| f.fma_to(F16, sources));
     vec![
-        op("v_frexp_exp_i32_f32", Vop1(63), sig!(I32 <- F32), exponent()),
+        op("v_frexp_exp_i32_f32", Vop1(63), sig!(I32 <- F32), exponent()).with(Traits::NO_OMOD),
         op("v_frexp_exp_i16_f16", Vop1(90), sig!(I16 <- F16), exponent()),
         op("v_frexp_exp_i32_f64", Vop1(60), sig!(I32 <- F64), exponent()),
-        op("v_pk_fmac_f16", Vop2(60), sig!(F16x2 <- F16x2, F16x2, F16x2@Dest), fma()),
+        op("v_pk_fmac_f16", Vop2(60), sig!(F16x2 <- F16x2, F16x2, F16x2@Dest), fma()).with(Traits::NO_VOP3).with(Traits::NO_DPP),
         op("v_pk_fma_f16", Vop3p(14), sig!(F16x2 <- F16x2, F16x2, F16x2), fma()),
         op("v_pk_add_f16", Vop3p(15), sig!(F16x2 <- F16x2, F16x2), add()),
         op("v_pk_mul_f16", Vop3p(16), sig!(F16x2 <- F16x2, F16x2), mul()),
         op("v_pk_min_f16", Vop3p(17), sig!(F16x2 <- F16x2, F16x2), min()),
         op("v_pk_max_f16", Vop3p(18), sig!(F16x2 <- F16x2, F16x2), max()),
-        op("v_dot2c_f32_f16", Vop2(2), sig!(F32 <- F16x2, F16x2, F32@Dest), dot2()).only(Target::GFX1030),
+        op("v_dot2c_f32_f16", Vop2(2), sig!(F32 <- F16x2, F16x2, F32@Dest), dot2()).only(Target::GFX1030).with(Traits::NO_VOP3),
         op("v_dot2_f32_f16", Vop3p(19), sig!(F32 <- F16x2, F16x2, F32), dot2()).only(Target::GFX1030),
         op("v_fma_mix_f32", Vop3p(32), sig!(F32 <- Mix, Mix, Mix), fma()),
         op("v_fma_mixlo_f16", Vop3p(33), sig!(F16 <- Mix, Mix, Mix), mix_to_half()),
@@ -103,9 +107,9 @@ fn legacy_rows() -> Vec<Op> {
     vec![
         op("v_mul_legacy_f32", Vop2(7), sig!(F32 <- F32, F32), floats(|f, [x, y]| legacy_product(f, x, y))),
         op("v_mullit_f32", Vop3(336), sig!(F32 <- F32, F32, F32), floats(lighting_product)),
-        op("v_fmac_legacy_f32", Vop2(6), sig!(F32 <- F32, F32, F32@Dest), fma_legacy()).only(Target::GFX1030),
+        op("v_fmac_legacy_f32", Vop2(6), sig!(F32 <- F32, F32, F32@Dest), fma_legacy()).only(Target::GFX1030).with(Traits::NO_DPP),
         op("v_fma_legacy_f32", Vop3(320), sig!(F32 <- F32, F32, F32), fma_legacy()).only(Target::GFX1030),
-        op("v_mac_legacy_f32", Vop2(6), sig!(F32 <- F32, F32, F32@Dest), mad_legacy()).only(Target::GFX1013),
+        op("v_mac_legacy_f32", Vop2(6), sig!(F32 <- F32, F32, F32@Dest), mad_legacy()).only(Target::GFX1013).with(Traits::NO_DPP),
         op("v_mad_legacy_f32", Vop3(320), sig!(F32 <- F32, F32, F32), mad_legacy()).only(Target::GFX1013),
         op("v_mac_f32", Vop2(31), sig!(F32 <- F32, F32, F32@Dest), mad()).only(Target::MAD),
         op("v_madmk_f32", Vop2(32), sig!(F32 <- F32, F32@Literal, F32), mad()).only(Target::MAD),

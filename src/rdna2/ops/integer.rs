@@ -38,9 +38,9 @@ fn bit_rows() -> Vec<Op> {
         op("v_alignbit_b32", Vop3(334), sig!(U32 <- U32, U32, U32), words(|b, [hi, lo, count]| b.funnel(Wide { lo, hi }, count))),
         op("v_alignbyte_b32", Vop3(335), sig!(U32 <- U32, U32, U32), words(|b, [hi, lo, count]| b.funnel(Wide { lo, hi }, b.shl(count, 3)))),
         op("v_xor3_b32", Vop3(376), sig!(U32 <- U32, U32, U32), words(|b, [x, y, z]| b.xor(b.xor(x, y), z))),
-        op("v_lshlrev_b64", Vop3(767), sig!(U64 <- U32, U64), wides(|b, [count, x]| b.shl64(x, count.lo))),
-        op("v_lshrrev_b64", Vop3(768), sig!(U64 <- U32, U64), wides(|b, [count, x]| b.shr64(x, count.lo))),
-        op("v_ashrrev_i64", Vop3(769), sig!(I64 <- U32, I64), wides(|b, [count, x]| b.sar64(x, count.lo))),
+        op("v_lshlrev_b64", Vop3(767), sig!(U64 <- U32, U64), wides(|b, [count, x]| b.shl64(x, count.lo))).with(Traits::ONE_SCALAR),
+        op("v_lshrrev_b64", Vop3(768), sig!(U64 <- U32, U64), wides(|b, [count, x]| b.shr64(x, count.lo))).with(Traits::ONE_SCALAR),
+        op("v_ashrrev_i64", Vop3(769), sig!(I64 <- U32, I64), wides(|b, [count, x]| b.sar64(x, count.lo))).with(Traits::ONE_SCALAR),
         op("v_bfm_b32", Vop3(867), sig!(U32 <- U32, U32), words(|b, [width, offset]| ones(b, width, offset))),
         op("v_bcnt_u32_b32", Vop3(868), sig!(U32 <- U32, U32), words(|b, [x, sum]| b.add(b.popcount(x), sum))),
         op("v_lshl_or_b32", Vop3(879), sig!(U32 <- U32, U32, U32), words(|b, [x, count, y]| b.or(b.shl(x, count), y))),
@@ -100,10 +100,12 @@ fn order_rows() -> Vec<Op> {
     ];
     let family = |(suffix, ty, [min, max], min3): (&str, Type, [Encoding; 2], u16)| {
         let row = |name: &str, encoding, signature: Signature, meaning| {
-            let row = op(format!("v_{name}_{suffix}"), encoding, signature.replacing(Type::U32, ty), meaning);
-            if ty.is_16_bit() { row.with(Traits::OP_SEL) } else { row }
+            op(format!("v_{name}_{suffix}"), encoding, signature.replacing(Type::U32, ty), meaning)
         };
-        let three = |name, number, meaning| row(name, Vop3(number), sig!(U32 <- U32, U32, U32), meaning);
+        let three = |name, number, meaning| {
+            let row = row(name, Vop3(number), sig!(U32 <- U32, U32, U32), meaning);
+            if ty.is_16_bit() { row.with(Traits::OP_SEL).with(Traits::CLAMP) } else { row }
+        };
         [
             row("min", min, sig!(U32 <- U32, U32), minimum()),
             row("max", max, sig!(U32 <- U32, U32), maximum()),
@@ -126,13 +128,15 @@ fn half_rows() -> Vec<Op> {
     let left = || words(|b, [count, x]| b.shl(x, b.and(count, 15)));
     // The value has been extended by its type's sign.
     let right = || words(|b, [count, x]| b.sar(x, b.and(count, 15)));
+    let saturating = [
+        op("v_add_nc_u16", Vop3(771), sig!(U16 <- U16, U16), add()),
+        op("v_sub_nc_u16", Vop3(772), sig!(U16 <- U16, U16), subtract()),
+        op("v_add_nc_i16", Vop3(781), sig!(I16 <- I16, I16), add()),
+        op("v_sub_nc_i16", Vop3(782), sig!(I16 <- I16, I16), subtract()),
+        op("v_mad_u16", Vop3(832), sig!(U16 <- U16, U16, U16), multiply_add()),
+        op("v_mad_i16", Vop3(862), sig!(I16 <- I16, I16, I16), multiply_add()),
+    ];
     let single = [
-        op("v_add_nc_u16", Vop3(771), sig!(U16 <- U16, U16), add()).with(Traits::CLAMP),
-        op("v_sub_nc_u16", Vop3(772), sig!(U16 <- U16, U16), subtract()).with(Traits::CLAMP),
-        op("v_add_nc_i16", Vop3(781), sig!(I16 <- I16, I16), add()).with(Traits::CLAMP),
-        op("v_sub_nc_i16", Vop3(782), sig!(I16 <- I16, I16), subtract()).with(Traits::CLAMP),
-        op("v_mad_u16", Vop3(832), sig!(U16 <- U16, U16, U16), multiply_add()).with(Traits::CLAMP),
-        op("v_mad_i16", Vop3(862), sig!(I16 <- I16, I16, I16), multiply_add()).with(Traits::CLAMP),
         op("v_mul_lo_u16", Vop3(773), sig!(U16 <- U16, U16), multiply()),
         op("v_lshrrev_b16", Vop3(775), sig!(U16 <- U16, U16), right()),
         op("v_ashrrev_i16", Vop3(776), sig!(I16 <- U16, I16), right()),
@@ -154,7 +158,7 @@ fn half_rows() -> Vec<Op> {
         op("v_pk_max_u16", Vop3p(12), sig!(U16x2 <- U16x2, U16x2), maximum()),
         op("v_pk_min_u16", Vop3p(13), sig!(U16x2 <- U16x2, U16x2), minimum()),
     ];
-    single.into_iter().map(|row| row.with(Traits::OP_SEL)).chain(packed).collect()
+    saturating.into_iter().map(|row| row.with(Traits::CLAMP).with(Traits::OP_SEL)).chain(single).chain(packed).collect()
 }
 
 fn add() -> Meaning {

@@ -15,7 +15,7 @@ pub fn rows() -> Vec<Op> {
     use Relative::{Apart, Both, From, To};
     vec![
         op("v_nop", Vop1(0), sig!(<-), Meaning::Nothing),
-        op("v_pipeflush", Vop1(27), sig!(<-), Meaning::Nothing),
+        op("v_pipeflush", Vop1(27), sig!(<-), Meaning::Nothing).with(Traits::NO_DPP),
         op("v_mov_b32", Vop1(1), sig!(U32 <- U32), words(|_, [x]| x)),
         op("v_swap_b32", Vop1(101), sig!(U32, U32@Source <- U32@Vgpr, U32@Dest), words(|_, [x, old]| (x, old))),
         op("v_cndmask_b32", Vop2(1), sig!(U32 <- F32, F32, Mask), compute(|b, [x, y, mask]| b.select(mask.bit, y.word(), x.word()))),
@@ -32,7 +32,7 @@ pub fn rows() -> Vec<Op> {
         op("s_movrels_b64", Sop1(47), sig!(U64 <- U64@Sgpr), move_scalar(From)),
         op("s_movreld_b32", Sop1(48), sig!(U32 <- U32), move_scalar(To)),
         op("s_movreld_b64", Sop1(49), sig!(U64 <- U64), move_scalar(To)),
-        op("s_movrelsd_2_b32", Sop1(73), sig!(U32 <- U32@Sgpr), move_scalar(Apart)),
+        op("s_movrelsd_2_b32", Sop1(73), sig!(U32 <- U32), move_scalar(Apart)),
         op("v_movreld_b32", Vop1(66), sig!(U32 <- U32), move_vector(To)),
         op("v_movrels_b32", Vop1(67), sig!(U32 <- U32@Vgpr), move_vector(From)),
         op("v_movrelsd_b32", Vop1(68), sig!(U32 <- U32@Vgpr), move_vector(Both)),
@@ -123,6 +123,9 @@ fn move_scalar(relative: Relative) -> Meaning {
         let ty = instruction.op.signature.sources[0].ty;
         let words = match source_offset {
             None => w.read_words(source, ty)?,
+            Some(_) if !matches!(source, Operand::Scalar(_)) => {
+                return Err("`m0` can only be added to a register's number".into());
+            }
             Some(offset) => (0..ty.registers(w.size()).into())
                 .map(|word| w.sgpr_indexed(indexed(w, source, offset, word)))
                 .collect(),

@@ -1,0 +1,73 @@
+//! LLVM's tools, from Debian's `llvm-19`, `clang-19` and `lld-19`, as oracles and as makers of input.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::process::{Command, Output};
+
+use gtest_engine::rdna2::Options;
+
+/// Runs a tool in `folder`, whatever its exit status.
+pub fn run(folder: &Path, tool: &str, arguments: &[&str]) -> Output {
+    let output = Command::new(tool).current_dir(folder).args(arguments).output();
+    output.unwrap_or_else(|error| panic!("cannot run {tool}: {error}"))
+}
+
+/// Runs a tool that has to succeed, and returns the file `out` that it makes.
+pub fn make(folder: &Path, tool: &str, arguments: &[&str]) -> Vec<u8> {
+    let output = run(folder, tool, &[arguments, &["-o", "out"]].concat());
+    assert!(output.status.success(), "{tool} {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+    std::fs::read(folder.join("out")).unwrap()
+}
+
+pub fn folder_with(name: &str, contents: impl AsRef<[u8]>) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join(name), contents).unwrap();
+    folder
+}
+
+fn machine_code_tool(input: &str, options: Options, mode: &str) -> (String, String) {
+    let (chip, wave) =
+        (format!("-mcpu={}", options.target), format!("-mattr=+wavefrontsize{}", options.wave));
+    let output = run(
+        folder_with("in", input).path(),
+        "llvm-mc-19",
+        &["-triple=amdgcn-amd-amdhsa", &chip, &wave, mode, "in"],
+    );
+    assert!(output.status.code().is_some(), "llvm-mc crashed");
+    (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap())
+}
+
+/// The bytes of each line, which holds one instruction, or why LLVM refuses it.
+pub fn assemble_each(lines: &[String], options: Options) -> Vec<Result<Vec<u8>, String>> {
+    let (listing, complaints) = machine_code_tool(&(lines.join("\n") + "\n"), options, "-show-encoding");
+    let complaint = |line: &str| {
+        let (place, message) = line.strip_prefix("in:")?.split_once(" error: ")?;
+        Some((place.split(':').next()?.parse::<usize>().ok()? - 1, message.to_owned()))
+    };
+    let mut refused: HashMap<usize, String> = complaints.lines().filter_map(complaint).collect();
+    let mut encodings =
+        listing.lines().filter_map(|line| line.split_once("encoding: [")?.1.strip_suffix(']'));
+    let byte = |text: &str| u8::from_str_radix(&text[2..], 16).unwrap();
+    let result = |index| {
+        refused
+            .remove(&index)
+            .map_or_else(|| Ok(encodings.next().unwrap().split(',').map(byte).collect()), Err)
+    };
+    (0..lines.len()).map(result).collect()
+}
+
+/// The instructions that LLVM finds in the samples. It leaves out what it cannot read.
+pub fn disassemble_each(samples: &[Vec<u8>], options: Options) -> Vec<String> {
+    let groups: Vec<String> = samples.iter().map(|bytes| format!("{bytes:?}\n")).collect();
+    let (listing, _) = machine_code_tool(&groups.concat(), options, "-disassemble");
+    listing.lines().map(|line| line.trim().to_owned()).filter(|line| !line.starts_with('.')).collect()
+}
+
+/// The `.text` section of a whole file for gfx1030.
+pub fn text_section(text: &str, wave: u32) -> Vec<u8> {
+    use object::{Object, ObjectSection};
+    let wave = format!("-mattr=+wavefrontsize{wave}");
+    let arguments = ["-triple=amdgcn-amd-amdhsa", "-mcpu=gfx1030", &wave, "-filetype=obj", "in"];
+    let bytes = make(folder_with("in", text).path(), "llvm-mc-19", &arguments);
+    object::File::parse(&*bytes).unwrap().section_by_name(".text").unwrap().data().unwrap().to_vec()
+}
