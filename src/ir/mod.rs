@@ -11,6 +11,8 @@ pub mod float;
 mod fold;
 mod node;
 mod routine;
+#[cfg(test)]
+mod tests;
 mod wide;
 mod word;
 

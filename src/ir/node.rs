@@ -221,6 +221,12 @@ pub enum AccessKind {
     Atomic(Arc<Routine>),
 }
 
+impl AccessKind {
+    pub fn writes(&self) -> bool {
+        matches!(self, AccessKind::Store | AccessKind::Atomic(_))
+    }
+}
+
 /// What a `Memory` node is made of on a Vulkan device. No lowered program has these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum DeviceOp {

@@ -95,7 +95,7 @@ fn describe(access: &Access, address: u64, program: &Program, launch: &Launch) -
         format!("{action} at {place}, and an atomic's address must be a multiple of its size")
     } else if is_in(SCRATCH_APERTURE) {
         format!("{action} at scratch offset {offset:#x}, and a lane has {} bytes", launch.scratch)
-    } else if address.wrapping_sub(CODE_ADDRESS) < program.code.len() as u64 && verb != "reads" {
+    } else if address.wrapping_sub(CODE_ADDRESS) < program.code.len() as u64 && access.kind.writes() {
         format!("{action} at {address:#x}, in the program's code, which is read-only")
     } else {
         format!("{action} at {address:#x}, outside every buffer{}", nearest_buffer(address, launch))

@@ -11,7 +11,7 @@ mod vulkan;
 
 use std::sync::Arc;
 
-pub use cpu::Cpu;
+pub use cpu::{Cpu, trace};
 pub use vulkan::{Vulkan, spirv_words};
 
 use crate::rdna2::Program;

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use crate::ir::{Block, Variable};
+use crate::ir::Variable;
 use crate::memory::POISON;
 use crate::rdna2::launch::{Grid, Launch, Register, Registers};
 use crate::rdna2::lower::variables;
@@ -55,13 +55,8 @@ impl Batch {
 }
 
 impl Slots {
-    /// Gives a slot, from `first` on, to each variable of the blocks.
-    pub fn new<'a>(blocks: impl IntoIterator<Item = &'a Block>, first: u32) -> Slots {
-        let nodes = blocks.into_iter().flat_map(|block| &block.nodes);
-        Slots::of_variables(nodes.flat_map(|node| node.op.variables()).collect(), first)
-    }
-
-    pub fn of_variables(variables: BTreeSet<Variable>, first: u32) -> Slots {
+    /// Gives each variable a slot, from `first` on.
+    pub fn new(variables: BTreeSet<Variable>, first: u32) -> Slots {
         let count = (first + variables.len() as u32).max(1);
         Slots { of: variables.into_iter().zip(first..).collect(), count }
     }
@@ -70,7 +65,12 @@ impl Slots {
         self.of.get(&variable).copied()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (Variable, u32)> {
+    /// Where a wave's lanes are of the variable `index` after one that has a slot.
+    pub fn place(&self, variable: Variable, index: u32, batch: &Batch, wave: usize) -> Range<usize> {
+        batch.place(self.of[&variable] + index, wave)
+    }
+
+    fn iter(&self) -> impl Iterator<Item = (Variable, u32)> {
         self.of.iter().map(|(&variable, &slot)| (variable, slot))
     }
 

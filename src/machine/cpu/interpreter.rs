@@ -1,11 +1,11 @@
 //! Runs blocks of `ir` node by node, each for all lanes of a wave.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use super::memory::{Local, Memory};
-use crate::ir::{
-    Access, Block, Combine, Lanes, MAX_LANES, Node, Op, Position, Variable, evaluate_pure, read,
+use super::trace::{MemoryWrite, RegisterWrite, Step, Tracer, Writes};
+use crate::ir::{AccessKind, 
+    Access, Block, Combine, Lanes, MAX_LANES, Node, Op, Position, Value, Variable, evaluate_pure, read,
 };
 use crate::machine::fault::Cause;
 use crate::machine::schedule::{Executor, groups_that_fit};
@@ -14,11 +14,13 @@ use crate::memory::Contents;
 use crate::rdna2::Program;
 use crate::rdna2::launch::{Launch, Stop};
 use crate::rdna2::lower::Lowered;
+use crate::rdna2::lower::variables::{self, EXEC, SCC, VCC};
 
 /// A wave's turn ends with the block in which it has run this many nodes.
 const NODES_PER_TURN: usize = 2000;
 
 pub struct Interpreter<'a> {
+    program: &'a Program,
     lowered: &'a Lowered,
     launch: &'a Launch<'a>,
     slots: Slots,
@@ -28,6 +30,9 @@ pub struct Interpreter<'a> {
     /// The results of the latest node that has several. Its `Result` nodes come right after it.
     results: Vec<Lanes>,
     routine_values: Vec<Lanes>,
+    tracer: Option<Tracer<'a>>,
+    /// What the running block has written, if its wave is traced.
+    writes: Option<Writes>,
 }
 
 pub struct Waves {
@@ -44,12 +49,17 @@ struct Place<'a> {
 }
 
 impl<'a> Interpreter<'a> {
-    pub fn new(program: &'a Program, lowered: &'a Lowered, launch: &'a Launch) -> Interpreter<'a> {
+    pub fn new(program: &'a Program, lowered: &'a Lowered, launch: &'a Launch, tracer: Option<Tracer<'a>>) -> Interpreter<'a> {
+        let used = lowered.blocks.iter().flat_map(|block| &block.nodes).flat_map(|node| node.op.variables());
+        let shown = [EXEC, EXEC + 1, VCC, VCC + 1].map(variables::scalar).into_iter().chain([SCC]);
         let longest = lowered.blocks.iter().map(|block| block.nodes.len()).max().unwrap_or(0);
         Interpreter {
+            program,
+            tracer,
+            writes: None,
             lowered,
             launch,
-            slots: Slots::new(&lowered.blocks, 0),
+            slots: Slots::new(used.chain(shown).collect(), 0),
             memory: Memory::new(program, launch),
             values: vec![[0; MAX_LANES]; longest],
             results: Vec::new(),
@@ -73,6 +83,9 @@ impl<'a> Interpreter<'a> {
                     return Position::Faulted(access.site);
                 }
             } else {
+                if self.writes.is_some() {
+                    self.note_register(block, node, place);
+                }
                 self.values[index] = self.run_node(node, place, lanes);
             }
         }
@@ -81,10 +94,7 @@ impl<'a> Interpreter<'a> {
 
     fn run_node(&mut self, node: &Node, place: &mut Place, lanes: usize) -> Lanes {
         let argument = |index: usize| read(&self.values, node.arguments[index]);
-        let words_of = |variable: Variable, index: u32| -> Range<usize> {
-            let slot = self.slots.get(variable).expect("every variable of the blocks has a slot");
-            place.batch.place(slot + index, place.wave)
-        };
+        let words_of = |variable, index| self.slots.place(variable, index, place.batch, place.wave);
         let state = &mut place.waves.state;
         let mut result = [0; MAX_LANES];
         match &node.op {
@@ -130,8 +140,49 @@ impl<'a> Interpreter<'a> {
                 return Err(Cause::Access { access: access.clone(), lane, address });
             };
             (self.results[0][lane], self.results[1][lane]) = (old as u32, (old >> 32) as u32);
+            if let Some(writes) = self.writes.as_mut().filter(|_| access.kind.writes()) {
+                let load = Access { kind: AccessKind::Load, ..*access };
+                let after = self.memory.access(place.waves.local.of_lane(place.wave, lane), &load, address, &[]);
+                writes.memory.push(MemoryWrite { lane, address, bytes: access.bytes, before: old, after: after.unwrap_or(old) });
+            }
         }
         Ok(())
+    }
+
+    /// Records a write that `node` is about to make.
+    fn note_register(&mut self, block: &Block, node: &Node, place: &Place) {
+        let (variable, value) = match (&node.op, node.arguments.as_slice()) {
+            (Op::Set(variable), &[value]) => (*variable, value),
+            (Op::SetIndexed { first, .. }, &[index, value]) => (Variable(first.0 + read(&self.values, index)[0]), value),
+            _ => return,
+        };
+        let mut before = [0; MAX_LANES];
+        let words = &place.waves.state[self.slots.place(variable, 0, place.batch, place.wave)];
+        before[..words.len()].copy_from_slice(words);
+        // A write to some lanes is a select between the new value and the old.
+        let definition = |value: Value| value.node().map(|index| &block.nodes[index]);
+        let is_old = |value| definition(value).is_some_and(|old| matches!(old.op, Op::GetIndexed { .. }) || old.op == Op::Get(variable));
+        let select = definition(value).filter(|select| select.op == Op::Select && is_old(select.arguments[2]));
+        let enabled = read(&self.values, select.map_or(1.into(), |select| select.arguments[0]));
+        let lanes = enabled[..words.len()].iter().rev().fold(0, |mask, &bit| mask << 1 | u64::from(bit));
+        let write = RegisterWrite { variable, lanes, before, after: read(&self.values, value) };
+        self.writes.get_or_insert_default().registers.push(write);
+    }
+
+    /// Runs a block, and shows the tracer what it did.
+    fn step(&mut self, block: u32, place: &mut Place) -> Result<Position, Stop> {
+        let wave = place.batch.first_wave() + place.wave;
+        let is_traced = self.tracer.as_ref().is_some_and(|tracer| tracer.waves.contains(&wave));
+        self.writes = is_traced.then(Writes::default);
+        let position = self.run_block(&self.lowered.blocks[block as usize], place);
+        // A traced program has a block for each instruction, and may have one more.
+        if let (Some(tracer), Some(writes), Some(located)) = (&mut self.tracer, &self.writes, self.program.instructions.get(block as usize)) {
+            let word = |variable| u64::from(place.waves.state[self.slots.place(variable, 0, place.batch, place.wave).start]);
+            let mask = |first| word(variables::scalar(first)) | if self.program.wave == 64 { word(variables::scalar(first + 1)) << 32 } else { 0 };
+            let lanes = place.batch.lanes_of(place.wave);
+            (tracer.observe)(&Step { located, wave, lanes, writes, exec: mask(EXEC), vcc: mask(VCC), scc: word(SCC) != 0 })?;
+        }
+        Ok(position)
     }
 }
 
@@ -171,15 +222,13 @@ impl Executor for Interpreter<'_> {
     }
 
     fn advance(&mut self, waves: &mut Waves, batch: &Batch, positions: &mut [Position]) -> Result<(), Stop> {
-        let blocks = &self.lowered.blocks;
         for (wave, position) in positions.iter_mut().enumerate() {
             let mut nodes = 0;
             while let Position::At(block) = *position
                 && nodes < NODES_PER_TURN
             {
-                let block = &blocks[block as usize];
-                *position = self.run_block(block, &mut Place { waves, batch, wave });
-                nodes += block.nodes.len() + 1;
+                *position = self.step(block, &mut Place { waves, batch, wave })?;
+                nodes += self.lowered.blocks[block as usize].nodes.len() + 1;
             }
         }
         Ok(())

@@ -80,7 +80,7 @@ impl<'a> Memory<'a> {
         let buffer = self.buffers[..below]
             .last_mut()
             .filter(|(start, _)| address < CODE_ADDRESS || *start > CODE_ADDRESS);
-        if !matches!(access.kind, AccessKind::Load | AccessKind::CoherentLoad) {
+        if access.kind.writes() {
             let (start, bytes) = buffer?;
             let bytes = bytes.to_mut().get_mut((address - *start) as usize..)?.get_mut(..length)?;
             return Some(update(bytes, access, data));

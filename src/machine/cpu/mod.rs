@@ -2,6 +2,7 @@
 
 mod interpreter;
 mod memory;
+pub mod trace;
 
 use std::sync::Arc;
 
@@ -18,7 +19,7 @@ impl Machine for Cpu {
     fn run(&mut self, program: &Arc<Program>, launch: &Launch) -> Result<Finished, Stop> {
         with_any_jump(|grain| {
             let lowered = lowered(program, launch.mode, grain)?;
-            let mut interpreter = Interpreter::new(program, &lowered, launch);
+            let mut interpreter = Interpreter::new(program, &lowered, launch, None);
             let registers = schedule::run(&mut interpreter, program, launch)?;
             Ok(Finished { registers, memory: interpreter.into_contents() })
         })

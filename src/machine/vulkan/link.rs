@@ -169,7 +169,7 @@ fn blocks_to_inline(program: &Lowered, loops: &[Range<usize>]) -> HashSet<usize>
 /// Renumbers the variables from 0: first the `shared` ones of the services, then the blocks' own.
 fn assign_slots(blocks: &mut [(u32, Block)], shared: u32) -> Slots {
     let own = variables_of(blocks).filter(|variable| variable.0 < FIRST_SHARED);
-    let slots = Slots::of_variables(own.collect(), shared);
+    let slots = Slots::new(own.collect(), shared);
     for node in blocks.iter_mut().flat_map(|(_, block)| &mut block.nodes) {
         if let Op::Get(variable)
         | Op::Set(variable)

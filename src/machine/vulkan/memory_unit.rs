@@ -194,7 +194,7 @@ impl Unit<'_> {
     }
 
     fn writes(&self, request: Value) -> Bit {
-        self.is(request, |kind| matches!(kind, AccessKind::Store | AccessKind::Atomic(_)))
+        self.is(request, AccessKind::writes)
     }
 
     /// A constant where the shader's kinds all agree, so that what it does not need folds away.

@@ -189,3 +189,55 @@ impl Component<'_> {
 fn converted(f: Floats, format: Format, x: Float) -> Float {
     if x.format == format { x } else { f.convert(format, x) }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::Routine;
+
+    /// Takes the kind, the width and the value.
+    fn conversion(convert: fn(&Component, Value) -> Value) -> impl Fn(&str, u32, u32) -> u32 {
+        let routine = Routine::build(3, |b, inputs| vec![convert(&Component { b, kind: inputs[0], width: inputs[1] }, inputs[2])]);
+        move |kind, width, value| {
+            let kind = KINDS.iter().position(|&name| name == kind).unwrap();
+            routine.evaluate(&[kind as u32, width, value])[0]
+        }
+    }
+
+    #[test]
+    fn normalized_values_are_correctly_rounded_and_survive_a_store() {
+        let decode = conversion(|component, raw| component.decode(raw, Format::F32));
+        let encode = conversion(|component, value| component.encode(value, Format::F32));
+        for width in [2, 8, 10, 11, 16] {
+            let (unsigned, signed) = ((1u32 << width) - 1, (1i32 << (width - 1)) - 1);
+            for raw in (0..=unsigned).step_by(if width == 16 { 51 } else { 1 }) {
+                let unorm = (raw as f32 / unsigned as f32).to_bits();
+                assert_eq!((decode("UNORM", width, raw), encode("UNORM", width, unorm)), (unorm, raw));
+                let number = ((raw << (32 - width)) as i32 >> (32 - width)).max(-signed);
+                let snorm = (number as f32 / signed as f32).to_bits();
+                assert_eq!((decode("SNORM", width, raw), encode("SNORM", width, snorm)), (snorm, number as u32 & unsigned));
+            }
+        }
+    }
+
+    #[test]
+    fn stores_saturate() {
+        let encode = conversion(|component, value| component.encode(value, Format::F32));
+        for (kind, width, value, raw) in [
+            ("UNORM", 8, 7.0, 255),
+            ("UNORM", 8, -0.5, 0),
+            ("UNORM", 8, 0.5, 128),
+            ("UNORM", 8, f32::NAN, 0),
+            ("SNORM", 8, f32::NEG_INFINITY, 0x81),
+            ("USCALED", 10, 2000.0, 1023),
+            ("SSCALED", 8, -3.9, 0xfd),
+            ("FLOAT", 16, 1e9, 0x7bff),
+            ("FLOAT", 11, 1.5, 0x3e0),
+            ("FLOAT", 10, -1.0, 0),
+        ] {
+            assert_eq!(encode(kind, width, f32::to_bits(value)), raw, "{value} as {width} bits of {kind}");
+        }
+        assert_eq!([encode("UINT", 8, 300), encode("SINT", 8, 300), encode("SINT", 8, -300i32 as u32)], [255, 127, 128]);
+        assert_eq!([encode("UINT", 32, u32::MAX), encode("SINT", 32, 1 << 31)], [u32::MAX, 1 << 31]);
+    }
+}

@@ -1,0 +1,114 @@
+//! Runs a program on the CPU one instruction at a time, and tells what each one wrote.
+
+use std::ops::Range;
+
+use super::interpreter::Interpreter;
+use crate::ir::{Lanes, Variable};
+use crate::machine::{lowered, schedule};
+use crate::rdna2::Program;
+use crate::rdna2::launch::{Finished, Launch, Register, Stop};
+use crate::rdna2::lower::{Grain, variables};
+use crate::rdna2::program::Located;
+
+/// One instruction that one wave has run.
+pub struct Step<'a> {
+    pub located: &'a Located,
+    pub wave: usize,
+    /// The lanes of the dispatch that the wave holds.
+    pub lanes: Range<usize>,
+    pub writes: &'a Writes,
+    /// These three are as the instruction left them.
+    pub exec: u64,
+    pub vcc: u64,
+    pub scc: bool,
+}
+
+#[derive(Default)]
+pub struct Writes {
+    pub registers: Vec<RegisterWrite>,
+    pub memory: Vec<MemoryWrite>,
+}
+
+pub struct RegisterWrite {
+    /// One of `rdna2::lower::variables`.
+    pub variable: Variable,
+    /// A bit for each lane of the wave that was written, whether or not its value changed.
+    pub lanes: u64,
+    pub before: Lanes,
+    pub after: Lanes,
+}
+
+pub struct MemoryWrite {
+    /// In the wave.
+    pub lane: usize,
+    /// LDS and scratch memory are in their apertures.
+    pub address: u64,
+    pub bytes: u32,
+    pub before: u64,
+    pub after: u64,
+}
+
+pub(super) struct Tracer<'a> {
+    pub waves: Range<usize>,
+    pub observe: &'a mut dyn FnMut(&Step) -> Result<(), Stop>,
+}
+
+/// Runs all waves, and shows `observe` each step of those in `waves`. Its error ends the run.
+pub fn trace(
+    program: &Program,
+    launch: &Launch,
+    waves: Range<usize>,
+    mut observe: impl FnMut(&Step) -> Result<(), Stop>,
+) -> Result<Finished, Stop> {
+    let lowered = lowered(program, launch.mode, Grain::Instructions)?;
+    let mut interpreter = Interpreter::new(program, &lowered, launch, Some(Tracer { waves, observe: &mut observe }));
+    let registers = schedule::run(&mut interpreter, program, launch)?;
+    Ok(Finished { registers, memory: interpreter.into_contents() })
+}
+
+/// Something that a check found to be wrong.
+#[derive(Clone, Debug)]
+pub enum Suspect {
+    /// These bits of a register, in the wave of this lane of the dispatch.
+    Register { register: Register, bits: u32, lane: usize },
+    Memory(Range<u64>),
+}
+
+pub struct Writer {
+    /// The index in the program's `instructions`.
+    pub instruction: usize,
+    /// In the dispatch, unless that lane was not launched.
+    pub lane: Option<usize>,
+}
+
+/// The instruction that last wrote to `suspect`, if any did. Runs the launch again, on the CPU.
+pub fn last_writer(program: &Program, launch: &Launch, suspect: &Suspect) -> Result<Option<Writer>, Stop> {
+    let waves = match *suspect {
+        Suspect::Register { lane, .. } => launch.grid.locate(lane).0..launch.grid.locate(lane).0 + 1,
+        Suspect::Memory(_) => 0..launch.grid.waves(),
+    };
+    let (mut last, mut has_changed) = (None, false);
+    trace(program, launch, waves, |step| {
+        let lane = match suspect {
+            Suspect::Memory(range) => {
+                let overlaps = |write: &&MemoryWrite| write.address < range.end && range.start < write.address + u64::from(write.bytes);
+                step.writes.memory.iter().rfind(overlaps).map(|write| write.lane)
+            }
+            &Suspect::Register { register, bits, lane } => {
+                let lane = lane - step.lanes.start;
+                let is_it = |write: &&RegisterWrite| write.variable == variables::of(register) && write.lanes >> lane & 1 != 0;
+                step.writes.registers.iter().rfind(is_it).and_then(|write| {
+                    // A write that leaves one half as it was may have been to the other half.
+                    let changes = (write.before[lane] ^ write.after[lane]) & bits != 0;
+                    has_changed |= changes;
+                    (changes || bits == u32::MAX || !has_changed).then_some(lane)
+                })
+            }
+        };
+        if let (Some(lane), Some(instruction)) = (lane, program.index_at(step.located.offset)) {
+            last = Some(Writer { instruction, lane: step.lanes.clone().nth(lane) });
+        }
+        Ok(())
+    })?;
+    Ok(last)
+}
