@@ -7,11 +7,31 @@ use super::{Binary, Builder, Routine, Value, Wide};
 
 const OPERATIONS: [Binary; 14] = {
     use Binary::*;
-    [Add, Subtract, Multiply, MultiplyHigh, Divide, And, Or, Xor, ShiftLeft, ShiftRight, ShiftRightSigned, Equal, Less, LessSigned]
+    [
+        Add,
+        Subtract,
+        Multiply,
+        MultiplyHigh,
+        Divide,
+        And,
+        Or,
+        Xor,
+        ShiftLeft,
+        ShiftRight,
+        ShiftRightSigned,
+        Equal,
+        Less,
+        LessSigned,
+    ]
 };
 
 fn hard_word() -> impl Strategy<Value = u32> {
-    prop_oneof![any::<u32>(), 0..4u32, (0..32u32, 0..2u32).prop_map(|(bit, less)| (1 << bit) - less), Just(u32::MAX)]
+    prop_oneof![
+        any::<u32>(),
+        0..4u32,
+        (0..32u32, 0..2u32).prop_map(|(bit, less)| (1 << bit) - less),
+        Just(u32::MAX)
+    ]
 }
 
 fn hard_pair() -> impl Strategy<Value = u64> {
@@ -19,7 +39,9 @@ fn hard_pair() -> impl Strategy<Value = u64> {
 }
 
 fn on_pairs(x: u64, y: u64, body: fn(&Builder, Wide, Wide) -> Wide) -> u64 {
-    let routine = Routine::build(4, |b, words| body(b, Wide::new(words[0], words[1]), Wide::new(words[2], words[3])).words().to_vec());
+    let routine = Routine::build(4, |b, words| {
+        body(b, Wide::new(words[0], words[1]), Wide::new(words[2], words[3])).words().to_vec()
+    });
     let words = routine.evaluate(&[x as u32, (x >> 32) as u32, y as u32, (y >> 32) as u32]);
     u64::from(words[1]) << 32 | u64::from(words[0])
 }

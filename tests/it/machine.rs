@@ -401,9 +401,13 @@ fn the_last_writer_is_found_by_lane_half_and_address() {
         found.map(|writer| (writer.instruction, writer.lane.unwrap()))
     };
     let v2 = |lane, bits| Suspect::Register { register: Register::Vector(2), bits, lane };
-    assert_eq!([50, 39, 3].map(|lane| writer(v2(lane, u32::MAX))), [Some((0, 50)), Some((4, 39)), Some((6, 3))]);
+    assert_eq!(
+        [50, 39, 3].map(|lane| writer(v2(lane, u32::MAX))),
+        [Some((0, 50)), Some((4, 39)), Some((6, 3))]
+    );
     assert_eq!(writer(v2(3, 0xffff)), Some((0, 3)));
     assert_eq!(writer(Suspect::Register { register: Register::Vector(9), bits: u32::MAX, lane: 0 }), None);
-    let word = |index: u64| Suspect::Memory(FIRST_BUFFER_ADDRESS + 4 * index..FIRST_BUFFER_ADDRESS + 4 * index + 4);
+    let word =
+        |index: u64| Suspect::Memory(FIRST_BUFFER_ADDRESS + 4 * index..FIRST_BUFFER_ADDRESS + 4 * index + 4);
     assert_eq!([0, 4, 60].map(|index| writer(word(index))), [Some((2, 0)), Some((7, 3)), Some((2, 60))]);
 }

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use super::memory::{Local, Memory};
 use super::trace::{MemoryWrite, RegisterWrite, Step, Tracer, Writes};
-use crate::ir::{AccessKind, 
-    Access, Block, Combine, Lanes, MAX_LANES, Node, Op, Position, Value, Variable, evaluate_pure, read,
+use crate::ir::{
+    Access, AccessKind, Block, Combine, Lanes, MAX_LANES, Node, Op, Position, Value, Variable, evaluate_pure,
+    read,
 };
 use crate::machine::fault::Cause;
 use crate::machine::schedule::{Executor, groups_that_fit};
@@ -49,7 +50,12 @@ struct Place<'a> {
 }
 
 impl<'a> Interpreter<'a> {
-    pub fn new(program: &'a Program, lowered: &'a Lowered, launch: &'a Launch, tracer: Option<Tracer<'a>>) -> Interpreter<'a> {
+    pub fn new(
+        program: &'a Program,
+        lowered: &'a Lowered,
+        launch: &'a Launch,
+        tracer: Option<Tracer<'a>>,
+    ) -> Interpreter<'a> {
         let used = lowered.blocks.iter().flat_map(|block| &block.nodes).flat_map(|node| node.op.variables());
         let shown = [EXEC, EXEC + 1, VCC, VCC + 1].map(variables::scalar).into_iter().chain([SCC]);
         let longest = lowered.blocks.iter().map(|block| block.nodes.len()).max().unwrap_or(0);
@@ -142,8 +148,15 @@ impl<'a> Interpreter<'a> {
             (self.results[0][lane], self.results[1][lane]) = (old as u32, (old >> 32) as u32);
             if let Some(writes) = self.writes.as_mut().filter(|_| access.kind.writes()) {
                 let load = Access { kind: AccessKind::Load, ..*access };
-                let after = self.memory.access(place.waves.local.of_lane(place.wave, lane), &load, address, &[]);
-                writes.memory.push(MemoryWrite { lane, address, bytes: access.bytes, before: old, after: after.unwrap_or(old) });
+                let after =
+                    self.memory.access(place.waves.local.of_lane(place.wave, lane), &load, address, &[]);
+                writes.memory.push(MemoryWrite {
+                    lane,
+                    address,
+                    bytes: access.bytes,
+                    before: old,
+                    after: after.unwrap_or(old),
+                });
             }
         }
         Ok(())
@@ -153,7 +166,9 @@ impl<'a> Interpreter<'a> {
     fn note_register(&mut self, block: &Block, node: &Node, place: &Place) {
         let (variable, value) = match (&node.op, node.arguments.as_slice()) {
             (Op::Set(variable), &[value]) => (*variable, value),
-            (Op::SetIndexed { first, .. }, &[index, value]) => (Variable(first.0 + read(&self.values, index)[0]), value),
+            (Op::SetIndexed { first, .. }, &[index, value]) => {
+                (Variable(first.0 + read(&self.values, index)[0]), value)
+            }
             _ => return,
         };
         let mut before = [0; MAX_LANES];
@@ -161,8 +176,12 @@ impl<'a> Interpreter<'a> {
         before[..words.len()].copy_from_slice(words);
         // A write to some lanes is a select between the new value and the old.
         let definition = |value: Value| value.node().map(|index| &block.nodes[index]);
-        let is_old = |value| definition(value).is_some_and(|old| matches!(old.op, Op::GetIndexed { .. }) || old.op == Op::Get(variable));
-        let select = definition(value).filter(|select| select.op == Op::Select && is_old(select.arguments[2]));
+        let is_old = |value| {
+            definition(value)
+                .is_some_and(|old| matches!(old.op, Op::GetIndexed { .. }) || old.op == Op::Get(variable))
+        };
+        let select =
+            definition(value).filter(|select| select.op == Op::Select && is_old(select.arguments[2]));
         let enabled = read(&self.values, select.map_or(1.into(), |select| select.arguments[0]));
         let lanes = enabled[..words.len()].iter().rev().fold(0, |mask, &bit| mask << 1 | u64::from(bit));
         let write = RegisterWrite { variable, lanes, before, after: read(&self.values, value) };
@@ -176,11 +195,26 @@ impl<'a> Interpreter<'a> {
         self.writes = is_traced.then(Writes::default);
         let position = self.run_block(&self.lowered.blocks[block as usize], place);
         // A traced program has a block for each instruction, and may have one more.
-        if let (Some(tracer), Some(writes), Some(located)) = (&mut self.tracer, &self.writes, self.program.instructions.get(block as usize)) {
-            let word = |variable| u64::from(place.waves.state[self.slots.place(variable, 0, place.batch, place.wave).start]);
-            let mask = |first| word(variables::scalar(first)) | if self.program.wave == 64 { word(variables::scalar(first + 1)) << 32 } else { 0 };
+        if let (Some(tracer), Some(writes), Some(located)) =
+            (&mut self.tracer, &self.writes, self.program.instructions.get(block as usize))
+        {
+            let word = |variable| {
+                u64::from(place.waves.state[self.slots.place(variable, 0, place.batch, place.wave).start])
+            };
+            let mask = |first| {
+                word(variables::scalar(first))
+                    | if self.program.wave == 64 { word(variables::scalar(first + 1)) << 32 } else { 0 }
+            };
             let lanes = place.batch.lanes_of(place.wave);
-            (tracer.observe)(&Step { located, wave, lanes, writes, exec: mask(EXEC), vcc: mask(VCC), scc: word(SCC) != 0 })?;
+            (tracer.observe)(&Step {
+                located,
+                wave,
+                lanes,
+                writes,
+                exec: mask(EXEC),
+                vcc: mask(VCC),
+                scc: word(SCC) != 0,
+            })?;
         }
         Ok(position)
     }

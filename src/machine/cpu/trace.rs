@@ -61,7 +61,8 @@ pub fn trace(
     mut observe: impl FnMut(&Step) -> Result<(), Stop>,
 ) -> Result<Finished, Stop> {
     let lowered = lowered(program, launch.mode, Grain::Instructions)?;
-    let mut interpreter = Interpreter::new(program, &lowered, launch, Some(Tracer { waves, observe: &mut observe }));
+    let mut interpreter =
+        Interpreter::new(program, &lowered, launch, Some(Tracer { waves, observe: &mut observe }));
     let registers = schedule::run(&mut interpreter, program, launch)?;
     Ok(Finished { registers, memory: interpreter.into_contents() })
 }
@@ -70,7 +71,11 @@ pub fn trace(
 #[derive(Clone, Debug)]
 pub enum Suspect {
     /// These bits of a register, in the wave of this lane of the dispatch.
-    Register { register: Register, bits: u32, lane: usize },
+    Register {
+        register: Register,
+        bits: u32,
+        lane: usize,
+    },
     Memory(Range<u64>),
 }
 
@@ -91,12 +96,16 @@ pub fn last_writer(program: &Program, launch: &Launch, suspect: &Suspect) -> Res
     trace(program, launch, waves, |step| {
         let lane = match suspect {
             Suspect::Memory(range) => {
-                let overlaps = |write: &&MemoryWrite| write.address < range.end && range.start < write.address + u64::from(write.bytes);
+                let overlaps = |write: &&MemoryWrite| {
+                    write.address < range.end && range.start < write.address + u64::from(write.bytes)
+                };
                 step.writes.memory.iter().rfind(overlaps).map(|write| write.lane)
             }
             &Suspect::Register { register, bits, lane } => {
                 let lane = lane - step.lanes.start;
-                let is_it = |write: &&RegisterWrite| write.variable == variables::of(register) && write.lanes >> lane & 1 != 0;
+                let is_it = |write: &&RegisterWrite| {
+                    write.variable == variables::of(register) && write.lanes >> lane & 1 != 0
+                };
                 step.writes.registers.iter().rfind(is_it).and_then(|write| {
                     // A write that leaves one half as it was may have been to the other half.
                     let changes = (write.before[lane] ^ write.after[lane]) & bits != 0;

@@ -197,7 +197,9 @@ mod tests {
 
     /// Takes the kind, the width and the value.
     fn conversion(convert: fn(&Component, Value) -> Value) -> impl Fn(&str, u32, u32) -> u32 {
-        let routine = Routine::build(3, |b, inputs| vec![convert(&Component { b, kind: inputs[0], width: inputs[1] }, inputs[2])]);
+        let routine = Routine::build(3, |b, inputs| {
+            vec![convert(&Component { b, kind: inputs[0], width: inputs[1] }, inputs[2])]
+        });
         move |kind, width, value| {
             let kind = KINDS.iter().position(|&name| name == kind).unwrap();
             routine.evaluate(&[kind as u32, width, value])[0]
@@ -215,7 +217,10 @@ mod tests {
                 assert_eq!((decode("UNORM", width, raw), encode("UNORM", width, unorm)), (unorm, raw));
                 let number = ((raw << (32 - width)) as i32 >> (32 - width)).max(-signed);
                 let snorm = (number as f32 / signed as f32).to_bits();
-                assert_eq!((decode("SNORM", width, raw), encode("SNORM", width, snorm)), (snorm, number as u32 & unsigned));
+                assert_eq!(
+                    (decode("SNORM", width, raw), encode("SNORM", width, snorm)),
+                    (snorm, number as u32 & unsigned)
+                );
             }
         }
     }
@@ -237,7 +242,10 @@ mod tests {
         ] {
             assert_eq!(encode(kind, width, f32::to_bits(value)), raw, "{value} as {width} bits of {kind}");
         }
-        assert_eq!([encode("UINT", 8, 300), encode("SINT", 8, 300), encode("SINT", 8, -300i32 as u32)], [255, 127, 128]);
+        assert_eq!(
+            [encode("UINT", 8, 300), encode("SINT", 8, 300), encode("SINT", 8, -300i32 as u32)],
+            [255, 127, 128]
+        );
         assert_eq!([encode("UINT", 32, u32::MAX), encode("SINT", 32, 1 << 31)], [u32::MAX, 1 << 31]);
     }
 }
