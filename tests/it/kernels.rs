@@ -29,7 +29,13 @@ fn entry(name: &str) -> Request<'_> {
 }
 
 /// Returns one word for each lane.
-fn run(program: Program, threads: [u32; 3], groups: [u32; 3], values: &[&[u8]]) -> Vec<u32> {
+fn run(
+    machine: &mut dyn Machine,
+    program: Program,
+    threads: [u32; 3],
+    groups: [u32; 3],
+    values: &[&[u8]],
+) -> Vec<u32> {
     let kernel = program.kernel.clone().unwrap();
     let grid = Grid { wave: program.wave, threads, groups };
     let start = kernel.start(&grid, kernel.lds, values).unwrap();
@@ -64,11 +70,15 @@ fn run(program: Program, threads: [u32; 3], groups: [u32; 3], values: &[&[u8]]) 
         memory: &memory,
         deadline: Instant::now() + Duration::from_secs(300),
     };
-    let finished = Cpu.run(&Arc::new(program), &launch).unwrap();
+    let finished = machine.run(&Arc::new(program), &launch).unwrap();
     bytemuck::pod_collect_to_vec((**finished.memory.last().unwrap()).as_ref())
 }
 
 fn check_all(flags: &[&str]) {
+    check_all_on(&mut Cpu, flags);
+}
+
+fn check_all_on(machine: &mut dyn Machine, flags: &[&str]) {
     let file = compile(flags);
     let program =
         |name| open(&file, entry(name)).unwrap_or_else(|error| panic!("{flags:?}, {name}: {error:?}"));
@@ -81,13 +91,17 @@ fn check_all(flags: &[&str]) {
     let calls = (0..80)
         .map(|lane| mix_bits(lane, 9).wrapping_add(triangle(lane & 3)).wrapping_add(700 + 5 + letter(lane)));
     let values: [&[u8]; 4] = [&[9], &OUT, &700_u16.to_le_bytes(), &(5_u64 << 32).to_le_bytes()];
-    assert_eq!(run(program("calls"), [40, 1, 1], [2, 1, 1], &values), calls.collect::<Vec<_>>(), "{flags:?}");
+    assert_eq!(
+        run(machine, program("calls"), [40, 1, 1], [2, 1, 1], &values),
+        calls.collect::<Vec<_>>(),
+        "{flags:?}"
+    );
 
     let digits = |index: u32, [x, y]: [u32; 2]| (index % x) | (index / x % y) << 4 | (index / x / y) << 8;
     let places =
         (0..12 * 40).map(|lane| digits(lane % 40, [5, 4]) | digits(lane / 40, [3, 2]) << 12 | 15 << 24);
     assert_eq!(
-        run(program("places"), [5, 4, 2], [3, 2, 2], &[&OUT]),
+        run(machine, program("places"), [5, 4, 2], [3, 2, 2], &[&OUT]),
         places.collect::<Vec<_>>(),
         "{flags:?}"
     );
@@ -98,7 +112,7 @@ fn check_all(flags: &[&str]) {
         (0..96).map(|tid| if tid % 2 == 1 { own(95 - tid, (95 - tid) * 7 % 40) } else { own(tid, 6) });
     let values: [&[u8]; 5] = [&OUT, &steps[0], &steps[1], &steps[2], &steps[3]];
     assert_eq!(
-        run(program("memories"), [96, 1, 1], [1, 1, 1], &values),
+        run(machine, program("memories"), [96, 1, 1], [1, 1, 1], &values),
         memories.collect::<Vec<_>>(),
         "{flags:?}"
     );
@@ -120,6 +134,16 @@ fn assembly_output_runs_at_every_level_of_optimisation() {
     ]);
     check_all(&["-S", "-O2", "-fvisibility=default", "-mllvm", "-amdgpu-s-branch-bits=4"]);
     check_all(&["-S", "-O1", "-Xclang", "-target-feature", "-Xclang", "+enable-flat-scratch"]);
+}
+
+#[test]
+fn kernels_run_on_vulkan() {
+    crate::machine::on_vulkan(|vulkan| check_all_on(vulkan, &["-c", "-O2", "-mwavefrontsize64"]));
+}
+
+#[test]
+fn unoptimised_kernels_run_on_vulkan() {
+    crate::machine::on_vulkan(|vulkan| check_all_on(vulkan, &["-c", "-O0"]));
 }
 
 #[test]

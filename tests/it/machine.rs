@@ -101,7 +101,7 @@ impl Setup {
     }
 }
 
-fn on_vulkan(test: impl FnOnce(&mut Vulkan)) {
+pub fn on_vulkan(test: impl FnOnce(&mut Vulkan)) {
     let options = vulkan::Options { validate: true, stage: true, ..vulkan::Options::default() };
     let device = Arc::new(Device::open(&options).unwrap());
     test(&mut Vulkan::new(device.clone()));
