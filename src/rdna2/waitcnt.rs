@@ -12,10 +12,9 @@ use super::program::{Located, Program};
 use crate::diag::TextError;
 
 pub fn check(program: &Program) -> Result<(), TextError> {
-    for load in &program.instructions {
-        let Some(queue) = Queue::of(&load.instruction) else { continue };
+    for load in program.instructions.iter().filter(|located| counters(&located.instruction).contains(&true)) {
         for part in writes(&load.instruction) {
-            let search = Search { program, load, queue, part };
+            let search = Search { program, load, part };
             // Correct code ends here, after a search that stops at the first wait.
             let early = search.reads(false);
             if early.is_empty() {
@@ -29,38 +28,23 @@ pub fn check(program: &Program) -> Result<(), TextError> {
     Ok(())
 }
 
-/// How a memory instruction is counted.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Queue {
-    /// `vmcnt`, in order. Stores and atomics that return nothing have another counter.
-    VectorMemory,
-    /// `lgkmcnt`, in order among themselves, writes included.
-    Lds,
-    /// `lgkmcnt`, in any order.
-    ScalarMemory,
-    /// Both counters, since the address may be in LDS, and so in any order.
-    Flat,
+/// For `vmcnt` and `lgkmcnt`: whether the instruction adds to it. Vector stores and atomics that return
+/// nothing have another counter. A flat access is on both, since its address may be in LDS.
+fn counters(instruction: &Instruction) -> [bool; 2] {
+    use Encoding::*;
+    let loads = !instruction.results.is_empty() && (instruction.returns() || instruction.memory.lds);
+    match instruction.op.encoding {
+        Ds(_) => [false, !instruction.roles().is_empty()],
+        Smem(_) => [false, loads],
+        Flat(_) => [loads, true],
+        Mubuf(_) | Mtbuf(_) | Global(_) | Scratch(_) => [loads, false],
+        _ => [false, false],
+    }
 }
 
-impl Queue {
-    fn of(instruction: &Instruction) -> Option<Queue> {
-        let loads = !instruction.results.is_empty() && (instruction.returns() || instruction.memory.lds);
-        match instruction.op.encoding {
-            Encoding::Ds(_) if !instruction.roles().is_empty() => Some(Queue::Lds),
-            _ if !loads => None,
-            Encoding::Smem(_) => Some(Queue::ScalarMemory),
-            Encoding::Flat(_) => Some(Queue::Flat),
-            Encoding::Mubuf(_) | Encoding::Mtbuf(_) | Encoding::Global(_) | Encoding::Scratch(_) => {
-                Some(Queue::VectorMemory)
-            }
-            _ => None,
-        }
-    }
-
-    /// For `vmcnt` and `lgkmcnt`: whether it is on that counter.
-    fn counters(self) -> [bool; 2] {
-        [matches!(self, Queue::VectorMemory | Queue::Flat), self != Queue::VectorMemory]
-    }
+/// All but scalar loads finish in the order in which they joined their counter.
+fn is_in_order(instruction: &Instruction) -> bool {
+    !matches!(instruction.op.encoding, Encoding::Smem(_))
 }
 
 /// For `vmcnt` and `lgkmcnt`: the greatest count that proves the load finished, or `None` once one has.
@@ -81,14 +65,14 @@ const WHOLE: u8 = LOW | HIGH;
 struct Search<'a> {
     program: &'a Program,
     load: &'a Located,
-    queue: Queue,
+
     part: Part,
 }
 
 impl Search<'_> {
     /// The indices of the instructions that read the part, on a path that has waited or on one that has not.
     fn reads(&self, after_wait: bool) -> BTreeSet<usize> {
-        let start: Pending = self.queue.counters().map(|is_counted| is_counted.then_some(0));
+        let start: Pending = counters(&self.load.instruction).map(|is_counted| is_counted.then_some(0));
         let mut waiting = vec![(self.load.next(), start, self.part.halves)];
         let (mut seen, mut found) = (HashSet::new(), BTreeSet::new());
         while let Some(state @ (offset, pending, halves)) = waiting.pop() {
@@ -120,24 +104,23 @@ impl Search<'_> {
     }
 
     fn advance(&self, pending: Pending, instruction: &Instruction) -> Pending {
-        let is_in_order = matches!(self.queue, Queue::VectorMemory | Queue::Lds);
-        let later = u16::from(is_in_order && Queue::of(instruction) == Some(self.queue));
+        let is_behind = is_in_order(&self.load.instruction) && is_in_order(instruction);
+        let later = counters(instruction).map(|is_counted| u16::from(is_counted && is_behind));
         let limits = limits(instruction);
         [0, 1].map(|counter| {
-            pending[counter].map(|count| count + later).filter(|&count| count < limits[counter])
+            pending[counter].map(|count| count + later[counter]).filter(|&count| count < limits[counter])
         })
     }
 
     fn error(&self, reader: &Located) -> TextError {
-        let wait = match self.queue {
-            Queue::VectorMemory => "vmcnt(0)",
-            Queue::Lds | Queue::ScalarMemory => "lgkmcnt(0)",
-            Queue::Flat => "vmcnt(0) lgkmcnt(0)",
+        let wait = match counters(&self.load.instruction) {
+            [true, true] => "vmcnt(0) lgkmcnt(0)",
+            [true, false] => "vmcnt(0)",
+            _ => "lgkmcnt(0)",
         };
-        let why = match self.queue {
-            Queue::VectorMemory | Queue::Lds => "a count of n leaves the latest n accesses unfinished",
-            Queue::ScalarMemory => "scalar loads finish in any order, so only a count of 0 waits for one",
-            Queue::Flat => "a flat access is on both counters, and only counts of 0 wait for it",
+        let why = match is_in_order(&self.load.instruction) {
+            true => "a count of n leaves the latest n accesses unfinished",
+            false => "scalar loads finish in any order, so only a count of 0 waits for one",
         };
         let (register, load) = (self.part.register.text(1), &self.load.instruction);
         let message = format!("{register} is read before any `s_waitcnt` has waited for `{load}`");

@@ -76,6 +76,8 @@ fn a_read_that_some_path_waited_for_is_accepted() {
         "lds_load 1 / ds_write_b32 v0, v0 / sload 4 / s_waitcnt lgkmcnt(1) / use v1",
         "sload 4 / s_waitcnt_lgkmcnt null, 0 / use s4",
         "flat_load_dword v1, v[2:3] / s_waitcnt vmcnt(0) / s_waitcnt lgkmcnt(0) / use v1",
+        "flat_load_dword v1, v[2:3] / flat_load_dword v4, v[2:3] / s_waitcnt vmcnt(1) lgkmcnt(1) / use v1",
+        "lds_load 1 / flat_store_dword v[2:3], v0 / s_waitcnt lgkmcnt(1) / use v1",
         "ds_read_u16_d16 v1, v0 / ds_read_u16_d16_hi v1, v0 / s_waitcnt lgkmcnt(0) / use v1",
         "ds_read_u16_d16 v1, v0 / ds_read_u16_d16_hi v1, v0 / s_waitcnt lgkmcnt(1) / v_add_f16 v2, v1, v1",
         "vload 1 / s_cbranch_execz 1f / s_waitcnt vmcnt(0) / 1: use v1",
