@@ -92,7 +92,10 @@ impl<'a> Floats<'a> {
         let (b, x) = (self.b, self.source(x));
         let real = self.unpack_normalized(x);
         let ordinary = b.both(self.is_finite(x), b.negate(self.is_zero(x)));
-        let significand = self.round(Real { exponent: u32::MAX.into(), ..real }, x.format);
+        let bits = real.significand.shift_right(real.significand.bits() - x.format.precision());
+        // The top bit adds itself to the exponent, which makes that of 0.5.
+        let bits = bits.plus(bits.with_top((x.format.bias() - 2) * x.format.min_normal()));
+        let significand = self.neg_if(real.negative, Float::from_words(b, x.format, bits.words()));
         (
             self.select(ordinary, significand, self.nan_or(&[x], x)),
             b.select(ordinary, b.add(real.exponent, 1), 0),
