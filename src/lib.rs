@@ -27,3 +27,5 @@ pub mod formula;
 pub mod num;
 
 pub mod syntax;
+
+pub mod case;

@@ -1,7 +1,7 @@
 //! A statement's formulas as one graph of typed operations. Equal operations are one node, and a
 //! node's operands always come before it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::bounds::{self, Bounds};
@@ -220,7 +220,9 @@ impl Graph {
 
     fn add_bounded(&mut self, kind: Kind, ty: Ty, operands: &[Term], bounds: Bounds, span: &Span) -> Term {
         let operands: Vec<Term> = operands.iter().map(|operand| operand.with_hex(false)).collect();
-        let node = *self.known.entry((kind, ty, operands.clone())).or_insert(self.nodes.len());
+        // The fields of a record use one axis for arrays of different lengths.
+        let identity = if operands.is_empty() { vec![Term::int(bounds.1)] } else { operands.clone() };
+        let node = *self.known.entry((kind, ty, identity)).or_insert(self.nodes.len());
         if node == self.nodes.len() {
             let depends = self.dependencies(kind, &operands);
             self.nodes.push(Node { kind, ty, operands, span: span.clone(), depends, bounds });
@@ -276,9 +278,27 @@ impl Graph {
         })
     }
 
+    /// Whether the term has a value at each position of the domain.
+    pub fn is_over(&self, term: Term, domain: &Domain) -> bool {
+        self.needed(&[term], |node| node.depends.position).into_iter().all(|node| match &self.nodes[node] {
+            Node { kind: Kind::Axis(id), bounds: (_, last), .. } => {
+                domain.axes.iter().any(|axis| axis.id == *id && i128::from(axis.extent) == last + 1)
+            }
+            _ => true,
+        })
+    }
+
+    /// Every memory whose result some node reads or covers.
+    pub fn results_read(&self) -> impl Iterator<Item = Memory> {
+        self.nodes.iter().filter_map(|node| match node.kind {
+            Kind::Load { memory, after: true } | Kind::Cover { memory, .. } => Some(memory),
+            _ => None,
+        })
+    }
+
     /// The nodes under the terms, in order, not looking past those that `follow` refuses.
-    fn needed(&self, terms: &[Term], follow: impl Fn(&Node) -> bool) -> std::collections::BTreeSet<usize> {
-        let mut needed = std::collections::BTreeSet::new();
+    fn needed(&self, terms: &[Term], follow: impl Fn(&Node) -> bool) -> BTreeSet<usize> {
+        let mut needed = BTreeSet::new();
         let mut pending: Vec<usize> = terms.iter().filter_map(|term| term.node()).collect();
         while let Some(node) = pending.pop() {
             if follow(&self.nodes[node]) && needed.insert(node) {

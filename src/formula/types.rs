@@ -170,25 +170,54 @@ impl Type {
         }
     }
 
-    /// The scalar that holds a byte: its path such as `[3].sum`, its type and its offset. A byte of
-    /// padding stands for itself.
-    pub fn locate(&self, byte: u64) -> (String, ScalarType, u64) {
-        let (step, inner, start) = match self {
-            Type::Scalar(scalar) => return (String::new(), *scalar, 0),
-            Type::Array(element, _) => {
-                let index = byte / element.bytes();
-                (format!("[{index}]"), &**element, index * element.bytes())
+    /// Its size, and the offset of each field.
+    pub fn layout(&self) -> String {
+        let mut text = format!("  {self}, {} bytes", self.bytes());
+        if let Type::Record(record) = self.innermost() {
+            for field in &record.fields {
+                text += &format!("\n  {:>6}  {}: {}", field.offset, field.name, field.ty);
             }
+        }
+        text
+    }
+
+    /// The type and offset of the scalar that holds a byte. Padding counts as unsigned granules.
+    pub fn scalar_at(&self, byte: u64) -> (ScalarType, u64) {
+        let (mut ty, mut start) = (self, 0);
+        while let Some((inner, offset, _)) = ty.member_at(byte - start) {
+            (ty, start) = (inner, start + offset);
+        }
+        match ty {
+            Type::Scalar(scalar) => (*scalar, start),
+            _ => (ScalarType::unsigned_of(self.granule()), byte),
+        }
+    }
+
+    /// The way to the scalar that holds a byte, such as `[3].sum`.
+    pub fn path_to(&self, byte: u64) -> String {
+        match (self.member_at(byte), self) {
+            (Some((inner, start, Some(field))), _) => format!(".{field}{}", inner.path_to(byte - start)),
+            (Some((inner, start, None)), _) => {
+                format!("[{}]{}", start / inner.bytes(), inner.path_to(byte - start))
+            }
+            (None, Type::Record(_)) => format!(" (padding at byte {byte})"),
+            (None, _) => String::new(),
+        }
+    }
+
+    /// The element or field that holds a byte: its type, its offset and a field's name.
+    fn member_at(&self, byte: u64) -> Option<(&Type, u64, Option<&str>)> {
+        match self {
+            Type::Scalar(_) => None,
+            Type::Array(element, _) => Some((element, byte - byte % element.bytes(), None)),
             Type::Record(record) => {
-                let holds = |field: &&Field| (field.offset..field.offset + field.ty.bytes()).contains(&byte);
-                match record.fields.iter().find(holds) {
-                    Some(field) => (format!(".{}", field.name), &field.ty, field.offset),
-                    None => return (format!(" padding byte {byte}"), ScalarType::U8, byte),
-                }
+                let field = record
+                    .fields
+                    .iter()
+                    .find(|own| (own.offset..own.offset + own.ty.bytes()).contains(&byte))?;
+                Some((&field.ty, field.offset, Some(&field.name)))
             }
-        };
-        let (path, scalar, offset) = inner.locate(byte - start);
-        (step + &path, scalar, start + offset)
+        }
     }
 }
 

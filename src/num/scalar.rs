@@ -70,7 +70,11 @@ impl ScalarType {
 
     /// The unsigned integer of the same width.
     pub fn unsigned(self) -> ScalarType {
-        match self.bytes() {
+        Self::unsigned_of(self.bytes() as u64)
+    }
+
+    pub fn unsigned_of(bytes: u64) -> ScalarType {
+        match bytes {
             1 => U8,
             2 => U16,
             4 => U32,

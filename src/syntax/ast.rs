@@ -188,6 +188,34 @@ pub struct Definition {
     pub formula: Expr,
 }
 
+impl Definition {
+    /// The names that the formula takes from outside, and whether each is called.
+    pub fn free_names(&self) -> Vec<(Name, bool)> {
+        let mut names = Vec::new();
+        let parameters: Vec<&str> = self.parameters.iter().map(|own| own.text.as_str()).collect();
+        let mut pending = vec![(&self.formula, false, parameters)];
+        while let Some((expr, is_called, mut bound)) = pending.pop() {
+            match &expr.kind {
+                ExprKind::Name(name) if !bound.contains(&name.as_str()) => {
+                    names.push((Name { text: name.clone(), span: expr.span.clone() }, is_called));
+                }
+                ExprKind::Reduction(_, generator) | ExprKind::Comprehension(generator) => {
+                    bound.push(&generator.name.text)
+                }
+                _ => {}
+            }
+            let calls = matches!(expr.kind, ExprKind::Call(..));
+            pending.extend(
+                expr.children()
+                    .into_iter()
+                    .enumerate()
+                    .map(|(k, child)| (child, calls && k == 0, bound.clone())),
+            );
+        }
+        names
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Setting {
     Seed,

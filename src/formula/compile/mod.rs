@@ -54,9 +54,16 @@ pub struct Reads {
     pub sizes: SizeSet,
     /// `driver`, or a subgroup size that the case does not state.
     pub device: bool,
+    pub mode: bool,
     pub files: Vec<PathBuf>,
     /// A register was read, but the compiler was given no [`RegisterTypes`].
     pub missed_registers: bool,
+}
+
+impl Reads {
+    pub fn is_nothing(&self) -> bool {
+        self.sizes == SizeSet::NONE && !self.device && !self.mode && self.files.is_empty()
+    }
 }
 
 /// Compiles the formulas of one statement into one graph.

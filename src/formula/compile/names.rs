@@ -155,9 +155,7 @@ impl<'a> Compiler<'a> {
             return Ok(known.value.clone());
         }
         if self.expanding.iter().any(|own| own == name) {
-            return Err(
-                span.error(format!("`{name}` is defined in terms of itself, and formulas have no recursion"))
-            );
+            return Err(super::scope::recursion(name, span));
         }
         if self.expanding.len() == MAX_NESTING {
             return Err(too_deep(span));

@@ -20,11 +20,20 @@ impl Compiler<'_> {
         self.apply(Op::Between, ty, &[draw, low, high], span)
     }
 
+    /// Looks at a formula without using up its draws.
+    pub fn aside<T>(&mut self, body: impl FnOnce(&mut Self) -> T) -> T {
+        let draws = self.counts.draws;
+        let result = self.scoped(body);
+        self.counts.draws = draws;
+        result
+    }
+
     fn draw(&mut self, span: &Span) -> Compiled<Term> {
         let Purpose::Setup(key) = self.purpose else {
             let help = "draw into a buffer or register, and use that here";
             return Err(span.error("`random` is allowed in setup only").with_help(help));
         };
+        self.reads.device |= self.scope.seed_from_device;
         self.counts.draws += 1;
         let mut state = Term::constant(Ty::U64, mix(key, self.counts.draws).into());
         let position = self.graph.add(Kind::Position, Ty::Int, &[], span);

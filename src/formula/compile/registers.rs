@@ -195,14 +195,28 @@ impl Compiler<'_> {
             }
         };
         let lane = register.lane.unwrap_or_else(|| self.lane(span));
-        let cell = if register.is_vector() { lane } else { self.wave_of(lane, span)?.0 };
-        let mut pieces = self.register_pieces(register, ty, cell, span)?;
-        if register.is_mask() {
-            let position = self.wave_of(lane, span)?.1;
-            pieces[0].1 = self.int(Op::Add, pieces[0].1, position, span)?;
-        }
+        let pieces = self.pieces_in_lane(register, ty, lane, span)?;
         let term = self.load_pieces(&pieces, ty, after, span)?;
         Ok(self.note_input(term, span))
+    }
+
+    /// Where a lane finds the register. Of a mask it sees its own bit.
+    pub fn pieces_in_lane(
+        &mut self,
+        register: &RegisterRef,
+        ty: Ty,
+        lane: Term,
+        span: &Span,
+    ) -> Compiled<Vec<(Memory, Term)>> {
+        if register.is_vector() {
+            return self.register_pieces(register, ty, lane, span);
+        }
+        let (wave, position) = self.wave_of(lane, span)?;
+        let mut pieces = self.register_pieces(register, ty, wave, span)?;
+        if register.is_mask() {
+            pieces[0].1 = self.int(Op::Add, pieces[0].1, position, span)?;
+        }
+        Ok(pieces)
     }
 
     /// Where a lane's or a wave's value of `ty` lies: each memory, low word first, and the offset in it.
@@ -235,6 +249,7 @@ impl Compiler<'_> {
 
     pub(super) fn mode_field(&mut self, field: &Name) -> Compiled<Value> {
         let mode = self.scope.mode;
+        self.reads.mode = true;
         Ok(Value::Term(match field.text.as_str() {
             "ieee" => Term::bool(mode.ieee),
             "dx10_clamp" => Term::bool(mode.dx10_clamp),

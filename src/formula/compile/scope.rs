@@ -1,12 +1,12 @@
 //! What the statements so far have declared.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::{BitOr, BitOrAssign};
 use std::sync::Arc;
 
-use super::Value;
-use crate::diag::Span;
-use crate::formula::Type;
+use super::{Compiled, Value};
+use crate::diag::{Diagnostic, Span};
+use crate::formula::{Memory, Type};
 use crate::rdna2::launch::{Grid, Mode};
 use crate::syntax::ast::{Definition, Expr};
 
@@ -17,7 +17,55 @@ pub struct Scope {
     pub sizes: Sizes,
     pub mode: Mode,
     pub driver: String,
+    pub seed_from_device: bool,
     pub max_buffer_bytes: u64,
+}
+
+impl Scope {
+    /// Refuses a `let` that leads back to itself, whether or not anything uses it.
+    pub fn check_not_recursive(&self, definition: &Definition) -> Compiled<()> {
+        /// Further than this, using the `let` finds the cycle.
+        const MOST_VISITED: usize = 64;
+        let name = &definition.name.text;
+        let (mut pending, mut visited) = (vec![definition], HashSet::new());
+        while let Some(next) = pending.pop().filter(|_| visited.len() < MOST_VISITED) {
+            for (used, is_called) in next.free_names() {
+                let Some(Binding::Formula(other)) = self.names.get(&used.text) else { continue };
+                // `let count = count(...)` calls the built-in function.
+                if is_called && other.parameters.is_empty() {
+                    continue;
+                }
+                if used.text == *name {
+                    return Err(recursion(name, &used.span));
+                }
+                if visited.insert(used.text) {
+                    pending.push(other);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn recursion(name: &str, span: &Span) -> Diagnostic {
+    span.error(format!("`{name}` is defined in terms of itself, and formulas have no recursion"))
+}
+
+impl Memory {
+    /// As a case writes it.
+    pub fn name(self, buffers: &[BufferDeclaration]) -> String {
+        match self {
+            Memory::Buffer(index) => buffers[index].name.clone(),
+            Memory::Vector(number) => format!("v{number}"),
+            Memory::Scalar(number) => format!("s{number}"),
+            Memory::File(_) => "file".into(),
+            Memory::Push => "push".into(),
+            Memory::M0 => "m0".into(),
+            Memory::Scc => "scc".into(),
+            Memory::Exec => "exec".into(),
+            Memory::Vcc => "vcc".into(),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

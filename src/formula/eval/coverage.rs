@@ -9,13 +9,19 @@ pub struct Coverage {
     granule: u32,
     words: usize,
     flags: OnceLock<Vec<AtomicU64>>,
+    times_marked: AtomicU64,
 }
 
 impl Coverage {
     /// `granule_bits` is a power of two that divides every offset and width that will be marked.
     pub fn new(bytes: usize, granule_bits: u64) -> Coverage {
         let granule = granule_bits.trailing_zeros();
-        Coverage { granule, words: ((bytes * 8) >> granule).div_ceil(64), flags: OnceLock::new() }
+        Coverage {
+            granule,
+            words: ((bytes * 8) >> granule).div_ceil(64),
+            flags: OnceLock::new(),
+            times_marked: AtomicU64::new(0),
+        }
     }
 
     pub fn granule_bits(&self) -> usize {
@@ -29,6 +35,7 @@ impl Coverage {
         if ranges.peek().is_none() {
             return;
         }
+        self.times_marked.fetch_add(1, Relaxed);
         let flags = self.flags.get_or_init(|| (0..self.words).map(|_| AtomicU64::new(0)).collect());
         let store =
             |word: u64, mask: u64| flags.get(word as usize).map(|flags| flags.fetch_or(mask, Relaxed));
@@ -49,8 +56,8 @@ impl Coverage {
         store(word, mask);
     }
 
-    pub fn is_untouched(&self) -> bool {
-        self.flags.get().is_none()
+    pub fn times_marked(&self) -> u64 {
+        self.times_marked.load(Relaxed)
     }
 
     /// The flags of granules `64 * word` and up.

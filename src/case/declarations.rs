@@ -1,0 +1,330 @@
+//! The statements that give names and sizes their meaning. Both the expansion of `for` lines and
+//! the building of a case go through here.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::matrix::Choice;
+use super::shader_text::{self, Shader};
+use super::{Environment, Test};
+use crate::diag::Span;
+use crate::formula::compile::{
+    Binding, BufferDeclaration, Compiled, Compiler, Purpose, Reads, Scope, SizeSet, Sizes, Value,
+};
+use crate::formula::{Term, Type};
+use crate::rdna2::Target;
+use crate::rdna2::launch::{FIRST_BUFFER_ADDRESS, Grid, Mode};
+use crate::syntax::ast::{self, Definition, Expr, Name, Setting, Statement, StatementKind};
+
+pub const MAX_LANES: u64 = 1 << 26;
+
+/// No round number, so that an address cannot be mistaken for data and a lost word of one shows.
+const FIRST_ADDRESS: u64 = FIRST_BUFFER_ADDRESS + 0xa7e_1c3d_9b00;
+/// No 32-bit offset reaches from one buffer into the next.
+const ADDRESS_GAP: u64 = 1 << 33;
+
+#[derive(Clone)]
+pub struct Declarations<'a> {
+    pub scope: Scope,
+    pub environment: &'a Environment,
+    pub deadline: Instant,
+    pub wave: Option<Stated>,
+    pub threads: Option<Stated>,
+    pub groups: Option<Stated>,
+    /// The current shader's own size, unless `threads` came after it.
+    declared_threads: Option<[u32; 3]>,
+    /// Of the current shader, or before there is one, of the first.
+    is_rdna2: bool,
+    pub shader: Option<Shader>,
+    pub specs: BTreeMap<u32, (Term, Span)>,
+    /// The sizes that formulas have read since the last dispatch, and where.
+    pub read_sizes: Vec<(SizeSet, Span)>,
+    pub files: Vec<PathBuf>,
+}
+
+#[derive(Clone)]
+pub struct Stated {
+    pub sizes: [u32; 3],
+    pub dimensions: usize,
+    pub span: Span,
+    from_device: bool,
+}
+
+impl<'a> Declarations<'a> {
+    pub fn new(test: &Test, environment: &'a Environment, deadline: Instant) -> Declarations<'a> {
+        let grid = Grid { wave: 32, threads: [32, 1, 1], groups: [1; 3] };
+        let mut declarations = Declarations {
+            scope: Scope {
+                names: Default::default(),
+                buffers: Vec::new(),
+                sizes: Sizes { grid, from_device: SizeSet::NONE },
+                mode: Mode::default(),
+                seed_from_device: false,
+                driver: environment.driver.clone(),
+                max_buffer_bytes: environment.max_buffer_bytes,
+            },
+            environment,
+            deadline,
+            wave: None,
+            threads: None,
+            groups: None,
+            declared_threads: None,
+            is_rdna2: test.statements().find_map(|statement| first_shader(statement)).is_none_or(is_rdna2),
+            shader: None,
+            specs: BTreeMap::new(),
+            read_sizes: Vec::new(),
+            files: Vec::new(),
+        };
+        declarations.scope.sizes = declarations.sizes();
+        declarations
+    }
+
+    pub fn compiler(&self, purpose: Purpose) -> Compiler<'_> {
+        Compiler::new(&self.scope, purpose, self.deadline)
+    }
+
+    /// Evaluates the constants of a statement. Also tells whether they depend on the device.
+    pub fn constants<T>(
+        &mut self,
+        span: &Span,
+        body: impl FnOnce(&mut Compiler) -> Compiled<T>,
+    ) -> Compiled<(T, bool)> {
+        let mut compiler = self.compiler(Purpose::Constant);
+        let result = body(&mut compiler);
+        let reads = compiler.reads;
+        self.note(&reads, span);
+        Ok((result?, reads.device))
+    }
+
+    pub fn note(&mut self, reads: &Reads, span: &Span) {
+        self.files.extend_from_slice(&reads.files);
+        self.note_sizes(reads.sizes, span);
+    }
+
+    fn note_sizes(&mut self, sizes: SizeSet, span: &Span) {
+        if sizes != SizeSet::NONE && self.read_sizes.iter().all(|(own, _)| *own != sizes) {
+            self.read_sizes.push((sizes, span.clone()));
+        }
+    }
+
+    pub fn declare_for_matrix(&mut self, statement: &Statement) -> Compiled<()> {
+        self.read_sizes.clear();
+        match &statement.kind {
+            StatementKind::Let(definition) => self.define(definition),
+            StatementKind::Setting(
+                setting @ (Setting::Wave | Setting::Threads | Setting::Groups),
+                values,
+            ) => self.set_size(*setting, values, &statement.span),
+            StatementKind::Buffer(buffer) => self.declare_buffer(buffer).map(drop),
+            // A shader matters here only for the sizes that it may declare.
+            StatementKind::Shader(shader) if !is_rdna2(shader) && self.threads.is_none() => {
+                self.set_shader(shader)
+            }
+            StatementKind::Spec { id, value } => self.set_spec(id, value),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn bind(&mut self, name: &Name, binding: Binding) -> Compiled<()> {
+        Compiler::check_unreserved(name)?;
+        if self.scope.names.contains_key(&name.text) {
+            return Err(name.span.error(format!("`{}` is already defined", name.text)));
+        }
+        self.scope.names.insert(name.text.clone(), binding);
+        Ok(())
+    }
+
+    pub fn choose(&mut self, names: &[Name], choice: &Choice) -> Compiled<()> {
+        self.note_sizes(choice.sizes, &names[0].span);
+        names.iter().zip(&choice.bindings).try_for_each(|(name, binding)| self.bind(name, binding.clone()))
+    }
+
+    pub fn define(&mut self, definition: &Arc<Definition>) -> Compiled<()> {
+        for (position, parameter) in definition.parameters.iter().enumerate() {
+            Compiler::check_unreserved(parameter)?;
+            if definition.parameters[..position].iter().any(|other| other.text == parameter.text) {
+                return Err(parameter
+                    .span
+                    .error(format!("the parameter `{}` is named twice", parameter.text)));
+            }
+        }
+        self.bind(&definition.name, Binding::Formula(Arc::clone(definition)))?;
+        self.scope.check_not_recursive(definition)
+    }
+
+    pub fn set_size(&mut self, setting: Setting, values: &[Expr], span: &Span) -> Compiled<()> {
+        let (most, limit) = if setting == Setting::Wave { (1, 128) } else { (3, u32::MAX) };
+        if let Some(extra) = values.get(most) {
+            return Err(extra.span.error(format!("this statement takes at most {most}")));
+        }
+        let (sizes, from_device) = self.constants(span, |compiler| {
+            let mut sizes = [1; 3];
+            for (size, value) in sizes.iter_mut().zip(values) {
+                *size = compiler.number(value, "a size", 1..=i128::MAX)?;
+            }
+            check_lanes(sizes.iter().fold(1, |lanes: i128, &size| lanes.saturating_mul(size)), span)?;
+            Ok(sizes.map(|size| size as u32))
+        })?;
+        let stated = Some(Stated { sizes, dimensions: values.len(), span: span.clone(), from_device });
+        match setting {
+            Setting::Wave if !sizes[0].is_power_of_two() || sizes[0] > limit => {
+                return Err(values[0]
+                    .span
+                    .error(format!("a wave's size is a power of two up to {limit}, not {}", sizes[0])));
+            }
+            Setting::Wave => self.wave = stated,
+            Setting::Threads => (self.threads, self.declared_threads) = (stated, None),
+            _ => self.groups = stated,
+        }
+        self.resize(span)
+    }
+
+    fn sizes(&self) -> Sizes {
+        let default_wave = if self.is_rdna2 { (32, false) } else { (self.environment.subgroup_size, true) };
+        let wave = self.wave.as_ref().map_or(default_wave, |wave| (wave.sizes[0], wave.from_device));
+        let stated = |size: &Option<Stated>| size.as_ref().map(|size| (size.sizes, size.from_device));
+        let declared = self
+            .declared_threads
+            .map(|sizes| (sizes, self.shader.as_ref().is_some_and(|own| own.from_device)));
+        let threads = declared.or(stated(&self.threads)).unwrap_or(([wave.0, 1, 1], wave.1));
+        let groups = stated(&self.groups).unwrap_or(([1; 3], false));
+        Sizes {
+            grid: Grid { wave: wave.0, threads: threads.0, groups: groups.0 },
+            from_device: SizeSet::WAVE.when(wave.1)
+                | SizeSet::THREADS.when(threads.1)
+                | SizeSet::GROUPS.when(groups.1),
+        }
+    }
+
+    fn resize(&mut self, span: &Span) -> Compiled<()> {
+        let (old, sizes) = (self.scope.sizes.grid, self.sizes());
+        let new = sizes.grid;
+        for (size, name, changed) in [
+            (SizeSet::WAVE, "wave", old.wave != new.wave),
+            (SizeSet::THREADS, "threads", old.threads != new.threads),
+            (SizeSet::GROUPS, "groups", old.groups != new.groups),
+        ] {
+            if let Some((_, reader)) = self.read_sizes.iter().find(|(read, _)| changed && read.overlaps(size))
+            {
+                return Err(span
+                    .error(format!("this changes `{name}`, which the formula at {reader} has already read"))
+                    .with_help(format!("state `{name}` before that line")));
+            }
+        }
+        self.scope.sizes = sizes;
+        Ok(())
+    }
+
+    pub fn set_shader(&mut self, shader: &ast::Shader) -> Compiled<()> {
+        // `${wave}` in its text is already the new language's.
+        (self.is_rdna2, self.shader) = (is_rdna2(shader), None);
+        if self.is_rdna2 {
+            self.declared_threads = None;
+        }
+        self.resize(&shader.language.span)?;
+        self.shader = Some(shader_text::read(self, shader)?);
+        self.specialize(&shader.language.span)
+    }
+
+    pub fn set_spec(&mut self, id: &Expr, formula: &Expr) -> Compiled<()> {
+        let (id, _) = self.constants(&id.span, |compiler| {
+            compiler.number(id, "a specialization constant's id", 0..=u32::MAX)
+        })?;
+        let (value, from_device) = self.constants(&formula.span, |compiler| {
+            let value = compiler.scalar(formula)?;
+            compiler.constant(value, &formula.span).map(|_| value)
+        })?;
+        self.specs.insert(id, (value, formula.span.clone()));
+        if let Some(shader) = &mut self.shader {
+            shader.from_device |= from_device;
+        }
+        self.specialize(&formula.span)
+    }
+
+    /// A specialization constant can be the shader's size.
+    fn specialize(&mut self, span: &Span) -> Compiled<()> {
+        let Some(mut shader) = self.shader.take() else { return Ok(()) };
+        let sized = shader.specialize(self);
+        self.shader = Some(shader);
+        if let Some(size) = sized? {
+            check_lanes(size.iter().map(|&size| i128::from(size)).product(), span)?;
+            self.declared_threads = Some(size);
+        }
+        self.resize(span)
+    }
+
+    pub fn declare_buffer(&mut self, buffer: &ast::Buffer) -> Compiled<usize> {
+        let (span, name) = (&buffer.ty.span, &buffer.name);
+        let (mut ty, mut from_device) = self.constants(span, |compiler| compiler.ty(&buffer.ty))?;
+        if let Type::Array(element, 0) = &ty {
+            let Some(initial) = &buffer.initial else {
+                return Err(span.error("`[]` takes its length from an initial list, and there is none"));
+            };
+            let mut compiler = self.compiler(Purpose::Setup(0));
+            ty = Type::Array(Arc::clone(element), initial_length(&mut compiler, initial, element)?);
+            from_device |= compiler.reads.device;
+        }
+        let total =
+            self.scope.buffers.iter().fold(ty.bytes(), |total, other| total.saturating_add(other.ty.bytes()));
+        let limit = self.environment.max_buffer_bytes;
+        if total > limit {
+            let message =
+                format!("the buffers take {total} bytes, beyond the limit of {} GiB in a case", limit >> 30);
+            return Err(span.error(message).with_help("`max_buffer_gib` in gtest.yaml raises it"));
+        }
+        let after = |last: &BufferDeclaration| {
+            last.address + last.ty.bytes().next_multiple_of(ADDRESS_GAP) + ADDRESS_GAP
+        };
+        let address = self.scope.buffers.last().map_or(FIRST_ADDRESS, after);
+        if address + ty.bytes() > 1 << 47 {
+            return Err(name
+                .span
+                .error(format!("a case has addresses for {} buffers", self.scope.buffers.len())));
+        }
+        let index = self.scope.buffers.len();
+        self.bind(name, Binding::Buffer(index))?;
+        self.scope.buffers.push(BufferDeclaration {
+            name: name.text.clone(),
+            ty,
+            address,
+            span: name.span.clone(),
+            from_device,
+        });
+        Ok(index)
+    }
+}
+
+fn initial_length(compiler: &mut Compiler, initial: &Expr, element: &Type) -> Compiled<u64> {
+    let (value, span) = (compiler.reference(initial)?, &initial.span);
+    let length = match value {
+        Value::RawFile(file) => compiler.graph.files[file].len() as u64 / element.bytes(),
+        _ => {
+            let length = compiler.length(&value, span)?;
+            let length =
+                length.ok_or_else(|| compiler.expected("a list, to give `[]` its length", &value, span))?;
+            compiler.constant(length, span)? as u64
+        }
+    };
+    if length == 0 { Err(span.error("a buffer needs at least one element")) } else { Ok(length) }
+}
+
+pub fn check_lanes(lanes: i128, span: &Span) -> Compiled<()> {
+    if lanes > MAX_LANES.into() {
+        return Err(span.error(format!("{lanes} lanes exceed the limit of 2^26 lanes")));
+    }
+    Ok(())
+}
+
+fn is_rdna2(shader: &ast::Shader) -> bool {
+    Target::from_name(&shader.language.text).is_some()
+}
+
+fn first_shader(statement: &Statement) -> Option<&ast::Shader> {
+    match &statement.kind {
+        StatementKind::Shader(shader) => Some(shader),
+        StatementKind::Repeat { body, .. } => body.iter().find_map(|statement| first_shader(statement)),
+        _ => None,
+    }
+}

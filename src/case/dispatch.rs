@@ -1,0 +1,182 @@
+//! A dispatch: the current shader with the current settings, checked against each other.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::build::Builder;
+use super::declarations::check_lanes;
+use super::shader_text::ShaderKind;
+use super::{Dispatch, Launch, ModuleRun, Rdna2Run, ShaderText, Step};
+use crate::diag::Span;
+use crate::formula::Type;
+use crate::formula::compile::{Compiled, RegisterTypes};
+use crate::rdna2::{self, Artefact, Program, Target, lower};
+use crate::spirv::Module;
+use crate::syntax::ast;
+use crate::vulkan::Subgroup;
+
+const MAX_RDNA2_THREADS: usize = 1024;
+
+/// The settings that last from one dispatch to the next, and what the dispatches have used.
+#[derive(Default)]
+pub struct Running {
+    pub lds: Option<u32>,
+    pub scratch: Option<u32>,
+    pub push: Option<(Type, Span)>,
+    /// Of the latest dispatch, if it was `rdna2`.
+    pub register_types: Option<RegisterTypes>,
+    /// The current shader, assembled.
+    program: Option<Assembled>,
+    /// The current shader has not run; and whether it stands before the first `test`.
+    unused_shader: Option<bool>,
+    /// The first statement that only one kind of shader can use, since one of that kind last ran.
+    rdna2_only: Option<Span>,
+    module_only: Option<Span>,
+    used_specs: BTreeSet<u32>,
+}
+
+#[derive(Clone)]
+struct Assembled {
+    program: Arc<Program>,
+    /// The first instruction that needs each.
+    lds: Option<Span>,
+    scratch: Option<Span>,
+}
+
+impl Running {
+    pub fn note_rdna2_only(&mut self, span: &Span) {
+        self.rdna2_only.get_or_insert_with(|| span.clone());
+    }
+
+    pub fn note_module_only(&mut self, span: &Span) {
+        self.module_only.get_or_insert_with(|| span.clone());
+    }
+}
+
+impl Builder<'_> {
+    pub(super) fn shader(&mut self, shader: &ast::Shader) -> Compiled<()> {
+        // A test may replace the shader that the file gives every test.
+        if let (Some(earlier), true) =
+            (&self.declarations.shader, self.running.unused_shader == Some(self.in_preamble))
+        {
+            let message = format!(
+                "no dispatch follows this shader before the one at {} replaces it",
+                shader.language.span
+            );
+            return Err(earlier.text.header.error(message).with_help("add `dispatch` between them"));
+        }
+        (self.running.unused_shader, self.running.program) = (Some(self.in_preamble), None);
+        self.declarations.set_shader(shader)
+    }
+
+    pub(super) fn dispatch(&mut self, span: &Span) -> Compiled<()> {
+        let Some(shader) = self.declarations.shader.clone() else {
+            return Err(span
+                .error("there is no shader to run")
+                .with_help("`shader` must come before the first check"));
+        };
+        let grid = self.declarations.scope.sizes.grid;
+        check_lanes(
+            grid.lanes() as i128,
+            self.declarations.groups.as_ref().map_or(span, |groups| &groups.span),
+        )?;
+        let launch = match &shader.kind {
+            ShaderKind::Rdna2(target) => Launch::Rdna2(self.rdna2_run(&shader.text, *target, span)?),
+            ShaderKind::Module(module) => Launch::Module(self.module_run(module, &shader.text.header)?),
+        };
+        self.running.unused_shader = None;
+        self.case.steps.push(Step::Dispatch(Dispatch {
+            grid,
+            shader: shader.text,
+            launch,
+            checks: Vec::new(),
+        }));
+        Ok(())
+    }
+
+    fn rdna2_run(&mut self, text: &ShaderText, target: Target, span: &Span) -> Compiled<Rdna2Run> {
+        let (declarations, grid) = (&self.declarations, self.declarations.scope.sizes.grid);
+        if let Some(wave) = declarations.wave.as_ref().filter(|_| !matches!(grid.wave, 32 | 64)) {
+            return Err(wave.span.error(format!("an `rdna2` wave has 32 or 64 lanes, not {}", grid.wave)));
+        }
+        if let Some(threads) =
+            declarations.threads.as_ref().filter(|_| grid.lanes_per_group() > MAX_RDNA2_THREADS)
+        {
+            return Err(threads
+                .span
+                .error(format!("an `rdna2` group has at most {MAX_RDNA2_THREADS} lanes")));
+        }
+        let assembled = match self.running.program.take().filter(|own| own.program.wave == grid.wave) {
+            Some(assembled) => assembled,
+            None => assemble(text, target, grid.wave)?,
+        };
+        for (first_use, stated, name) in
+            [(&assembled.lds, self.running.lds, "lds"), (&assembled.scratch, self.running.scratch, "scratch")]
+        {
+            if let (Some(first_use), None) = (first_use, stated) {
+                let message = format!("this instruction uses {name} memory, and the case states none");
+                return Err(first_use.error(message).with_help(format!("add `{name} BYTES`")));
+            }
+        }
+        self.running.register_types = Some(self.evaluate_registers(span)?);
+        self.running.rdna2_only = None;
+        let program = Arc::clone(&self.running.program.insert(assembled).program);
+        let (lds, scratch) = (self.running.lds.unwrap_or(0), self.running.scratch.unwrap_or(0));
+        Ok(Rdna2Run { program, mode: self.declarations.scope.mode, lds, scratch })
+    }
+
+    fn module_run(&mut self, module: &Arc<Module>, header: &Span) -> Compiled<ModuleRun> {
+        if let Some(threads) =
+            self.declarations.threads.as_ref().filter(|threads| threads.sizes != module.local_size)
+        {
+            let [x, y, z] = module.local_size;
+            return Err(threads.span.error(format!("the shader at {header} declares {x}, {y}, {z} threads")));
+        }
+        self.check_bindings(module, header)?;
+        (self.running.register_types, self.running.module_only) = (None, None);
+        self.running.used_specs.extend(module.specialization.keys());
+        let subgroup = Subgroup {
+            size: self.declarations.wave.as_ref().map(|wave| wave.sizes[0]),
+            ..Subgroup::default()
+        };
+        Ok(ModuleRun { module: Arc::clone(module), subgroup, bindings: self.slots.bindings.clone() })
+    }
+
+    /// A setting that no shader of the case could see is a mistake, and might hide one.
+    pub(super) fn check_everything_used(&self) -> Compiled<()> {
+        let has_rdna2 = self.case.rdna2_runs().next().is_some();
+        let last_module = self.case.dispatches().filter_map(|dispatch| match &dispatch.launch {
+            Launch::Module(run) => Some(&run.module),
+            Launch::Rdna2(_) => None,
+        });
+        let last_module = last_module.last();
+        if let (Some(span), false) = (&self.running.rdna2_only, has_rdna2) {
+            return Err(span.error("registers, modes, `lds` and `scratch` belong to `shader rdna2`"));
+        }
+        let unused_spec =
+            self.declarations.specs.iter().find(|(id, _)| !self.running.used_specs.contains(id));
+        let Some(module) = last_module else {
+            let pushed = self.running.push.as_ref().map(|(_, span)| span);
+            let first =
+                self.running.module_only.as_ref().or(pushed).or(unused_spec.map(|(_, (_, span))| span));
+            let help = "it gets its arguments in registers, as in `s[0:1] = address(out)`";
+            return first.map_or(Ok(()), |span| {
+                Err(span.error("`shader rdna2` has no `bind`, `push` or `spec`").with_help(help))
+            });
+        };
+        match unused_spec.map(|(&id, (_, span))| (module.spec_constant(id), span)) {
+            Some((Err(misfit), span)) => Err(span.error(misfit.message).with_suggestion(misfit.help)),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn assemble(text: &ShaderText, target: Target, wave: u32) -> Compiled<Assembled> {
+    let artefact = text.binary.as_deref().map_or(Artefact::Text(&text.text), Artefact::Binary);
+    let request = rdna2::Request { target, wave: Some(wave), entry: text.entry.as_deref() };
+    let program = rdna2::load(artefact, request).map_err(|error| text.locate(error))?;
+    let needs = lower::check(&program).map_err(|error| text.locate(error))?;
+    let [lds, scratch] =
+        [needs.lds, needs.scratch].map(|first| first.map(|located| text.span_of(located.range.clone())));
+    Ok(Assembled { program: Arc::new(program), lds, scratch })
+}

@@ -1,0 +1,133 @@
+//! Reads a file, inserts what it uses and divides it into tests.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{CaseFile, Environment, MAX_STATEMENTS, Test, matrix};
+use crate::diag::{Diagnostic, Source, Span};
+use crate::syntax::ast::{Statement, StatementKind};
+use crate::syntax::{self, MAX_NESTING};
+
+type Statements = Vec<Arc<Statement>>;
+
+pub fn load(path: &Path, environment: &Environment) -> Result<CaseFile, Diagnostic> {
+    load_source(Source::read(path)?, environment)
+}
+
+pub fn load_source(source: Arc<Source>, environment: &Environment) -> Result<CaseFile, Diagnostic> {
+    let identity = source.path.canonicalize().unwrap_or_else(|_| source.path.clone());
+    let mut includes =
+        Includes { open: vec![identity], files: vec![source.path.clone()], ..Includes::default() };
+    let statements = includes.insert(&syntax::parse(&source)?, 0)?;
+    let mut cases = Vec::new();
+    for test in tests(statements, &source)? {
+        matrix::expand(&Arc::new(test), environment, &mut cases)?;
+    }
+    let mut names = HashSet::new();
+    if let Some(twin) = cases.iter().find(|case| !names.insert(case.name())) {
+        return Err(twin.test.span.error(format!("two cases have the id `{}`", twin.name())));
+    }
+    Ok(CaseFile { cases, files: includes.files })
+}
+
+#[derive(Default)]
+struct Includes {
+    /// The files being inserted, outermost first.
+    open: Vec<PathBuf>,
+    parsed: HashMap<PathBuf, Arc<Statements>>,
+    files: Vec<PathBuf>,
+    inserted: u64,
+}
+
+impl Includes {
+    /// The statements with each `use` replaced. `repeats` is the number of `repeat`s around them.
+    fn insert(&mut self, statements: &[Arc<Statement>], repeats: usize) -> Result<Statements, Diagnostic> {
+        let mut result = Vec::new();
+        for statement in statements {
+            let span = &statement.span;
+            self.inserted += u64::from(self.open.len() > 1);
+            if self.inserted > MAX_STATEMENTS {
+                return Err(
+                    span.error(format!("`use` inserts more than the limit of {MAX_STATEMENTS} statements"))
+                );
+            }
+            match &statement.kind {
+                StatementKind::Use(name) => result.extend(self.used(name, span, repeats)?),
+                StatementKind::Test(_) if repeats > 0 => {
+                    return Err(span.error("a test cannot start inside `repeat`"));
+                }
+                StatementKind::For { .. } if repeats > 0 => {
+                    let help = "`for` makes separate cases; `repeat k in a..b` repeats inside one";
+                    return Err(span.error("`for` cannot stand inside `repeat`").with_help(help));
+                }
+                StatementKind::Repeat { .. } if repeats == MAX_NESTING => return Err(syntax::too_deep(span)),
+                StatementKind::Repeat { rounds, body } => {
+                    let kind = StatementKind::Repeat {
+                        rounds: rounds.clone(),
+                        body: self.insert(body, repeats + 1)?,
+                    };
+                    result.push(Arc::new(Statement { kind, span: span.clone() }));
+                }
+                _ => result.push(Arc::clone(statement)),
+            }
+        }
+        Ok(result)
+    }
+
+    fn used(&mut self, name: &str, span: &Span, repeats: usize) -> Result<Statements, Diagnostic> {
+        let path = span.source.beside(name);
+        let identity = path
+            .canonicalize()
+            .map_err(|error| span.error(format!("cannot read {}: {error}", path.display())))?;
+        if self.open.contains(&identity) {
+            return Err(span.error(format!("include cycle: {} ends up using itself", path.display())));
+        }
+        if self.open.len() > MAX_NESTING {
+            return Err(syntax::too_deep(span));
+        }
+        if !self.parsed.contains_key(&identity) {
+            let statements = syntax::parse(&Source::read(&path).map_err(|error| error.at(span))?)?;
+            self.parsed.insert(identity.clone(), Arc::new(statements));
+            self.files.push(path);
+        }
+        let statements = Arc::clone(&self.parsed[&identity]);
+        self.open.push(identity);
+        let inserted = self.insert(&statements, repeats);
+        self.open.pop();
+        inserted
+    }
+}
+
+fn tests(mut statements: Statements, source: &Arc<Source>) -> Result<Vec<Test>, Diagnostic> {
+    let Some(first) =
+        statements.iter().position(|statement| matches!(statement.kind, StatementKind::Test(_)))
+    else {
+        let name = source.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        return Ok(vec![Test { name, span: Span::new(source, 0..0), preamble: [].into(), body: statements }]);
+    };
+    let preamble: Arc<[_]> = statements.drain(..first).collect();
+    let mut tests: Vec<Test> = Vec::new();
+    let mut starts = HashMap::new();
+    for statement in statements {
+        match (&statement.kind, tests.last_mut()) {
+            (StatementKind::Test(name), _) => {
+                let span = statement.span.clone();
+                if name.trim().is_empty() || name.contains(char::is_control) {
+                    return Err(span.error("a test's name must be one line of text"));
+                }
+                if let Some(other) = starts.insert(name.clone(), span.clone()) {
+                    return Err(span.error(format!("there is already a test named \"{name}\", at {other}")));
+                }
+                tests.push(Test {
+                    name: name.clone(),
+                    span,
+                    preamble: Arc::clone(&preamble),
+                    body: Vec::new(),
+                });
+            }
+            (_, test) => test.expect("the first statement left is a test").body.push(statement),
+        }
+    }
+    Ok(tests)
+}

@@ -1,0 +1,190 @@
+//! A built case: steps in which every name, type and size has been resolved.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::ShaderText;
+use crate::diag::{Diagnostic, Span};
+use crate::formula::compile::BufferDeclaration;
+use crate::formula::{Domain, Graph, Memory, Term};
+use crate::rdna2::Program;
+use crate::rdna2::launch::{Grid, Mode};
+use crate::spirv::{Bindings, Module};
+use crate::vulkan::Subgroup;
+
+pub struct Case {
+    pub span: Span,
+    /// A skipped case has no steps.
+    pub skip: Option<String>,
+    pub xfail: Option<String>,
+    /// How many checks it runs depends on the device.
+    pub rounds_from_device: bool,
+    /// Features and extensions.
+    pub requirements: Vec<String>,
+    pub buffers: Vec<BufferDeclaration>,
+    pub steps: Vec<Step>,
+    pub(super) files: Vec<PathBuf>,
+}
+
+pub enum Step {
+    /// Makes a buffer or the push constants, full of one byte.
+    Allocate {
+        memory: Memory,
+        bytes: u64,
+        fill: u8,
+    },
+    /// Gives every register its value at launch. `dimensions` of `tid` go to `v0` and up.
+    ResetRegisters {
+        grid: Grid,
+        dimensions: usize,
+    },
+    Store(Store),
+    Dispatch(Dispatch),
+}
+
+/// The compiled formulas of one statement.
+pub struct Formulas {
+    pub graph: Graph,
+    pub span: Span,
+    /// The `where` condition.
+    pub selection: Option<Span>,
+    /// They depend on `driver` or on a subgroup size that the case does not state.
+    pub from_device: bool,
+}
+
+pub struct Store {
+    pub formulas: Formulas,
+    pub writes: Vec<Write>,
+    /// It sets every scalar of its buffer.
+    pub is_whole: bool,
+}
+
+/// At each selected position of the domain, a value for an offset.
+pub struct Write {
+    pub domain: Domain,
+    pub selected: Term,
+    pub memory: Memory,
+    pub offset: Term,
+    pub value: Term,
+}
+
+pub struct Dispatch {
+    pub grid: Grid,
+    pub shader: Arc<ShaderText>,
+    pub launch: Launch,
+    pub checks: Vec<Check>,
+}
+
+pub enum Launch {
+    Rdna2(Rdna2Run),
+    Module(ModuleRun),
+}
+
+pub struct Rdna2Run {
+    pub program: Arc<Program>,
+    pub mode: Mode,
+    pub lds: u32,
+    pub scratch: u32,
+}
+
+pub struct ModuleRun {
+    pub module: Arc<Module>,
+    pub subgroup: Subgroup,
+    pub bindings: Bindings,
+}
+
+pub struct Check {
+    pub formulas: Formulas,
+    pub kind: CheckKind,
+    /// One for each field of a record, and each word of a range of registers.
+    pub comparisons: Vec<Comparison>,
+    /// The text and value of what the formulas read.
+    pub inputs: Vec<(String, Term)>,
+    /// It covers every scalar of its buffer.
+    pub is_whole: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CheckKind {
+    Expect,
+    /// An `expect` whose elements are the steps of the domains' axis with this id.
+    Unordered {
+        axis: usize,
+    },
+    Assert,
+    Snapshot,
+}
+
+/// At each selected position of the domain, a result and whether it is right.
+pub struct Comparison {
+    /// The place as the case writes it, and the field.
+    pub label: String,
+    pub domain: Domain,
+    pub selected: Term,
+    /// Selected, and not left to `any` or a zero mask.
+    pub compared: Term,
+    /// True where it is not selected.
+    pub holds: Term,
+    /// Where the result lies; an `assert` has no one place.
+    pub location: Option<(Memory, Term)>,
+    /// Evaluating these marks what the check covers.
+    pub covers: Vec<Term>,
+    pub actual: Term,
+    /// One value, or those of a `oneof`.
+    pub expected: Vec<Term>,
+    /// The result within its mask.
+    pub recorded: Term,
+    /// More than one result would hold.
+    pub open: Term,
+    /// An expected NaN stands for any NaN.
+    pub any_nan: bool,
+    pub masked: bool,
+}
+
+impl Case {
+    /// The files that building it read, other than those of its [`super::CaseFile`].
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    pub fn dispatches(&self) -> impl Iterator<Item = &Dispatch> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Dispatch(dispatch) => Some(dispatch),
+            _ => None,
+        })
+    }
+
+    pub fn rdna2_runs(&self) -> impl Iterator<Item = &Rdna2Run> {
+        self.dispatches().filter_map(|dispatch| match &dispatch.launch {
+            Launch::Rdna2(run) => Some(run),
+            Launch::Module(_) => None,
+        })
+    }
+
+    /// The checks that may compare something.
+    pub(super) fn comparing_checks(&self) -> impl Iterator<Item = &Check> {
+        let checks = self.dispatches().flat_map(|dispatch| &dispatch.checks);
+        checks.filter(|check| check.comparisons.iter().any(|comparison| comparison.compared != Term::FALSE))
+    }
+
+    pub fn has_snapshot_check(&self) -> bool {
+        self.comparing_checks().any(|check| check.kind == CheckKind::Snapshot)
+    }
+
+    pub fn only_snapshot_checks(&self) -> bool {
+        self.skip.is_none() && self.comparing_checks().all(|check| check.kind == CheckKind::Snapshot)
+    }
+
+    pub fn compares_nothing(&self) -> Diagnostic {
+        let last_check = self.dispatches().flat_map(|dispatch| &dispatch.checks).last();
+        last_check.map_or(&self.span, |check| &check.formulas.span).error("this case compares nothing").with_help(
+            "it needs an `expect`, `assert` or `snapshot` that can fail; `any` and a zero mask compare nothing",
+        )
+    }
+}
+
+impl Formulas {
+    pub fn selects_nothing(&self) -> Option<Diagnostic> {
+        self.selection.as_ref().map(|condition| condition.error("this `where` selects nothing"))
+    }
+}

@@ -1,0 +1,119 @@
+//! Register statements. They wait for the dispatch, and are compiled afresh, in order, at each.
+
+use std::sync::Arc;
+
+use super::build::Builder;
+use super::place::{Formula, Place, Target};
+use super::{Step, Store, store};
+use crate::diag::Span;
+use crate::formula::compile::{Binding, Compiled, Purpose, RegisterRef, RegisterTypes, SizeSet};
+use crate::formula::{Memory, Term, Ty};
+use crate::num::ScalarType;
+use crate::syntax::ast::Assignment;
+
+pub struct RegisterStatement {
+    assignment: Arc<Assignment>,
+    span: Span,
+    /// The names of the `repeat` rounds around it, which may have ended by the dispatch.
+    round: Vec<(String, Binding)>,
+    memory: Memory,
+    ordinal: u64,
+}
+
+/// What a statement does to the registers.
+struct Effect {
+    /// The register, and whether it is set lane by lane as a mask.
+    sets: (Arc<RegisterRef>, bool),
+    is_partial: bool,
+    reads: Vec<Memory>,
+}
+
+impl Builder<'_> {
+    pub(super) fn defer_register(
+        &mut self,
+        assignment: &Arc<Assignment>,
+        memory: Memory,
+        span: &Span,
+    ) -> Compiled<()> {
+        let (assignment, ordinal) = (Arc::clone(assignment), self.next_ordinal(memory));
+        self.registers.push(RegisterStatement {
+            assignment,
+            span: span.clone(),
+            round: self.round.clone(),
+            memory,
+            ordinal,
+        });
+        self.running.note_rdna2_only(span);
+        Ok(())
+    }
+
+    /// Adds the steps that give the registers their values, for the statement at `span`.
+    pub(super) fn evaluate_registers(&mut self, span: &Span) -> Compiled<RegisterTypes> {
+        let dimensions = self.declarations.threads.as_ref().map_or(1, |threads| threads.dimensions);
+        let (grid, _) = self.declarations.constants(span, |compiler| {
+            Ok(compiler.read_sizes(SizeSet::WAVE | SizeSet::THREADS | SizeSet::GROUPS))
+        })?;
+        self.case.steps.push(Step::ResetRegisters { grid, dimensions });
+        let mut types = RegisterTypes::default();
+        for number in 0..dimensions as u8 {
+            types.set(&RegisterRef::new(vec![Memory::Vector(number)]), ScalarType::U32);
+        }
+        let statements = std::mem::take(&mut self.registers);
+        let effects = statements
+            .iter()
+            .map(|statement| self.evaluate(statement, &mut types))
+            .collect::<Compiled<Vec<_>>>()?;
+        self.registers = still_needed(statements, effects);
+        Ok(types)
+    }
+
+    fn evaluate(&mut self, statement: &RegisterStatement, types: &mut RegisterTypes) -> Compiled<Effect> {
+        let Assignment { place, formula, selection } = &*statement.assignment;
+        let mut compiler =
+            self.declarations.compiler(Purpose::Setup(self.draw_key(statement.memory, statement.ordinal)));
+        (compiler.registers, compiler.round) = (Some(&*types), &statement.round);
+        let place = Place::resolve(&mut compiler, place, selection.as_ref())?;
+        let Target::Register(register) = &place.target else {
+            return Err(place.span.error("this is no longer a register at the dispatch"));
+        };
+        let (writes, part_types) = store::writes(&mut compiler, &place, &Formula::written(formula))?;
+        let terms: Vec<Term> = writes.iter().flat_map(|write| [write.selected, write.value]).collect();
+        let reads = compiler.graph.loads(&terms).map(|(memory, _)| memory).collect();
+        let selection = selection.as_ref().map(|condition| &condition.span);
+        let store = Store::new(&mut compiler, writes, &statement.span, selection, false)?;
+        let files = compiler.reads.files;
+        self.declarations.files.extend(files);
+        self.case.steps.push(Step::Store(store));
+
+        for (word, ty) in part_types.iter().enumerate() {
+            let part = if part_types.len() == 1 { (**register).clone() } else { register.word(word) };
+            if let Some(ty) = ty.typed().filter(|_| !register.is_mask()) {
+                types.set(&part, ty);
+            }
+        }
+        Ok(Effect {
+            sets: (Arc::clone(register), part_types[0] == Ty::Bool),
+            is_partial: selection.is_some(),
+            reads,
+        })
+    }
+}
+
+/// Drops the statements whose value is replaced before anything reads it. Otherwise a `repeat` that
+/// sets a register would evaluate all earlier rounds in each.
+fn still_needed(statements: Vec<RegisterStatement>, effects: Vec<Effect>) -> Vec<RegisterStatement> {
+    let mut replaced: Vec<(Arc<RegisterRef>, bool)> = Vec::new();
+    let mut needed = Vec::new();
+    for (statement, effect) in statements.into_iter().zip(effects).rev() {
+        if replaced.contains(&effect.sets) {
+            continue;
+        }
+        if !effect.is_partial {
+            replaced.push(effect.sets);
+        }
+        replaced.retain(|(register, _)| register.cells.iter().all(|cell| !effect.reads.contains(cell)));
+        needed.push(statement);
+    }
+    needed.reverse();
+    needed
+}

@@ -1,0 +1,176 @@
+//! What runs a case's dispatches: a Vulkan device, or for `rdna2` any machine.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::state::State;
+use super::{Ended, Status, ended};
+use crate::case::{Case, Dispatch, Environment, Launch, ModuleRun, Rdna2Run};
+use crate::formula::{Memory, Type};
+use crate::machine::{self, Machine};
+use crate::num::ScalarType;
+use crate::rdna2::launch::{self, Region, Stop};
+use crate::vulkan::{self, Device};
+
+pub struct Executor {
+    machine: Box<dyn Machine>,
+    device: Option<Arc<Device>>,
+    driver: String,
+}
+
+impl Executor {
+    pub fn vulkan(device: Device) -> Executor {
+        let device = Arc::new(device);
+        let machine = Box::new(machine::Vulkan::new(Arc::clone(&device)));
+        Executor { machine, driver: device.info.driver.clone(), device: Some(device) }
+    }
+
+    pub fn cpu() -> Executor {
+        Executor::of_machine(Box::new(machine::Cpu::default()), "cpu")
+    }
+
+    /// One that runs `rdna2` alone.
+    pub fn of_machine(machine: Box<dyn Machine>, driver: &str) -> Executor {
+        Executor { machine, device: None, driver: driver.to_owned() }
+    }
+
+    pub fn driver(&self) -> &str {
+        &self.driver
+    }
+
+    pub fn device(&self) -> Option<&Device> {
+        self.device.as_deref()
+    }
+
+    pub fn environment(&self) -> Environment {
+        let defaults = Environment::default();
+        let subgroup_size = self.device().map_or(defaults.subgroup_size, |device| device.info.subgroup_size);
+        Environment { driver: self.driver.clone(), subgroup_size, ..defaults }
+    }
+
+    /// Names the cases that run next, so that their small programs can be compiled together.
+    pub fn prepare(&mut self, cases: &[&Case]) {
+        let mut upcoming: Vec<_> = cases
+            .iter()
+            .flat_map(|case| case.rdna2_runs())
+            .map(|run| (Arc::clone(&run.program), run.mode))
+            .collect();
+        upcoming.dedup_by(|a, b| Arc::ptr_eq(&a.0, &b.0) && a.1 == b.1);
+        self.machine.prepare(&upcoming);
+    }
+
+    /// Whether a crash in this case could be the doing of another that [`Executor::prepare`] was given.
+    pub fn may_share_pipeline(&self, case: &Case) -> bool {
+        self.device.is_some() && case.rdna2_runs().next().is_some()
+    }
+
+    pub fn take_validation_messages(&mut self) -> Vec<String> {
+        self.device().map_or(Vec::new(), Device::take_validation_messages)
+    }
+
+    /// Turns a case away before its buffers are filled.
+    pub(super) fn admit(&self, case: &Case) -> Result<(), Ended> {
+        for dispatch in case.dispatches() {
+            match (&dispatch.launch, self.device()) {
+                (Launch::Rdna2(_), _) => {}
+                (Launch::Module(run), Some(device)) => {
+                    device
+                        .check_module(&run.module, run.subgroup)
+                        .map_err(|stop| super::stopped(stop, dispatch))?;
+                }
+                (Launch::Module(_), None) => {
+                    let message =
+                        format!("this shader needs a Vulkan device; `{}` runs only `rdna2`", self.driver);
+                    let help = "on Debian or Ubuntu, install libvulkan1 and mesa-vulkan-drivers; `gtest devices` lists the devices";
+                    return Err(dispatch.shader.header.error(message).with_help(help).into());
+                }
+            }
+        }
+        let lacks = |name: &&String| self.device().is_none_or(|device| !device.info.has(name));
+        let lacking: Vec<&str> = case.requirements.iter().filter(lacks).map(String::as_str).collect();
+        if lacking.is_empty() {
+            Ok(())
+        } else {
+            Err(ended(Status::Skip, format!("the device lacks {}", lacking.join(", "))))
+        }
+    }
+
+    /// The buffers and the registers that the checks read, after the dispatch.
+    pub(super) fn dispatch(
+        &mut self,
+        case: &Case,
+        dispatch: &Dispatch,
+        before: &State,
+        deadline: Instant,
+    ) -> Result<State, Stop> {
+        let regions = before.regions(case);
+        match &dispatch.launch {
+            Launch::Rdna2(run) => self.launch(run, dispatch, before, &regions, deadline),
+            Launch::Module(run) => self.run_module(run, case, dispatch, before, &regions, deadline),
+        }
+    }
+
+    fn launch(
+        &mut self,
+        run: &Rdna2Run,
+        dispatch: &Dispatch,
+        before: &State,
+        memory: &[Region],
+        deadline: Instant,
+    ) -> Result<State, Stop> {
+        let mut read = BTreeSet::new();
+        for check in &dispatch.checks {
+            read.extend(check.formulas.graph.results_read());
+        }
+        let read_back = read.iter().flat_map(|&memory| State::words_of(memory)).collect();
+        let Rdna2Run { mode, lds, scratch, .. } = *run;
+        let registers = &before.registers();
+        let launch = launch::Launch {
+            grid: dispatch.grid,
+            lds,
+            scratch,
+            mode,
+            registers,
+            read_back: &read_back,
+            memory,
+            deadline,
+        };
+        let finished = self.machine.run(&run.program, &launch)?;
+        let mut after = State::of_buffers(finished.memory);
+        read.into_iter().for_each(|memory| after.take_register(memory, &finished.registers));
+        Ok(after)
+    }
+
+    fn run_module(
+        &self,
+        run: &ModuleRun,
+        case: &Case,
+        dispatch: &Dispatch,
+        before: &State,
+        memory: &[Region],
+        deadline: Instant,
+    ) -> Result<State, Stop> {
+        let device = self.device().expect("the case was admitted");
+        let address_holders: Vec<usize> =
+            (0..memory.len()).filter(|&buffer| holds_u64(&case.buffers[buffer].ty)).collect();
+        let contents = device.dispatch(&vulkan::Dispatch {
+            module: &run.module,
+            groups: dispatch.grid.groups,
+            subgroup: run.subgroup,
+            push: before.get(Memory::Push),
+            memory,
+            address_holders: &address_holders,
+            bindings: &run.bindings,
+            deadline,
+        })?;
+        Ok(State::of_buffers(contents))
+    }
+}
+
+fn holds_u64(ty: &Type) -> bool {
+    match ty.innermost() {
+        Type::Record(record) => record.fields.iter().any(|field| holds_u64(&field.ty)),
+        scalar => *scalar == Type::Scalar(ScalarType::U64),
+    }
+}

@@ -1,0 +1,165 @@
+//! What a case's checks covered, as its snapshot entry. The text and the hash are a stored format.
+
+use indexmap::IndexMap;
+
+use super::{Entry, Record};
+use crate::case::{Case, Check, CheckKind, Comparison};
+use crate::formula::eval::{Chunk, Column};
+use crate::formula::{Ty, mix};
+use crate::num::Float;
+
+const SHOWN_OF_EXPECT: usize = 64;
+/// A reviewer has nothing but these values to judge a `snapshot` by.
+const SHOWN_OF_SNAPSHOT: usize = 256;
+const ROW: usize = 8;
+const MOST_RECORDS: usize = 64;
+const OPEN: &str = "open";
+
+/// Each record, and whether it is that of a `snapshot` statement.
+#[derive(Default)]
+pub struct Records(Vec<(Record, bool)>);
+
+impl Records {
+    /// With no recorder, the whole comparison is open.
+    pub fn add(&mut self, check: &Check, comparison: &Comparison, recorder: Option<Recorder>) {
+        let mut record =
+            Record { place: comparison.label.clone(), values: IndexMap::new(), whole: Some(OPEN.into()) };
+        if let Some(recorder) = recorder.filter(|recorder| recorder.open < recorder.count) {
+            let is_unordered = matches!(check.kind, CheckKind::Unordered { .. });
+            record.place +=
+                &format!(" as {}{}", comparison.recorded.ty, if is_unordered { ", order open" } else { "" });
+            record.values = recorder.rows(comparison);
+            let is_cut = recorder.count > recorder.first.len() as u64;
+            record.whole = is_cut.then(|| format!("{} values, hash {:016x}", recorder.count, recorder.hash));
+        }
+        self.0.push((record, check.kind == CheckKind::Snapshot));
+    }
+
+    pub fn into_entry(self, case: &Case) -> Entry {
+        // If the number of checks depends on the device, only those that have no formula are kept.
+        let kept = self.0.into_iter().filter(|&(_, is_snapshot)| is_snapshot || !case.rounds_from_device);
+        let mut records: Vec<Record> = kept.map(|(record, _)| record).collect();
+        if records.len() > MOST_RECORDS {
+            let rest = records.split_off(MOST_RECORDS);
+            let texts = rest
+                .iter()
+                .flat_map(|own| own.values.iter().flat_map(|(key, row)| [key, row]).chain(&own.whole));
+            let hash = texts
+                .flat_map(|text| text.bytes().chain([b'\n']))
+                .fold(0, |hash, byte| mix(hash, byte.into()));
+            let whole = Some(format!("{} checks, hash {hash:016x}", rest.len()));
+            records.push(Record { place: "the rest".into(), values: IndexMap::new(), whole });
+        }
+        Entry(records)
+    }
+}
+
+/// The first values of one comparison, and a hash of all that does not depend on their order of arrival.
+#[derive(Default)]
+pub struct Recorder {
+    shown: usize,
+    /// The format, if a NaN's payload is open.
+    any_nan: Option<Float>,
+    /// Positions, and their bits unless they are open.
+    first: Vec<(u64, Option<u64>)>,
+    count: u64,
+    open: u64,
+    has_nan: bool,
+    is_masked: bool,
+    hash: u64,
+}
+
+impl Recorder {
+    pub fn new(check: &Check, comparison: &Comparison) -> Recorder {
+        Recorder {
+            shown: if check.kind == CheckKind::Snapshot { SHOWN_OF_SNAPSHOT } else { SHOWN_OF_EXPECT },
+            any_nan: comparison.recorded.ty.float().filter(|_| comparison.any_nan),
+            is_masked: comparison.masked,
+            ..Recorder::default()
+        }
+    }
+
+    pub fn has_open(&self) -> bool {
+        self.open > 0 || self.has_nan || self.is_masked
+    }
+
+    pub fn add_chunk(&mut self, chunk: &Chunk, selected: &Column, open: &Column, values: &Column) {
+        let is_plain = self.first.len() == self.shown && selected.count(chunk.len) == chunk.len;
+        match open.uniform() {
+            Some(0) if is_plain => {
+                let (magnitude, infinity) =
+                    self.any_nan.map_or((0, 0), |float| (float.sign() - 1, float.infinity()));
+                let (mut hash, mut has_nan) = (self.hash, false);
+                values.for_each_bits(chunk.len, |k, bits| {
+                    let is_nan = bits & magnitude > infinity;
+                    has_nan |= is_nan;
+                    hash = hash
+                        .wrapping_add(hashed(chunk.start + k as u64, if is_nan { magnitude } else { bits }));
+                });
+                (self.hash, self.has_nan) = (hash, self.has_nan | has_nan);
+                self.count += chunk.len as u64;
+            }
+            Some(_) if is_plain => {
+                self.count += chunk.len as u64;
+                self.open += chunk.len as u64;
+            }
+            _ => values.for_each_bits(chunk.len, |k, bits| {
+                if selected.get(k) != 0 {
+                    self.add(chunk.start + k as u64, (open.get(k) == 0).then_some(bits));
+                }
+            }),
+        }
+    }
+
+    pub fn add(&mut self, position: u64, bits: Option<u64>) {
+        let nan = self.any_nan.filter(|float| bits.is_some_and(|bits| float.is_nan(bits)));
+        let bits = nan.map_or(bits, |float| Some(float.sign() - 1));
+        self.has_nan |= nan.is_some();
+        self.count += 1;
+        self.open += u64::from(bits.is_none());
+        self.hash = self.hash.wrapping_add(bits.map_or(0, |bits| hashed(position, bits)));
+        if self.first.len() < self.shown {
+            self.first.push((position, bits));
+        }
+    }
+
+    /// Adds what was recorded of the positions that come next.
+    pub fn append(&mut self, next: Recorder) {
+        self.first.extend(next.first.into_iter().take(self.shown - self.first.len()));
+        self.count += next.count;
+        self.open += next.open;
+        self.has_nan |= next.has_nan;
+        self.hash = self.hash.wrapping_add(next.hash);
+    }
+
+    /// Rows of consecutive positions, each under the lane or index of its first.
+    fn rows(&self, comparison: &Comparison) -> IndexMap<String, String> {
+        let ty = comparison.recorded.ty;
+        // Small numbers read best in decimal, and bit patterns in hex.
+        let is_large = |&(_, bits): &(u64, Option<u64>)| bits.is_some_and(|bits| bits > 0xffff);
+        let in_hex = ty.typed().is_some_and(|own| own == own.unsigned())
+            && (self.is_masked || self.first.iter().any(is_large));
+        let show = |&(_, bits): &(u64, Option<u64>)| match (bits, ty) {
+            (None, _) => OPEN.to_owned(),
+            (Some(bits), _) if self.any_nan.is_some_and(|float| float.is_nan(bits)) => "nan(open)".to_owned(),
+            (Some(bits), Ty::Typed(scalar)) if in_hex => scalar.show_hex(bits.into()),
+            (Some(bits), Ty::Typed(scalar)) => scalar.show(scalar.wrap(bits.into())),
+            (Some(bits), _) => bits.to_string(),
+        };
+        let runs = self.first.chunk_by(|(a, _), (b, _)| a + 1 == *b).flat_map(|run| run.chunks(ROW));
+        let row = |row: &[(u64, Option<u64>)]| {
+            let key = Some(comparison.domain.describe(row[0].0)).filter(|key| !key.is_empty());
+            (key.unwrap_or_else(|| "value".into()), row.iter().map(show).collect::<Vec<_>>().join(" "))
+        };
+        runs.map(row).collect()
+    }
+}
+
+/// One-to-one in the bits, so a change to a single value always changes the sum.
+#[inline]
+fn hashed(position: u64, bits: u64) -> u64 {
+    let mixed = (bits ^ position.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+        .wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let mixed = (mixed ^ mixed >> 32).wrapping_mul(0x94d0_49bb_1331_11eb);
+    mixed ^ mixed >> 29
+}
