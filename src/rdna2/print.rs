@@ -7,7 +7,8 @@ use std::fmt;
 use super::isa::names::{self, Counter, FIRST_TRAP_REGISTER};
 use super::isa::{Encoding, Form, Instruction, Omod, Operand, Place, Role, Slot, Source, Traits, Type};
 use super::program::{self, Located};
-use super::{Options, code, rules};
+use super::{Artefact, Options, code, rules};
+use crate::diag::TextError;
 
 /// A listing with one instruction to a line and its offset in a comment. Words that no instruction's
 /// text would reproduce are printed as `.long`.
@@ -24,8 +25,8 @@ pub fn disassemble(code: &[u8], options: Options) -> String {
 
 /// The listing of a file of bare code, or of a code object's instructions. The code object knows its
 /// own chip and, if it has a kernel, its wave size.
-pub fn disassemble_file(bytes: &[u8], options: Options) -> Result<String, String> {
-    let (image, target) = program::binary_image(bytes, options.target)?;
+pub fn disassemble_file(bytes: &[u8], options: Options) -> Result<String, TextError> {
+    let (image, target) = program::read(Artefact::Binary(bytes), options.into())?;
     let wave = image.kernels.first().map_or(options.wave, |(_, descriptor)| descriptor.wave());
     Ok(disassemble(&image.code[image.text.start as usize..image.text.end as usize], Options { target, wave }))
 }

@@ -13,6 +13,8 @@ use crate::diag::TextError;
 /// Where a program's `code` lies in its own address space, to be read but not written.
 pub const CODE_ADDRESS: u64 = 0x7_0000_0000;
 
+const DEFAULT_WAVE: u32 = 32;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Options {
     pub target: Target,
@@ -68,34 +70,40 @@ pub struct Request<'a> {
 
 /// The program of a case, checked in every way, also for a missing `s_waitcnt`.
 pub fn load(artefact: Artefact, request: Request) -> Result<Program, TextError> {
-    let whole = |message| TextError::new(message, None);
-    let (image, target) = match artefact {
-        Artefact::Text(text) => {
-            let target = kernel::target_of_text(text, request.target).map_err(whole)?;
-            let wave = kernel::wave_of_text(text).or(request.wave).unwrap_or(32);
-            (asm::image(text, Options { target, wave })?, target)
-        }
-        Artefact::Binary(bytes) => binary_image(bytes, request.target).map_err(whole)?,
-    };
-    let program = Program::new(image, Request { target, ..request })?;
+    let program = Program::new(artefact, request)?;
     program.check_waits()?;
     Ok(program)
 }
 
 /// The program of some assembly text. [`load`] also checks its waits.
 pub fn assemble(text: &str, options: Options) -> Result<Program, TextError> {
-    Program::new(asm::image(text, options)?, options.into())
+    Program::new(Artefact::Text(text), options.into())
 }
 
 /// The bytes of some assembly text, whether or not they could run.
 pub fn machine_code(text: &str, options: Options) -> Result<Vec<u8>, TextError> {
-    Ok(asm::image(text, options)?.code)
+    Ok(read(Artefact::Text(text), options.into())?.0.code)
 }
 
-/// The image of bare code or of a code object, and the target that it is to be read for.
-pub(super) fn binary_image(bytes: &[u8], target: Target) -> Result<(Image, Target), String> {
+/// The image of a file, and the target that it is to be read for, which a compiler's output may narrow.
+pub(super) fn read(artefact: Artefact, request: Request) -> Result<(Image, Target), TextError> {
+    let whole = |message| TextError::new(message, None);
+    match artefact {
+        Artefact::Text(text) => {
+            let target = kernel::target_of_text(text, request.target).map_err(whole)?;
+            let wave = kernel::wave_of_text(text).or(request.wave).unwrap_or(DEFAULT_WAVE);
+            Ok((asm::image(text, Options { target, wave })?, target))
+        }
+        Artefact::Binary(bytes) => read_binary(bytes, request.target).map_err(whole),
+    }
+}
+
+fn read_binary(bytes: &[u8], target: Target) -> Result<(Image, Target), String> {
     if bytes.starts_with(b"\x7fELF") {
         return kernel::read_code_object(bytes, target);
+    }
+    if bytes.starts_with(b"__CLANG_OFFLOAD_BUNDLE__") {
+        return Err("this is a bundle, not a code object: compile with `--no-gpu-bundle-output`".into());
     }
     let mut image = Image { text: 0..bytes.len() as u32, ..Image::default() };
     image.append(bytes, 1)?;
@@ -111,24 +119,15 @@ impl From<Options> for Request<'_> {
 impl Program {
     /// The program of machine code, which starts at its first byte. [`load`] also checks its waits.
     pub fn from_code(code: &[u8], options: Options) -> Result<Program, TextError> {
-        let (image, target) =
-            binary_image(code, options.target).map_err(|message| TextError::new(message, None))?;
-        Program::new(image, Options { target, ..options }.into())
+        Program::new(Artefact::Binary(code), options.into())
     }
 
-    fn new(image: Image, request: Request) -> Result<Program, TextError> {
+    fn new(artefact: Artefact, request: Request) -> Result<Program, TextError> {
+        let (image, target) = read(artefact, request)?;
         let (entry, kernel) = kernel::choose(&image, request)?;
-        let wave = kernel.as_ref().map(|kernel| kernel.wave).or(request.wave).unwrap_or(32);
-        let instructions = flow::instructions(&image, entry, Options { target: request.target, wave })?;
-        Ok(Program {
-            target: request.target,
-            wave,
-            code: image.code,
-            entry,
-            end: image.text.end,
-            instructions,
-            kernel,
-        })
+        let wave = kernel.as_ref().map(|kernel| kernel.wave).or(request.wave).unwrap_or(DEFAULT_WAVE);
+        let instructions = flow::instructions(&image, entry, Options { target, wave })?;
+        Ok(Program { target, wave, code: image.code, entry, end: image.text.end, instructions, kernel })
     }
 
     /// The index in `instructions` of the one at this offset.

@@ -26,6 +26,8 @@ pub fn check(instruction: &Instruction, target: Target) -> Result<(), Violation>
 #[derive(Clone, Copy, PartialEq)]
 pub enum Accepts {
     Vector,
+    /// A vector register, or `lds_direct`.
+    Lanes,
     ScalarRegister,
     /// A scalar register, or a source such as `src_scc`.
     ScalarNamed,
@@ -55,6 +57,7 @@ impl Accepts {
             _ if slot.ty == Type::Mask && names_masks => Accepts::ScalarRegister,
             _ if slot.ty == Type::Mask => Accepts::Vcc,
             (Role::Result(_), place) if is_scalar || place == Place::Sgpr => Accepts::ScalarRegister,
+            (_, Place::Vgpr) if instruction.slot(Role::Result(0)).place == Place::Sgpr => Accepts::Lanes,
             (Role::Result(_), _) | (_, Place::Vgpr) => Accepts::Vector,
             _ if matches!(encoding, Encoding::Sopk(_)) => Accepts::ScalarRegister,
             // A relative move adds to the register's number.
@@ -73,18 +76,21 @@ impl Accepts {
     }
 
     pub fn takes_constants(self) -> bool {
-        !matches!(self, Accepts::Vector | Accepts::ScalarRegister | Accepts::ScalarNamed | Accepts::Vcc)
+        !matches!(
+            self,
+            Accepts::Vector | Accepts::Lanes | Accepts::ScalarRegister | Accepts::ScalarNamed | Accepts::Vcc
+        )
     }
 
     pub fn includes(self, operand: Operand) -> bool {
         use Accepts::*;
         match operand {
-            Operand::Vector(_) => matches!(self, Vector | AnyButLiteral | Any),
+            Operand::Vector(_) => matches!(self, Vector | Lanes | AnyButLiteral | Any),
             Operand::VCC if self == Vcc => true,
             Operand::Scalar(_) => {
                 matches!(self, ScalarRegister | ScalarNamed | ScalarInline | Scalar | AnyButLiteral | Any)
             }
-            Operand::Special(Special::LdsDirect) => self == Any,
+            Operand::Special(Special::LdsDirect) => matches!(self, Lanes | Any),
             Operand::Special(_) if self == ScalarNamed => true,
             Operand::Integer(_) | Operand::Float(_) | Operand::Special(_) => {
                 matches!(self, ScalarInline | Scalar | AnyButLiteral | Any)
@@ -96,7 +102,7 @@ impl Accepts {
 
     pub fn expected(self, wave: u32) -> String {
         let what = match self {
-            Accepts::Vector => "a vector register",
+            Accepts::Vector | Accepts::Lanes => "a vector register",
             Accepts::ScalarRegister | Accepts::ScalarNamed => "a scalar register",
             Accepts::ScalarInline => "a scalar register or an inline constant, such as -16 to 64",
             Accepts::Scalar => "a scalar register or a constant",
@@ -135,6 +141,15 @@ fn check_operand(instruction: &Instruction, role: Role, target: Target) -> Resul
             check_scalar_range(first, count)?;
             check_scalar_use(instruction, role, first)
         }
+        Operand::Special(special)
+            if accepts == Accepts::ScalarNamed && instruction.slot(role).ty == Type::U64 =>
+        {
+            if special as u32 > Special::PrivateLimit as u32 {
+                Err("expected an address".into())
+            } else {
+                Ok(())
+            }
+        }
         Operand::Float(float) if instruction.form == Form::Sdwa && instruction.slot(role).ty.is_16_bit() => {
             let is_lost = !instruction.slot(role).ty.is_float() && float.bits(Type::F32) as u16 != 0;
             if is_lost {
@@ -144,12 +159,16 @@ fn check_operand(instruction: &Instruction, role: Role, target: Target) -> Resul
             }
         }
         Operand::Special(Special::LdsDirect)
-            if role != Role::Source(0) || count > 1 || instruction.op.mnemonic.contains("rev_") =>
+            if role != Role::Source(0) || count > 1 || is_reversed(&instruction.op.mnemonic) =>
         {
             Err("`lds_direct` can only be a 32-bit first source, and not of a reversed instruction".into())
         }
         _ => Ok(()),
     }
+}
+
+fn is_reversed(mnemonic: &str) -> bool {
+    mnemonic.contains("rev_") && mnemonic != "v_bfrev_b32"
 }
 
 fn check_scalar_range(first: u8, count: u8) -> Result<(), String> {

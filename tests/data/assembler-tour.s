@@ -63,6 +63,8 @@ start:  s_nop 1 // a label may share its line
         s_branch 1b
 1:      s_branch 1b
         s_call_b64 s[4:5], .Lfar
+        s_branch lds
+lds:    s_nop 0
         s_getpc_b64 s[0:1]
 .Lpc:   s_add_u32 s0, s0, (start - .Lpc) & 4294967295
         s_addc_u32 s1, s1, (start - .Lpc) >> 32

@@ -70,6 +70,7 @@ fn an_error_marks_the_text_at_fault_and_gives_the_reason() {
         ("s_mov_b32 s0, (1 + 2", "(", "never closed"),
         ("s_mov_b32 s0, 09", "09", "octal"),
         ("s_mov_b32 s0, 1 # one", "#", "unexpected `#`"),
+        ("\u{a0}s_nop 0", "\u{a0}", "U+00A0"),
         ("s_mov_b32 s0, \u{2212}1", "\u{2212}", "U+2212"),
         (".byte 1\ns_nop 0", "s_nop", "multiple of 4"),
         (".byte 256", "256", "8 bits"),

@@ -84,6 +84,7 @@ impl Report {
                     self.note("other bytes", format!("{line}: {ours:02x?}, LLVM {theirs:02x?}"))
                 }
                 (Err(_), Err(_)) => self.refused_by_both += 1,
+                (Ok(_), Err(_)) if llvm_cannot_parse(line) => {}
                 (Ok(_), Err(why)) => self.note(&format!("only LLVM refuses: {why}"), line.clone()),
                 (Err(why), Ok(_)) if llvm_garbles(line, &why.message) => {}
                 (Err(why), Ok(_)) => self.note(
@@ -138,6 +139,8 @@ fn llvm_garbles(line: &str, our_message: &str) -> bool {
         ("src_", "expected a scalar register"),
         ("0xffff", "SDWA has no room for a literal"),
         ("v_ldexp_f16", "does not fit in a literal of 16 bits"),
+        ("v_ldexp_f16", "too large or too small"),
+        ("v_div_scale", "takes no `abs` on source 1"),
         ("s_", "16-bit immediate must be"),
         ("s_", "a float can only be a whole operand"),
         ("s_", "expected a number"),
@@ -145,6 +148,15 @@ fn llvm_garbles(line: &str, our_message: &str) -> bool {
     operands_and_messages
         .iter()
         .any(|(operand, message)| line.contains(operand) && our_message.contains(message))
+}
+
+/// Text that has a clear encoding, and that LLVM reads in every other instruction.
+fn llvm_cannot_parse(line: &str) -> bool {
+    let has_own_literal =
+        ["v_fmaak", "v_fmamk", "v_madak", "v_madmk"].iter().any(|name| line.starts_with(name));
+    (has_own_literal && line.contains(['(', '|']))
+        || (line.starts_with("v_ldexp_f16") && line.contains("0x3c00"))
+        || (line.starts_with("v_permlane") && line.contains("[0,1,1]"))
 }
 
 struct Random(TestRng);

@@ -226,3 +226,46 @@ fn a_damaged_code_object_never_panics() {
         assert!(refused > file.len() / 29);
     }
 }
+
+fn written_by_hand(settings: &str) -> Result<Program, TextError> {
+    open(
+        format!("k: s_endpgm\n.amdhsa_kernel k\n{settings}\n.end_amdhsa_kernel\nstack = 16").as_bytes(),
+        Request::default(),
+    )
+}
+
+#[test]
+fn a_descriptor_may_be_written_by_hand_and_needs_no_metadata() {
+    let settings = ".amdhsa_user_sgpr_kernarg_segment_ptr 1\n.amdhsa_user_sgpr_count 5\n.amdhsa_system_sgpr_workgroup_info 1
+        .amdhsa_private_segment_fixed_size max(stack, 8)\n.amdhsa_uses_dynamic_stack 1\n.amdhsa_next_free_vgpr unknown";
+    let kernel = written_by_hand(settings).unwrap().kernel.unwrap();
+    assert_eq!(
+        (kernel.wave, kernel.scratch, kernel.mode.denorm32, kernel.mode.denorm64),
+        (32, 16 + 1024, 0, 3)
+    );
+    let start = kernel
+        .start(&Grid { wave: 32, threads: [40, 1, 1], groups: [2, 1, 1] }, 0, &[&[1], &[2; 4]])
+        .unwrap();
+    let (address, arguments) = &start.regions[0];
+    assert_eq!(arguments[..9], [1, 0xcd, 0xcd, 0xcd, 2, 2, 2, 2, 0xcd]);
+    let expected = [
+        (0, [*address as u32; 4]),
+        (1, [(address >> 32) as u32; 4]),
+        (5, [0, 0, 1, 1]),
+        (6, [0x8000_0002, 0x10_0002, 0x8000_0002, 0x10_0002]),
+    ];
+    assert_eq!(
+        start.registers,
+        Registers::from(expected.map(|(number, words)| (Register::Scalar(number), words.to_vec())))
+    );
+}
+
+#[test]
+fn a_wrong_setting_is_refused() {
+    assert_eq!(
+        written_by_hand(".amdhsa_iee_mode 0").unwrap_err().help.unwrap(),
+        "did you mean `.amdhsa_ieee_mode`?"
+    );
+    assert_eq!(written_by_hand(".amdhsa_ieee_mode 2").unwrap_err().message, "the value must be from 0 to 1");
+    assert!(written_by_hand(".amdhsa_fp16_overflow 1").unwrap_err().message.contains("not modelled"));
+}

@@ -66,7 +66,8 @@ impl Mnemonic {
         symbols: &Symbols,
         options: Options,
     ) -> Outcome<(Instruction, Option<Fixup>)> {
-        let (operands, modifiers) = modifiers::separate(word.operands()?)?;
+        let is_symbol = |name: &str| self.op.encoding.is_scalar_alu() || symbols.is_defined(name);
+        let (operands, modifiers) = modifiers::separate(word.operands()?, is_symbol)?;
         let mut failure = None;
         for form in self.forms(&operands, &modifiers) {
             let instruction = Instruction::blank(self.op, form, options.wave);
@@ -173,13 +174,12 @@ impl Builder<'_> {
     }
 
     fn wrong_count(&self, word: &Word, operands: &[&Item], expected: usize) -> TextError {
-        let extra = operands.get(expected);
-        if let Some((item, name)) =
-            extra.and_then(|item| Some((item, item.word().filter(|&name| name != "off")?)))
-        {
+        let (op, extra) = (self.instruction.op, operands.get(expected));
+        let is_modifier =
+            |&name: &&str| name != "off" && !op.encoding.is_scalar_alu() && !self.symbols.is_defined(name);
+        if let Some((item, name)) = extra.and_then(|item| Some((item, item.word().filter(is_modifier)?))) {
             return modifiers::unknown(name, &item.range);
         }
-        let op = self.instruction.op;
         let plural = if expected == 1 { "" } else { "s" };
         let message = format!("`{}` takes {expected} operand{plural}, not {}", op.mnemonic, operands.len());
         let returns = op.is_atomic() && !matches!(op.encoding, Encoding::Mubuf(_));

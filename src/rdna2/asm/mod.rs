@@ -85,9 +85,7 @@ impl Assembler<'_> {
         }
         match word.with_mark('=') {
             _ if name.is_empty() && word.rest().is_empty() => Ok(()),
-            _ if name.is_empty() => {
-                Err(TextError::new("expected an instruction, a directive or a label", None))
-            }
+            _ if name.is_empty() => Err(parse::unexpected(&word.line.text, word.range.start)),
             Some(assigned) => self.symbols.assign(word.name, assigned.one_operand()?),
             None if name.starts_with('.') => self.directive(&name, &word, line),
             None => self.instruction(&name, &word, line),

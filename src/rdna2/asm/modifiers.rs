@@ -76,12 +76,17 @@ pub fn unknown(name: &str, range: &Range<usize>) -> TextError {
     error(message, range)
 }
 
-/// The operands and the modifiers, none of which may repeat or contradict another.
-pub fn separate(items: &[Item]) -> Outcome<(Vec<&Item>, Vec<Modifier<'_>>)> {
+/// The operands and the modifiers, none of which may repeat or contradict another. A name for which
+/// `is_symbol` holds is no flag.
+pub fn separate(
+    items: &[Item],
+    is_symbol: impl Fn(&str) -> bool,
+) -> Outcome<(Vec<&Item>, Vec<Modifier<'_>>)> {
     let (mut operands, mut modifiers) = (Vec::new(), Vec::<Modifier>::new());
     for item in items {
         let flag = item
             .word()
+            .filter(|word| !is_symbol(word))
             .map(|word| word.strip_prefix("no").unwrap_or(word))
             .filter(|name| FLAGS.contains(name));
         let (name, value) = match (&item.kind, flag) {

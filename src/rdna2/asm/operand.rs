@@ -149,7 +149,14 @@ fn set_signs(instruction: &mut Instruction, role: Role, signs: Signs, item: &Ite
 /// A 32-bit form has no bits for `neg` and `abs`, so it takes them out of `signs` and into the value.
 fn constant(builder: &mut Builder, role: Role, item: &Item, signs: &mut Signs) -> Outcome<Operand> {
     let instruction = &builder.instruction;
-    let slot = instruction.slot(role);
+    let mut slot = instruction.slot(role);
+    // SDWA reads the classes of `v_cmp_class_f16` at the width of the value.
+    if instruction.form == Form::Sdwa
+        && slot.ty == Type::U32
+        && instruction.slot(Role::Source(0)).ty == Type::F16
+    {
+        slot.ty = Type::U16;
+    }
     let expression = builder.symbols.bind(item)?;
     if builder.fixup.is_some() && expression.is_deferred() {
         return Err(error(rules::ONE_LITERAL, &item.range));

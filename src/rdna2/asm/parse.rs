@@ -9,6 +9,7 @@ use pest::iterators::Pair;
 use super::expression::{self, Expression, Relocation, Term};
 use super::registers::{self, Register};
 use super::{NESTING_LIMIT, Outcome, error};
+use crate::diag::TextError;
 
 #[derive(pest_derive::Parser)]
 #[grammar = "grammar/rdna2.pest"]
@@ -48,15 +49,23 @@ pub fn operands(text: &str) -> Outcome<Vec<Item>> {
     check_nesting(text)?;
     let pairs = Grammar::parse(Rule::operands, text).map_err(|failure| {
         let (InputLocation::Pos(at) | InputLocation::Span((at, _))) = failure.location;
-        match text[at..].chars().next() {
-            Some(found) if found.is_ascii_graphic() => error(format!("unexpected `{found}`"), &(at..at + 1)),
-            Some(found) => {
-                error(format!("unexpected character U+{:04X}", found as u32), &(at..at + found.len_utf8()))
-            }
-            None => error("the line ends before its operand or closing bracket", &(0..at)),
-        }
+        unexpected(text, at)
     })?;
     pairs.flat_map(Pair::into_inner).filter(|pair| pair.as_rule() != Rule::EOI).map(item).collect()
+}
+
+/// The error for a character that cannot stand at this offset.
+pub fn unexpected(text: &str, at: usize) -> TextError {
+    let Some(found) = text[at..].chars().next() else {
+        return error("the line ends before its operand", &(0..at));
+    };
+    let shown = if found.is_ascii_graphic() {
+        format!("`{found}`")
+    } else {
+        format!("character U+{:04X}", found as u32)
+    };
+    let help = (found == '#').then(|| "a comment after an instruction starts with `;` or `//`".to_owned());
+    error(format!("unexpected {shown}"), &(at..at + found.len_utf8())).with_help(help)
 }
 
 /// The parser recurses at each bracket.

@@ -16,9 +16,10 @@ use crate::rdna2::isa::names::NAMED_REGISTERS;
 /// Definitions can double an expression that waits for a label, line after line.
 const MOST_TERMS: usize = 4096;
 
-const PREDEFINED: [(&str, i64); 8] = [
+const PREDEFINED: [(&str, i64); 9] = [
     (".amdgcn.gfx_generation_number", 10),
     (".option.machine_version_major", 10),
+    ("UC_VERSION_GFX7", 0),
     ("UC_VERSION_GFX10", 4),
     ("UC_VERSION_GFX11", 6),
     ("UC_VERSION_GFX12", 9),

@@ -1,5 +1,7 @@
 //! The typed operands of an opcode.
 
+use std::fmt;
+
 /// `sig!(U32, Scc <- U32, U32@Imm)`: the results, then the sources. The parent module has examples.
 macro_rules! sig {
     ($($result:ident $(@ $result_place:ident)?),* <- $($source:ident $(@ $source_place:ident)?),*) => {
@@ -17,6 +19,19 @@ pub(crate) use sig;
 pub struct Signature {
     pub results: Vec<Slot>,
     pub sources: Vec<Slot>,
+}
+
+/// As in `u32, scc <- u32, u32@imm`.
+impl fmt::Display for Signature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = |slot: &Slot| match *slot {
+            Slot { ty, .. } if *slot == Slot::new(ty) => format!("{ty:?}"),
+            Slot { ty, place } => format!("{ty:?}@{place:?}"),
+        };
+        let [results, sources] =
+            [&self.results, &self.sources].map(|slots| slots.iter().map(text).collect::<Vec<_>>().join(", "));
+        f.pad(format!("{results} <- {sources}").trim().to_lowercase().as_str())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
