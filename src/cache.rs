@@ -51,6 +51,10 @@ impl Cache {
         &USER
     }
 
+    pub fn directory(&self) -> Option<&Path> {
+        self.directory.as_deref()
+    }
+
     pub fn get(&self, key: Key) -> Option<Vec<u8>> {
         let mut value = fs::read(self.path(key)?).ok()?;
         let checksum = value.split_off(value.len().checked_sub(blake3::OUT_LEN)?);

@@ -29,3 +29,17 @@ pub mod num;
 pub mod syntax;
 
 pub mod case;
+
+pub mod settings;
+
+pub mod report;
+
+pub mod sweep;
+
+pub mod harness;
+
+pub mod cli;
+
+mod atomic;
+
+mod yaml;

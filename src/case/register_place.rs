@@ -69,7 +69,7 @@ impl Place<'_> {
                 32 => ScalarType::F32,
                 _ => ScalarType::F64,
             }),
-            Some(own) if own.bits() == unsigned.bits().into() => own,
+            Some(own) if own.bits() == u64::from(unsigned.bits()) => own,
             Some(own) => return Err(misfit(own, unsigned, self.span, span)),
         };
         let by_lane = register.is_vector() || register.is_mask() && ty == Ty::Bool;

@@ -1,0 +1,34 @@
+//! `gtest check`: a sweep that ends before the first dispatch.
+
+use std::process::ExitCode;
+use std::time::Instant;
+
+use super::console::Console;
+use super::selection::Selection;
+use super::summary;
+use crate::diag::Diagnostic;
+use crate::report::Report;
+use crate::sweep::{self, Task};
+
+/// Parse, type-check and compile cases; needs no device
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  gtest check                  Check every file under cases/
+  gtest check cases/add.gtest  Check one file")]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+}
+
+pub fn run(Args { selection }: Args) -> Result<ExitCode, Diagnostic> {
+    let started = Instant::now();
+    let options = selection.options(Task::Check)?;
+    let files = selection.shard_of(sweep::discover(&selection.paths)?);
+    let sweep = sweep::run(&files, &options, &mut Console::new(selection.verbose, None))?;
+    let mut report = Report { complete: sweep.complete, cases: sweep.cases, ..Report::new(selection.shard) };
+    report.seconds = started.elapsed().as_secs_f64();
+    report.attach_sources();
+    let problems = Vec::from_iter(sweep.aborted);
+    Ok(summary::conclude(&report, &selection.reports, &problems, options.is_interrupted()))
+}

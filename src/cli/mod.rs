@@ -1,0 +1,77 @@
+//! The `gtest` command.
+//!
+//! A subcommand is a module with an `Args`, whose doc comment is its help, and a
+//! `run(Args) -> Result<ExitCode, Diagnostic>`. An error is printed here and gives status 2.
+
+mod check;
+mod completions;
+mod console;
+mod devices;
+mod init;
+mod merge;
+mod review;
+mod run;
+mod selection;
+mod summary;
+mod watch;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::diag::Diagnostic;
+
+macro_rules! subcommands {
+    ($($name:ident => $module:ident,)*) => {
+        #[derive(clap::Subcommand)]
+        enum Command {
+            $($name($module::Args),)*
+        }
+
+        fn dispatch(command: Command) -> Result<ExitCode, Diagnostic> {
+            match command {
+                $(Command::$name(args) => $module::run(args),)*
+            }
+        }
+    };
+}
+
+subcommands! {
+    Run => run,
+    Check => check,
+    Review => review,
+    Init => init,
+    Devices => devices,
+    Merge => merge,
+    Completions => completions,
+}
+
+/// The status for a wrong call, no device, or nothing run.
+const UNUSABLE: u8 = 2;
+
+pub fn main() -> ExitCode {
+    crate::sweep::serve_if_worker(|| {
+        dispatch(Cli::parse().command).unwrap_or_else(|error| {
+            console::print_error(&error);
+            ExitCode::from(UNUSABLE)
+        })
+    })
+}
+
+/// Tests GPU programs: runs .gtest files on Vulkan and checks their results lane by lane
+#[derive(Parser)]
+#[command(
+    name = "gtest",
+    version,
+    after_help = "\
+Examples:
+  gtest init my-suite         Make a suite with a passing case
+  gtest run                   Run every file under cases/
+  gtest run cases/add.gtest   Run one file
+  gtest review                Accept or reject changed snapshots
+  gtest help run              Show a command's options and examples"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}

@@ -1,0 +1,193 @@
+//! `gtest run`: a sweep on each chosen device, then the summary and the reports.
+
+use std::collections::BTreeSet;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use super::console::{Console, print, print_error};
+use super::selection::Selection;
+use super::{UNUSABLE, summary, watch};
+use crate::diag::Diagnostic;
+use crate::report::Report;
+use crate::sweep::snapshot::{self, Mode, Policy, Tally};
+use crate::sweep::{self, Options, SuiteFile, Target, Task, last_failed};
+use crate::vulkan;
+
+/// Run cases and compare their results with formulas and snapshots
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  gtest run                                    Every file under cases/
+  gtest run 'cases/add.gtest::carry[T=u32]'    One case
+  gtest run --filter f16 --device swiftshader  Some cases, on a chosen device
+  gtest run --watch cases/add.gtest            Again whenever it is saved
+  gtest run --shard 2/4 --report shard2.json   A quarter of the files, for `gtest merge`
+
+Exit status: 0 if something passed and nothing failed; 1 if a case failed;
+2 for a wrong call, no device or nothing run; 130 after Ctrl-C.")]
+pub struct Args {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// A part of a device's or driver's name, its index, `cpu` or `all` [default: the best]
+    #[arg(short, long, value_name = "NAME|INDEX", env = "GTEST_DEVICE")]
+    device: Option<String>,
+    /// What to do with snapshots [default: new, or check if CI is set]
+    #[arg(long, value_name = "MODE")]
+    snapshots: Option<Mode>,
+    /// Seed `random` in every case with N; turns snapshots off
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Remove the snapshots and entries that have no case
+    #[arg(long, conflicts_with = "seed")]
+    prune: bool,
+    /// Take only the cases that failed when they last ran
+    #[arg(long)]
+    last_failed: bool,
+    /// Run each case N times, and fail those whose runs disagree
+    #[arg(long, value_name = "N", default_value = "1")]
+    repeat: NonZeroU32,
+    /// Turn on Vulkan's validation layer; a message from it fails the case
+    #[arg(long)]
+    validate: bool,
+    /// List the N slowest cases [default: the 5 slowest that took over a second]
+    #[arg(long, value_name = "N")]
+    slowest: Option<usize>,
+    /// Print the cases' ids, and run nothing
+    #[arg(long, conflicts_with_all = ["watch", "prune", "destinations"])]
+    list: bool,
+    /// Keep going: run again what a saved file affects
+    #[arg(short, long)]
+    watch: bool,
+}
+
+/// How a pass over some files ended.
+pub struct Pass {
+    pub status: ExitCode,
+    pub report: Report,
+    /// For each file, the others that it read.
+    pub files_read: Vec<BTreeSet<PathBuf>>,
+}
+
+pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
+    if args.list {
+        return list(&args);
+    }
+    let options = Options {
+        seed: args.seed,
+        snapshots: args.policy()?,
+        repeat: args.repeat,
+        validate: args.validate,
+        ..args.selection.options(Task::Run)?
+    };
+    if args.watch {
+        return watch::watch(&args, &options);
+    }
+    let found = sweep::discover(&args.selection.paths)?;
+    Ok(run_pass(&args, &options, &args.narrow(found.clone()), &found)?.status)
+}
+
+fn list(args: &Args) -> Result<ExitCode, Diagnostic> {
+    let files = args.narrow(sweep::discover(&args.selection.paths)?);
+    let sweep = sweep::run(&files, &args.selection.options(Task::List)?, &mut ())?;
+    let (errors, cases): (Vec<_>, Vec<_>) = sweep.cases.iter().partition(|case| case.status.is_failure());
+    cases.iter().for_each(|case| print(&case.id));
+    errors.iter().map(|case| &case.message).chain(&sweep.aborted).for_each(print_error);
+    Ok(match (errors.is_empty(), sweep.complete && !cases.is_empty()) {
+        (false, _) => ExitCode::FAILURE,
+        (true, true) => ExitCode::SUCCESS,
+        (true, false) => ExitCode::from(UNUSABLE),
+    })
+}
+
+/// Runs `files`, which are some of those `found` under the paths.
+pub fn run_pass(
+    args: &Args,
+    options: &Options,
+    files: &[SuiteFile],
+    found: &[SuiteFile],
+) -> Result<Pass, Diagnostic> {
+    let started = Instant::now();
+    let mut report = Report::new(args.selection.shard);
+    let mut files_read = vec![BTreeSet::new(); files.len()];
+    let mut tally = Tally::default();
+    let mut problems = Vec::new();
+    let mut options = options.clone();
+    for target in args.targets()? {
+        if options.is_interrupted() || (options.fail_fast && report.counts().failed > 0) {
+            report.complete = false;
+            break;
+        }
+        let mut console = Console::new(args.selection.verbose, Some(args.rerun_options(&target)));
+        options.target = target;
+        let sweep = sweep::run(files, &options, &mut console)?;
+        options.snapshots = options.snapshots.for_later_device();
+        report.add_device(sweep.device.map(|device| device.name), sweep.cases);
+        report.complete &= sweep.complete;
+        files_read.iter_mut().zip(sweep.files_read).for_each(|(all, read)| all.extend(read));
+        tally.add(sweep.snapshots);
+        problems.extend(sweep.aborted);
+    }
+    report.seconds = started.elapsed().as_secs_f64();
+    report.attach_sources();
+    last_failed::record(files, &report.cases, report.complete && options.filters.is_empty());
+
+    summary::print_details(&report, args.slowest, args.selection.verbose);
+    summary::print_snapshots(&tally);
+    if !options.snapshots.is_off() && !options.is_interrupted() {
+        let orphans = snapshot::find_orphans(&args.selection.paths, found);
+        problems.extend(summary::handle_orphans(&orphans, args.prune).err().map(|error| error.message));
+    }
+    let status = summary::conclude(&report, &args.selection.reports, &problems, options.is_interrupted());
+    Ok(Pass { status, report, files_read })
+}
+
+impl Args {
+    /// The files and cases that `--shard` and `--last-failed` leave.
+    pub fn narrow(&self, found: Vec<SuiteFile>) -> Vec<SuiteFile> {
+        let files = self.selection.shard_of(found);
+        if self.last_failed { last_failed::select(files) } else { files }
+    }
+
+    fn policy(&self) -> Result<Policy, Diagnostic> {
+        let mode = match (self.seed, self.snapshots) {
+            (None, Some(Mode::Off)) if self.prune => {
+                return Err(Diagnostic::new("--prune needs snapshots to be on"));
+            }
+            (None, mode) => mode,
+            (Some(_), None | Some(Mode::Off)) => Some(Mode::Off),
+            (Some(_), Some(_)) => {
+                return Err(Diagnostic::new("--seed changes the results, so it implies `--snapshots off`"));
+            }
+        };
+        Ok(Policy { prune: self.prune, ..Policy::from_environment(mode)? })
+    }
+
+    fn targets(&self) -> Result<Vec<Target>, Diagnostic> {
+        if self.device.as_deref() != Some("all") {
+            return Ok(vec![Target::named(self.device.as_deref())]);
+        }
+        let devices = vulkan::list().map_err(|error| Diagnostic::new(error.to_string()))?;
+        Ok(devices.iter().map(|device| Target::Vulkan(device.index.to_string())).collect())
+    }
+
+    /// The options that a case's result may depend on.
+    fn rerun_options(&self, target: &Target) -> Vec<String> {
+        let device = match target {
+            Target::Best => None,
+            Target::Vulkan(selector) => Some(selector.clone()),
+            Target::Cpu => Some("cpu".to_owned()),
+        };
+        let options = [
+            ("--device", device),
+            ("--seed", self.seed.map(|seed| seed.to_string())),
+            ("--timeout", self.selection.timeout.map(|timeout| timeout.0.as_secs_f64().to_string())),
+            ("--repeat", (self.repeat.get() > 1).then(|| self.repeat.to_string())),
+            ("--snapshots", (self.snapshots == Some(Mode::Off)).then(|| "off".to_owned())),
+            ("--snapshots", (self.snapshots == Some(Mode::Check)).then(|| "check".to_owned())),
+        ];
+        let words = options.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])).flatten();
+        words.chain(self.validate.then(|| "--validate".to_owned())).collect()
+    }
+}

@@ -1,0 +1,76 @@
+//! The options that `run` and `check` share: which cases, how many at once, and where the results go.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use clap::builder::{PathBufValueParser, TypedValueParser};
+
+use crate::diag::Diagnostic;
+use crate::report::{Destination, Shard};
+use crate::settings::Timeout;
+use crate::sweep::{self, Options, SuiteFile, Task};
+
+#[derive(clap::Args)]
+pub struct Selection {
+    /// Directories, files, or FILE::NAME for one test or case
+    #[arg(value_name = "PATH", default_value = "cases")]
+    pub paths: Vec<PathBuf>,
+    /// Take only the cases whose id contains TEXT; repeat it to take more
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub filter: Vec<String>,
+    /// Take the K-th of N parts of the files
+    #[arg(long, value_name = "K/N")]
+    pub shard: Option<Shard>,
+    /// Worker processes [default: the cores, within memory]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Time limit of each case [default: 60, or gtest.yaml's]
+    #[arg(long, value_name = "SECONDS")]
+    pub timeout: Option<Timeout>,
+    /// Stop at the first failure
+    #[arg(long)]
+    fail_fast: bool,
+    /// Print a line for every case, and what drivers print
+    #[arg(short, long)]
+    pub verbose: bool,
+    #[command(flatten)]
+    pub reports: Reports,
+}
+
+#[derive(clap::Args)]
+pub struct Reports {
+    /// Write a report: .json, .xml (JUnit) or .html; repeatable
+    #[arg(long = "report", value_name = "FILE", value_parser = PathBufValueParser::new().try_map(Destination::new))]
+    pub destinations: Vec<Destination>,
+}
+
+impl Selection {
+    pub fn shard_of(&self, files: Vec<SuiteFile>) -> Vec<SuiteFile> {
+        match self.shard {
+            Some(shard) => shard.select(files),
+            None => files,
+        }
+    }
+
+    /// Also makes Ctrl-C end the sweep in good order.
+    pub fn options(&self, task: Task) -> Result<Options, Diagnostic> {
+        const MOST_JOBS: usize = 1024;
+        if self.jobs.is_some_and(|jobs| jobs.get() > MOST_JOBS) {
+            return Err(Diagnostic::new(format!("--jobs may be at most {MOST_JOBS}")));
+        }
+        let options = Options {
+            jobs: self.jobs.unwrap_or_else(sweep::default_jobs),
+            timeout: self.timeout.map(|timeout| timeout.0),
+            filters: self.filter.clone(),
+            fail_fast: self.fail_fast,
+            show_output: self.verbose,
+            ..Options::new(task)
+        };
+        let interrupt = Arc::clone(&options.interrupt);
+        ctrlc::set_handler(move || interrupt.store(true, Ordering::Relaxed))
+            .map_err(|error| Diagnostic::new(format!("cannot handle Ctrl-C: {error}")))?;
+        Ok(options)
+    }
+}

@@ -1,0 +1,209 @@
+//! Where a suite's root is, and the optional `gtest.yaml` in it.
+//!
+//! Every key is optional, and an unknown one is an error: a misspelt setting must not be ignored.
+
+use std::path::{Component, Path, PathBuf};
+use std::str::FromStr;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use crate::case::Environment;
+use crate::check::Status;
+use crate::diag::{Diagnostic, Source};
+use crate::{shader, yaml};
+
+pub const FILE_NAME: &str = "gtest.yaml";
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub timeout: Option<Timeout>,
+    max_buffer_gib: Option<u32>,
+    /// By driver.
+    known_failures: IndexMap<String, Vec<KnownFailure>>,
+    shaders: shader::Settings,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KnownFailure {
+    /// A case's id, or the part of it that names a test, a file or a folder.
+    pub case: String,
+    pub reason: String,
+    #[serde(default)]
+    pub status: FailureKind,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FailureKind {
+    #[default]
+    Fail,
+    Error,
+    Crash,
+    Timeout,
+}
+
+impl Settings {
+    pub fn load(root: &Path) -> Result<Settings, Diagnostic> {
+        let path = root.join(FILE_NAME);
+        let mut settings =
+            if path.exists() { Settings::parse(&*Source::read(shown(&path))?)? } else { Settings::default() };
+        settings.shaders.root = root.to_owned();
+        Ok(settings)
+    }
+
+    /// The settings of the suite that a `.gtest` file belongs to.
+    pub fn of_file(file: &Path) -> Result<Settings, Diagnostic> {
+        Settings::load(&root_of(&absolute(file)))
+    }
+
+    fn parse(source: &Source) -> Result<Settings, Diagnostic> {
+        // YAML forbids indenting with tabs, but editors do it.
+        let untab = |line: &str| {
+            let (indent, rest) = line.split_at(line.len() - line.trim_start_matches([' ', '\t']).len());
+            indent.replace('\t', "  ") + rest + "\n"
+        };
+        let source = Source::new(&source.path, &source.text.lines().map(untab).collect::<String>());
+        let settings: Option<Settings> =
+            yaml::from_text(&source.text).map_err(|error| error.in_source(&source))?;
+        Ok(settings.unwrap_or_default())
+    }
+
+    /// A device's environment, with what the suite sets.
+    pub fn environment(&self, device: Environment) -> Environment {
+        let max_buffer_bytes =
+            self.max_buffer_gib.map_or(device.max_buffer_bytes, |gib| u64::from(gib) << 30);
+        Environment { max_buffer_bytes, compilers: self.shaders.clone(), ..device }
+    }
+
+    pub fn known_failure(&self, driver: &str, id: &str) -> Option<&KnownFailure> {
+        self.known_failures.get(driver)?.iter().find(|known| is_within(id, known.case.trim_end_matches('/')))
+    }
+}
+
+impl From<FailureKind> for Status {
+    fn from(kind: FailureKind) -> Status {
+        match kind {
+            FailureKind::Fail => Status::Fail,
+            FailureKind::Error => Status::Error,
+            FailureKind::Crash => Status::Crash,
+            FailureKind::Timeout => Status::Timeout,
+        }
+    }
+}
+
+/// A case's time limit, given in seconds.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Timeout(pub Duration);
+
+impl TryFrom<f64> for Timeout {
+    type Error = &'static str;
+
+    fn try_from(seconds: f64) -> Result<Timeout, Self::Error> {
+        if seconds > 0.0 && seconds <= 1e6 {
+            Ok(Timeout(Duration::from_secs_f64(seconds)))
+        } else {
+            Err("a timeout is a number of seconds above 0 and up to 1000000")
+        }
+    }
+}
+
+impl FromStr for Timeout {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Timeout, Self::Err> {
+        Timeout::try_from(text.parse().unwrap_or(f64::NAN))
+    }
+}
+
+/// Whether `id` is `whole`, or a case of the test, file or folder that `whole` names.
+pub fn is_within(id: &str, whole: &str) -> bool {
+    let Some(rest) = id.strip_prefix(whole) else { return false };
+    let is_path = !whole.contains("::") && id.contains(".gtest::");
+    rest.is_empty() || rest.starts_with('[') || (is_path && (rest.starts_with("::") || rest.starts_with('/')))
+}
+
+/// The parent of the nearest `cases` folder above an absolute path, or else the file's own folder.
+pub fn root_of(file: &Path) -> PathBuf {
+    let cases = file.ancestors().skip(1).find(|folder| folder.ends_with("cases"));
+    cases.unwrap_or(file).parent().unwrap_or(file).to_owned()
+}
+
+static WORKING_DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| std::env::current_dir().unwrap_or_default());
+
+/// Resolves `..` but no later link, so that a linked `cases` folder keeps its name.
+pub fn absolute(path: &Path) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    for component in WORKING_DIRECTORY.join(path).components() {
+        resolved.push(component);
+        if component == Component::ParentDir {
+            resolved = resolved.canonicalize().unwrap_or(resolved);
+        }
+    }
+    resolved
+}
+
+/// An absolute path as messages show it: from the working directory, if it lies below.
+pub fn shown(path: &Path) -> &Path {
+    path.strip_prefix(&*WORKING_DIRECTORY).unwrap_or(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<Settings, String> {
+        Settings::parse(&Source::new(FILE_NAME, text)).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn the_root_is_above_the_nearest_cases_folder() {
+        assert_eq!(root_of(Path::new("/a/cases/b/cases/c/d.gtest")), Path::new("/a/cases/b"));
+        assert_eq!(root_of(Path::new("/a/my_cases/d.gtest")), Path::new("/a/my_cases"));
+    }
+
+    #[test]
+    fn a_file_as_editors_save_it_reads_like_a_clean_one() {
+        let text = "\u{feff}timeout:\t2.5  \r\nknown_failures:\r\n\tradv:\r\n\t\t- case: cases/é b.gtest\r\n\t\t  reason: slow";
+        let settings = parse(text).unwrap();
+        assert_eq!(settings.timeout.unwrap().0, Duration::from_millis(2500));
+        assert_eq!(settings.known_failure("radv", "cases/é b.gtest::t").unwrap().reason, "slow");
+        assert!(settings.known_failure("nvidia", "cases/é b.gtest::t").is_none());
+    }
+
+    #[test]
+    fn a_file_of_comments_sets_nothing() {
+        assert!(parse("# timeout: 5\n").unwrap().timeout.is_none());
+    }
+
+    #[test]
+    fn an_unknown_key_is_named_and_located() {
+        let error = parse("# é\ntimeout: 5\ntimeuot: 6\n").unwrap_err();
+        assert!(error.contains("`timeuot`") && error.contains("gtest.yaml:3:1"), "{error}");
+        let error = parse("known_failures:\n  radv:\n    - {case: a, reason: b, why: c}\n").unwrap_err();
+        assert!(error.contains("`why`"), "{error}");
+    }
+
+    #[test]
+    fn a_timeout_must_be_positive_and_finite() {
+        for value in ["0", "-1", ".inf", ".nan", "1e30"] {
+            assert!(parse(&format!("timeout: {value}")).unwrap_err().contains("a timeout is"), "{value}");
+        }
+    }
+
+    #[test]
+    fn a_known_failure_covers_whole_parts_of_an_id() {
+        let id = "cases/f16/add.gtest::round/even[k=1]";
+        for whole in ["cases/f16", "cases/f16/add.gtest", "cases/f16/add.gtest::round/even", id] {
+            assert!(is_within(id, whole), "{whole}");
+        }
+        for part in ["cases/f1", "cases/f16/add", "cases/f16/add.gtest::round", "add.gtest"] {
+            assert!(!is_within(id, part), "{part}");
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! Runs many files in worker processes and collects their results.
+//!
+//! This process never reads a case or touches a driver, so no fault of either can end the sweep.
+//! Results come in the order of the files and their cases, whatever the number of workers.
+
+mod discover;
+pub mod last_failed;
+mod ledger;
+mod pool;
+mod process;
+mod protocol;
+mod queue;
+mod rounds;
+pub mod snapshot;
+mod target;
+mod verdict;
+mod worker;
+
+use std::collections::{BTreeSet, HashMap};
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+pub use discover::{SuiteFile, discover};
+pub use target::{DeviceLabel, Target};
+pub use worker::serve_if_worker;
+
+use crate::diag::Diagnostic;
+use crate::report::CaseResult;
+use crate::settings::Settings;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// Sweeps `files`. The program's `main` must begin with [`serve_if_worker`].
+pub fn run(files: &[SuiteFile], options: &Options, listener: &mut dyn Listener) -> Result<Sweep, Diagnostic> {
+    let mut settings = HashMap::new();
+    for file in files {
+        if !settings.contains_key(file.root.as_path()) {
+            settings.insert(file.root.as_path(), Settings::load(&file.root)?);
+        }
+    }
+    let program = std::env::current_exe()
+        .map_err(|error| Diagnostic::new(format!("cannot find this program to start workers: {error}")))?;
+    let plan = Plan { files, options, settings, halted: AtomicBool::new(false) };
+    Ok(pool::run(&plan, ledger::Ledger::new(&plan, listener), program).finish())
+}
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub task: Task,
+    pub target: Target,
+    pub jobs: NonZeroUsize,
+    /// Overrides the suite's setting.
+    pub timeout: Option<Duration>,
+    pub seed: Option<u64>,
+    /// A case runs if its id holds any of these, or if there are none.
+    pub filters: Vec<String>,
+    pub snapshots: snapshot::Policy,
+    pub repeat: NonZeroU32,
+    pub fail_fast: bool,
+    pub validate: bool,
+    /// Passes on what drivers print.
+    pub show_output: bool,
+    /// Ends the sweep early once it is set.
+    pub interrupt: Arc<AtomicBool>,
+}
+
+impl Options {
+    /// One worker on the default device, with snapshots off.
+    pub fn new(task: Task) -> Options {
+        Options {
+            task,
+            target: Target::Best,
+            jobs: NonZeroUsize::MIN,
+            timeout: None,
+            seed: None,
+            filters: Vec::new(),
+            snapshots: snapshot::Policy::default(),
+            repeat: NonZeroU32::MIN,
+            fail_fast: false,
+            validate: false,
+            show_output: false,
+            interrupt: Arc::default(),
+        }
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupt.load(Ordering::Relaxed)
+    }
+}
+
+/// How far each case is taken. It passes if it gets there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Task {
+    List,
+    Check,
+    Run,
+}
+
+/// Hears of a sweep as it goes. Cases and files come in their final order.
+pub trait Listener: Send {
+    fn device(&mut self, _device: &DeviceLabel) {}
+    /// The total grows as files are read.
+    fn progress(&mut self, _done: usize, _total: usize) {}
+    fn case(&mut self, _case: &CaseResult) {}
+    fn file(&mut self, _cases: &[CaseResult]) {}
+}
+
+impl Listener for () {}
+
+#[derive(Debug, Default)]
+pub struct Sweep {
+    pub device: Option<DeviceLabel>,
+    pub cases: Vec<CaseResult>,
+    /// Every selected case has a result.
+    pub complete: bool,
+    /// Why no worker could be started.
+    pub aborted: Option<String>,
+    pub snapshots: snapshot::Tally,
+    /// For each file, in order, the other files that it read.
+    pub files_read: Vec<BTreeSet<PathBuf>>,
+}
+
+/// The cores, or fewer if memory would not hold a worker for each.
+pub fn default_jobs() -> NonZeroUsize {
+    const BYTES_PER_WORKER: u64 = 1 << 30;
+    let number_after = |file: &str, label: &str| -> Option<u64> {
+        std::fs::read_to_string(file).ok()?.split_once(label)?.1.split_whitespace().next()?.parse().ok()
+    };
+    let available = number_after("/proc/meminfo", "MemAvailable:").map(|kibibytes| kibibytes << 10);
+    let container = number_after("/sys/fs/cgroup/memory.max", "");
+    let memory = available.into_iter().chain(container).min().unwrap_or(u64::MAX);
+    let fitting = NonZeroUsize::new((memory / BYTES_PER_WORKER) as usize).unwrap_or(NonZeroUsize::MIN);
+    std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN).min(fitting)
+}
+
+/// What all threads of one sweep read.
+struct Plan<'a> {
+    files: &'a [SuiteFile],
+    options: &'a Options,
+    /// By root.
+    settings: HashMap<&'a Path, Settings>,
+    halted: AtomicBool,
+}
+
+impl Plan<'_> {
+    fn settings(&self, file: usize) -> &Settings {
+        &self.settings[self.files[file].root.as_path()]
+    }
+
+    fn timeout(&self, file: usize) -> Duration {
+        let suite = self.settings(file).timeout.map(|timeout| timeout.0);
+        self.options.timeout.or(suite).unwrap_or(DEFAULT_TIMEOUT)
+    }
+
+    fn halt(&self) {
+        self.halted.store(true, Ordering::Relaxed);
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.halted.load(Ordering::Relaxed) || self.options.is_interrupted()
+    }
+}

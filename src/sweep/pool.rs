@@ -1,0 +1,258 @@
+//! Drives the workers: a thread for each, which feeds it batches and replaces it when it is lost.
+//!
+//! A lost worker costs at most the one step that it was on. Everything else goes back on the queue.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+use serde::de::DeserializeOwned;
+
+use super::ledger::Ledger;
+use super::process::{Loss, Worker};
+use super::protocol::{Built, Loaded, Request, Setup, Started};
+use super::queue::{CaseJob, FileJob, Leftover, Queue, Work};
+use super::{Plan, Task};
+use crate::check::{Outcome, Status};
+
+/// Past a case's time limit, so that the engine can say where the time went before it is killed.
+const GRACE: Duration = Duration::from_millis(500);
+const START_LIMIT: Duration = Duration::from_secs(20);
+const START_ATTEMPTS: usize = 3;
+
+pub fn run<'a>(plan: &'a Plan<'a>, ledger: Ledger<'a>, program: PathBuf) -> Ledger<'a> {
+    let threads = plan.options.jobs.get();
+    let pool =
+        Pool { plan, queue: Queue::new(plan.files.len(), threads), ledger: Mutex::new(ledger), program };
+    std::thread::scope(|scope| {
+        for _ in 0..threads {
+            scope.spawn(|| pool.drive_worker());
+        }
+    });
+    pool.ledger.into_inner().expect("the scope passes on a panic")
+}
+
+struct Pool<'a> {
+    plan: &'a Plan<'a>,
+    queue: Queue,
+    ledger: Mutex<Ledger<'a>>,
+    program: PathBuf,
+}
+
+/// A case that waits in one of a worker's slots.
+struct Ready {
+    job: CaseJob,
+    slot: usize,
+    build_time: Duration,
+    shares_pipeline: bool,
+}
+
+/// A batch's leftover; as an error, the worker is not to be used again.
+type BatchEnd = Result<Leftover, Leftover>;
+
+/// However a thread ends, the others must not wait for it.
+struct CloseOnDrop<'a>(&'a Queue);
+
+impl Drop for CloseOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.close();
+    }
+}
+
+impl<'a> Pool<'a> {
+    fn drive_worker(&self) {
+        let closer = CloseOnDrop(&self.queue);
+        let mut kept = None;
+        let mut leftover = Leftover::default();
+        while let Some(work) = self.queue.exchange(leftover).filter(|_| !self.stopped()) {
+            let Some(mut worker) = kept.take().or_else(|| self.start_worker()) else { break };
+            worker.forget_output();
+            let end = match work {
+                Work::Load(jobs) => self.load(&mut worker, &jobs),
+                Work::Run(jobs) => self.run_batch(&mut worker, &jobs),
+            };
+            kept = end.is_ok().then_some(worker);
+            leftover = end.unwrap_or_else(|leftover| leftover);
+        }
+        drop(closer);
+        if let Some(worker) = kept {
+            worker.close(|| self.stopped());
+        }
+    }
+
+    fn start_worker(&self) -> Option<Worker> {
+        let options = self.plan.options;
+        let setup = Setup {
+            target: (options.task == Task::Run).then(|| options.target.clone()),
+            validate: options.validate,
+            seed: options.seed,
+            snapshots_off: options.snapshots.is_off(),
+        };
+        let mut failure = String::new();
+        for _ in 0..START_ATTEMPTS {
+            let started = Worker::spawn(&self.program, options.show_output).map(|mut worker| {
+                worker.send([&setup]);
+                (worker.receive::<Started>(START_LIMIT, || self.stopped()), worker)
+            });
+            failure = match started {
+                Ok((Ok(Ok(device)), worker)) => {
+                    return self.ledger().worker_started(device).then_some(worker);
+                }
+                Ok((Ok(Err(refusal)), _)) => {
+                    failure = refusal;
+                    break;
+                }
+                Ok((Err(Loss::Cancelled), _)) => return None,
+                Ok((Err(Loss::Died(how)), _)) => format!("cannot open the device: {how}"),
+                Ok((Err(Loss::Silent), _)) => format!("the device did not open in {START_LIMIT:?}"),
+                Err(error) => format!("cannot start {} as a worker: {error}", self.program.display()),
+            };
+        }
+        self.ledger().abort(failure);
+        None
+    }
+
+    fn load(&self, worker: &mut Worker, jobs: &[FileJob]) -> BatchEnd {
+        worker.send(
+            jobs.iter().map(|job| Request::Load { path: self.plan.files[job.file].path.clone().into() }),
+        );
+        let mut cases = Vec::new();
+        for (position, job) in jobs.iter().enumerate() {
+            match self.receive::<Loaded>(worker, self.plan.timeout(job.file)) {
+                Ok(loaded) => cases.extend(self.ledger().file_loaded(job.file, loaded)),
+                Err(loss) => {
+                    let mut files = jobs[position + 1..].to_vec();
+                    // The whole file is at stake, so a fresh worker must fail on it too.
+                    if !job.is_retry {
+                        files.insert(0, FileJob { is_retry: true, ..*job });
+                    } else if let Some(outcome) = self.outcome_of(loss, job.file, "reading the file") {
+                        self.ledger().file_failed(job.file, outcome);
+                    }
+                    return Err(Leftover { files, cases });
+                }
+            }
+        }
+        Ok(Leftover { files: Vec::new(), cases })
+    }
+
+    fn run_batch(&self, worker: &mut Worker, jobs: &[CaseJob]) -> BatchEnd {
+        let mut ready = self.build(worker, jobs)?;
+        // In a shared pipeline, a validation message or a rare crash would belong to no one case.
+        let may_share = !self.plan.options.validate && self.plan.options.repeat.get() == 1;
+        let sharing = ready.iter().filter(|case| case.shares_pipeline).count();
+        if may_share && sharing > 1 {
+            worker.send([Request::Prepare]);
+            if self.receive::<()>(worker, self.plan.timeout(jobs[0].file)).is_err() {
+                return Err(requeue(ready, true));
+            }
+        } else {
+            ready.iter_mut().for_each(|case| case.shares_pipeline = false);
+        }
+        let started = Instant::now();
+        while !self.stopped() {
+            // Handing over a quick case would cost more than running it.
+            if ready.len() > 1 && started.elapsed() > GRACE && self.queue.is_starving() {
+                self.queue.share(requeue(ready.split_off(ready.len() / 2), false).cases);
+            }
+            if ready.is_empty() {
+                break;
+            }
+            self.run_first(worker, &mut ready)?;
+        }
+        Ok(Leftover::default())
+    }
+
+    fn build(&self, worker: &mut Worker, jobs: &[CaseJob]) -> Result<VecDeque<Ready>, Leftover> {
+        worker.send(jobs.iter().enumerate().map(|(slot, job)| Request::Build {
+            path: self.plan.files[job.file].path.clone().into(),
+            index: job.index,
+            name_hash: job.name_hash,
+            slot,
+            limit: self.plan.timeout(job.file),
+        }));
+        let mut ready = VecDeque::new();
+        for (slot, &job) in jobs.iter().enumerate() {
+            let started = Instant::now();
+            let reply = self.receive::<Built>(worker, self.plan.timeout(job.file));
+            let build_time = started.elapsed();
+            match reply {
+                Ok(built) => {
+                    let mut ledger = self.ledger();
+                    ledger.files_read(job.file, built.files_read);
+                    match built.outcome {
+                        Some(outcome) => ledger.case_finished(job, outcome, build_time),
+                        None => ready.push_back(Ready {
+                            job,
+                            slot,
+                            build_time,
+                            shares_pipeline: built.may_share_pipeline,
+                        }),
+                    }
+                }
+                Err(loss) => {
+                    if let Some(outcome) = self.outcome_of(loss, job.file, "checking and compiling the case")
+                    {
+                        self.ledger().case_finished(job, outcome, build_time);
+                    }
+                    let mut leftover = requeue(ready, false);
+                    leftover.cases.extend(&jobs[slot + 1..]);
+                    return Err(leftover);
+                }
+            }
+        }
+        Ok(ready)
+    }
+
+    /// Runs the first case once, and takes it off the list unless it is to be repeated.
+    fn run_first(&self, worker: &mut Worker, ready: &mut VecDeque<Ready>) -> Result<(), Leftover> {
+        let Ready { job, slot, build_time, shares_pipeline } = ready[0];
+        let limit = self.plan.timeout(job.file).saturating_sub(build_time);
+        let started = Instant::now();
+        worker.send([Request::Run { slot, limit }]);
+        let reply = self.receive::<Outcome>(worker, limit);
+        let took_worker_down = reply.as_ref().map_or(true, |outcome| outcome.status == Status::Crash);
+        if took_worker_down && shares_pipeline {
+            // The fault may lie in another case's code.
+            return Err(requeue(std::mem::take(ready), true));
+        }
+        let outcome = reply.map_or_else(|loss| self.outcome_of(loss, job.file, "running the case"), Some);
+        let Some(outcome) = outcome else { return Err(Leftover::default()) };
+        // After a timeout the device may still be busy.
+        let is_spent = took_worker_down || outcome.status == Status::Timeout;
+        if self.ledger().round_finished(job, outcome, build_time + started.elapsed()) {
+            ready.pop_front();
+        }
+        if is_spent { Err(requeue(std::mem::take(ready), false)) } else { Ok(()) }
+    }
+
+    fn receive<T: DeserializeOwned>(&self, worker: &mut Worker, limit: Duration) -> Result<T, Loss> {
+        worker.receive(limit + GRACE, || self.stopped())
+    }
+
+    fn outcome_of(&self, loss: Loss, file: usize, step: &str) -> Option<Outcome> {
+        let limit = self.plan.timeout(file).as_secs_f64();
+        match loss {
+            Loss::Died(how) => Some(Outcome::new(Status::Crash, format!("while {step}, {how}"))),
+            Loss::Silent => Some(Outcome::new(
+                Status::Timeout,
+                format!("{step} took longer than the timeout of {limit} s, so its worker was killed"),
+            )),
+            Loss::Cancelled => None,
+        }
+    }
+
+    fn stopped(&self) -> bool {
+        self.plan.is_stopped()
+    }
+
+    fn ledger(&self) -> MutexGuard<'_, Ledger<'a>> {
+        self.ledger.lock().expect("no thread panics in the ledger")
+    }
+}
+
+fn requeue(ready: VecDeque<Ready>, separate: bool) -> Leftover {
+    let job =
+        |case: Ready| CaseJob { alone: case.job.alone || (separate && case.shares_pipeline), ..case.job };
+    Leftover { files: Vec::new(), cases: ready.into_iter().map(job).collect() }
+}

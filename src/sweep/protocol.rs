@@ -1,0 +1,70 @@
+//! What a sweep and its workers say to each other: a line of JSON each way per step.
+//!
+//! Every request gets exactly one reply, in order, so the sweep always knows which step a dead or
+//! silent worker was on. Both ends are the same executable, so the format has no version.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::target::{DeviceLabel, Target};
+use crate::check::Outcome;
+
+/// The only argument of a process that is to be a worker.
+pub const WORKER_ARGUMENT: &str = "--gtest-worker";
+
+/// The first line to a worker. The reply is a [`Started`].
+#[derive(Serialize, Deserialize)]
+pub struct Setup {
+    /// `None` opens no device: a case passes once it is built.
+    pub target: Option<Target>,
+    pub validate: bool,
+    pub seed: Option<u64>,
+    pub snapshots_off: bool,
+}
+
+pub type Started = Result<Option<DeviceLabel>, String>;
+
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    /// The reply is a [`Loaded`].
+    Load { path: OsString },
+    /// Builds a case into a slot and frees the later slots. The reply is a [`Built`].
+    Build { path: OsString, index: usize, name_hash: u64, slot: usize, limit: Duration },
+    /// Lets the built cases share pipelines. The reply is `()`.
+    Prepare,
+    /// The reply is an [`Outcome`].
+    Run { slot: usize, limit: Duration },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Loaded {
+    pub names: Result<Vec<String>, String>,
+    pub files_read: Vec<OsString>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Built {
+    /// Present if the case needs no run.
+    pub outcome: Option<Outcome>,
+    pub may_share_pipeline: bool,
+    pub files_read: Vec<OsString>,
+}
+
+/// Tells whether two workers that read a file at different times mean the same case.
+pub fn name_hash(name: &str) -> u64 {
+    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(name)
+}
+
+/// Sends the messages with one write.
+pub fn send<T: Serialize>(mut socket: impl Write, messages: impl IntoIterator<Item = T>) -> io::Result<()> {
+    let mut lines = Vec::new();
+    for message in messages {
+        serde_json::to_writer(&mut lines, &message)?;
+        lines.push(b'\n');
+    }
+    socket.write_all(&lines)
+}

@@ -1,0 +1,86 @@
+//! What a run may do to snapshots, from the command line and insta's environment variables.
+
+use std::env;
+
+use crate::diag::Diagnostic;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Mode {
+    /// Neither compare nor write; skip cases that have only `snapshot` checks
+    #[default]
+    Off,
+    /// Compare, and write nothing
+    Check,
+    /// Compare, and leave what changed or is missing in a .snap.new for review
+    New,
+    /// Store what changed or is missing, and pass it
+    Accept,
+    /// insta's `unseen`: `accept` for a missing entry, `new` for a changed one.
+    #[value(skip)]
+    Unseen,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Policy {
+    pub mode: Mode,
+    /// Every missing entry fails.
+    pub in_ci: bool,
+    /// Entries with no case are dropped without review.
+    pub prune: bool,
+    /// `cargo insta test` runs us, and itself fails if a snapshot is left for review.
+    pub reviewed_afterwards: bool,
+}
+
+impl Policy {
+    /// `mode` is the command line's, which comes before `INSTA_UPDATE`.
+    pub fn from_environment(mode: Option<Mode>) -> Result<Policy, Diagnostic> {
+        let in_ci = env::var_os("CI").is_some_and(|value| !["", "0", "false"].iter().any(|no| value == *no));
+        let mode = match (mode, env::var("INSTA_UPDATE").unwrap_or_default().as_str()) {
+            (Some(mode), _) => mode,
+            (None, "" | "auto") if in_ci => Mode::Check,
+            (None, "" | "auto" | "new") => Mode::New,
+            (None, "always" | "1" | "force") => Mode::Accept,
+            (None, "unseen") => Mode::Unseen,
+            (None, "no") => Mode::Check,
+            (None, other) => {
+                return Err(Diagnostic::new(format!("INSTA_UPDATE is `{other}`"))
+                    .with_help("it may be auto, new, no, unseen, always or force"));
+            }
+        };
+        Ok(Policy { mode, in_ci, ..Policy::default() })
+    }
+
+    /// For a device that must agree with the one before it, and so may not replace its entries.
+    pub fn for_later_device(self) -> Policy {
+        let mode = match self.mode {
+            Mode::Off => Mode::Off,
+            Mode::Check | Mode::New => Mode::Check,
+            Mode::Accept | Mode::Unseen => Mode::Unseen,
+        };
+        Policy { mode, ..self }
+    }
+
+    pub fn is_off(self) -> bool {
+        self.mode == Mode::Off
+    }
+
+    pub(super) fn writes(self) -> bool {
+        !matches!(self.mode, Mode::Off | Mode::Check)
+    }
+
+    pub(super) fn accepts(self, was_missing: bool) -> bool {
+        self.mode == Mode::Accept || (self.mode == Mode::Unseen && was_missing)
+    }
+
+    pub(super) fn passes_pending(self) -> bool {
+        self.reviewed_afterwards && self.writes()
+    }
+
+    pub(super) fn advice(self) -> &'static str {
+        if self.writes() {
+            "If the results are right, accept them with `gtest review` or `cargo insta review`."
+        } else {
+            "If the results are right, store them with `gtest run --snapshots accept`."
+        }
+    }
+}

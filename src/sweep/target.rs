@@ -1,0 +1,60 @@
+//! What cases run on, and how it is opened.
+
+use serde::{Deserialize, Serialize};
+
+use crate::check::Executor;
+use crate::diag::Diagnostic;
+use crate::vulkan::{self, OpenError};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Target {
+    /// The best Vulkan device, or the CPU reference if there is none.
+    Best,
+    /// A Vulkan device by its index or a part of its name.
+    Vulkan(String),
+    Cpu,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DeviceLabel {
+    pub name: String,
+    /// The value of `driver` in formulas, and the key of known failures.
+    pub driver: String,
+    /// Why this is not the device that one would expect.
+    pub note: Option<String>,
+}
+
+impl Target {
+    /// From the value of `--device`.
+    pub fn named(name: Option<&str>) -> Target {
+        match name {
+            None | Some("") => Target::Best,
+            Some(name) if name.eq_ignore_ascii_case("cpu") => Target::Cpu,
+            Some(name) => Target::Vulkan(name.to_owned()),
+        }
+    }
+
+    pub fn open(&self, validate: bool) -> Result<(Executor, DeviceLabel), Diagnostic> {
+        let cpu = |note| (Executor::cpu(), "CPU reference".to_owned(), note);
+        let open_vulkan = |selector: Option<&String>| {
+            let options = vulkan::Options { selector: selector.cloned(), validate, ..Default::default() };
+            let device = vulkan::Device::open(&options)?;
+            let name = device.info.name.clone();
+            Ok((Executor::vulkan(device), name, None))
+        };
+        let opened = match self {
+            Target::Cpu if validate => return Err(Diagnostic::new("--validate needs a Vulkan device")),
+            Target::Cpu => Ok(cpu(None)),
+            Target::Vulkan(selector) => open_vulkan(Some(selector)),
+            Target::Best => match open_vulkan(None) {
+                Err(OpenError::Unavailable(why)) if !validate => {
+                    Ok(cpu(Some(format!("{why}\nUntil then, rdna2 cases run on the CPU reference."))))
+                }
+                opened => opened,
+            },
+        };
+        let (executor, name, note) = opened.map_err(|error: OpenError| Diagnostic::new(error.to_string()))?;
+        let driver = executor.environment().driver;
+        Ok((executor, DeviceLabel { name, driver, note }))
+    }
+}

@@ -1,0 +1,219 @@
+//! The worker process: keeps one device open, and loads, builds and runs cases on request.
+//!
+//! It guards against nothing. A panic, a driver's crash or a hang ends it, and the sweep replaces it.
+
+use std::collections::VecDeque;
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::parent_id;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Signal, getpid, kill_process_group};
+
+use super::protocol::{self, Built, Loaded, Request, Setup, Started, WORKER_ARGUMENT, name_hash};
+use crate::case::{self, Case, CaseFile, Environment};
+use crate::check::{self, Executor, Outcome, Status};
+use crate::diag::Diagnostic;
+use crate::settings::{Settings, absolute, root_of};
+
+/// Formulas may nest 256 deep. Only the pages that are touched cost memory.
+const STACK_BYTES: usize = 64 << 20;
+const KEPT_FILES: usize = 64;
+const KEPT_CASES: usize = 4096;
+
+/// Serves a sweep if this process was started as its worker, and otherwise runs `main`. Either runs on
+/// a stack that holds the deepest legal formula.
+pub fn serve_if_worker(main: impl FnOnce() -> ExitCode + Send) -> ExitCode {
+    let is_worker = std::env::args_os().nth(1).is_some_and(|argument| argument == WORKER_ARGUMENT);
+    let work = move || match is_worker.then(serve) {
+        None => main(),
+        Some(Ok(())) => ExitCode::SUCCESS,
+        Some(Err(error)) => {
+            eprintln!("the worker lost its sweep: {error}");
+            ExitCode::FAILURE
+        }
+    };
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new()
+            .name("gtest".into())
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(scope, work);
+        thread
+            .expect("a thread can be started")
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+fn serve() -> io::Result<()> {
+    end_with_parent();
+    rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global().map_err(io::Error::other)?;
+    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let mut lines = BufReader::new(&socket).lines();
+    let setup: Setup = serde_json::from_str(&lines.next().transpose()?.unwrap_or_default())?;
+    let opened = setup.target.as_ref().map(|target| target.open(setup.validate)).transpose();
+    let (executor, label) = match opened {
+        Ok(opened) => opened.unzip(),
+        Err(error) => return protocol::send(&socket, [Started::Err(error.message)]),
+    };
+    protocol::send(&socket, [Started::Ok(label)])?;
+
+    let mut worker = Worker { setup, executor, suite: None, files: VecDeque::new(), slots: Vec::new() };
+    for line in lines {
+        match serde_json::from_str(&line?)? {
+            Request::Load { path } => protocol::send(&socket, [worker.load(Path::new(&path))]),
+            Request::Build { path, index, name_hash, slot, limit } => {
+                let case = worker.build(Path::new(&path), index, name_hash, limit);
+                protocol::send(&socket, [worker.keep(slot, case)])
+            }
+            Request::Prepare => {
+                worker.prepare();
+                protocol::send(&socket, [()])
+            }
+            Request::Run { slot, limit } => protocol::send(&socket, [worker.run(slot, limit)]),
+        }?;
+    }
+    Ok(())
+}
+
+/// A worker that hangs in a driver would never see its socket close.
+fn end_with_parent() {
+    let parent = parent_id();
+    std::thread::spawn(move || {
+        while parent_id() == parent {
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        kill_process_group(getpid(), Signal::KILL)
+    });
+}
+
+struct Worker {
+    setup: Setup,
+    executor: Option<Executor>,
+    /// The root of the latest file, and its environment.
+    suite: Option<(PathBuf, Rc<Environment>)>,
+    /// The files used last, the latest at the back.
+    files: VecDeque<Rc<OpenFile>>,
+    slots: Vec<Option<Case>>,
+}
+
+struct OpenFile {
+    path: PathBuf,
+    environment: Rc<Environment>,
+    contents: CaseFile,
+}
+
+impl Worker {
+    fn load(&mut self, path: &Path) -> Loaded {
+        match self.open(path) {
+            Ok(file) => Loaded {
+                names: Ok(file.contents.cases.iter().map(|case| case.name().to_owned()).collect()),
+                files_read: os_strings(&file.contents.files),
+            },
+            Err(error) => Loaded { names: Err(error.to_string()), files_read: Vec::new() },
+        }
+    }
+
+    fn open(&mut self, path: &Path) -> Result<Rc<OpenFile>, Diagnostic> {
+        if let Some(file) = self.files.iter().rfind(|file| file.path.as_os_str() == path.as_os_str()) {
+            return Ok(Rc::clone(file));
+        }
+        let kept_cases = |files: &VecDeque<Rc<OpenFile>>| {
+            files.iter().map(|file| file.contents.cases.len()).sum::<usize>()
+        };
+        // A batch may straddle two large files.
+        while self.files.len() >= KEPT_FILES || (self.files.len() > 1 && kept_cases(&self.files) > KEPT_CASES)
+        {
+            self.files.pop_front();
+        }
+        let environment = self.environment(root_of(&absolute(path)))?;
+        let file = Rc::new(OpenFile {
+            path: path.to_owned(),
+            contents: case::load(path, &environment)?,
+            environment,
+        });
+        self.files.push_back(Rc::clone(&file));
+        Ok(file)
+    }
+
+    fn environment(&mut self, root: PathBuf) -> Result<Rc<Environment>, Diagnostic> {
+        if let Some((_, environment)) = self.suite.as_ref().filter(|(latest, _)| *latest == root) {
+            return Ok(Rc::clone(environment));
+        }
+        let device = self.executor.as_ref().map(Executor::environment).unwrap_or_default();
+        let environment =
+            Rc::new(Settings::load(&root)?.environment(Environment { seed: self.setup.seed, ..device }));
+        self.suite = Some((root, Rc::clone(&environment)));
+        Ok(environment)
+    }
+
+    fn build(&mut self, path: &Path, index: usize, hash: u64, limit: Duration) -> Result<Case, Box<Outcome>> {
+        let deadline = Instant::now() + limit;
+        let built = self.open(path).and_then(|file| {
+            let plan = file.contents.cases.get(index).filter(|plan| name_hash(plan.name()) == hash);
+            let changed = || Diagnostic::new(format!("{} changed during the run", path.display()));
+            plan.ok_or_else(changed)?.build(&file.environment, deadline)
+        });
+        built.map_err(|error| {
+            let status = if Instant::now() >= deadline { Status::Timeout } else { Status::Error };
+            Box::new(Outcome::new(status, error.to_string()))
+        })
+    }
+
+    /// Puts a built case in its slot, if it is to be run.
+    fn keep(&mut self, slot: usize, built: Result<Case, Box<Outcome>>) -> Built {
+        self.slots.resize_with(slot, || None);
+        let case = match built {
+            Ok(case) => case,
+            Err(outcome) => {
+                return Built { outcome: Some(*outcome), may_share_pipeline: false, files_read: Vec::new() };
+            }
+        };
+        let outcome = if self.executor.is_none() {
+            Some(Outcome::new(Status::Pass, ""))
+        } else if self.setup.snapshots_off && case.only_snapshot_checks() {
+            Some(Outcome::new(Status::Skip, "it has only `snapshot` checks, and snapshots are off"))
+        } else {
+            None
+        };
+        let may_share_pipeline =
+            self.executor.as_ref().is_some_and(|executor| executor.may_share_pipeline(&case));
+        let files_read = os_strings(case.files());
+        self.slots.push(outcome.is_none().then_some(case));
+        Built { outcome, may_share_pipeline, files_read }
+    }
+
+    fn prepare(&mut self) {
+        if let Some(executor) = &mut self.executor {
+            executor.prepare(&self.slots.iter().flatten().collect::<Vec<_>>());
+        }
+    }
+
+    fn run(&mut self, slot: usize, limit: Duration) -> Outcome {
+        let (Some(case), Some(executor)) = (&self.slots[slot], &mut self.executor) else {
+            unreachable!("a case that is built without an outcome has a slot and a device")
+        };
+        let mut outcome = check::run(case, executor, Instant::now() + limit);
+        let messages = executor.take_validation_messages();
+        if !messages.is_empty() {
+            // An `xfail` excuses a wrong result, not a misuse of the driver.
+            outcome.status = if matches!(outcome.status, Status::Error | Status::Crash | Status::Timeout) {
+                outcome.status
+            } else {
+                Status::Fail
+            };
+            outcome.message =
+                format!("the validation layer reports:\n{}\n{}", messages.join("\n"), outcome.message);
+        }
+        outcome
+    }
+}
+
+fn os_strings(paths: &[PathBuf]) -> Vec<OsString> {
+    paths.iter().map(|path| path.clone().into()).collect()
+}
