@@ -106,40 +106,11 @@ impl Executor {
     ) -> Result<State, Stop> {
         let regions = before.regions(case);
         match &dispatch.launch {
-            Launch::Rdna2(run) => self.launch(run, dispatch, before, &regions, deadline),
+            Launch::Rdna2(run) => launch(run, dispatch, before, &regions, deadline, |launch| {
+                self.machine.run(&run.program, launch)
+            }),
             Launch::Module(run) => self.run_module(run, case, dispatch, before, &regions, deadline),
         }
-    }
-
-    fn launch(
-        &mut self,
-        run: &Rdna2Run,
-        dispatch: &Dispatch,
-        before: &State,
-        memory: &[Region],
-        deadline: Instant,
-    ) -> Result<State, Stop> {
-        let mut read = BTreeSet::new();
-        for check in &dispatch.checks {
-            read.extend(check.formulas.graph.results_read());
-        }
-        let read_back = read.iter().flat_map(|&memory| State::words_of(memory)).collect();
-        let Rdna2Run { mode, lds, scratch, .. } = *run;
-        let registers = &before.registers();
-        let launch = launch::Launch {
-            grid: dispatch.grid,
-            lds,
-            scratch,
-            mode,
-            registers,
-            read_back: &read_back,
-            memory,
-            deadline,
-        };
-        let finished = self.machine.run(&run.program, &launch)?;
-        let mut after = State::of_buffers(finished.memory);
-        read.into_iter().for_each(|memory| after.take_register(memory, &finished.registers));
-        Ok(after)
     }
 
     fn run_module(
@@ -166,6 +137,38 @@ impl Executor {
         })?;
         Ok(State::of_buffers(contents))
     }
+}
+
+/// Gives `execute` the launch of an `rdna2` dispatch.
+pub(super) fn launch(
+    run: &Rdna2Run,
+    dispatch: &Dispatch,
+    before: &State,
+    memory: &[Region],
+    deadline: Instant,
+    execute: impl FnOnce(&launch::Launch) -> Result<launch::Finished, Stop>,
+) -> Result<State, Stop> {
+    let mut read = BTreeSet::new();
+    for check in &dispatch.checks {
+        read.extend(check.formulas.graph.results_read());
+    }
+    let read_back = read.iter().flat_map(|&memory| State::words_of(memory)).collect();
+    let Rdna2Run { mode, lds, scratch, .. } = *run;
+    let registers = &before.registers();
+    let launch = launch::Launch {
+        grid: dispatch.grid,
+        lds,
+        scratch,
+        mode,
+        registers,
+        read_back: &read_back,
+        memory,
+        deadline,
+    };
+    let finished = execute(&launch)?;
+    let mut after = State::of_buffers(finished.memory);
+    read.into_iter().for_each(|memory| after.take_register(memory, &finished.registers));
+    Ok(after)
 }
 
 fn holds_u64(ty: &Type) -> bool {

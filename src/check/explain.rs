@@ -16,8 +16,29 @@ const MOST_CELLS: u64 = 4096;
 pub struct Failure {
     pub error: Diagnostic,
     pub mismatch: Mismatch,
-    /// The memory and byte of the first wrong result.
-    pub first_wrong: Option<(Memory, u64)>,
+    pub first_wrong: Option<Wrong>,
+}
+
+/// Where a wrong result lies, and how it differs from what was expected.
+#[derive(Clone, Copy)]
+pub struct Wrong {
+    pub memory: Memory,
+    pub byte: u64,
+    pub bytes: u64,
+    pub differing_bits: u64,
+}
+
+impl Wrong {
+    /// `offset` is in bits for a `bool`, and else in bytes.
+    pub fn new(memory: Memory, offset: u64, ty: Ty, expected: i128, actual: i128) -> Wrong {
+        match ty.typed() {
+            Some(scalar) => {
+                let differing_bits = scalar.to_bits(expected) ^ scalar.to_bits(actual);
+                Wrong { memory, byte: offset, bytes: scalar.bytes() as u64, differing_bits }
+            }
+            None => Wrong { memory, byte: offset / 8, bytes: 1, differing_bits: 1 },
+        }
+    }
 }
 
 pub fn mismatch(
@@ -45,11 +66,11 @@ pub fn mismatch(
             plan.visit(position..position + 1, |chunk| {
                 let value = |root: usize| chunk.column(root).get(0);
                 let location = comparison.location.map(|(memory, _)| (memory, value(0) as u64));
-                first_wrong =
-                    first_wrong
-                        .or(location
-                            .map(|(memory, at)| (memory, if shown.ty == Ty::Bool { at / 8 } else { at })));
                 let expected: Vec<i128> = (2..first_input).map(value).collect();
+                let wrong = |(memory, at)| {
+                    Wrong::new(memory, at, shown.ty, expected.first().copied().unwrap_or(0), value(1))
+                };
+                first_wrong = first_wrong.or(location.map(wrong));
                 let at = position_name(judge.case, comparison, position, location);
                 let inputs = inputs
                     .iter()

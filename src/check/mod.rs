@@ -1,5 +1,6 @@
 //! Runs a built case and judges its results.
 
+mod blame;
 mod executor;
 mod explain;
 mod judge;
@@ -121,7 +122,7 @@ impl Run<'_> {
         let judgement = judge.run(&mut self.records)?;
         self.compared += judgement.compared;
         if !judgement.failures.is_empty() {
-            let mut texts: Vec<String> = judgement.failures.iter().map(explain::Failure::text).collect();
+            let mut texts = blame::texts(&judge, &judgement.failures);
             if matches!(&dispatch.launch, Launch::Module(run) if run.module.has_loop)
                 && self.executor.driver() == "llvmpipe"
             {

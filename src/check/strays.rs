@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::explain::{self, Failure, MOST_SHOWN};
+use super::explain::{self, Failure, MOST_SHOWN, Wrong};
 use super::judge::Judge;
 use super::{Difference, LaneMap};
 use crate::formula::eval::Coverage;
@@ -97,24 +97,21 @@ fn element_at(judge: &Judge, memory: Memory, bit: u64) -> Option<Element> {
 fn failure(judge: &Judge, memory: Memory, first: &[Element], count: u64) -> Failure {
     let (case, grid) = (judge.case, judge.dispatch.grid);
     let name = memory.name(&case.buffers);
-    let difference = |&(bit, ty): &Element| {
-        let read = |bytes: &[u8]| {
-            let bytes = &bytes[bit as usize / 8..];
+    let values = |(bit, ty): Element| {
+        [judge.before, judge.after].map(|state| {
+            let bytes = &state.get(memory)[bit as usize / 8..];
             ty.typed().map_or((bytes[0] >> (bit % 8) & 1).into(), |scalar| scalar.read(bytes))
-        };
+        })
+    };
+    let difference = |&(bit, ty): &Element| {
+        let [before, after] = values((bit, ty));
         let at = match memory {
             Memory::Buffer(_) => explain::element_name(case, memory, bit / 8),
             Memory::Exec | Memory::Vcc => format!("lane {}", explain::lane_of_bit(grid, bit).unwrap_or(0)),
             Memory::Vector(_) => format!("lane {}", bit / 32),
             _ => format!("wave {}", bit / 32),
         };
-        Difference::new(
-            bit / ty.bits(),
-            at,
-            ty,
-            &[read(judge.before.get(memory))],
-            read(judge.after.get(memory)),
-        )
+        Difference::new(bit / ty.bits(), at, ty, &[before], after)
     };
     let span = match memory {
         Memory::Buffer(index) => &case.buffers[index].span,
@@ -133,6 +130,7 @@ fn failure(judge: &Judge, memory: Memory, first: &[Element], count: u64) -> Fail
     );
     let differences = first.iter().map(difference).collect();
     let mismatch = explain::summary(span, (count, count), differences, Vec::new(), LaneMap::default());
-    let first_wrong = Some((memory, first[0].0 / 8));
+    let ((bit, ty), [before, after]) = (first[0], values(first[0]));
+    let first_wrong = Some(Wrong::new(memory, if ty == Ty::Bool { bit } else { bit / 8 }, ty, before, after));
     Failure { error: span.error(headline).with_help(help), mismatch, first_wrong }
 }

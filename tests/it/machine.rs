@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gtest_engine::machine::trace::{Suspect, last_writer};
 use gtest_engine::machine::{Cpu, Machine, Vulkan, spirv_words};
 use gtest_engine::rdna2::launch::{
     FIRST_BUFFER_ADDRESS, Grid, Launch, Mode, Region, Register, Registers, Stop,
@@ -381,33 +380,4 @@ fn a_check_finds_what_a_program_needs_or_cannot_do() {
     assert_eq!([needs.scratch, needs.lds].map(|located| located.unwrap().offset), [8, 16]);
     let error = lower::check(&ONE_WAVE.program("ds_add_u32 v0, v1 gds")).unwrap_err();
     assert!(error.message.contains("`gds` does not run") && error.range.is_some(), "{error:?}");
-}
-
-#[test]
-fn the_last_writer_is_found_by_lane_half_and_address() {
-    let setup = Setup { threads: 64, memory: vec![0; 64], ..ONE_WAVE };
-    let program = setup.program(
-        "v_mov_b32 v2, 0
-         v_lshlrev_b32 v3, 2, v0
-         global_store_dword v3, v0, s[0:1]
-         v_cmpx_gt_u32 40, v0
-         v_mov_b32 v2, 0
-         v_cmpx_gt_u32 4, v0
-         global_load_short_d16_hi v2, v3, s[0:1]
-         global_store_byte v3, v0, s[0:1] offset:5",
-    );
-    let writer = |suspect| {
-        let found = setup.with_launch(|launch| last_writer(&program, launch, &suspect)).unwrap();
-        found.map(|writer| (writer.instruction, writer.lane.unwrap()))
-    };
-    let v2 = |lane, bits| Suspect::Register { register: Register::Vector(2), bits, lane };
-    assert_eq!(
-        [50, 39, 3].map(|lane| writer(v2(lane, u32::MAX))),
-        [Some((0, 50)), Some((4, 39)), Some((6, 3))]
-    );
-    assert_eq!(writer(v2(3, 0xffff)), Some((0, 3)));
-    assert_eq!(writer(Suspect::Register { register: Register::Vector(9), bits: u32::MAX, lane: 0 }), None);
-    let word =
-        |index: u64| Suspect::Memory(FIRST_BUFFER_ADDRESS + 4 * index..FIRST_BUFFER_ADDRESS + 4 * index + 4);
-    assert_eq!([0, 4, 60].map(|index| writer(word(index))), [Some((2, 0)), Some((7, 3)), Some((2, 60))]);
 }

@@ -68,15 +68,12 @@ pub fn trace(
 }
 
 /// Something that a check found to be wrong.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub enum Suspect {
-    /// These bits of a register, in the wave of this lane of the dispatch.
-    Register {
-        register: Register,
-        bits: u32,
-        lane: usize,
-    },
-    Memory(Range<u64>),
+    /// These bits of a register, in a lane of a wave.
+    Register { register: Register, bits: u32, wave: usize, lane: usize },
+    /// At this address.
+    Byte(u64),
 }
 
 pub struct Writer {
@@ -86,23 +83,25 @@ pub struct Writer {
     pub lane: Option<usize>,
 }
 
-/// The instruction that last wrote to `suspect`, if any did. Runs the launch again, on the CPU.
-pub fn last_writer(program: &Program, launch: &Launch, suspect: &Suspect) -> Result<Option<Writer>, Stop> {
+/// Runs a launch, and leaves in `last` the instruction that last wrote to `suspect`, if any does.
+pub fn last_writer(
+    program: &Program,
+    launch: &Launch,
+    suspect: &Suspect,
+    last: &mut Option<Writer>,
+) -> Result<Finished, Stop> {
     let waves = match *suspect {
-        Suspect::Register { lane, .. } => launch.grid.locate(lane).0..launch.grid.locate(lane).0 + 1,
-        Suspect::Memory(_) => 0..launch.grid.waves(),
+        Suspect::Register { wave, .. } => wave..wave + 1,
+        Suspect::Byte(_) => 0..launch.grid.waves(),
     };
-    let (mut last, mut has_changed) = (None, false);
+    let mut has_changed = false;
     trace(program, launch, waves, |step| {
-        let lane = match suspect {
-            Suspect::Memory(range) => {
-                let overlaps = |write: &&MemoryWrite| {
-                    write.address < range.end && range.start < write.address + u64::from(write.bytes)
-                };
-                step.writes.memory.iter().rfind(overlaps).map(|write| write.lane)
+        let lane = match *suspect {
+            Suspect::Byte(address) => {
+                let covers = |write: &&MemoryWrite| address.wrapping_sub(write.address) < write.bytes.into();
+                step.writes.memory.iter().rfind(covers).map(|write| write.lane)
             }
-            &Suspect::Register { register, bits, lane } => {
-                let lane = lane - step.lanes.start;
+            Suspect::Register { register, bits, lane, .. } => {
                 let is_it = |write: &&RegisterWrite| {
                     write.variable == variables::of(register) && write.lanes >> lane & 1 != 0
                 };
@@ -115,9 +114,8 @@ pub fn last_writer(program: &Program, launch: &Launch, suspect: &Suspect) -> Res
             }
         };
         if let (Some(lane), Some(instruction)) = (lane, program.index_at(step.located.offset)) {
-            last = Some(Writer { instruction, lane: step.lanes.clone().nth(lane) });
+            *last = Some(Writer { instruction, lane: step.lanes.clone().nth(lane) });
         }
         Ok(())
-    })?;
-    Ok(last)
+    })
 }
