@@ -1,14 +1,14 @@
 //! The statements that give names and sizes their meaning. Both the expansion of `for` lines and
 //! the building of a case go through here.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
 use super::matrix::Choice;
 use super::shader_text::{self, Shader};
-use super::{Environment, Test};
+use super::{Environment, Test, kernel};
 use crate::diag::Span;
 use crate::formula::compile::{
     Binding, BufferDeclaration, Compiled, Compiler, Purpose, Reads, Scope, SizeSet, Sizes, Value,
@@ -35,6 +35,10 @@ pub struct Declarations<'a> {
     pub groups: Option<Stated>,
     /// The current shader's own size, unless `threads` came after it.
     declared_threads: Option<[u32; 3]>,
+    /// The current kernel's.
+    declared_wave: Option<u32>,
+    /// The fields of `mode` that the case has set.
+    pub stated_modes: BTreeSet<String>,
     /// Of the current shader, or before there is one, of the first.
     is_rdna2: bool,
     pub shader: Option<Shader>,
@@ -71,6 +75,8 @@ impl<'a> Declarations<'a> {
             threads: None,
             groups: None,
             declared_threads: None,
+            declared_wave: None,
+            stated_modes: BTreeSet::new(),
             is_rdna2: test.statements().find_map(|statement| first_shader(statement)).is_none_or(is_rdna2),
             shader: None,
             specs: BTreeMap::new(),
@@ -119,7 +125,9 @@ impl<'a> Declarations<'a> {
             ) => self.set_size(*setting, values, &statement.span),
             StatementKind::Buffer(buffer) => self.declare_buffer(buffer).map(drop),
             // A shader matters here only for the sizes that it may declare.
-            StatementKind::Shader(shader) if !is_rdna2(shader) && self.threads.is_none() => {
+            StatementKind::Shader(shader)
+                if kernel::may_be_kernel(shader) || (!is_rdna2(shader) && self.threads.is_none()) =>
+            {
                 self.set_shader(shader)
             }
             StatementKind::Spec { id, value } => self.set_spec(id, value),
@@ -182,7 +190,11 @@ impl<'a> Declarations<'a> {
     }
 
     fn sizes(&self) -> Sizes {
-        let default_wave = if self.is_rdna2 { (32, false) } else { (self.environment.subgroup_size, true) };
+        let default_wave = if self.is_rdna2 {
+            (self.declared_wave.unwrap_or(32), false)
+        } else {
+            (self.environment.subgroup_size, true)
+        };
         let wave = self.wave.as_ref().map_or(default_wave, |wave| (wave.sizes[0], wave.from_device));
         let stated = |size: &Option<Stated>| size.as_ref().map(|size| (size.sizes, size.from_device));
         let declared = self
@@ -220,11 +232,18 @@ impl<'a> Declarations<'a> {
     pub fn set_shader(&mut self, shader: &ast::Shader) -> Compiled<()> {
         // `${wave}` in its text is already the new language's.
         (self.is_rdna2, self.shader) = (is_rdna2(shader), None);
-        if self.is_rdna2 {
-            self.declared_threads = None;
+        if self.is_rdna2 && !kernel::may_be_kernel(shader) {
+            (self.declared_threads, self.declared_wave) = (None, None);
         }
         self.resize(&shader.language.span)?;
-        self.shader = Some(shader_text::read(self, shader)?);
+        let read = shader_text::read(self, shader)?;
+        if self.is_rdna2 {
+            let kernel = read.kernel.as_ref().and_then(|program| program.kernel.as_ref());
+            self.declared_threads = kernel.and_then(|kernel| kernel.threads);
+            self.declared_wave = kernel.map(|kernel| kernel.wave);
+            self.rebase_mode(kernel.map_or(Mode::default(), |kernel| kernel.mode));
+        }
+        self.shader = Some(read);
         self.specialize(&shader.language.span)
     }
 

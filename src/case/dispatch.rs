@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use super::build::Builder;
 use super::declarations::check_lanes;
-use super::shader_text::ShaderKind;
-use super::{Dispatch, Launch, ModuleRun, Rdna2Run, ShaderText, Step};
+use super::shader_text::{Shader, ShaderKind};
+use super::{Dispatch, Launch, ModuleRun, Rdna2Run, Step};
 use crate::diag::Span;
 use crate::formula::Type;
 use crate::formula::compile::{Compiled, RegisterTypes};
-use crate::rdna2::{self, Artefact, Program, Target, lower};
+use crate::rdna2::{self, Program, Target, lower};
 use crate::spirv::Module;
 use crate::syntax::ast;
 use crate::vulkan::Subgroup;
@@ -81,7 +81,7 @@ impl Builder<'_> {
             self.declarations.groups.as_ref().map_or(span, |groups| &groups.span),
         )?;
         let launch = match &shader.kind {
-            ShaderKind::Rdna2(target) => Launch::Rdna2(self.rdna2_run(&shader.text, *target, span)?),
+            ShaderKind::Rdna2(target) => Launch::Rdna2(self.rdna2_run(&shader, *target, span)?),
             ShaderKind::Module(module) => Launch::Module(self.module_run(module, &shader.text.header)?),
         };
         self.running.unused_shader = None;
@@ -94,7 +94,7 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn rdna2_run(&mut self, text: &ShaderText, target: Target, span: &Span) -> Compiled<Rdna2Run> {
+    fn rdna2_run(&mut self, shader: &Shader, target: Target, span: &Span) -> Compiled<Rdna2Run> {
         let (declarations, grid) = (&self.declarations, self.declarations.scope.sizes.grid);
         if let Some(wave) = declarations.wave.as_ref().filter(|_| !matches!(grid.wave, 32 | 64)) {
             return Err(wave.span.error(format!("an `rdna2` wave has 32 or 64 lanes, not {}", grid.wave)));
@@ -108,10 +108,16 @@ impl Builder<'_> {
         }
         let assembled = match self.running.program.take().filter(|own| own.program.wave == grid.wave) {
             Some(assembled) => assembled,
-            None => assemble(text, target, grid.wave)?,
+            None => assemble(shader, target, grid.wave)?,
+        };
+        let ([lds, scratch], arguments) = match &assembled.program.kernel {
+            Some(kernel) => {
+                (self.kernel_memory(kernel, &shader.text)?, self.kernel_arguments(kernel, &shader.text)?)
+            }
+            None => ([self.running.lds, self.running.scratch], Vec::new()),
         };
         for (first_use, stated, name) in
-            [(&assembled.lds, self.running.lds, "lds"), (&assembled.scratch, self.running.scratch, "scratch")]
+            [(&assembled.lds, lds, "lds"), (&assembled.scratch, scratch, "scratch")]
         {
             if let (Some(first_use), None) = (first_use, stated) {
                 let message = format!("this instruction uses {name} memory, and the case states none");
@@ -121,8 +127,8 @@ impl Builder<'_> {
         self.running.register_types = Some(self.evaluate_registers(span)?);
         self.running.rdna2_only = None;
         let program = Arc::clone(&self.running.program.insert(assembled).program);
-        let (lds, scratch) = (self.running.lds.unwrap_or(0), self.running.scratch.unwrap_or(0));
-        Ok(Rdna2Run { program, mode: self.declarations.scope.mode, lds, scratch })
+        let (lds, scratch) = (lds.unwrap_or(0), scratch.unwrap_or(0));
+        Ok(Rdna2Run { program, mode: self.declarations.scope.mode, lds, scratch, arguments })
     }
 
     fn module_run(&mut self, module: &Arc<Module>, header: &Span) -> Compiled<ModuleRun> {
@@ -156,10 +162,11 @@ impl Builder<'_> {
         let unused_spec =
             self.declarations.specs.iter().find(|(id, _)| !self.running.used_specs.contains(id));
         let Some(module) = last_module else {
-            let pushed = self.running.push.as_ref().map(|(_, span)| span);
+            let has_kernel = self.case.rdna2_runs().any(|run| run.program.kernel.is_some());
+            let pushed = self.running.push.as_ref().filter(|_| !has_kernel).map(|(_, span)| span);
             let first =
                 self.running.module_only.as_ref().or(pushed).or(unused_spec.map(|(_, (_, span))| span));
-            let help = "it gets its arguments in registers, as in `s[0:1] = address(out)`";
+            let help = "it gets its arguments in registers, as in `s[0:1] = address(out)`; only a compiled kernel takes `push`";
             return first.map_or(Ok(()), |span| {
                 Err(span.error("`shader rdna2` has no `bind`, `push` or `spec`").with_help(help))
             });
@@ -171,12 +178,15 @@ impl Builder<'_> {
     }
 }
 
-fn assemble(text: &ShaderText, target: Target, wave: u32) -> Compiled<Assembled> {
-    let artefact = text.binary.as_deref().map_or(Artefact::Text(&text.text), Artefact::Binary);
+fn assemble(shader: &Shader, target: Target, wave: u32) -> Compiled<Assembled> {
+    let text = &shader.text;
     let request = rdna2::Request { target, wave: Some(wave), entry: text.entry.as_deref() };
-    let program = rdna2::load(artefact, request).map_err(|error| text.locate(error))?;
+    let program = match shader.kernel.clone().filter(|program| program.wave == wave) {
+        Some(program) => program,
+        None => Arc::new(rdna2::load(text.artefact(), request).map_err(|error| text.locate(error))?),
+    };
     let needs = lower::check(&program).map_err(|error| text.locate(error))?;
     let [lds, scratch] =
         [needs.lds, needs.scratch].map(|first| first.map(|located| text.span_of(located.range.clone())));
-    Ok(Assembled { program: Arc::new(program), lds, scratch })
+    Ok(Assembled { program, lds, scratch })
 }

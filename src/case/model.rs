@@ -1,5 +1,6 @@
 //! A built case: steps in which every name, type and size has been resolved.
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -85,6 +86,8 @@ pub struct Rdna2Run {
     pub mode: Mode,
     pub lds: u32,
     pub scratch: u32,
+    /// For a compiler's kernel, the bytes of the push constants that each pushed value takes.
+    pub arguments: Vec<Range<usize>>,
 }
 
 pub struct ModuleRun {

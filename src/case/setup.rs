@@ -191,6 +191,7 @@ impl Builder<'_> {
             Ok(())
         })?;
         self.declarations.scope.mode = mode;
+        self.declarations.stated_modes.insert(field.text.clone());
         self.running.note_rdna2_only(span);
         Ok(())
     }

@@ -7,11 +7,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::declarations::Declarations;
+use super::kernel;
 use crate::diag::{Diagnostic, Source, Span, TextError, suggest};
 use crate::formula::compile::{Compiled, Compiler, Purpose, Value};
 use crate::formula::{Term, Ty, Type};
 use crate::num::ScalarType;
-use crate::rdna2::Target;
+use crate::rdna2::{Artefact, Program, Target};
 use crate::shader::{self, Code};
 use crate::spirv::{Module, Scalar};
 use crate::syntax::{self, ast};
@@ -34,6 +35,8 @@ pub struct ShaderText {
 pub struct Shader {
     pub text: Arc<ShaderText>,
     pub kind: ShaderKind,
+    /// Its program, if it is a compiler's kernel.
+    pub kernel: Option<Arc<Program>>,
     pub from_device: bool,
 }
 
@@ -78,7 +81,11 @@ pub fn read(declarations: &mut Declarations, statement: &ast::Shader) -> Compile
             ShaderKind::Module(module)
         }
     };
-    Ok(Shader { text: Arc::new(text), kind, from_device })
+    let kernel = match kind {
+        ShaderKind::Rdna2(target) => kernel::load(&text, target)?,
+        ShaderKind::Module(_) => None,
+    };
+    Ok(Shader { text: Arc::new(text), kind, kernel, from_device })
 }
 
 fn expand(compiler: &mut Compiler, statement: &ast::Shader) -> Compiled<ShaderText> {
@@ -121,6 +128,10 @@ impl ShaderText {
         }
         copy_until(self, template.text.range.end..template.text.range.end);
         Ok(())
+    }
+
+    pub fn artefact(&self) -> Artefact<'_> {
+        self.binary.as_deref().map_or(Artefact::Text(&self.text), Artefact::Binary)
     }
 
     /// The source of some bytes of the text; of the whole statement if there are none.

@@ -10,6 +10,7 @@ use crate::case::{Case, Dispatch, Environment, Launch, ModuleRun, Rdna2Run};
 use crate::formula::{Memory, Type};
 use crate::machine::{self, Machine};
 use crate::num::ScalarType;
+use crate::rdna2::kernel::Start;
 use crate::rdna2::launch::{self, Region, Stop};
 use crate::vulkan::{self, Device};
 
@@ -154,21 +155,33 @@ pub(super) fn launch(
     }
     let read_back = read.iter().flat_map(|&memory| State::words_of(memory)).collect();
     let Rdna2Run { mode, lds, scratch, .. } = *run;
-    let registers = &before.registers();
+    let start = kernel_start(run, dispatch, before)?;
+    let mut registers = start.registers;
+    registers.extend(before.registers());
+    let own_regions = start.regions.iter().map(|(address, bytes)| Region { address: *address, bytes });
+    let memory = &own_regions.chain(memory.iter().copied()).collect::<Vec<_>>();
     let launch = launch::Launch {
         grid: dispatch.grid,
         lds,
         scratch,
         mode,
-        registers,
+        registers: &registers,
         read_back: &read_back,
         memory,
         deadline,
     };
-    let finished = execute(&launch)?;
-    let mut after = State::of_buffers(finished.memory);
+    let mut finished = execute(&launch)?;
+    let mut after = State::of_buffers(finished.memory.split_off(start.regions.len()));
     read.into_iter().for_each(|memory| after.take_register(memory, &finished.registers));
     Ok(after)
+}
+
+/// What a compiler's kernel needs beside the case's own registers and buffers; nothing for other programs.
+fn kernel_start(run: &Rdna2Run, dispatch: &Dispatch, before: &State) -> Result<Start, Stop> {
+    let Some(kernel) = &run.program.kernel else { return Ok(Start::default()) };
+    let values: Vec<&[u8]> =
+        run.arguments.iter().map(|range| &before.get(Memory::Push)[range.clone()]).collect();
+    kernel.start(&dispatch.grid, run.lds, &values).map_err(Stop::Error)
 }
 
 fn holds_u64(ty: &Type) -> bool {

@@ -58,6 +58,18 @@ pub enum Artefact<'a> {
     Binary(&'a [u8]),
 }
 
+const ELF_MAGIC: &[u8] = b"\x7fELF";
+
+impl Artefact<'_> {
+    /// A quick look, which is never wrong when it says no.
+    pub fn may_hold_kernel(self) -> bool {
+        match self {
+            Artefact::Text(text) => text.to_ascii_lowercase().contains(".amdhsa_kernel"),
+            Artefact::Binary(bytes) => bytes.starts_with(ELF_MAGIC),
+        }
+    }
+}
+
 /// What a case says about its shader.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Request<'a> {
@@ -99,7 +111,7 @@ pub(super) fn read(artefact: Artefact, request: Request) -> Result<(Image, Targe
 }
 
 fn read_binary(bytes: &[u8], target: Target) -> Result<(Image, Target), String> {
-    if bytes.starts_with(b"\x7fELF") {
+    if bytes.starts_with(ELF_MAGIC) {
         return kernel::read_code_object(bytes, target);
     }
     if bytes.starts_with(b"__CLANG_OFFLOAD_BUNDLE__") {

@@ -1,18 +1,18 @@
 //! Kernels as clang leaves them, in assembly and in code objects, run from their descriptors alone.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use gtest_engine::case;
+use gtest_engine::check::{self, Executor, Outcome, Status};
 use gtest_engine::diag::TextError;
-use gtest_engine::machine::{Cpu, Machine};
-use gtest_engine::rdna2::launch::{FIRST_BUFFER_ADDRESS, Grid, Launch, Region, Register, Registers};
-use gtest_engine::rdna2::{Artefact, Program, Request, Target, disassemble_file, load, machine_code};
+use gtest_engine::rdna2::launch::{Grid, Register, Registers};
+use gtest_engine::rdna2::{
+    Artefact, Options, Program, Request, Target, disassemble_file, load, machine_code,
+};
 
 use crate::llvm;
 
-const SOURCE: &str = include_str!("../data/kernels/kernels.cl");
-const OUT: [u8; 8] = FIRST_BUFFER_ADDRESS.to_le_bytes();
+const SOURCE: &str = include_str!("../../cases/kernels/kernels.cl");
 
 /// `-S` gives assembly, `-c` an object, and neither a linked code object.
 fn compile(flags: &[&str]) -> Vec<u8> {
@@ -28,94 +28,31 @@ fn entry(name: &str) -> Request<'_> {
     Request { entry: Some(name), ..Request::default() }
 }
 
-/// Returns one word for each lane.
-fn run(
-    machine: &mut dyn Machine,
-    program: Program,
-    threads: [u32; 3],
-    groups: [u32; 3],
-    values: &[&[u8]],
-) -> Vec<u32> {
-    let kernel = program.kernel.clone().unwrap();
-    let grid = Grid { wave: program.wave, threads, groups };
-    let start = kernel.start(&grid, kernel.lds, values).unwrap();
-    let launched = |wave: usize| {
-        let before = wave % grid.waves_per_group() * grid.wave as usize;
-        u64::MAX >> (64 - (grid.lanes_per_group() - before).min(grid.wave as usize))
+/// The outcome of each case of a text, in which `kernels.s` stands for the compiler's output.
+fn run_cases(text: &str, flags: &[&str]) -> Vec<Outcome> {
+    let name = if flags.contains(&"-S") { "kernels.s" } else { "kernels.o" };
+    let folder = llvm::folder_with(name, compile(flags));
+    let path = folder.path().join("a.gtest");
+    std::fs::write(&path, text.replace("kernels.s", name)).unwrap();
+    let (mut executor, deadline) = (Executor::cpu(), Instant::now() + Duration::from_secs(300));
+    let environment = executor.environment();
+    let outcome = |plan: &case::CasePlan| match plan.build(&environment, deadline) {
+        Ok(case) => check::run(&case, &mut executor, deadline),
+        Err(error) => Outcome::new(Status::Error, error.to_string()),
     };
-    let mut registers = Registers::from([
-        (Register::Vector(0), (0..grid.lanes() as u32).map(|lane| lane % threads[0]).collect()),
-        (Register::ExecLo, (0..grid.waves()).map(|wave| launched(wave) as u32).collect()),
-        (Register::ExecHi, (0..grid.waves()).map(|wave| (launched(wave) >> 32) as u32).collect()),
-    ]);
-    registers.extend(
-        [Register::VccLo, Register::VccHi, Register::Scc, Register::M0]
-            .map(|register| (register, vec![0; grid.waves()])),
-    );
-    registers.extend(start.registers);
-    let out = (FIRST_BUFFER_ADDRESS, vec![0; 4 * grid.lanes()]);
-    let memory: Vec<Region> = start
-        .regions
-        .iter()
-        .chain([&out])
-        .map(|(address, bytes)| Region { address: *address, bytes })
-        .collect();
-    let launch = Launch {
-        grid,
-        lds: kernel.lds,
-        scratch: kernel.scratch,
-        mode: kernel.mode,
-        registers: &registers,
-        read_back: &BTreeSet::new(),
-        memory: &memory,
-        deadline: Instant::now() + Duration::from_secs(300),
-    };
-    let finished = machine.run(&Arc::new(program), &launch).unwrap();
-    bytemuck::pod_collect_to_vec((**finished.memory.last().unwrap()).as_ref())
+    case::load(&path, &environment).unwrap().cases.iter().map(outcome).collect()
+}
+
+fn assert_passes(text: &str, cases: usize, flags: &[&str]) {
+    let outcomes = run_cases(text, flags);
+    assert_eq!(outcomes.len(), cases);
+    for outcome in outcomes {
+        assert_eq!(outcome.status, Status::Pass, "{flags:?}: {}", outcome.message);
+    }
 }
 
 fn check_all(flags: &[&str]) {
-    check_all_on(&mut Cpu, flags);
-}
-
-fn check_all_on(machine: &mut dyn Machine, flags: &[&str]) {
-    let file = compile(flags);
-    let program =
-        |name| open(&file, entry(name)).unwrap_or_else(|error| panic!("{flags:?}, {name}: {error:?}"));
-
-    let mix_bits = |x: u32, y: u32| {
-        (x ^ y).wrapping_mul(0x9e37_79b9).wrapping_add([2, 3, 5, 7, 11, 13, 17, 19][x as usize & 7])
-    };
-    let triangle = |n: u32| (1..=n).fold(0, |below, n| mix_bits(n, below));
-    let letter = |lane: u32| u32::from(b"a;b\"c//\\\n\xff"[lane as usize % 10]);
-    let calls = (0..80)
-        .map(|lane| mix_bits(lane, 9).wrapping_add(triangle(lane & 3)).wrapping_add(700 + 5 + letter(lane)));
-    let values: [&[u8]; 4] = [&[9], &OUT, &700_u16.to_le_bytes(), &(5_u64 << 32).to_le_bytes()];
-    assert_eq!(
-        run(machine, program("calls"), [40, 1, 1], [2, 1, 1], &values),
-        calls.collect::<Vec<_>>(),
-        "{flags:?}"
-    );
-
-    let digits = |index: u32, [x, y]: [u32; 2]| (index % x) | (index / x % y) << 4 | (index / x / y) << 8;
-    let places =
-        (0..12 * 40).map(|lane| digits(lane % 40, [5, 4]) | digits(lane / 40, [3, 2]) << 12 | 15 << 24);
-    assert_eq!(
-        run(machine, program("places"), [5, 4, 2], [3, 2, 2], &[&OUT]),
-        places.collect::<Vec<_>>(),
-        "{flags:?}"
-    );
-
-    let steps = [6_u32, 1000, 0, 7].map(u32::to_le_bytes);
-    let own = |tid: u32, k: u32| k * 1000 + tid;
-    let memories =
-        (0..96).map(|tid| if tid % 2 == 1 { own(95 - tid, (95 - tid) * 7 % 40) } else { own(tid, 6) });
-    let values: [&[u8]; 5] = [&OUT, &steps[0], &steps[1], &steps[2], &steps[3]];
-    assert_eq!(
-        run(machine, program("memories"), [96, 1, 1], [1, 1, 1], &values),
-        memories.collect::<Vec<_>>(),
-        "{flags:?}"
-    );
+    assert_passes(include_str!("../../cases/kernels/kernels.gtest"), 5, flags);
 }
 
 #[test]
@@ -188,26 +125,55 @@ fn a_request_that_does_not_fit_the_file_is_refused() {
 }
 
 #[test]
-fn arguments_that_do_not_fit_the_kernel_are_refused() {
-    let kernel = open(&compile(&["-c", "-O2"]), entry("places")).unwrap().kernel.unwrap();
-    let grid = |threads| Grid { wave: 32, threads: [threads, 1, 1], groups: [1; 3] };
-    let refusal = |threads, values: &[&[u8]]| kernel.start(&grid(threads), 0, values).map(drop).unwrap_err();
-    assert_eq!(
-        refusal(32, &[&[0; 4]]),
-        "`places` takes the arguments (uint* of 8 bytes), and `push` gives (4 bytes)"
-    );
-    for values in [&[][..], &[&[0; 4][..], &[0; 4]], &[&OUT[..], &[0; 4]]] {
-        assert!(refusal(32, values).contains("takes the arguments"));
+fn a_case_that_does_not_fit_its_kernel_is_an_error() {
+    let cases = [
+        ("places", "push 5", "takes the arguments (uint* of 8 bytes), and `push` gives (4 bytes)"),
+        ("places", "", "`push` gives ()"),
+        ("places", "push 1, 2", "`push` gives (4 bytes, 4 bytes)"),
+        ("places", "push address(out), 2", "`push` gives (8 bytes, 4 bytes)"),
+        ("places", "push address(out)\nthreads 257", "at most 256 threads"),
+        ("places", "push address(out)\nwave 64", "compiled for wave 32, not 64"),
+        ("memories", "push address(out), 1, 2, 3, 4\nthreads 64", "declares 96, 1, 1 threads"),
+        ("memories", "push address(out), 1, 2, 3, 4\nlds 16", "needs `lds 384`, and the case states 16"),
+        ("rotate", "push address(out), 0", "uses lds memory, and the case states none"),
+    ];
+    let test = |(number, (kernel, setup, _)): (usize, &(&str, &str, &str))| {
+        format!(
+            "test \"{number}\"\nbuffer out: u32[999]\n{setup}\nshader rdna2 entry \"{kernel}\" from \"kernels.s\"\nexpect out = 0\n"
+        )
+    };
+    let outcomes = run_cases(&cases.iter().enumerate().map(test).collect::<String>(), &["-S", "-O2"]);
+    assert_eq!(outcomes.len(), cases.len());
+    for (outcome, (.., reason)) in outcomes.iter().zip(cases) {
+        assert!(outcome.status == Status::Error && outcome.message.contains(reason), "{}", outcome.message);
     }
-    assert!(refusal(257, &[&OUT]).contains("at most 256 threads"));
+}
+
+#[test]
+fn the_kernel_sets_the_wave_and_the_modes_that_the_case_leaves_unstated() {
+    let text = r#"
+        for keeps in [false, true]
+        mode.ieee = false
+        shader rdna2 entry "saxpy" from "kernels.s"
+        for last in [wave - 1]
+        buffer x: f32[lanes] = f32.denorm_min
+        buffer y: f32[lanes] = 0.0
+        push 1.0, address(x), address(y)
+        repeat keeps ? 1 : 0
+          mode.denorm32 = true
+        end
+        expect y = keeps ? f32.denorm_min : 0.0
+        assert len(y) == 64 && last == 63 && !mode.ieee && isfinite(after(y[last]))
+    "#;
+    assert_passes(text, 2, &["-S", "-O2", "-mwavefrontsize64", "-cl-denorms-are-zero"]);
 }
 
 #[test]
 fn a_code_object_disassembles_to_text_with_the_same_instructions() {
-    let options = gtest_engine::rdna2::Options { target: Target::Rdna2, wave: 32 };
+    let options = Options { target: Target::Rdna2, wave: 32 };
     let file = compile(&["-O2", "-mwavefrontsize64"]);
     let listing = disassemble_file(&file, options).unwrap();
-    let code = machine_code(&listing, gtest_engine::rdna2::Options { wave: 64, ..options }).unwrap();
+    let code = machine_code(&listing, Options { wave: 64, ..options }).unwrap();
     assert!(listing.contains("s_swappc_b64") && file.windows(code.len()).any(|window| window == code));
 }
 

@@ -77,6 +77,13 @@ impl Kernel {
             return Err(format!("`{name}` asks for f16 overflow to saturate, which is not modelled"));
         }
         let metadata = metadata.and_then(|metadata| metadata.kernel(name));
+        let threads = metadata.and_then(|metadata| metadata.threads);
+        let lanes = threads.into_iter().flatten().fold(1, u32::saturating_mul);
+        if !(1..=1024).contains(&lanes) || descriptor.get(descriptor::LDS_SIZE) > 1 << 16 {
+            return Err(format!(
+                "`{name}` asks for a group that no chip has: the limits are 1024 threads and 64 KiB of LDS"
+            ));
+        }
         let stack = descriptor.get(descriptor::USES_DYNAMIC_STACK) * DYNAMIC_STACK;
         Ok(Kernel {
             name: name.to_owned(),
@@ -84,7 +91,7 @@ impl Kernel {
             lds: descriptor.get(descriptor::LDS_SIZE),
             scratch: descriptor.get(descriptor::SCRATCH_SIZE).saturating_add(stack),
             mode: descriptor.mode(),
-            threads: metadata.and_then(|metadata| metadata.threads),
+            threads,
             descriptor: descriptor.clone(),
             metadata: metadata.cloned(),
         })

@@ -13,6 +13,7 @@ const QUEUE_ADDRESS: u64 = 0xa_0000_0000;
 const MOST_ARGUMENT_BYTES: usize = 1 << 20;
 
 /// What a launch needs beside the case's own buffers.
+#[derive(Default)]
 pub struct Start {
     /// The user and system scalar registers, and `v1` and `v2` if the kernel wants them.
     pub registers: Registers,
@@ -23,10 +24,6 @@ pub struct Start {
 impl Kernel {
     /// `values` are the bytes of each value of the case's `push`, and `lds` is the group's whole LDS.
     pub fn start(&self, grid: &Grid, lds: u32, values: &[&[u8]]) -> Result<Start, String> {
-        let most = self.metadata.as_ref().and_then(|metadata| metadata.most_threads);
-        if let Some(most) = most.filter(|&most| grid.lanes_per_group() > most as usize) {
-            return Err(format!("`{}` was compiled for groups of at most {most} threads", self.name));
-        }
         let mut queue = vec![0; 256];
         queue[0x40..0x48].copy_from_slice(&(LDS_APERTURE >> 32 | SCRATCH_APERTURE).to_le_bytes());
         let regions = vec![
@@ -37,17 +34,38 @@ impl Kernel {
         Ok(Start { registers: self.registers(grid), regions })
     }
 
+    pub fn check_threads(&self, threads: [u32; 3]) -> Result<(), String> {
+        let lanes: u64 = threads.iter().map(|&size| u64::from(size)).product();
+        match (self.threads, self.metadata.as_ref().and_then(|metadata| metadata.most_threads)) {
+            (Some(own @ [x, y, z]), _) if own != threads => {
+                Err(format!("`{}` declares {x}, {y}, {z} threads", self.name))
+            }
+            (_, Some(most)) if lanes > most.into() => {
+                Err(format!("`{}` was compiled for groups of at most {most} threads", self.name))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Where values of these sizes go. Without metadata they are laid out as a C struct.
+    pub fn argument_offsets(&self, sizes: &[usize]) -> Result<Vec<usize>, String> {
+        let own: Vec<&Argument> = self.arguments(false).collect();
+        match self.metadata {
+            Some(_) => offsets_for(&own, sizes).ok_or_else(|| self.mismatch(&own, sizes)),
+            None => Ok(c_layout(sizes)),
+        }
+    }
+
+    fn arguments(&self, hidden: bool) -> impl Iterator<Item = &Argument> {
+        let all = self.metadata.iter().flat_map(|metadata| &metadata.arguments);
+        all.filter(move |argument| argument.kind.starts_with("hidden_") == hidden)
+    }
+
     fn argument_block(&self, grid: &Grid, lds: u32, values: &[&[u8]]) -> Result<Vec<u8>, String> {
-        let declared = self.metadata.as_ref().map_or(&[][..], |metadata| &metadata.arguments);
-        let (hidden, own): (Vec<_>, Vec<_>) =
-            declared.iter().partition(|argument| argument.kind.starts_with("hidden_"));
-        let offsets = match self.metadata {
-            Some(_) => offsets_for(&own, values).ok_or_else(|| self.mismatch(&own, values))?,
-            None => c_layout(values),
-        };
+        let offsets = self.argument_offsets(&values.iter().map(|value| value.len()).collect::<Vec<_>>())?;
         let mut pieces: Vec<(usize, Vec<u8>)> =
             offsets.into_iter().zip(values.iter().map(|value| value.to_vec())).collect();
-        for argument in hidden {
+        for argument in self.arguments(true) {
             let value = self.hidden_value(&argument.kind, grid, lds).to_le_bytes();
             pieces.push((argument.offset as usize, value[..argument.size.min(8) as usize].to_vec()));
         }
@@ -68,13 +86,13 @@ impl Kernel {
         Ok(block)
     }
 
-    fn mismatch(&self, arguments: &[&Argument], values: &[&[u8]]) -> String {
+    fn mismatch(&self, arguments: &[&Argument], sizes: &[usize]) -> String {
         let describe = |argument: &&Argument| {
             let kind = if argument.kind == "by_value" { "value" } else { "pointer" };
             format!("{} of {} bytes", argument.type_name.as_deref().unwrap_or(kind), argument.size)
         };
         let wanted: Vec<String> = arguments.iter().map(describe).collect();
-        let given: Vec<String> = values.iter().map(|value| format!("{} bytes", value.len())).collect();
+        let given: Vec<String> = sizes.iter().map(|size| format!("{size} bytes")).collect();
         format!(
             "`{}` takes the arguments ({}), and `push` gives ({})",
             self.name,
@@ -168,28 +186,30 @@ fn system_values(grid: &Grid, wave: usize) -> [u32; 5] {
     [x, y, z, u32::from(in_group == 0) << 31 | in_group << 20 | waves as u32, 0]
 }
 
-/// Where each value goes. An argument takes one value of its size or, if it is a struct or a vector,
-/// the next values that fill it.
-fn offsets_for(arguments: &[&Argument], values: &[&[u8]]) -> Option<Vec<usize>> {
+/// An argument takes one value of its size or, if it is a struct or a vector, the next values that fill it.
+fn offsets_for(arguments: &[&Argument], sizes: &[usize]) -> Option<Vec<usize>> {
     let mut offsets = Vec::new();
     for argument in arguments {
-        let (rest, size) = (&values[offsets.len()..], argument.size as usize);
+        let rest = &sizes[offsets.len()..];
         let members = c_layout(rest);
-        let count = (1..=rest.len()).find(|&count| members[count - 1] + rest[count - 1].len() == size)?;
+        let count = 1 + members
+            .iter()
+            .zip(rest)
+            .position(|(offset, size)| offset + size == argument.size as usize)?;
         if count > 1 && !argument.may_have_members() {
             return None;
         }
         offsets.extend(members[..count].iter().map(|member| argument.offset as usize + member));
     }
-    (offsets.len() == values.len()).then_some(offsets)
+    (offsets.len() == sizes.len()).then_some(offsets)
 }
 
-fn c_layout(values: &[&[u8]]) -> Vec<usize> {
+fn c_layout(sizes: &[usize]) -> Vec<usize> {
     let mut end = 0_usize;
-    let place = |value: &&[u8]| {
-        let offset = end.next_multiple_of(1 << value.len().trailing_zeros().min(3));
-        end = offset + value.len();
+    let place = |&size: &usize| {
+        let offset = end.next_multiple_of(1 << size.trailing_zeros().min(3));
+        end = offset + size;
         offset
     };
-    values.iter().map(place).collect()
+    sizes.iter().map(place).collect()
 }

@@ -1,5 +1,6 @@
 // Kernels that between them need everything that a descriptor and its metadata can ask for.
-// tests/it/kernels.rs computes the same results.
+// kernels.s is made by:
+//   clang-19 -target amdgcn-amd-amdhsa -mcpu=gfx1030 -nogpulib -cl-std=CL2.0 -O2 -fno-ident -S kernels.cl
 
 #define LOCAL(axis) __builtin_amdgcn_workitem_id_##axis()
 #define GROUP(axis) __builtin_amdgcn_workgroup_id_##axis()
@@ -16,6 +17,8 @@ __attribute__((noinline)) static uint triangle(uint n) {
   for (uint k = 1; k <= n; k++) below = mix_bits(k, below);
   return below;
 }
+
+kernel void saxpy(float a, global const float *x, global float *y) { y[LANE] += a * x[LANE]; }
 
 // Arguments of mixed sizes, nested calls and constant tables.
 kernel void calls(uchar y, global uint *out, ushort n, ulong big) {
@@ -41,4 +44,13 @@ __attribute__((reqd_work_group_size(96, 1, 1))) kernel void memories(global uint
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
   uint *either = LOCAL(x) & 1 ? (uint *)&shared[95 - LOCAL(x)] : (uint *)&own[steps.x];
   out[LANE] = *either;
+}
+
+// LDS whose size and place the caller chooses.
+kernel void rotate(global uint *data, local uint *spare) {
+  spare[LOCAL(x)] = data[LANE];
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+  data[LANE] = spare[(LOCAL(x) + 1) % SIZE(x)];
 }
