@@ -3,12 +3,15 @@
 //! A subcommand is a module with an `Args`, whose doc comment is its help, and a
 //! `run(Args) -> Result<ExitCode, Diagnostic>`. An error is printed here and gives status 2.
 
+mod asm;
 mod check;
 mod completions;
 mod console;
 mod devices;
+mod disasm;
 mod init;
 mod merge;
+mod ops;
 mod review;
 mod run;
 mod selection;
@@ -42,6 +45,9 @@ subcommands! {
     Review => review,
     Init => init,
     Devices => devices,
+    Asm => asm,
+    Disasm => disasm,
+    Ops => ops,
     Merge => merge,
     Completions => completions,
 }

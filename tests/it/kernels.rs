@@ -9,9 +9,11 @@ use gtest_engine::rdna2::launch::{Grid, Register, Registers};
 use gtest_engine::rdna2::{
     Artefact, Options, Program, Request, Target, disassemble_file, load, machine_code,
 };
+use gtest_engine::vulkan;
 
 use crate::llvm;
 
+const CASES: &str = include_str!("../../cases/kernels/kernels.gtest");
 const SOURCE: &str = include_str!("../../cases/kernels/kernels.cl");
 
 /// `-S` gives assembly, `-c` an object, and neither a linked code object.
@@ -29,22 +31,22 @@ fn entry(name: &str) -> Request<'_> {
 }
 
 /// The outcome of each case of a text, in which `kernels.s` stands for the compiler's output.
-fn run_cases(text: &str, flags: &[&str]) -> Vec<Outcome> {
+fn run_cases(executor: &mut Executor, text: &str, flags: &[&str]) -> Vec<Outcome> {
     let name = if flags.contains(&"-S") { "kernels.s" } else { "kernels.o" };
     let folder = llvm::folder_with(name, compile(flags));
     let path = folder.path().join("a.gtest");
     std::fs::write(&path, text.replace("kernels.s", name)).unwrap();
-    let (mut executor, deadline) = (Executor::cpu(), Instant::now() + Duration::from_secs(300));
+    let deadline = Instant::now() + Duration::from_secs(300);
     let environment = executor.environment();
     let outcome = |plan: &case::CasePlan| match plan.build(&environment, deadline) {
-        Ok(case) => check::run(&case, &mut executor, deadline),
+        Ok(case) => check::run(&case, executor, deadline),
         Err(error) => Outcome::new(Status::Error, error.to_string()),
     };
     case::load(&path, &environment).unwrap().cases.iter().map(outcome).collect()
 }
 
-fn assert_passes(text: &str, cases: usize, flags: &[&str]) {
-    let outcomes = run_cases(text, flags);
+fn assert_passes(executor: &mut Executor, text: &str, cases: usize, flags: &[&str]) {
+    let outcomes = run_cases(executor, text, flags);
     assert_eq!(outcomes.len(), cases);
     for outcome in outcomes {
         assert_eq!(outcome.status, Status::Pass, "{flags:?}: {}", outcome.message);
@@ -52,7 +54,14 @@ fn assert_passes(text: &str, cases: usize, flags: &[&str]) {
 }
 
 fn check_all(flags: &[&str]) {
-    assert_passes(include_str!("../../cases/kernels/kernels.gtest"), 5, flags);
+    assert_passes(&mut Executor::cpu(), CASES, 5, flags);
+}
+
+fn check_all_on_vulkan(flags: &[&str]) {
+    let options = vulkan::Options { validate: true, stage: true, ..vulkan::Options::default() };
+    let mut executor = Executor::vulkan(vulkan::Device::open(&options).unwrap());
+    assert_passes(&mut executor, CASES, 5, flags);
+    assert_eq!(executor.take_validation_messages(), [""; 0]);
 }
 
 #[test]
@@ -75,12 +84,12 @@ fn assembly_output_runs_at_every_level_of_optimisation() {
 
 #[test]
 fn kernels_run_on_vulkan() {
-    crate::machine::on_vulkan(|vulkan| check_all_on(vulkan, &["-c", "-O2", "-mwavefrontsize64"]));
+    check_all_on_vulkan(&["-c", "-O2", "-mwavefrontsize64"]);
 }
 
 #[test]
 fn unoptimised_kernels_run_on_vulkan() {
-    crate::machine::on_vulkan(|vulkan| check_all_on(vulkan, &["-c", "-O0"]));
+    check_all_on_vulkan(&["-c", "-O0"]);
 }
 
 #[test]
@@ -142,7 +151,11 @@ fn a_case_that_does_not_fit_its_kernel_is_an_error() {
             "test \"{number}\"\nbuffer out: u32[999]\n{setup}\nshader rdna2 entry \"{kernel}\" from \"kernels.s\"\nexpect out = 0\n"
         )
     };
-    let outcomes = run_cases(&cases.iter().enumerate().map(test).collect::<String>(), &["-S", "-O2"]);
+    let outcomes = run_cases(
+        &mut Executor::cpu(),
+        &cases.iter().enumerate().map(test).collect::<String>(),
+        &["-S", "-O2"],
+    );
     assert_eq!(outcomes.len(), cases.len());
     for (outcome, (.., reason)) in outcomes.iter().zip(cases) {
         assert!(outcome.status == Status::Error && outcome.message.contains(reason), "{}", outcome.message);
@@ -165,7 +178,7 @@ fn the_kernel_sets_the_wave_and_the_modes_that_the_case_leaves_unstated() {
         expect y = keeps ? f32.denorm_min : 0.0
         assert len(y) == 64 && last == 63 && !mode.ieee && isfinite(after(y[last]))
     "#;
-    assert_passes(text, 2, &["-S", "-O2", "-mwavefrontsize64", "-cl-denorms-are-zero"]);
+    assert_passes(&mut Executor::cpu(), text, 2, &["-S", "-O2", "-mwavefrontsize64", "-cl-denorms-are-zero"]);
 }
 
 #[test]

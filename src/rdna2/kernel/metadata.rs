@@ -37,7 +37,7 @@ pub struct Argument {
 
 impl Metadata {
     pub fn from_yaml(text: &str) -> Result<Metadata, String> {
-        serde_yaml::from_str(text).map_err(unreadable)
+        crate::yaml::from_text(text).map_err(unreadable)
     }
 
     pub fn from_message_pack(bytes: &[u8]) -> Result<Metadata, String> {

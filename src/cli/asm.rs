@@ -1,0 +1,68 @@
+//! `gtest asm`: RDNA2 assembly to machine code.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use super::console::print_error;
+use crate::diag::{Diagnostic, Source};
+use crate::rdna2::{self, Options, Target};
+
+/// Assemble RDNA2 text into machine code
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  gtest asm add.s -o add.bin
+  gtest asm add.s -o add.bin --wave 64 --target gfx1013")]
+pub struct Args {
+    /// Assembly in LLVM's syntax
+    #[arg(value_name = "FILE.s")]
+    file: PathBuf,
+    /// Where to write the instructions, and any constant data after them
+    #[arg(short, long, value_name = "FILE.bin")]
+    output: PathBuf,
+    #[command(flatten)]
+    chip: Chip,
+}
+
+#[derive(clap::Args)]
+pub struct Chip {
+    /// Lanes per wave, which decides how wide a lane mask is
+    #[arg(long, default_value = "32", value_parser = PossibleValuesParser::new(["32", "64"]).try_map(|wave| wave.parse::<u32>()))]
+    wave: u32,
+    /// The instruction set: rdna2 is gfx1030 with four multiply-adds of gfx1013
+    #[arg(long, default_value = "rdna2", value_parser = target_parser())]
+    target: Target,
+}
+
+fn target_parser() -> impl TypedValueParser<Value = Target> {
+    let names = PossibleValuesParser::new(Target::ALL.iter().map(|target| target.name()));
+    names.try_map(|name| Target::from_name(&name).ok_or("no such target"))
+}
+
+impl Chip {
+    pub fn options(&self) -> Options {
+        Options { target: self.target, wave: self.wave }
+    }
+}
+
+pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
+    let source = Source::read(&args.file)?;
+    if args
+        .output
+        .canonicalize()
+        .is_ok_and(|output| args.file.canonicalize().is_ok_and(|file| file == output))
+    {
+        return Err(Diagnostic::new(format!("the output would overwrite {}", args.file.display())));
+    }
+    match rdna2::machine_code(&source.text, args.chip.options()) {
+        Ok(code) => std::fs::write(&args.output, code)
+            .map(|()| ExitCode::SUCCESS)
+            .map_err(|error| Diagnostic::new(format!("cannot write {}: {error}", args.output.display()))),
+        Err(error) => {
+            print_error(error.in_source(&source));
+            Ok(ExitCode::FAILURE)
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! `gtest ops`: the opcode table.
+
+use std::process::ExitCode;
+
+use super::console::print;
+use crate::diag::{self, Diagnostic};
+use crate::rdna2::isa::{self, Dpp, Form, Op, Target};
+use crate::rdna2::ops::Meaning;
+
+/// List RDNA2's instructions, their operands and whether they run
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  gtest ops               Every instruction
+  gtest ops fma           Those with fma in their name
+  gtest ops 'v_cmp*f16'   * stands for any text
+  gtest ops smem          Those of one format")]
+pub struct Args {
+    /// A part of a mnemonic, or a format such as VOP2
+    pattern: Option<String>,
+}
+
+pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
+    let pattern = args.pattern.unwrap_or_default().to_lowercase();
+    let rows: Vec<&Op> = isa::all().iter().filter(|op| is_match(op, &pattern)).collect();
+    if rows.is_empty() {
+        let help = diag::suggest(&pattern, isa::all().iter().map(|op| &op.mnemonic));
+        return Err(Diagnostic::new(format!("no instruction matches `{pattern}`")).with_suggestion(help));
+    }
+    let table: Vec<[String; 4]> = rows.iter().map(|op| columns(op)).collect();
+    let width = |column: usize| table.iter().map(|row| row[column].len()).max().unwrap_or(0);
+    let (name_width, format_width, signature_width) = (width(0), width(1), width(2));
+    for [name, format, signature, status] in &table {
+        print(format!("{name:name_width$}  {format:format_width$}  {signature:signature_width$}  {status}"));
+    }
+    let refused = rows.iter().filter(|op| op.refusal().is_some()).count();
+    print(format!("{} run, {refused} refused", rows.len() - refused));
+    Ok(ExitCode::SUCCESS)
+}
+
+fn is_match(op: &Op, pattern: &str) -> bool {
+    let mut pieces = pattern.split('*');
+    let in_order = pieces.try_fold(op.mnemonic.as_str(), |rest, piece| Some(rest.split_once(piece)?.1));
+    in_order.is_some() || op.encoding.parts().0.eq_ignore_ascii_case(pattern)
+}
+
+fn columns(op: &Op) -> [String; 4] {
+    let (format, number) = op.encoding.parts();
+    let forms = [Form::Vop3, Form::Sdwa, Form::Dpp16(Dpp::default())];
+    let forms = forms.into_iter().filter(|&form| op.refusal().is_none() && op.allows(form));
+    let format = forms.fold(format!("{format} {number}"), |text, form| format!("{text} +{}", form.name()));
+    let signature = if op.refusal().is_some() { String::new() } else { op.signature.to_string() };
+    let targets: Vec<&str> = op.targets.iter().map(|target| target.name()).collect();
+    let targets =
+        if op.targets == Target::ALL { String::new() } else { format!(" (only {})", targets.join(" and ")) };
+    let status = match op.meaning {
+        Meaning::Runs(_) => format!("runs{targets}"),
+        Meaning::Nothing => format!("runs, with no visible effect{targets}"),
+        Meaning::Refused(reason) => format!("refused{targets}: {reason}"),
+    };
+    [op.mnemonic.clone(), format, signature, status]
+}
