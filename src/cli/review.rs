@@ -2,7 +2,7 @@
 //!
 //! Nothing is decided without an answer: the end of the input leaves the rest pending.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -105,15 +105,16 @@ fn ask(for_the_rest: &mut Option<Decision>) -> Decision {
             .and_then(|()| stdout.flush())
             .ok();
         let answer = io::stdin().lines().next().and_then(Result::ok);
+        if answer.is_none() || !io::stdin().is_terminal() {
+            // No Enter was echoed.
+            print("");
+        }
         match answer.as_deref().map(str::trim) {
             Some("a" | "accept") => return Decision::Accept,
             Some("r" | "reject") => return Decision::Reject,
             Some("s" | "skip") => return Decision::Skip,
             Some("A") => return *for_the_rest.insert(Decision::Accept),
-            Some("q" | "quit") | None => {
-                print("");
-                return *for_the_rest.insert(Decision::Skip);
-            }
+            Some("q" | "quit") | None => return *for_the_rest.insert(Decision::Skip),
             Some(_) => {}
         }
     }

@@ -9,3 +9,7 @@ mod opcode_list;
 mod shaders;
 mod vulkan;
 mod waitcnt;
+
+mod suite;
+
+mod sweep;

@@ -1,0 +1,287 @@
+//! The rules for snapshots: where they are, what fails, and what a run may write.
+
+use super::*;
+
+const STORED: &str = "snapshots/a.snap";
+const PENDING: &str = "snapshots/a.snap.new";
+
+fn snapshot_only(name: &str, value: u32) -> String {
+    test(name, value, "snapshot v1")
+}
+
+fn accepted(text: &str) -> Suite {
+    let suite = Suite::new(&[("cases/a.gtest", text)]);
+    assert_eq!(suite.run("--snapshots accept").code, Some(0));
+    suite
+}
+
+/// The file that storing the results of `text` gives.
+fn snapshot_of(text: &str) -> String {
+    accepted(text).read(STORED)
+}
+
+fn pair(first: u32, second: u32) -> String {
+    passing("first", first) + &passing("second", second)
+}
+
+#[test]
+fn a_snapshot_mirrors_the_nearest_cases_folder_or_lies_beside_its_file() {
+    let text = passing("t", 1);
+    let suite = Suite::new(&[
+        ("cases/a/b.c.gtest", &text),
+        ("cases/x/cases/y.gtest", &text),
+        ("loose/d.gtest", &text),
+    ]);
+    let run = suite.run("--snapshots accept . cases/a/../a");
+    assert_eq!(run.column("id"), ["cases/a/b.c.gtest::t", "cases/y.gtest::t", "d.gtest::t"]);
+    for path in ["snapshots/a/b.c.snap", "cases/x/snapshots/y.snap", "loose/snapshots/d.snap"] {
+        assert!(suite.has(path), "{path}");
+    }
+    let inside = suite.finish(
+        suite.run_command("b.c.gtest").env("CI", "1").current_dir(suite.path("cases/a")).output().unwrap(),
+    );
+    inside.ends(0, "1 passed, 0 failed, 0 skipped");
+}
+
+#[test]
+fn two_files_may_not_share_a_snapshot() {
+    let suite = Suite::new(&[("cases/a.gtest", &passing("t", 1)), ("a.gtest", &passing("t", 2))]);
+    assert_eq!(suite.run("--snapshots accept .").says("the same snapshot").statuses(), ["error", "pass"]);
+}
+
+#[test]
+fn the_stored_form_is_instas_header_and_yaml() {
+    let text = snapshot_of(&test("yes: no", 1, "expect v1 = lane / 32 + 1"));
+    let body = text
+        .strip_prefix("---\nsource: cases/a.gtest\ndescription: \"gtest results, format 1\"\n---\n")
+        .unwrap();
+    let entries: serde_yaml::Value = serde_yaml::from_str(body).unwrap();
+    assert_eq!(entries["yes: no"][0]["place"], "v1 as u32");
+    assert_eq!(entries["yes: no"][0]["values"]["lane 8"], "1 1 1 1 1 1 1 1");
+}
+
+#[test]
+fn a_missing_entry_is_left_for_review_and_fails_only_a_snapshot_check() {
+    let text = passing("formula", 1) + &snapshot_only("snap", 2);
+    let suite = Suite::new(&[("cases/a.gtest", &text)]);
+    assert_eq!(suite.run("").statuses(), ["pass", "fail"]);
+    assert_eq!(suite.read(PENDING), snapshot_of(&text));
+    assert!(!suite.has(STORED));
+    assert_eq!(suite.run("").statuses(), ["pass", "fail"], "a pending entry is no expectation");
+}
+
+#[test]
+fn in_ci_a_missing_entry_fails_and_nothing_is_written() {
+    let suite = Suite::new(&[("cases/a.gtest", &passing("t", 1))]);
+    assert_eq!(suite.run_with(&[("CI", "true")], "").says("CI is set").statuses(), ["fail"]);
+    assert_eq!(suite.run("--snapshots check").statuses(), ["pass"]);
+    assert!(!suite.has("snapshots"));
+    assert_eq!(suite.run_with(&[("CI", "true")], "--snapshots new").statuses(), ["fail"]);
+    assert!(suite.has(PENDING));
+    assert_eq!(suite.run_with(&[("CI", "true")], "--snapshots accept").statuses(), ["pass"]);
+    assert_eq!(suite.run_with(&[("CI", "true")], "").statuses(), ["pass"]);
+    assert!(!suite.has(PENDING));
+}
+
+#[test]
+fn a_changed_entry_fails_only_its_case_until_it_is_changed_back() {
+    let suite = accepted(&pair(1, 2));
+    suite.write("cases/a.gtest", &pair(1, 3));
+    assert_eq!(suite.run("--snapshots check").statuses(), ["pass", "fail"]);
+    assert!(!suite.has(PENDING));
+    assert_eq!(suite.run("").says("differ from the snapshot").statuses(), ["pass", "fail"]);
+    assert_eq!(
+        (suite.read(STORED), suite.read(PENDING)),
+        (snapshot_of(&pair(1, 2)), snapshot_of(&pair(1, 3)))
+    );
+    suite.write("cases/a.gtest", &pair(1, 2));
+    assert_eq!(suite.run("").statuses(), ["pass", "pass"]);
+    assert!(!suite.has(PENDING));
+}
+
+#[test]
+fn insta_update_works_as_in_insta() {
+    let changed = passing("first", 5) + &passing("new", 6);
+    let (old, half, new) = (passing("first", 1), passing("first", 1) + &passing("new", 6), changed.clone());
+    for (value, statuses, stored, is_pending) in [
+        ("no", ["fail", "pass"], &old, false),
+        ("new", ["fail", "pass"], &old, true),
+        ("auto", ["fail", "pass"], &old, true),
+        ("unseen", ["fail", "pass"], &half, true),
+        ("always", ["pass", "pass"], &new, false),
+    ] {
+        let suite = accepted(&old);
+        suite.write("cases/a.gtest", &changed);
+        assert_eq!(suite.run_with(&[("INSTA_UPDATE", value)], "").statuses(), statuses, "{value}");
+        assert_eq!((suite.read(STORED), suite.has(PENDING)), (snapshot_of(stored), is_pending), "{value}");
+    }
+    accepted(&old).run_with(&[("INSTA_UPDATE", "allways")], "").refuses("INSTA_UPDATE");
+}
+
+#[test]
+fn insta_force_pass_hides_no_change() {
+    let suite = accepted(&pair(1, 2));
+    suite.write("cases/a.gtest", &pair(1, 3));
+    assert_eq!(suite.run_with(&[("INSTA_FORCE_PASS", "1")], "").code, Some(1));
+}
+
+#[test]
+fn a_case_that_failed_was_skipped_or_was_filtered_out_keeps_both_its_entries() {
+    let skipped =
+        "test \"second\"\nskip \"not today\"\n".to_owned() + passing("second", 9).split_once('\n').unwrap().1;
+    for (second, arguments) in
+        [(failing("second"), ""), (skipped, ""), (passing("second", 9), "--filter first")]
+    {
+        let suite = accepted(&pair(1, 2));
+        suite.write("cases/a.gtest", &pair(1, 3));
+        suite.run("");
+        suite.write("cases/a.gtest", &(passing("first", 4) + &second));
+        suite.run(arguments);
+        assert_eq!(
+            (suite.read(STORED), suite.read(PENDING)),
+            (snapshot_of(&pair(1, 2)), snapshot_of(&pair(4, 3)))
+        );
+        suite.run(&format!("--snapshots accept {arguments}"));
+        assert_eq!(
+            (suite.read(STORED), suite.read(PENDING)),
+            (snapshot_of(&pair(4, 2)), snapshot_of(&pair(4, 3)))
+        );
+    }
+}
+
+#[test]
+fn an_entry_is_dropped_only_by_an_unfiltered_run_of_a_file_without_errors() {
+    let suite = accepted(&pair(1, 2));
+    let (both, first) = (suite.read(STORED), passing("first", 1));
+    let with_error = first.clone() + &test("broken", 1, "expect v1 = unknown");
+    for (text, arguments) in
+        [(&first, "--filter first"), (&first, "cases/a.gtest::first"), (&with_error, ""), (&"?".into(), "")]
+    {
+        suite.write("cases/a.gtest", text);
+        suite.run(&format!("--snapshots accept {arguments}"));
+        assert_eq!((suite.read(STORED), suite.has(PENDING)), (both.clone(), false));
+    }
+    suite.write("cases/a.gtest", &first);
+    suite.run("").ends(0, "1 passed, 0 failed, 0 skipped").says("snapshots/a.snap: second");
+    assert_eq!((suite.read(STORED), suite.read(PENDING)), (both, snapshot_of(&first)));
+    suite.run("--snapshots accept");
+    assert_eq!((suite.read(STORED), suite.has(PENDING)), (snapshot_of(&first), false));
+}
+
+#[test]
+fn a_seed_turns_snapshots_off_and_skips_cases_that_have_nothing_else() {
+    let both = test("both", 3, "expect v1 = 3\nsnapshot v0");
+    let suite =
+        Suite::new(&[("cases/a.gtest", &(passing("formula", 1) + &snapshot_only("snap", 2) + &both))]);
+    for arguments in ["--seed 5", "--snapshots off"] {
+        assert_eq!(suite.run_with(&[("CI", "1")], arguments).statuses(), ["pass", "skip", "pass"]);
+        assert!(!suite.has("snapshots"));
+    }
+    suite.run("--seed 5 --snapshots accept").refuses("--snapshots off");
+}
+
+#[test]
+fn a_changed_snapshot_can_be_the_expected_failure_and_is_never_stored() {
+    let suite = accepted(&snapshot_only("t", 1));
+    let stored = suite.read(STORED);
+    for (value, status) in [(2, "xfail"), (1, "xpass")] {
+        suite.write("cases/a.gtest", &format!("xfail \"wrong\"\n{}", snapshot_only("t", value)));
+        assert_eq!(suite.run("--snapshots accept").statuses(), [status]);
+        assert_eq!((suite.read(STORED), suite.has(PENDING)), (stored.clone(), false));
+    }
+}
+
+#[test]
+fn a_damaged_snapshot_is_a_located_error_and_is_never_replaced() {
+    let suite = accepted(&pair(1, 2));
+    let good = suite.read(STORED);
+    for (damaged, cause) in [
+        (good.replace("second:", "<<<<<<< HEAD\nsecond:") + "=======\n>>>>>>> other\n", "merge conflict"),
+        (good.replacen("- place", "- palce", 1), "snapshots/a.snap:6:"),
+        (good.replace("format 1", "format 2"), "format 1"),
+        (format!("\u{feff}{good}"), "byte-order mark"),
+        (String::new(), "header"),
+    ] {
+        suite.write(STORED, &damaged);
+        assert_eq!(suite.run("--snapshots accept --prune").says(cause).statuses(), ["error", "error"]);
+        assert_eq!((suite.read(STORED), suite.has(PENDING)), (damaged, false));
+    }
+    suite.write(STORED, &good);
+    suite.write(PENDING, "---\nnonsense");
+    assert_eq!(suite.run("").says(PENDING).statuses(), ["pass", "pass", "error"]);
+    assert_eq!(suite.read(PENDING), "---\nnonsense");
+}
+
+#[test]
+fn a_checkout_with_crlf_passes_and_is_left_alone() {
+    let suite = accepted(&pair(1, 2));
+    let converted = suite.read(STORED).replace('\n', "\r\n");
+    suite.write(STORED, &converted);
+    suite.write("cases/a.gtest", &pair(1, 2).replace('\n', "\r\n"));
+    assert_eq!(suite.run_with(&[("CI", "1")], "--snapshots new").statuses(), ["pass", "pass"]);
+    assert_eq!((suite.read(STORED), suite.has(PENDING)), (converted, false));
+}
+
+#[test]
+fn snapshots_with_no_case_are_reported_and_pruned() {
+    let suite = accepted(&pair(1, 2));
+    suite.write("cases/gone/b.gtest", &passing("t", 1));
+    suite.write("cases/other_shard.gtest", &passing("t", 1));
+    suite.run("--snapshots accept");
+    std::fs::remove_dir_all(suite.path("cases/gone")).unwrap();
+    suite.write("cases/a.gtest", &passing("first", 1));
+    suite.write("snapshots/rust_test.snap", "---\nsource: src/lib.rs\n---\n42\n");
+
+    let run = suite.run("--snapshots check");
+    run.ends(0, "2 passed, 0 failed, 0 skipped")
+        .says("snapshots/gone/b.snap")
+        .says("snapshots/a.snap: second");
+    assert!(suite.has("snapshots/gone/b.snap"));
+    suite.run("--prune --shard 1/2");
+    assert_eq!(suite.read(STORED), snapshot_of(&passing("first", 1)));
+    assert!(!suite.has("snapshots/gone/b.snap") && !suite.has(PENDING));
+    assert!(suite.has("snapshots/rust_test.snap") && suite.has("snapshots/other_shard.snap"));
+}
+
+#[test]
+fn sweeps_at_once_lose_none_of_each_others_entries() {
+    let text: String = (0..4).map(|n| matrix(&format!("part{n}"), 3)).collect();
+    let expected = snapshot_of(&text);
+    for (mode, ending) in [("accept", "snap"), ("new", "snap.new")] {
+        let suite = Suite::new(&[]);
+        (0..12).for_each(|file| suite.write(&format!("cases/{file}.gtest"), &text));
+        let start = |n| {
+            Running::start(
+                &mut suite.command(&format!("run --device cpu --snapshots {mode} --filter part{n}")),
+            )
+        };
+        for running in [0, 1, 2, 3].map(start) {
+            running.finish(&suite).ends(0, "36 passed, 0 failed, 0 skipped");
+        }
+        for file in 0..12 {
+            assert_eq!(
+                suite.read(&format!("snapshots/{file}.{ending}")),
+                expected.replace("a.gtest", &format!("{file}.gtest"))
+            );
+        }
+        assert_eq!(std::fs::read_dir(suite.path("snapshots")).unwrap().count(), 12);
+    }
+}
+
+#[test]
+fn cargo_insta_accepts_and_rejects_in_a_new_suite() {
+    let suite = Suite::new(&[("cases/a.gtest", &snapshot_only("t", 1))]);
+    suite.gtest("init");
+    let insta = |verb| {
+        assert_eq!(suite.finish(suite.program("cargo").args(["insta", verb]).output().unwrap()).code, Some(0))
+    };
+    assert_eq!(suite.run("cases/a.gtest").statuses(), ["fail"]);
+    insta("accept");
+    assert_eq!((suite.read(STORED), suite.has(PENDING)), (snapshot_of(&snapshot_only("t", 1)), false));
+    assert_eq!(suite.run("cases/a.gtest").statuses(), ["pass"]);
+
+    suite.write("cases/a.gtest", &snapshot_only("t", 2));
+    suite.run("cases/a.gtest");
+    insta("reject");
+    assert_eq!((suite.read(STORED), suite.has(PENDING)), (snapshot_of(&snapshot_only("t", 1)), false));
+}
