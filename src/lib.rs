@@ -43,3 +43,5 @@ pub mod cli;
 mod atomic;
 
 mod yaml;
+
+mod stack;

@@ -14,7 +14,7 @@ use crate::formula::compile::{Binding, Compiled, Compiler, Purpose};
 use crate::formula::eval::in_time;
 use crate::formula::{Memory, Term};
 use crate::syntax::ast::{Expr, Name, Rounds, Statement, StatementKind};
-use crate::vulkan;
+use crate::{stack, vulkan};
 
 pub struct Builder<'a> {
     plan: &'a CasePlan,
@@ -239,7 +239,7 @@ impl Builder<'_> {
                 self.round.push((name.text.clone(), binding));
             }
             self.repeats += 1;
-            let result = round(self);
+            let result = stack::deeper(|| round(self));
             self.repeats -= 1;
             for (name, _) in self.round.drain(outer..) {
                 self.declarations.scope.names.remove(&name);

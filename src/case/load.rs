@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::{CaseFile, Environment, MAX_STATEMENTS, Test, matrix};
 use crate::diag::{Diagnostic, Source, Span};
+use crate::stack;
 use crate::syntax::ast::{Statement, StatementKind};
 use crate::syntax::{self, MAX_NESTING};
 
@@ -65,7 +66,7 @@ impl Includes {
                 StatementKind::Repeat { rounds, body } => {
                     let kind = StatementKind::Repeat {
                         rounds: rounds.clone(),
-                        body: self.insert(body, repeats + 1)?,
+                        body: stack::deeper(|| self.insert(body, repeats + 1))?,
                     };
                     result.push(Arc::new(Statement { kind, span: span.clone() }));
                 }
@@ -93,7 +94,7 @@ impl Includes {
         }
         let statements = Arc::clone(&self.parsed[&identity]);
         self.open.push(identity);
-        let inserted = self.insert(&statements, repeats);
+        let inserted = stack::deeper(|| self.insert(&statements, repeats));
         self.open.pop();
         inserted
     }

@@ -9,6 +9,7 @@ use super::{CasePlan, Environment, MAX_CASES, Test};
 use crate::diag::{Diagnostic, Span};
 use crate::formula::Term;
 use crate::formula::compile::{Binding, Compiled, Compiler, Purpose, SizeSet, Value};
+use crate::stack;
 use crate::syntax::ast::{Expr, ExprKind, Name, Sequence, Statement, StatementKind};
 use crate::syntax::{MAX_NESTING, too_deep};
 
@@ -61,7 +62,7 @@ impl Expansion<'_> {
                 } else {
                     let mut declarations = declarations.clone();
                     let _ = declarations.choose(names, &self.choices[self.choices.len() - 1]);
-                    self.descend(rest, declarations)?;
+                    stack::deeper(|| self.descend(rest, declarations))?;
                 }
                 self.choices.pop();
             }

@@ -6,6 +6,7 @@ mod kernels;
 mod llvm;
 mod machine;
 mod opcode_list;
+mod rules;
 mod shaders;
 mod vulkan;
 mod waitcnt;

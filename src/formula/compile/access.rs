@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Compiled, Compiler, STACK_MARGIN, STACK_STEP, Value, View};
+use super::{Compiled, Compiler, Value, View};
 use crate::diag::{Diagnostic, Span, suggest};
 use crate::formula::{Function, Op, Term, Ty, Type, data};
 use crate::num::ScalarType;
+use crate::stack;
 use crate::syntax::ast::{Expr, ExprKind, Name, Subscript};
 use crate::syntax::{MAX_NESTING, too_deep};
 
@@ -25,7 +26,7 @@ impl Compiler<'_> {
     fn dimensioned(&mut self, base: &Expr, subscript: &Subscript, span: &Span) -> Compiled<(Value, usize)> {
         let (value, written) = match &base.kind {
             ExprKind::Index(inner, own) if !matches!(inner.as_name(), Some("v" | "s")) => {
-                stacker::maybe_grow(STACK_MARGIN, STACK_STEP, || self.dimensioned(inner, own, &base.span))?
+                stack::deeper(|| self.dimensioned(inner, own, &base.span))?
             }
             _ => (self.reference(base)?, 0),
         };

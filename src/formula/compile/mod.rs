@@ -24,6 +24,7 @@ use std::time::Instant;
 use super::eval::in_time;
 use super::{Graph, Term, Ty, Type};
 use crate::diag::{Diagnostic, Span};
+use crate::stack;
 use crate::syntax::ast::{Expr, ExprKind};
 pub use functions::function_names;
 pub use names::BUILT_IN_VALUES;
@@ -32,10 +33,6 @@ pub use scope::{Binding, BufferDeclaration, Scope, SizeSet, Sizes};
 pub use value::{Value, View};
 
 pub type Compiled<T> = Result<T, Diagnostic>;
-
-// Nested `let`s multiply the depth that one formula may have, so the stack grows as needed.
-const STACK_MARGIN: usize = 256 << 10;
-const STACK_STEP: usize = 8 << 20;
 
 /// What the statement does with its formulas, which decides what they may mention.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -144,7 +141,7 @@ impl<'a> Compiler<'a> {
                     .error(format!("this statement exceeds the limit of {MOST_NODES} operations")));
             }
         }
-        stacker::maybe_grow(STACK_MARGIN, STACK_STEP, || self.dispatch(expr))
+        stack::deeper(|| self.dispatch(expr))
     }
 
     fn dispatch(&mut self, expr: &Expr) -> Compiled<Value> {

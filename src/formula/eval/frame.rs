@@ -8,6 +8,7 @@ use super::{Column, Coverage, Fault, kernels, reduce};
 use crate::diag::Diagnostic;
 use crate::formula::meaning::{self, Problem};
 use crate::formula::{Op, Run, Ty};
+use crate::stack;
 
 #[derive(Clone)]
 pub struct Frame {
@@ -23,7 +24,7 @@ impl Frame {
         for (index, step) in block.steps.iter().enumerate() {
             frame.columns.push(step.empty.clone());
             frame.inner.push(match &step.action {
-                Action::Reduce(_, body) => Some(Frame::new(body, deadline)?),
+                Action::Reduce(_, body) => Some(stack::deeper(|| Frame::new(body, deadline))?),
                 _ => None,
             });
             match step.action {
@@ -92,8 +93,9 @@ impl Frame {
             }
             Action::Reduce(fold, body) => {
                 let frame = self.inner[index].as_mut().expect("a reduction has a frame");
-                reduce::Reduction { fold: *fold, body, node: step.node, operands: &operands, deadline }
-                    .run(frame, out, len)?;
+                let reduction =
+                    reduce::Reduction { fold: *fold, body, node: step.node, operands: &operands, deadline };
+                stack::deeper(|| reduction.run(frame, out, len))?;
             }
         }
         Ok(())

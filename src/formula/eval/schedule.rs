@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::{Column, Coverage, Inputs};
 use crate::formula::graph::Node;
 use crate::formula::{Domain, Fold, Graph, Kind, Memory, Op, Run, Term, Ty};
+use crate::stack;
 
 pub struct Block<'a> {
     pub steps: Vec<Step<'a>>,
@@ -151,7 +152,7 @@ impl<'a> Scheduler<'a> {
             },
             Kind::Reduce { fold, counter } => {
                 let mut captures = Vec::new();
-                let body = self.block(&operands[3..], Some(counter), &mut captures);
+                let body = stack::deeper(|| self.block(&operands[3..], Some(counter), &mut captures));
                 return (Action::Reduce(fold, body), [&operands[..3], &captures].concat());
             }
         };

@@ -1,0 +1,2 @@
+s_nop 0
+v_mov_b32 v2, ${"nothing"}, 1
