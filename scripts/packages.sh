@@ -28,6 +28,5 @@ EOF
 }
 
 # What a sweep needs, and a linker for the build.
-install_run_packages() {
-    install_packages libvulkan1 mesa-vulkan-drivers spirv-tools glslang-tools gcc libc6-dev "$@"
-}
+# shellcheck disable=SC2034  # The scripts that source this one use it.
+run_packages=(libvulkan1 mesa-vulkan-drivers spirv-tools glslang-tools gcc libc6-dev)
