@@ -117,6 +117,7 @@ fn input_past_a_limit_is_refused_and_the_limit_named() {
         (".macro m\nm\n.endm\nm", "limit of 256"),
         (".rept 1 << 62\ns_nop 0\n.endr", "a million assembler lines"),
         (".rept 2000\n.rept 2000\ns_nop 0\n.endr\n.endr", "a million assembler lines"),
+        ("n = 1001\n.rept n\n.rept n\n.if 0\n.endif\n.endr\n.endr", "a million assembler lines"),
         (".macro m a\nm \\a\\a\n.endm\nm x", "limit of 64 MiB"),
         (".fill 1 << 40, 4", "limit of 64 MiB"),
         ("x = later\n.rept 100\nx = x + x\n.endr\nlater:", "limit of 4096 terms"),
@@ -208,7 +209,7 @@ fn mangled_text() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: Config::default().cases * 20, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 5000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn any_text_assembles_or_is_refused_at_a_place_in_it(text in mangled_text()) {

@@ -13,4 +13,5 @@ mod waitcnt;
 
 mod suite;
 
+mod assembler_commands;
 mod sweep;

@@ -184,7 +184,7 @@ impl Reader {
 
     fn take_repeated(&mut self, word: &Word, rounds: u64) -> Outcome<Block> {
         let body = self.take_block(word, &[".rept", ".rep", ".irp", ".irpc"], &[".endr"])?;
-        if rounds.saturating_mul(body.range.len() as u64) > self.lines_left {
+        if rounds.saturating_mul(least_lines(&body)) > self.lines_left {
             return Err(lines::too_many(&word.range));
         }
         if rounds == 0 {
@@ -254,6 +254,30 @@ impl Reader {
         self.frames.push(Frame { block, next, rounds_left: rounds - 1, is_macro, conditions });
         Ok(())
     }
+}
+
+/// How many lines one round of the body is sure to read, so that nested repeats are refused at once.
+fn least_lines(body: &Block) -> u64 {
+    let (mut total, mut rounds) = (0_u64, vec![1_u64]);
+    for line in body.lines() {
+        let (word, current) = (line.word_at(0), rounds.last().copied().unwrap_or(0));
+        match word.name.to_ascii_lowercase().as_str() {
+            // What follows may be skipped.
+            name if name.starts_with(".if") || matches!(name, ".macro" | ".exitm") => break,
+            ".endr" => {
+                rounds.pop();
+                continue;
+            }
+            ".rept" | ".rep" | ".irp" | ".irpc" => {
+                let is_decimal = !word.rest().starts_with('0');
+                let count = word.rest().parse().ok().filter(|_| is_decimal).unwrap_or(0);
+                rounds.push(current.saturating_mul(count));
+            }
+            _ => {}
+        }
+        total = total.saturating_add(current);
+    }
+    total.max((!body.range.is_empty()).into())
 }
 
 fn check_depth(depth: usize, word: &Word) -> Outcome<()> {
