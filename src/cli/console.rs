@@ -43,7 +43,7 @@ impl Console {
 
     fn describe_failure(&mut self, case: &CaseResult) -> String {
         let message = match self.printed.get(&case.message) {
-            Some(first) if case.message.contains('\n') => format!("the same as {first}"),
+            Some(first) if case.message.contains('\n') => format!("the same message as {first}"),
             _ => {
                 self.printed.insert(case.message.clone(), case.id.clone());
                 case.message.clone()

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 
 use super::ledger::Ledger;
 use super::process::{Loss, Worker};
-use super::protocol::{Built, Loaded, Request, Setup, Started};
+use super::protocol::{Built, Loaded, Ran, Request, Setup, Started};
 use super::queue::{CaseJob, FileJob, Leftover, Queue, Work};
 use super::{Plan, Task};
 use crate::check::{Outcome, Status};
@@ -210,16 +210,18 @@ impl<'a> Pool<'a> {
         let limit = self.plan.timeout(job.file).saturating_sub(build_time);
         let started = Instant::now();
         worker.send([Request::Run { slot, limit }]);
-        let reply = self.receive::<Outcome>(worker, limit);
-        let took_worker_down = reply.as_ref().map_or(true, |outcome| outcome.status == Status::Crash);
+        let reply = self.receive::<Ran>(worker, limit);
+        let took_worker_down = reply.as_ref().map_or(true, |ran| ran.device_is_lost);
         if took_worker_down && shares_pipeline {
             // The fault may lie in another case's code.
             return Err(requeue(std::mem::take(ready), true));
         }
-        let outcome = reply.map_or_else(|loss| self.outcome_of(loss, job.file, "running the case"), Some);
-        let Some(outcome) = outcome else { return Err(Leftover::default()) };
-        // After a timeout the device may still be busy.
-        let is_spent = took_worker_down || outcome.status == Status::Timeout;
+        let outcome = match reply {
+            Ok(ran) => ran.outcome,
+            Err(loss) => self.outcome_of(loss, job.file, "running the case").ok_or_else(Leftover::default)?,
+        };
+        // The next case must not inherit whatever this one left running.
+        let is_spent = took_worker_down || matches!(outcome.status, Status::Crash | Status::Timeout);
         if self.ledger().round_finished(job, outcome, build_time + started.elapsed()) {
             ready.pop_front();
         }

@@ -35,7 +35,7 @@ pub enum Request {
     Build { path: OsString, index: usize, name_hash: u64, slot: usize, limit: Duration },
     /// Lets the built cases share pipelines. The reply is `()`.
     Prepare,
-    /// The reply is an [`Outcome`].
+    /// The reply is a [`Ran`].
     Run { slot: usize, limit: Duration },
 }
 
@@ -51,6 +51,13 @@ pub struct Built {
     pub outcome: Option<Outcome>,
     pub may_share_pipeline: bool,
     pub files_read: Vec<OsString>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Ran {
+    pub outcome: Outcome,
+    /// The driver hung or lost the device.
+    pub device_is_lost: bool,
 }
 
 /// Tells whether two workers that read a file at different times mean the same case.

@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Signal, getpid, kill_process_group};
 
-use super::protocol::{self, Built, Loaded, Request, Setup, Started, WORKER_ARGUMENT, name_hash};
+use super::protocol::{self, Built, Loaded, Ran, Request, Setup, Started, WORKER_ARGUMENT, name_hash};
 use crate::case::{self, Case, CaseFile, Environment};
 use crate::check::{self, Executor, Outcome, Status};
 use crate::diag::Diagnostic;
@@ -194,7 +194,7 @@ impl Worker {
         }
     }
 
-    fn run(&mut self, slot: usize, limit: Duration) -> Outcome {
+    fn run(&mut self, slot: usize, limit: Duration) -> Ran {
         let (Some(case), Some(executor)) = (&self.slots[slot], &mut self.executor) else {
             unreachable!("a case that is built without an outcome has a slot and a device")
         };
@@ -210,7 +210,7 @@ impl Worker {
             outcome.message =
                 format!("the validation layer reports:\n{}\n{}", messages.join("\n"), outcome.message);
         }
-        outcome
+        Ran { outcome, device_is_lost: executor.device().is_some_and(|device| !device.is_usable()) }
     }
 }
 

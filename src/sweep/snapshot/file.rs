@@ -117,7 +117,7 @@ pub fn read(path: &Path) -> Result<Option<Entries>, Diagnostic> {
 fn parse(path: &Path, bytes: &[u8]) -> Result<Entries, Diagnostic> {
     let source = Source::new(path, &String::from_utf8_lossy(bytes));
     let error_at = |at: usize, message: &str| Span::new(&source, at..at).error(message);
-    if let Some(at) = ["\n<<<<<<<", "\n=======", "\n>>>>>>>"].iter().find_map(|mark| source.text.find(mark)) {
+    if let Some(at) = source.text.find("\n=======\n") {
         return Err(error_at(at + 1, "it holds a merge conflict"));
     }
     if bytes.starts_with("\u{feff}".as_bytes()) {

@@ -61,6 +61,15 @@ fn the_stored_form_is_instas_header_and_yaml() {
 }
 
 #[test]
+fn any_test_name_reads_back() {
+    let long = "long ".repeat(300);
+    let names = ["======= a", "<<<<<<< b", "---", "<<", "null", "1e3", "# c", " d ", "é'", &long];
+    let suite = accepted(&names.map(|name| snapshot_only(name, 1)).concat());
+    suite.run("").ends(0, "10 passed, 0 failed, 0 skipped");
+    assert!(!suite.has(PENDING));
+}
+
+#[test]
 fn a_missing_entry_is_left_for_review_and_fails_only_a_snapshot_check() {
     let text = passing("formula", 1) + &snapshot_only("snap", 2);
     let suite = Suite::new(&[("cases/a.gtest", &text)]);
