@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::build::Builder;
+use super::images::texels;
 use crate::diag::{Diagnostic, Span};
-use crate::formula::Memory;
 use crate::formula::compile::{Compiled, Value};
-use crate::spirv::{Bindings, Bound, Culprit, Misfit, Module, Slot};
+use crate::formula::{Memory, Type};
+use crate::spirv::{Bindings, Bound, Culprit, Format, Misfit, Module, Slot};
 use crate::syntax::ast::{self, Expr};
 
 #[derive(Default)]
@@ -16,15 +17,26 @@ pub struct Slots {
     filled_at: BTreeMap<Slot, Span>,
     /// Slots that two declarations claim, with the earlier buffer.
     contested: BTreeMap<Slot, usize>,
+    /// Of each buffer that is an image.
+    formats: BTreeMap<usize, &'static Format>,
 }
 
 impl Builder<'_> {
     /// The n-th buffer is binding n of set 0 unless it says otherwise.
-    pub(super) fn bind_declared(&mut self, buffer: usize, slot: &ast::Slot, span: &Span) -> Compiled<()> {
-        let slot = self.slot(slot, buffer as u32, span)?;
-        let bytes = self.declarations.scope.buffers[buffer].ty.bytes() as usize;
+    pub(super) fn bind_declared(
+        &mut self,
+        buffer: usize,
+        declared: &ast::Buffer,
+        span: &Span,
+    ) -> Compiled<()> {
+        let slot = self.slot(&declared.slot, buffer as u32, span)?;
+        if let Some(format) = &declared.format {
+            let format = self.format(format)?;
+            self.slots.formats.insert(buffer, format);
+        }
+        let bound = self.bound(buffer, 0, &self.declarations.scope.buffers[buffer].ty, &declared.ty.span)?;
         self.slots.filled_at.insert(slot, span.clone());
-        if let Some(earlier) = self.slots.bindings.buffers.insert(slot, Bound::new(buffer, 0..bytes)) {
+        if let Some(earlier) = self.slots.bindings.buffers.insert(slot, bound) {
             self.slots.contested.insert(slot, earlier.buffer);
         }
         Ok(())
@@ -34,17 +46,18 @@ impl Builder<'_> {
         if slot.binding.is_none() {
             return Err(span.error("`bind` needs `binding N`"));
         }
-        let (bound, _) =
+        let ((index, start, ty), _) =
             self.declarations.constants(span, |compiler| match compiler.reference(buffer)? {
                 Value::View(view) if view.length.is_none() => {
                     let Memory::Buffer(index) = view.memory else {
                         return Err(buffer.span.error("only a buffer can be bound"));
                     };
                     let start = compiler.constant(view.offset, &buffer.span)? as usize;
-                    Ok(Bound::new(index, start..start + view.ty.bytes() as usize))
+                    Ok((index, start, view.ty.clone()))
                 }
                 other => Err(compiler.expected("a buffer or a constant slice of one", &other, &buffer.span)),
             })?;
+        let bound = Bound { dynamic: slot.dynamic, ..self.bound(index, start, &ty, &buffer.span)? };
         let slot = self.slot(slot, 0, span)?;
         self.slots.bindings.buffers.insert(slot, bound);
         self.slots.filled_at.insert(slot, span.clone());
@@ -53,17 +66,22 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn slot(&mut self, slot: &ast::Slot, default_binding: u32, span: &Span) -> Compiled<Slot> {
+    fn bound(&self, buffer: usize, start: usize, ty: &Type, span: &Span) -> Compiled<Bound> {
+        let texels = self.slots.formats.get(&buffer).map(|format| texels(ty, format, span)).transpose()?;
+        Ok(Bound { texels, ..Bound::new(buffer, start..start + ty.bytes() as usize) })
+    }
+
+    pub(super) fn slot(&mut self, slot: &ast::Slot, default_binding: u32, span: &Span) -> Compiled<Slot> {
         let (slot, _) = self.declarations.constants(span, |compiler| {
             let mut number = |stated: &Option<Expr>, what: &str, default: u32| {
                 stated.as_ref().map_or(Ok(default), |formula| compiler.number(formula, what, 0..=u32::MAX))
             };
-            let set = number(&slot.set, "`set`", 0)?;
-            Ok(Slot::new(
-                set,
-                number(&slot.binding, "`binding`", default_binding)?,
-                number(&slot.index, "`index`", 0)?,
-            ))
+            Ok(Slot {
+                set: number(&slot.set, "`set`", 0)?,
+                binding: number(&slot.binding, "`binding`", default_binding)?,
+                index: number(&slot.index, "`index`", 0)?,
+                level: number(&slot.level, "`level`", 0)?,
+            })
         })?;
         Ok(slot)
     }
@@ -71,12 +89,11 @@ impl Builder<'_> {
     /// Checks what the case binds and pushes against what the module uses.
     pub(super) fn check_bindings(&self, module: &Module, shader: &Span) -> Compiled<()> {
         let (slots, buffers) = (&self.slots, &self.declarations.scope.buffers);
-        for slot in module.descriptors.iter().flat_map(|descriptor| descriptor.slots(&slots.bindings).take(1))
-        {
-            if let Some(&earlier) = slots.contested.get(&slot) {
+        for (slot, &earlier) in &slots.contested {
+            if module.descriptors.iter().any(|used| (used.set, used.binding) == (slot.set, slot.binding)) {
                 let message = format!("`{}` is already at {slot}", buffers[earlier].name);
                 let help = "the n-th buffer is binding n unless it says otherwise; `bind` replaces a binding";
-                return Err(slots.filled_at[&slot].error(message).with_help(help));
+                return Err(slots.filled_at[slot].error(message).with_help(help));
             }
         }
         let push_bytes = self.running.push.as_ref().map_or(0, |(ty, _)| ty.bytes() as usize);
@@ -96,8 +113,8 @@ impl Builder<'_> {
             _ => (shader, None),
         };
         let help = misfit.help.map(|help| match ty {
-            Some(ty) => format!("{help}\nthe case's layout:\n{}", ty.layout()),
-            None => help,
+            Some(ty) if misfit.shows_layout => format!("{help}\nthe case's layout:\n{}", ty.layout()),
+            _ => help,
         });
         span.error(misfit.message).with_suggestion(help)
     }

@@ -23,6 +23,8 @@ pub struct Running {
     pub lds: Option<u32>,
     pub scratch: Option<u32>,
     pub push: Option<(Type, Span)>,
+    /// What `subgroups` asked for.
+    subgroup: Subgroup,
     /// Of the latest dispatch, if it was `rdna2`.
     pub register_types: Option<RegisterTypes>,
     /// The current shader, assembled.
@@ -67,6 +69,16 @@ impl Builder<'_> {
         }
         (self.running.unused_shader, self.running.program) = (Some(self.in_preamble), None);
         self.declarations.set_shader(shader)
+    }
+
+    pub(super) fn subgroups(&mut self, wishes: &[ast::Name], span: &Span) -> Compiled<()> {
+        if let Some(other) = wishes.iter().find(|wish| !matches!(wish.text.as_str(), "full" | "varying")) {
+            return Err(other.span.error("`subgroups` takes `full`, `varying` or both"));
+        }
+        let [full, varying] = ["full", "varying"].map(|word| wishes.iter().any(|wish| wish.text == word));
+        self.running.subgroup = Subgroup { size: None, full, varying };
+        self.running.note_module_only(span);
+        Ok(())
     }
 
     pub(super) fn dispatch(&mut self, span: &Span) -> Compiled<()> {
@@ -138,12 +150,17 @@ impl Builder<'_> {
             let [x, y, z] = module.local_size;
             return Err(threads.span.error(format!("the shader at {header} declares {x}, {y}, {z} threads")));
         }
+        if let Some(wave) = self.declarations.wave.as_ref().filter(|_| self.running.subgroup.varying) {
+            return Err(wave
+                .span
+                .error("`wave` requires one subgroup size, and `subgroups varying` allows any"));
+        }
         self.check_bindings(module, header)?;
         (self.running.register_types, self.running.module_only) = (None, None);
         self.running.used_specs.extend(module.specialization.keys());
         let subgroup = Subgroup {
             size: self.declarations.wave.as_ref().map(|wave| wave.sizes[0]),
-            ..Subgroup::default()
+            ..self.running.subgroup
         };
         Ok(ModuleRun { module: Arc::clone(module), subgroup, bindings: self.slots.bindings.clone() })
     }
@@ -168,7 +185,9 @@ impl Builder<'_> {
                 self.running.module_only.as_ref().or(pushed).or(unused_spec.map(|(_, (_, span))| span));
             let help = "it gets its arguments in registers, as in `s[0:1] = address(out)`; only a compiled kernel takes `push`";
             return first.map_or(Ok(()), |span| {
-                Err(span.error("`shader rdna2` has no `bind`, `push` or `spec`").with_help(help))
+                Err(span
+                    .error("`shader rdna2` has no `bind`, `push`, `spec`, `sampler` or `subgroups`")
+                    .with_help(help))
             });
         };
         match unused_spec.map(|(&id, (_, span))| (module.spec_constant(id), span)) {

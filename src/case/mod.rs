@@ -7,6 +7,7 @@ mod build;
 mod declarations;
 mod dispatch;
 mod expectation;
+mod images;
 mod kernel;
 mod labels;
 mod load;

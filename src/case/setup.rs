@@ -29,6 +29,8 @@ impl Builder<'_> {
             StatementKind::Setting(setting, values) => self.setting(*setting, values, span),
             StatementKind::Buffer(buffer) => self.buffer(buffer, span),
             StatementKind::Bind { buffer, slot } => self.bind(buffer, slot, span),
+            StatementKind::Sampler { settings, slot } => self.sampler(settings.as_ref(), slot, span),
+            StatementKind::Subgroups(wishes) => self.subgroups(wishes, span),
             StatementKind::Assign(assignment) => self.assign(assignment, span),
             StatementKind::Push(values) => self.push(values, span),
             StatementKind::Spec { id, value } => self.declarations.set_spec(id, value),
@@ -62,7 +64,7 @@ impl Builder<'_> {
 
     fn buffer(&mut self, buffer: &Buffer, span: &Span) -> Compiled<()> {
         let index = self.declarations.declare_buffer(buffer)?;
-        self.bind_declared(index, &buffer.slot, span)?;
+        self.bind_declared(index, buffer, span)?;
         let (memory, ty) = (Memory::Buffer(index), self.declarations.scope.buffers[index].ty.clone());
         // Zeroed pages cost nothing until they are written.
         let is_all_set = buffer.initial.is_some() && matches!(ty.innermost(), Type::Scalar(_));

@@ -13,6 +13,8 @@ pub fn glslang(text: &str, hlsl: bool, request: &Request) -> Result<Vec<u8>, Tex
     let mut command = GLSLANG.command()?;
     command.args(["--stdin", "--quiet", "-S", "comp", "--target-env", "vulkan1.2", "-o"]).arg(&output);
     if hlsl {
+        // glslang's HLSL buffers are not valid in later versions of SPIR-V.
+        command.args(["--target-env", "spirv1.3"]);
         command.args(["-D", "--hlsl-enable-16bit-types", "-e", request.entry.unwrap_or("main")]);
     } else if let Some(entry) = request.entry {
         command.args(["-e", entry, "--source-entrypoint", "main"]);

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use super::format::Format;
 use super::module::{Block, Descriptor, DescriptorKind, Module};
+use super::sampler::Sampler;
 use super::types::{Dimension, ImageType};
 
 /// A place in the pipeline's layout.
@@ -44,20 +45,6 @@ pub struct Texels {
     pub shape: Vec<usize>,
 }
 
-/// Filters, address modes, the border and the comparison hold Vulkan's numbers for them.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Sampler {
-    pub mag_filter: i32,
-    pub min_filter: i32,
-    pub mip_filter: i32,
-    pub address: [i32; 3],
-    pub border: i32,
-    pub compare: Option<i32>,
-    pub min_lod: f32,
-    pub max_lod: Option<f32>,
-    pub unnormalized: bool,
-}
-
 /// Why a case and its shader do not go together.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
@@ -65,6 +52,8 @@ pub struct Misfit {
     pub culprit: Culprit,
     pub message: String,
     pub help: Option<String>,
+    /// The help is a block's layout, to set the case's own beside.
+    pub shows_layout: bool,
 }
 
 /// The statement to point at.
@@ -164,10 +153,7 @@ impl Descriptor {
         let unfilled = |what: &str| {
             let index = if self.count == Some(1) { String::new() } else { format!(" index {}", slot.index) };
             Misfit::new(Culprit::Shader, format!("the shader uses {place}, and no {what} fills it"))
-                .with_help(format!(
-                    "declare one, and `bind NAME binding {} set {}{index}`",
-                    slot.binding, slot.set
-                ))
+                .with_help(format!("give one `binding {} set {}{index}`", slot.binding, slot.set))
         };
         if self.has_sampler() && !bindings.samplers.contains_key(&slot) {
             return Err(unfilled("sampler"));
@@ -195,7 +181,8 @@ fn check_block(block: &Block, bytes: usize, what: &str, culprit: Culprit) -> Res
         return Ok(());
     }
     let message = format!("{what} has {bytes} bytes, and the shader's block needs {}", block.bytes);
-    Err(Misfit::new(culprit, message).with_help(format!("the shader's layout:\n{}", block.layout)))
+    let help = Some(format!("the shader's layout:\n{}", block.layout));
+    Err(Misfit { culprit, message, help, shows_layout: true })
 }
 
 impl Bindings {
@@ -234,7 +221,7 @@ impl Bound {
 
 impl Misfit {
     pub(super) fn new(culprit: Culprit, message: impl Into<String>) -> Misfit {
-        Misfit { culprit, message: message.into(), help: None }
+        Misfit { culprit, message: message.into(), help: None, shows_layout: false }
     }
 
     pub(super) fn with_help(self, help: impl Into<String>) -> Misfit {

@@ -17,7 +17,17 @@ pub struct Extent {
 impl ImageType {
     /// `None` if the shape is not that of this kind of image.
     pub fn extent(&self, texels: &Texels) -> Option<Extent> {
-        let (layers, shape) = match texels.shape.as_slice() {
+        match texels.shape.as_slice() {
+            // A single channel may be written as a last dimension.
+            all @ [shape @ .., 1] if texels.format.channels == 1 => {
+                self.extent_of(all).or(self.extent_of(shape))
+            }
+            shape => self.extent_of(shape),
+        }
+    }
+
+    fn extent_of(&self, shape: &[usize]) -> Option<Extent> {
+        let (layers, shape) = match shape {
             [layers, shape @ ..] if self.arrayed => (*layers, shape),
             shape => (1, shape),
         };
@@ -51,6 +61,14 @@ impl ImageType {
                 let shape: String = texels.shape.iter().map(|length| format!("[{length}]")).collect();
                 refuse(format!("needs texels in the shape {}, and these are {shape}", self.shape()))
             })?;
+            let is_plain =
+                level == 0 && !self.arrayed && matches!(self.dimension, Dimension::One | Dimension::Two);
+            let sampler = bindings.samplers.get(&Slot { level: 0, ..slot });
+            if sampler.is_some_and(|sampler| sampler.unnormalized) && !is_plain {
+                return Err(refuse(
+                    "has an `unnormalized` sampler, which needs one 1D or 2D level".to_owned(),
+                ));
+            }
             if let Some((above, first)) = above {
                 self.check_level(level, (extent, texels), (above, first)).map_err(refuse)?;
             }

@@ -9,11 +9,13 @@ mod image;
 mod instruction;
 mod module;
 mod reflect;
+mod sampler;
 mod types;
 
-pub use bindings::{Bindings, Bound, Culprit, Misfit, Sampler, Slot, Texels};
+pub use bindings::{Bindings, Bound, Culprit, Misfit, Slot, Texels};
 pub use format::{Format, Numeric};
 pub use image::Extent;
 pub use instruction::suggest_opcode;
 pub use module::{Block, Descriptor, DescriptorKind, Module, Needs};
+pub use sampler::{Sampler, SamplerValue};
 pub use types::{Dimension, ImageType, Scalar};

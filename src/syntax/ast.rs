@@ -170,6 +170,8 @@ pub enum StatementKind {
     Setting(Setting, Vec<Expr>),
     Buffer(Buffer),
     Bind { buffer: Expr, slot: Slot },
+    Sampler { settings: Option<Expr>, slot: Slot },
+    Subgroups(Vec<Name>),
     Assign(Arc<Assignment>),
     Push(Vec<Expr>),
     Spec { id: Expr, value: Expr },
@@ -230,16 +232,20 @@ pub enum Setting {
 pub struct Buffer {
     pub name: Name,
     pub ty: Expr,
+    /// Present for an `image`.
+    pub format: Option<Expr>,
     pub slot: Slot,
     pub initial: Option<Expr>,
 }
 
-/// `binding N set N index N`
+/// `binding N set N index N level N dynamic`
 #[derive(Clone, Debug, Default)]
 pub struct Slot {
     pub binding: Option<Expr>,
     pub set: Option<Expr>,
     pub index: Option<Expr>,
+    pub level: Option<Expr>,
+    pub dynamic: bool,
 }
 
 #[derive(Debug)]

@@ -73,13 +73,18 @@ impl Reader<'_> {
                 };
                 StatementKind::Setting(setting, self.formulas(parts)?)
             }
-            Rule::buffer => StatementKind::Buffer(Buffer {
+            Rule::buffer | Rule::image => StatementKind::Buffer(Buffer {
                 name: self.name(&parts.required(Rule::name)),
                 ty: self.next_formula(parts)?,
+                format: self.clause(parts, Rule::format)?,
                 slot: self.slot(parts)?,
                 initial: self.items(parts, 0)?.pop(),
             }),
             Rule::bind => StatementKind::Bind { buffer: self.next_formula(parts)?, slot: self.slot(parts)? },
+            Rule::sampler => {
+                StatementKind::Sampler { settings: self.items(parts, 0)?.pop(), slot: self.slot(parts)? }
+            }
+            Rule::subgroups => StatementKind::Subgroups(self.names(parts)),
             Rule::assignment => StatementKind::Assign(Arc::new(Assignment {
                 place: self.place(parts.required(Rule::place))?,
                 formula: self.next_formula(parts)?,
@@ -153,13 +158,14 @@ impl Reader<'_> {
     }
 
     fn slot(&self, parts: &mut Children) -> Result<Slot, Diagnostic> {
-        let mut slot = Slot::default();
+        let mut slot = Slot { dynamic: parts.optional(Rule::dynamic).is_some(), ..Slot::default() };
         for pair in parts.all(Rule::slot) {
             let mut part = Children::of(pair);
             let keyword = part.required(Rule::kw_slot);
             let number = match keyword.as_str() {
                 "binding" => &mut slot.binding,
                 "set" => &mut slot.set,
+                "level" => &mut slot.level,
                 _ => &mut slot.index,
             };
             if number.replace(self.next_formula(&mut part)?).is_some() {

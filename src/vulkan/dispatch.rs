@@ -26,7 +26,7 @@ pub struct Subgroup {
     pub size: Option<u32>,
     /// Every subgroup must be launched with all its lanes.
     pub full: bool,
-    /// The driver may choose any size that it has.
+    /// The driver may choose any size that it has. It excludes `size`.
     pub varying: bool,
 }
 

@@ -8,6 +8,7 @@ use ash::vk;
 use super::features::{Chain, is_core};
 use super::registry::{FLOAT_CONTROLS, REGISTRY, SUBGROUP_OPERATIONS};
 use super::{Limits, OpenError};
+use crate::spirv::Needs;
 
 /// In order of preference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -119,13 +120,15 @@ impl DeviceInfo {
         DeviceInfo { index, ..self }
     }
 
-    /// What to name in a skip, if the device does not allow this SPIR-V capability or extension.
-    pub(super) fn lacks_for(&self, declared: &str) -> Option<String> {
-        match REGISTRY.allowing(declared) {
-            names if names.iter().any(|name| self.has(name)) => None,
-            names if names.is_empty() => Some(format!("the SPIR-V capability or extension {declared}")),
-            names => Some(names.join(" or ")),
-        }
+    /// What to name in a skip: each feature or extension that these needs lack.
+    pub(super) fn lacking(&self, needs: &Needs) -> BTreeSet<String> {
+        let for_declared = |declared: &String| match REGISTRY.allowing(declared).as_slice() {
+            [] => Some(format!("the SPIR-V capability or extension {declared}")),
+            names if names.iter().any(|&name| self.has(name) || needs.features.contains(name)) => None,
+            [usual, ..] => Some(usual.to_string()),
+        };
+        let features = needs.features.iter().filter(|name| !self.has(name)).cloned();
+        needs.declared.iter().filter_map(for_declared).chain(features).collect()
     }
 }
 

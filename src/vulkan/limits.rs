@@ -46,12 +46,10 @@ impl Limits {
 impl Device {
     /// Checks the module against the device's features and limits. `dispatch` does so too.
     pub fn check_module(&self, module: &Module, subgroup: Subgroup) -> Result<(), Stop> {
-        let declared = module.needs.declared.iter().filter_map(|name| self.info.lacks_for(name));
-        let features = module.needs.features.iter().map(String::as_str);
-        let features = features.chain(subgroup.full.then_some("computeFullSubgroups"));
-        let features = features.chain(subgroup.varying.then_some("subgroupSizeControl"));
-        let lacking = features.filter(|name| !self.info.has(name)).map(str::to_owned);
-        let lacking: indexmap::IndexSet<String> = declared.chain(lacking).collect();
+        let mut lacking = self.info.lacking(&module.needs);
+        let controls = [(subgroup.full, "computeFullSubgroups"), (subgroup.varying, "subgroupSizeControl")];
+        let controls = controls.into_iter().filter(|&(wanted, name)| wanted && !self.info.has(name));
+        lacking.extend(controls.map(|(_, name)| name.to_owned()));
         if !lacking.is_empty() {
             return Err(Stop::Unsupported(format!(
                 "the device lacks {}",
@@ -74,9 +72,6 @@ impl Device {
     fn check_subgroup(&self, subgroup: Subgroup, width: u32, lanes: u64) -> Result<(), Stop> {
         let (limits, usual) = (&self.info.limits, self.info.subgroup_size);
         if let Some(size) = subgroup.size {
-            if subgroup.varying {
-                return Err(Stop::Error("a subgroup size cannot be both required and varying".to_owned()));
-            }
             let sizes = limits.subgroup_sizes.clone().unwrap_or(usual..=usual);
             if !sizes.contains(&size) || !size.is_power_of_two() {
                 let (least, most) = sizes.into_inner();

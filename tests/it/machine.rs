@@ -108,9 +108,7 @@ pub fn on_vulkan(test: impl FnOnce(&mut Vulkan)) {
 }
 
 pub fn assert_valid(program: &Program) {
-    use spirv_tools::val::Validator;
-    let validator = spirv_tools::val::create(Some(spirv_tools::TargetEnv::Vulkan_1_2));
-    validator.validate(spirv_words(program, Mode::default()).unwrap(), None).unwrap();
+    crate::shaders::binary(bytemuck::cast_slice(&spirv_words(program, Mode::default()).unwrap())).unwrap();
 }
 
 fn by_lane(lanes: u32, value: impl Fn(u32) -> u32) -> Vec<u32> {

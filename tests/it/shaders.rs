@@ -34,6 +34,10 @@ fn compile(language: &str, text: &str) -> Result<Arc<Module>, TextError> {
     shader::compile(&request(language, text, &Settings::default()))
 }
 
+pub fn binary(bytes: &[u8]) -> Result<Arc<Module>, TextError> {
+    shader::compile(&Request { code: Code::Binary(bytes), ..request("spirv", "", &Settings::default()) })
+}
+
 pub fn glsl(body: &str) -> Arc<Module> {
     compile("glsl", &format!("#version 450\n{body}")).unwrap()
 }
@@ -83,10 +87,6 @@ fn a_comment_sets_the_spirv_version() {
 
 #[test]
 fn a_binary_is_validated_and_left_unaltered() {
-    let settings = Settings::default();
-    let binary = |bytes: &[u8]| {
-        shader::compile(&Request { code: Code::Binary(bytes), ..request("spirv", "", &settings) })
-    };
     let words = compile("spirv", EMPTY_SPIRV).unwrap().words.clone();
     for order in [u32::to_le_bytes, u32::to_be_bytes] {
         let bytes: Vec<u8> = words.iter().copied().flat_map(order).collect();
