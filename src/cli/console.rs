@@ -133,7 +133,7 @@ pub fn print_error(error: impl Display) {
     writeln!(io::stderr(), "{}", plain(&error.to_string())).ok();
 }
 
-fn plain(text: &str) -> String {
+pub fn plain(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
         if character.is_control() && !matches!(character, '\n' | '\t') {

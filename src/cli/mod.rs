@@ -11,11 +11,14 @@ mod devices;
 mod disasm;
 mod init;
 mod merge;
+mod one_case;
 mod ops;
 mod review;
 mod run;
 mod selection;
+mod show;
 mod summary;
+mod trace;
 mod watch;
 
 use std::process::ExitCode;
@@ -42,6 +45,8 @@ macro_rules! subcommands {
 subcommands! {
     Run => run,
     Check => check,
+    Trace => trace,
+    Show => show,
     Review => review,
     Init => init,
     Devices => devices,

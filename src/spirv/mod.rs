@@ -19,3 +19,11 @@ pub use instruction::suggest_opcode;
 pub use module::{Block, Descriptor, DescriptorKind, Module, Needs};
 pub use sampler::{Sampler, SamplerValue};
 pub use types::{Dimension, ImageType, Scalar};
+
+/// A module as text that `spirv-as` reads.
+pub fn disassemble(words: &[u32]) -> Result<String, String> {
+    use rspirv::binary::Disassemble;
+    let module =
+        rspirv::dr::load_words(words).map_err(|error| format!("cannot print the SPIR-V: {error}"))?;
+    Ok(module.disassemble())
+}

@@ -31,7 +31,7 @@ use crate::diag::Diagnostic;
 use crate::report::CaseResult;
 use crate::settings::Settings;
 
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Sweeps `files`. The program's `main` must begin with [`serve_if_worker`].
 pub fn run(files: &[SuiteFile], options: &Options, listener: &mut dyn Listener) -> Result<Sweep, Diagnostic> {

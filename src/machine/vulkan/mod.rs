@@ -18,9 +18,10 @@ use link::Kernel;
 use turns::Turns;
 
 use super::{Machine, lowered, schedule, with_any_jump};
+use crate::diag::TextError;
 use crate::ir::Parameter;
 use crate::rdna2::launch::{Finished, Launch, Mode, Stop};
-use crate::rdna2::lower::{Grain, Lowered};
+use crate::rdna2::lower::{Grain, Lowered, lower};
 use crate::rdna2::{Program, Target};
 use crate::vulkan::{Device, Pipeline};
 
@@ -73,8 +74,8 @@ impl Key {
 }
 
 /// The shader that runs a program on its own.
-pub fn spirv_words(program: &Program, mode: Mode) -> Result<Vec<u32>, Stop> {
-    Ok(link::link(&[lowered(program, mode, Grain::Branches)?], program.wave, 1).0.words())
+pub fn spirv_words(program: &Program, mode: Mode) -> Result<Vec<u32>, TextError> {
+    Ok(link::link(&[lower(program, mode, Grain::Branches)?], program.wave, 1).0.words())
 }
 
 impl Machine for Vulkan {

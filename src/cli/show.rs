@@ -1,0 +1,91 @@
+//! `gtest show`: what a case's shaders become on their way to a device.
+
+use std::process::ExitCode;
+
+use super::console;
+use super::one_case::OneCase;
+use crate::case::{Dispatch, Environment, Launch};
+use crate::diag::Diagnostic;
+use crate::rdna2::Program;
+use crate::{machine, spirv};
+
+/// Print a case's expanded source, machine code and SPIR-V; needs no device
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  gtest show cases/add.gtest                     Show the file's one case
+  gtest show 'cases/add.gtest::wraps[k=3]'       Show one case of several
+  gtest show cases/add.gtest --only spirv        Print text that spirv-as reads")]
+pub struct Args {
+    #[command(flatten)]
+    case: OneCase,
+    /// Print this part alone, with no headings
+    #[arg(long, value_enum, value_name = "PART")]
+    only: Option<Part>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Part {
+    /// The shader's text with each ${} replaced
+    Source,
+    /// An rdna2 program's offsets, words and instructions
+    Code,
+    /// The module that a Vulkan driver is given
+    Spirv,
+}
+
+pub fn run(Args { case, only }: Args) -> Result<ExitCode, Diagnostic> {
+    let (case, _) = case.build(Environment::default())?;
+    let mut shown = Vec::new();
+    for dispatch in case.dispatches() {
+        let header = &dispatch.shader.header;
+        let place = format!("{}:{}", header.source.path.display(), header.line_column().0);
+        for (part, title) in [(Part::Source, "source"), (Part::Code, "machine code"), (Part::Spirv, "SPIR-V")]
+        {
+            if only.is_some_and(|only| only != part) {
+                continue;
+            }
+            let text = text_of(dispatch, part).map_err(|message| header.error(message))?;
+            let text = text.trim_matches('\n').trim_end();
+            let section = if only.is_some() {
+                text.to_owned()
+            } else {
+                format!("== {title} of the shader at {place}\n{text}\n")
+            };
+            // A shader that runs many times is shown once.
+            if !text.is_empty() && !shown.contains(&section) {
+                console::print(&section);
+                shown.push(section);
+            }
+        }
+    }
+    if shown.is_empty() {
+        Err(case.span.error("no shader of this case has that part"))
+    } else {
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// Empty if the shader has no such part.
+fn text_of(dispatch: &Dispatch, part: Part) -> Result<String, String> {
+    match (part, &dispatch.launch) {
+        (Part::Source, _) => Ok(dispatch.shader.text.clone()),
+        (Part::Code, Launch::Rdna2(run)) => Ok(listing(&run.program)),
+        (Part::Code, Launch::Module(_)) => Ok(String::new()),
+        (Part::Spirv, Launch::Module(run)) => spirv::disassemble(&run.module.words),
+        (Part::Spirv, Launch::Rdna2(run)) => {
+            spirv::disassemble(&machine::spirv_words(&run.program, run.mode).map_err(|error| error.message)?)
+        }
+    }
+}
+
+fn listing(program: &Program) -> String {
+    let lines = program.instructions.iter().map(|located| {
+        let (words, _) = program.code[located.offset as usize..located.next() as usize].as_chunks();
+        let words: Vec<String> =
+            words.iter().map(|&word| format!("{:08x}", u32::from_le_bytes(word))).collect();
+        let target = located.branch_target().map_or(String::new(), |target| format!("  ; -> {target:04x}"));
+        format!("{:04x}:  {:<26}  {}{target}\n", located.offset, words.join(" "), located.instruction)
+    });
+    lines.collect()
+}
