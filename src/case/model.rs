@@ -150,7 +150,7 @@ impl Case {
         &self.files
     }
 
-    pub fn dispatches(&self) -> impl Iterator<Item = &Dispatch> {
+    pub fn dispatches(&self) -> impl DoubleEndedIterator<Item = &Dispatch> {
         self.steps.iter().filter_map(|step| match step {
             Step::Dispatch(dispatch) => Some(dispatch),
             _ => None,

@@ -1,6 +1,7 @@
 //! Runs a built case and judges its results.
 
 mod blame;
+mod dump;
 mod executor;
 mod explain;
 mod judge;
@@ -12,11 +13,13 @@ mod strays;
 mod unordered;
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::time::Instant;
 
 use crate::case::{Case, Dispatch, Launch, Step};
 use crate::diag::Diagnostic;
 use crate::rdna2::launch::Stop;
+pub use dump::dump_folder;
 pub use executor::Executor;
 pub use outcome::{Difference, Entry, LaneMap, Mismatch, Outcome, Record, Status};
 use state::State;
@@ -26,8 +29,14 @@ const LOOP_CUT: &str = "note: the shader has a loop, and some versions of lavapi
 
 /// The outcome has `xfail` applied. Its entry is for the caller to compare with the stored one.
 pub fn run(case: &Case, executor: &mut Executor, deadline: Instant) -> Outcome {
+    run_and_dump(case, executor, deadline, None)
+}
+
+/// Also writes the results of the last dispatch, or of the one that failed, to the folder.
+pub fn run_and_dump(case: &Case, executor: &mut Executor, deadline: Instant, dump: Option<&Path>) -> Outcome {
     let mut run = Run {
         case,
+        dump,
         executor,
         deadline,
         state: State::default(),
@@ -87,6 +96,7 @@ fn ended(status: Status, message: impl Into<String>) -> Ended {
 
 struct Run<'a> {
     case: &'a Case,
+    dump: Option<&'a Path>,
     executor: &'a mut Executor,
     deadline: Instant,
     state: State,
@@ -120,6 +130,10 @@ impl Run<'_> {
         self.state.poison_unset_registers(&after);
         let judge = judge::Judge::new(self.case, dispatch, &self.state, &after, self.deadline);
         let judgement = judge.run(&mut self.records)?;
+        let is_last = || self.case.dispatches().next_back().is_some_and(|last| std::ptr::eq(last, dispatch));
+        if let Some(folder) = self.dump.filter(|_| !judgement.failures.is_empty() || is_last()) {
+            dump::write(folder, self.case, &after)?;
+        }
         self.compared += judgement.compared;
         if !judgement.failures.is_empty() {
             let mut texts = blame::texts(&judge, &judgement.failures);

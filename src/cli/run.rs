@@ -51,6 +51,9 @@ pub struct Args {
     /// Turn on Vulkan's validation layer; a message from it fails the case
     #[arg(long)]
     validate: bool,
+    /// Write each case's buffers and checked registers under DIR, as .npy files
+    #[arg(long, value_name = "DIR")]
+    dump: Option<PathBuf>,
     /// List the N slowest cases [default: the 5 slowest that took over a second]
     #[arg(long, value_name = "N")]
     slowest: Option<usize>,
@@ -79,6 +82,7 @@ pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
         snapshots: args.policy()?,
         repeat: args.repeat,
         validate: args.validate,
+        dump: args.dump.clone(),
         ..args.selection.options(Task::Run)?
     };
     if args.watch {
@@ -167,6 +171,9 @@ impl Args {
     fn targets(&self) -> Result<Vec<Target>, Diagnostic> {
         if self.device.as_deref() != Some("all") {
             return Ok(vec![Target::named(self.device.as_deref())]);
+        }
+        if self.dump.is_some() {
+            return Err(Diagnostic::new("--dump needs one device, and not `--device all`"));
         }
         let devices = vulkan::list().map_err(|error| Diagnostic::new(error.to_string()))?;
         Ok(devices.iter().map(|device| Target::Vulkan(device.index.to_string())).collect())

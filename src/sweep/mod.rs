@@ -61,6 +61,8 @@ pub struct Options {
     pub repeat: NonZeroU32,
     pub fail_fast: bool,
     pub validate: bool,
+    /// Where to write results as `.npy` files.
+    pub dump: Option<PathBuf>,
     /// Passes on what drivers print.
     pub show_output: bool,
     /// Ends the sweep early once it is set.
@@ -81,6 +83,7 @@ impl Options {
             repeat: NonZeroU32::MIN,
             fail_fast: false,
             validate: false,
+            dump: None,
             show_output: false,
             interrupt: Arc::default(),
         }

@@ -86,6 +86,7 @@ impl<'a> Pool<'a> {
         let setup = Setup {
             target: (options.task == Task::Run).then(|| options.target.clone()),
             validate: options.validate,
+            dump: options.dump.clone().map(Into::into),
             seed: options.seed,
             snapshots_off: options.snapshots.is_off(),
         };

@@ -21,6 +21,7 @@ pub struct Setup {
     /// `None` opens no device: a case passes once it is built.
     pub target: Option<Target>,
     pub validate: bool,
+    pub dump: Option<OsString>,
     pub seed: Option<u64>,
     pub snapshots_off: bool,
 }

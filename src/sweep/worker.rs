@@ -99,7 +99,12 @@ struct Worker {
     suite: Option<(PathBuf, Rc<Environment>)>,
     /// The files used last, the latest at the back.
     files: VecDeque<Rc<OpenFile>>,
-    slots: Vec<Option<Case>>,
+    slots: Vec<Option<Slot>>,
+}
+
+struct Slot {
+    case: Case,
+    dump: Option<PathBuf>,
 }
 
 struct OpenFile {
@@ -152,12 +157,18 @@ impl Worker {
         Ok(environment)
     }
 
-    fn build(&mut self, path: &Path, index: usize, hash: u64, limit: Duration) -> Result<Case, Box<Outcome>> {
+    fn build(&mut self, path: &Path, index: usize, hash: u64, limit: Duration) -> Result<Slot, Box<Outcome>> {
         let deadline = Instant::now() + limit;
         let built = self.open(path).and_then(|file| {
             let plan = file.contents.cases.get(index).filter(|plan| name_hash(plan.name()) == hash);
             let changed = || Diagnostic::new(format!("{} changed during the run", path.display()));
-            plan.ok_or_else(changed)?.build(&file.environment, deadline)
+            let plan = plan.ok_or_else(changed)?;
+            let dump = self.setup.dump.as_ref().map(|directory| {
+                let path = absolute(path);
+                let from_root = path.strip_prefix(root_of(&path)).expect("a file lies under its root");
+                check::dump_folder(&Path::new(directory).join(from_root), plan.name())
+            });
+            Ok(Slot { case: plan.build(&file.environment, deadline)?, dump })
         });
         built.map_err(|error| {
             let status = if Instant::now() >= deadline { Status::Timeout } else { Status::Error };
@@ -166,10 +177,10 @@ impl Worker {
     }
 
     /// Puts a built case in its slot, if it is to be run.
-    fn keep(&mut self, slot: usize, built: Result<Case, Box<Outcome>>) -> Built {
+    fn keep(&mut self, slot: usize, built: Result<Slot, Box<Outcome>>) -> Built {
         self.slots.resize_with(slot, || None);
-        let case = match built {
-            Ok(case) => case,
+        let Slot { case, dump } = match built {
+            Ok(slot) => slot,
             Err(outcome) => {
                 return Built { outcome: Some(*outcome), may_share_pipeline: false, files_read: Vec::new() };
             }
@@ -184,21 +195,21 @@ impl Worker {
         let may_share_pipeline =
             self.executor.as_ref().is_some_and(|executor| executor.may_share_pipeline(&case));
         let files_read = os_strings(case.files());
-        self.slots.push(outcome.is_none().then_some(case));
+        self.slots.push(outcome.is_none().then_some(Slot { case, dump }));
         Built { outcome, may_share_pipeline, files_read }
     }
 
     fn prepare(&mut self) {
         if let Some(executor) = &mut self.executor {
-            executor.prepare(&self.slots.iter().flatten().collect::<Vec<_>>());
+            executor.prepare(&self.slots.iter().flatten().map(|slot| &slot.case).collect::<Vec<_>>());
         }
     }
 
     fn run(&mut self, slot: usize, limit: Duration) -> Ran {
-        let (Some(case), Some(executor)) = (&self.slots[slot], &mut self.executor) else {
+        let (Some(Slot { case, dump }), Some(executor)) = (&self.slots[slot], &mut self.executor) else {
             unreachable!("a case that is built without an outcome has a slot and a device")
         };
-        let mut outcome = check::run(case, executor, Instant::now() + limit);
+        let mut outcome = check::run_and_dump(case, executor, Instant::now() + limit, dump.as_deref());
         let messages = executor.take_validation_messages();
         if !messages.is_empty() {
             // An `xfail` excuses a wrong result, not a misuse of the driver.

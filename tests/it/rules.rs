@@ -97,6 +97,16 @@ fn rdna2_shaders() {
 }
 
 #[test]
+fn bindings_and_device_limits() {
+    holds_on(vulkan(), "bindings.txt");
+}
+
+#[test]
+fn images_and_samplers() {
+    holds_on(vulkan(), "images.txt");
+}
+
+#[test]
 fn other_shaders() {
     holds_on(vulkan(), "modules.txt");
 }

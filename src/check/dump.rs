@@ -1,0 +1,95 @@
+//! Writes a dispatch's results as NumPy arrays: each buffer, and each register that a check reads.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use npyz::{DType, Field, WriteOptions, WriterBuilder};
+
+use super::state::State;
+use crate::case::Case;
+use crate::diag::Diagnostic;
+use crate::formula::{Memory, Record, Type};
+use crate::num::ScalarType;
+
+const LONGEST_NAME: usize = 100;
+
+pub(super) fn write(folder: &Path, case: &Case, results: &State) -> Result<(), Diagnostic> {
+    let write_all = || {
+        fs::create_dir_all(folder)?;
+        results.memories().try_for_each(|memory| {
+            let bytes = results.get(memory);
+            let cells =
+                |scalar: ScalarType| Type::array(Type::Scalar(scalar), (bytes.len() / scalar.bytes()) as u64);
+            let ty = match memory {
+                Memory::Buffer(index) => case.buffers[index].ty.clone(),
+                Memory::Exec | Memory::Vcc => cells(ScalarType::U64),
+                _ => cells(ScalarType::U32),
+            };
+            write_array(&folder.join(format!("{}.npy", memory.name(&case.buffers))), &ty, bytes)
+        })
+    };
+    write_all().map_err(|error| Diagnostic::new(format!("cannot dump to {}: {error}", folder.display())))
+}
+
+/// A folder of its own for each case. A name that had to change ends in a hash of the whole.
+pub fn dump_folder(file: &Path, case: &str) -> PathBuf {
+    let is_safe = |character: char| character.is_ascii_alphanumeric() || " _-=,[]".contains(character);
+    let safe: String = case.chars().take(LONGEST_NAME).map(|it| if is_safe(it) { it } else { '_' }).collect();
+    let is_whole = safe == case && !case.is_empty();
+    file.with_extension("").join(if is_whole {
+        safe
+    } else {
+        format!("{safe}~{:.8}", blake3::hash(case.as_bytes()).to_hex())
+    })
+}
+
+fn write_array(path: &Path, ty: &Type, bytes: &[u8]) -> io::Result<()> {
+    let options = WriteOptions::new_header_only().dtype(dtype(ty.innermost())).shape(&ty.dimensions());
+    options.writer(File::create(path)?).write_header_only()?.write_all(bytes)
+}
+
+fn dtype(ty: &Type) -> DType {
+    match ty {
+        // NumPy has no bf16, so it gets the bits.
+        Type::Scalar(ScalarType::Bf16) => plain("<u2"),
+        Type::Scalar(scalar) => plain(&format!("<{}{}", &scalar.name()[..1], scalar.bytes())),
+        Type::Array(element, length) => DType::Array(*length, Box::new(dtype(element))),
+        Type::Record(record) => DType::Record(fields(record, ty.bytes())),
+    }
+}
+
+/// NumPy reads a field with no name as padding.
+fn fields(record: &Record, bytes: u64) -> Vec<Field> {
+    let padding =
+        |bytes: u64| (bytes > 0).then(|| Field { name: String::new(), dtype: plain(&format!("|V{bytes}")) });
+    let (mut fields, mut end) = (Vec::new(), 0);
+    for field in &record.fields {
+        fields.extend(padding(field.offset - end));
+        fields.push(Field { name: field.name.clone(), dtype: dtype(&field.ty) });
+        end = field.offset + field.ty.bytes();
+    }
+    fields.extend(padding(bytes - end));
+    fields
+}
+
+fn plain(name: &str) -> DType {
+    DType::Plain(name.parse().expect("NumPy has every width of ours"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_name_leaves_its_files_folder_or_takes_anothers() {
+        let folder = |name| dump_folder(Path::new("cases/a.gtest"), name);
+        assert_eq!(folder("carry[T=u32]"), Path::new("cases/a/carry[T=u32]"));
+        let long = "x".repeat(300);
+        let folders = ["..", "", "/etc", "a/b", "a_b", "a:b", &long, &long[1..]].map(folder);
+        assert!(
+            folders.iter().all(|it| it.parent() == Some(Path::new("cases/a")) && it.as_os_str().len() < 128)
+        );
+        assert_eq!(std::collections::BTreeSet::from(folders).len(), 8);
+    }
+}
