@@ -74,7 +74,12 @@ fn text_of(dispatch: &Dispatch, part: Part) -> Result<String, String> {
         (Part::Code, Launch::Module(_)) => Ok(String::new()),
         (Part::Spirv, Launch::Module(run)) => spirv::disassemble(&run.module.words),
         (Part::Spirv, Launch::Rdna2(run)) => {
-            spirv::disassemble(&machine::spirv_words(&run.program, run.mode).map_err(|error| error.message)?)
+            let modules = machine::spirv_modules(&run.program, run.mode).map_err(|error| error.message)?;
+            Ok(modules
+                .iter()
+                .map(|words| spirv::disassemble(words))
+                .collect::<Result<Vec<_>, _>>()?
+                .join("\n\n"))
         }
     }
 }

@@ -12,7 +12,7 @@ mod vulkan;
 use std::sync::Arc;
 
 pub use cpu::{Cpu, trace};
-pub use vulkan::{Vulkan, spirv_words};
+pub use vulkan::{Vulkan, spirv_modules};
 
 use crate::rdna2::Program;
 use crate::rdna2::launch::{Finished, Launch, Mode, Stop};

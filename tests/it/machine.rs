@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gtest_engine::machine::{Cpu, Machine, Vulkan, spirv_words};
+use gtest_engine::machine::{Cpu, Machine, Vulkan, spirv_modules};
 use gtest_engine::rdna2::launch::{
     FIRST_BUFFER_ADDRESS, Grid, Launch, Mode, Region, Register, Registers, Stop,
 };
@@ -108,7 +108,9 @@ pub fn on_vulkan(test: impl FnOnce(&mut Vulkan)) {
 }
 
 pub fn assert_valid(program: &Program) {
-    crate::shaders::binary(bytemuck::cast_slice(&spirv_words(program, Mode::default()).unwrap())).unwrap();
+    for module in spirv_modules(program, Mode::default()).unwrap() {
+        crate::shaders::binary(bytemuck::cast_slice(&module)).unwrap();
+    }
 }
 
 fn by_lane(lanes: u32, value: impl Fn(u32) -> u32) -> Vec<u32> {
@@ -368,6 +370,30 @@ fn merged_programs_keep_their_own_results_and_faults() {
         vulkan.prepare(&programs);
         assert_eq!(programs.each_ref().map(|(program, _)| setup.run_on(vulkan, program)), expected);
     });
+}
+
+#[test]
+fn a_loop_may_span_several_shaders() {
+    let setup = Setup { threads: 64, lds: 256, ..ONE_WAVE };
+    let text = "v_lshlrev_b32 v3, 2, v0
+         v_mov_b32 v2, v0
+         s_mov_b32 s4, 2
+         again: ds_write_b32 v3, v2
+         .rept 3400
+         v_mad_u32_u24 v2, v2, 3, v0
+         .endr
+         ds_read_b32 v4, v3
+         s_waitcnt lgkmcnt(0)
+         v_xor_b32 v2, v2, v4
+         s_sub_u32 s4, s4, 1
+         s_cbranch_scc0 again";
+    assert!(spirv_modules(&setup.program(text), Mode::default()).unwrap().len() > 1);
+    let round =
+        |tid: u32, start: u32| (0..3400).fold(start, |value, _| (value & 0xff_ffff) * 3 + tid) ^ start;
+    assert_eq!(
+        setup.run(text).unwrap().v2,
+        by_lane(64, |tid| (0..3).fold(tid, |value, _| round(tid, value)))
+    );
 }
 
 #[test]

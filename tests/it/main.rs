@@ -15,4 +15,5 @@ mod waitcnt;
 mod suite;
 
 mod assembler_commands;
+mod debugging;
 mod sweep;

@@ -2,13 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
+use super::pages;
 use super::services::{FIRST_SHARED, Service, Services};
 use super::split::split;
 use crate::ir::{Access, Block, Op, Position, Variable};
 use crate::machine::state::Slots;
 use crate::rdna2::lower::Lowered;
 use crate::spirv::emit::Shader;
+use crate::vulkan::Pipeline;
 
 /// What calling a service adds to the time to compile, counted in arithmetic nodes.
 const CALL_SIZE: usize = 40;
@@ -17,14 +20,24 @@ const CALL_SIZE: usize = 40;
 /// a pass over the whole shader.
 const LOOP_GROWTH: usize = 2500;
 
-/// What the host must know of a shader.
+/// The shaders of some programs, and what the host must know to run them.
 pub struct Kernel {
+    pub pages: Vec<Page>,
+    /// A page that has the block at each position.
+    pub page_at: HashMap<u32, usize>,
     pub programs: Vec<Member>,
     /// How many the state buffer holds.
     pub variables: usize,
     pub has_memory: bool,
     /// By the position that the memory unit returns to.
     pub accesses: HashMap<u32, Access>,
+}
+
+pub struct Page {
+    pub words: Vec<u32>,
+    pub bindings: u32,
+    /// Made when a wave first needs it.
+    pub pipeline: OnceLock<Arc<Pipeline>>,
 }
 
 pub struct Member {
@@ -36,7 +49,7 @@ pub struct Member {
 
 type Uses = HashMap<Service, usize>;
 
-pub fn link(programs: &[Lowered], lanes: u32, banks: u32) -> (Shader, Kernel) {
+pub fn link(programs: &[Lowered], lanes: u32, banks: u32) -> Kernel {
     let uses = count_uses(programs);
     let mut services = Services::after(programs.iter().map(|program| program.blocks.len() as u32).sum());
     let mut shader =
@@ -68,13 +81,23 @@ pub fn link(programs: &[Lowered], lanes: u32, banks: u32) -> (Shader, Kernel) {
         Member { slots, base, entry: Position::from_word(entry.word() + base) }
     });
     let programs = members.collect();
-    let kernel = Kernel {
+    let (variables, has_memory) = (shader.variables as usize, shader.banks > 0);
+    let pages = pages::cut(shader, first_service);
+    let positions = pages
+        .iter()
+        .enumerate()
+        .flat_map(|(index, page)| page.blocks.iter().map(move |&(position, _)| (position, index)));
+    Kernel {
+        page_at: positions.collect(),
+        pages: pages
+            .iter()
+            .map(|page| Page { words: page.words(), bindings: page.bindings(), pipeline: OnceLock::new() })
+            .collect(),
         programs,
-        variables: shader.variables as usize,
-        has_memory: shader.banks > 0,
+        variables,
+        has_memory,
         accesses: services.accesses,
-    };
-    (shader, kernel)
+    }
 }
 
 /// Beside others, each round of a loop would cost more, and indexed access would slow them all.

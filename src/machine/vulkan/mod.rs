@@ -6,6 +6,7 @@
 mod heap;
 mod link;
 mod memory_unit;
+mod pages;
 mod services;
 mod split;
 mod turns;
@@ -19,15 +20,14 @@ use turns::Turns;
 
 use super::{Machine, lowered, schedule, with_any_jump};
 use crate::diag::TextError;
-use crate::ir::Parameter;
 use crate::rdna2::launch::{Finished, Launch, Mode, Stop};
 use crate::rdna2::lower::{Grain, Lowered, lower};
 use crate::rdna2::{Program, Target};
-use crate::vulkan::{Device, Pipeline};
+use crate::vulkan::Device;
 
-/// How many programs, and how many pipelines among them, are kept for reuse.
+/// How many programs, and how many kernels among them, are kept for reuse.
 const KEPT_PROGRAMS: usize = 1024;
-const KEPT_PIPELINES: usize = 32;
+const KEPT_KERNELS: usize = 32;
 
 /// Programs share a pipeline up to this many nodes. Beyond, compile time grows faster than size.
 const MERGED_NODES: usize = 3000;
@@ -39,13 +39,8 @@ const MERGED_LANES: usize = 1 << 14;
 pub struct Vulkan {
     device: Arc<Device>,
     /// With the program's index in the kernel. The least recently used is first.
-    compiled: IndexMap<Key, (Arc<Compiled>, usize)>,
+    compiled: IndexMap<Key, (Arc<Kernel>, usize)>,
     upcoming: Vec<(Arc<Program>, Mode)>,
-}
-
-struct Compiled {
-    kernel: Kernel,
-    pipeline: Arc<Pipeline>,
 }
 
 /// Everything that a program's SPIR-V depends on.
@@ -73,9 +68,10 @@ impl Key {
     }
 }
 
-/// The shader that runs a program on its own.
-pub fn spirv_words(program: &Program, mode: Mode) -> Result<Vec<u32>, TextError> {
-    Ok(link::link(&[lower(program, mode, Grain::Branches)?], program.wave, 1).0.words())
+/// The shaders that run a program on its own: one, unless it is large.
+pub fn spirv_modules(program: &Program, mode: Mode) -> Result<Vec<Vec<u32>>, TextError> {
+    let kernel = link::link(&[lower(program, mode, Grain::Branches)?], program.wave, 1);
+    Ok(kernel.pages.into_iter().map(|page| page.words).collect())
 }
 
 impl Machine for Vulkan {
@@ -84,8 +80,8 @@ impl Machine for Vulkan {
         let (banks, may_merge) = (layout.bank_count(), launch.grid.lanes() <= MERGED_LANES);
         with_any_jump(|grain| {
             let key = Key { grain, banks, may_merge, ..Key::new(program, launch.mode) };
-            let (compiled, index) = self.compile(program, key)?;
-            let mut turns = Turns::new(&self.device, &compiled, index, &layout, launch)?;
+            let (kernel, index) = self.compile(program, key)?;
+            let mut turns = Turns::new(&self.device, &kernel, index, &layout, launch)?;
             let registers = schedule::run(&mut turns, program, launch)?;
             Ok(Finished { registers, memory: turns.into_contents()? })
         })
@@ -101,7 +97,7 @@ impl Vulkan {
         Vulkan { device, compiled: IndexMap::new(), upcoming: Vec::new() }
     }
 
-    fn compile(&mut self, program: &Program, key: Key) -> Result<(Arc<Compiled>, usize), Stop> {
+    fn compile(&mut self, program: &Program, key: Key) -> Result<(Arc<Kernel>, usize), Stop> {
         if let Some(index) = self.compiled.get_index_of(&key) {
             self.compiled.move_index(index, self.compiled.len() - 1);
             return Ok(self.compiled[&key].clone());
@@ -111,13 +107,10 @@ impl Vulkan {
             self.add_upcoming(&mut members, program.wave);
         }
         let (keys, programs): (Vec<Key>, Vec<_>) = members.into_iter().unzip();
-        let (shader, kernel) = link::link(&programs, program.wave, key.banks);
-        let pipeline =
-            self.device.pipeline(&shader.words(), shader.bindings(), 4 * Parameter::COUNT as u32)?;
-        let compiled = Arc::new(Compiled { kernel, pipeline });
+        let kernel = Arc::new(link::link(&programs, program.wave, key.banks));
         self.make_room(keys.len());
-        self.compiled.extend(keys.into_iter().zip(0..).map(|(key, index)| (key, (compiled.clone(), index))));
-        Ok((compiled, 0))
+        self.compiled.extend(keys.into_iter().zip(0..).map(|(key, index)| (key, (kernel.clone(), index))));
+        Ok((kernel, 0))
     }
 
     /// Adds the next programs that have no pipeline yet, while they fit.
@@ -144,15 +137,14 @@ impl Vulkan {
 
     fn make_room(&mut self, programs: usize) {
         loop {
-            let mut pipelines: Vec<_> =
-                self.compiled.values().map(|(compiled, _)| Arc::as_ptr(compiled)).collect();
-            let Some(&oldest) = pipelines.first() else { return };
-            pipelines.sort_unstable();
-            pipelines.dedup();
-            if pipelines.len() < KEPT_PIPELINES && self.compiled.len() + programs <= KEPT_PROGRAMS {
+            let mut kernels: Vec<_> = self.compiled.values().map(|(kernel, _)| Arc::as_ptr(kernel)).collect();
+            let Some(&oldest) = kernels.first() else { return };
+            kernels.sort_unstable();
+            kernels.dedup();
+            if kernels.len() < KEPT_KERNELS && self.compiled.len() + programs <= KEPT_PROGRAMS {
                 return;
             }
-            self.compiled.retain(|_, (compiled, _)| Arc::as_ptr(compiled) != oldest);
+            self.compiled.retain(|_, (kernel, _)| Arc::as_ptr(kernel) != oldest);
         }
     }
 }

@@ -21,6 +21,9 @@ use super::{CODE_ADDRESS, Program};
 use crate::diag::TextError;
 use crate::ir::{self, Block, Builder, Op, Position, Value, Wide};
 
+/// In instructions. A shader can only be cut between blocks.
+const LONGEST_BLOCK: usize = 512;
+
 /// How finely a program is cut into blocks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Grain {
@@ -98,8 +101,9 @@ impl<'a> Plan<'a> {
         let mut plan = Plan { program, mode: Some(mode.bits()), starts: Vec::new() };
         let mut starts = BTreeSet::from([program.entry]);
         let mut previous_end = None;
-        for located in &program.instructions {
-            if grain == Grain::Instructions || previous_end != Some(located.offset) {
+        let longest = if grain == Grain::Instructions { 1 } else { LONGEST_BLOCK };
+        for (index, located) in program.instructions.iter().enumerate() {
+            if index % longest == 0 || previous_end != Some(located.offset) {
                 starts.insert(located.offset);
             }
             starts.extend(located.branch_target().into_iter().flat_map(|target| [target, located.next()]));

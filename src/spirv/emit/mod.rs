@@ -11,9 +11,10 @@ mod module;
 mod nodes;
 mod state;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-use module::Module;
+use module::{Id, Module};
 use rspirv::spirv::Op;
 
 use crate::ir::{self, Block, Parameter, Position};
@@ -54,13 +55,19 @@ impl Shader {
         m.store(m.position, position);
         let runs = m.below(position, Position::Waiting(0).word());
         m.when(runs, |m| {
-            m.load_state();
+            m.load_state(&self.variables_of(|_| true));
             if self.repeats {
-                m.repeat_within(0..Position::Waiting(0).word(), |m| self.emit_blocks(m));
+                m.repeat(|m| {
+                    let before = m.load(m.position);
+                    self.emit_blocks(m);
+                    // A wave that stays put is at a block of another shader, or at worst resumes later.
+                    let has_moved = m.bit(Op::INotEqual, [m.load(m.position), before]);
+                    m.bit(Op::LogicalAnd, [has_moved, m.may_go_on(0..Position::Waiting(0).word())])
+                });
             } else {
                 self.emit_blocks(m);
             }
-            m.store_state();
+            m.store_state(&self.variables_of(ir::Op::has_effect));
         });
         m.when(m.below(m.lane, 1), |m| {
             let after = m.word(Op::IAdd, [before, m.constant(1)]);
@@ -71,6 +78,11 @@ impl Shader {
 
     pub fn bindings(&self) -> u32 {
         if self.banks == 0 { Binding::Regions as u32 } else { Binding::FirstBank as u32 + self.banks }
+    }
+
+    fn variables_of(&self, counts: fn(&ir::Op) -> bool) -> BTreeSet<u32> {
+        let ops = self.blocks.iter().flat_map(|(_, block)| &block.nodes).map(|node| &node.op);
+        ops.filter(|op| counts(op)).flat_map(ir::Op::variables).map(|variable| variable.0).collect()
     }
 
     /// The variables that some node reaches by a computed index.
@@ -96,7 +108,10 @@ impl Shader {
         for range in &self.loops {
             emit_run(m, &self.blocks[done..range.start]);
             let first = self.blocks[range.start].0;
-            m.repeat_within(first..first + range.len() as u32, |m| emit_run(m, &self.blocks[range.clone()]));
+            m.repeat(|m| {
+                emit_run(m, &self.blocks[range.clone()]);
+                m.may_go_on(first..first + range.len() as u32)
+            });
             done = range.end;
         }
         emit_run(m, &self.blocks[done..]);
@@ -104,13 +119,10 @@ impl Shader {
 }
 
 impl Module {
-    /// Repeats `body` while the wave is at one of `positions` and has fuel.
-    fn repeat_within(&self, positions: Range<u32>, body: impl FnOnce(&Module)) {
-        self.repeat(|m| {
-            body(m);
-            let distance = m.word(Op::ISub, [m.load(m.position), m.constant(positions.start)]);
-            let has_fuel = m.bit(Op::ULessThan, [m.load(m.rounds), m.parameter(Parameter::Fuel)]);
-            m.bit(Op::LogicalAnd, [m.below(distance, positions.len() as u32), has_fuel])
-        });
+    /// Whether the wave is at one of `positions` and has fuel.
+    fn may_go_on(&self, positions: Range<u32>) -> Id {
+        let distance = self.word(Op::ISub, [self.load(self.position), self.constant(positions.start)]);
+        let has_fuel = self.bit(Op::ULessThan, [self.load(self.rounds), self.parameter(Parameter::Fuel)]);
+        self.bit(Op::LogicalAnd, [self.below(distance, positions.len() as u32), has_fuel])
     }
 }

@@ -3,6 +3,7 @@
 //! On software drivers an access to a buffer or to an array takes some 30 times as long to compile
 //! as a select. So a loop has one access, and selects the variable that it is for.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use rspirv::spirv::Op;
@@ -12,53 +13,69 @@ use super::module::{Id, Module};
 use crate::ir::Parameter;
 
 /// Variables per loop. Each round has a select for each of them.
-const RUN: usize = 32;
+const RUN: u32 = 32;
 
 impl Module {
-    pub fn load_state(&self) {
+    pub fn load_state(&self, used: &BTreeSet<u32>) {
         // Every variable needs a value for its select to keep.
-        self.variables.iter().for_each(|&variable| self.store(variable, self.constant(0)));
-        for run in self.runs() {
+        used.iter().for_each(|&number| self.store(self.variables[number as usize], self.constant(0)));
+        for run in self.runs(used) {
             self.for_each_row(&run, |m, index, place| {
                 let word = m.load(place);
                 if run == m.indexed {
                     return m.store(m.variable_at(run.start, index), word);
                 }
-                for (variable, is_it) in m.candidates(&run, index) {
-                    m.store(variable, m.word(Op::Select, [is_it, word, m.load(variable)]));
+                for &number in used.range(run.clone()) {
+                    let variable = m.variable(number);
+                    m.store(
+                        variable,
+                        m.word(Op::Select, [m.is(index, number - run.start), word, m.load(variable)]),
+                    );
                 }
             });
         }
     }
 
-    pub fn store_state(&self) {
-        for run in self.runs() {
+    pub fn store_state(&self, written: &BTreeSet<u32>) {
+        for run in self.runs(written) {
             self.for_each_row(&run, |m, index, place| {
-                let choose =
-                    |others, (variable, is_it)| m.word(Op::Select, [is_it, m.load(variable), others]);
-                let word = if run == m.indexed {
-                    m.load(m.variable_at(run.start, index))
-                } else {
-                    m.candidates(&run, index).fold(m.constant(0), choose)
-                };
-                m.store(place, word);
+                if run == m.indexed {
+                    return m.store(place, m.load(m.variable_at(run.start, index)));
+                }
+                let (mut word, mut rows) = (m.constant(0), 0);
+                for &number in written.range(run.clone()) {
+                    word = m.word(
+                        Op::Select,
+                        [m.is(index, number - run.start), m.load(m.variable(number)), word],
+                    );
+                    rows |= 1 << (number - run.start);
+                }
+                let is_written = m.word(
+                    Op::BitwiseAnd,
+                    [m.word(Op::ShiftRightLogical, [m.constant(rows), index]), m.constant(1)],
+                );
+                m.when(m.is(is_written, 1), |m| m.store(place, word));
             });
         }
     }
 
-    fn runs(&self) -> impl Iterator<Item = Range<u32>> {
-        let cut = |all: Range<u32>| {
-            all.clone().step_by(RUN).map(move |first| first..all.end.min(first + RUN as u32))
-        };
-        let plain = [0..self.indexed.start, self.indexed.end..self.variables.len() as u32];
-        plain.into_iter().flat_map(cut).chain([self.indexed.clone()]).filter(|run| !run.is_empty())
+    /// Ranges that cover `variables`: the indexed ones, and others of at most `RUN`.
+    fn runs(&self, variables: &BTreeSet<u32>) -> Vec<Range<u32>> {
+        let mut runs: Vec<Range<u32>> = Vec::new();
+        for &number in variables {
+            let is_plain = |run: &Range<u32>| run.start >= self.indexed.end || number < self.indexed.start;
+            match runs.last_mut() {
+                Some(run) if run.contains(&number) => {}
+                _ if self.indexed.contains(&number) => runs.push(self.indexed.clone()),
+                Some(run) if is_plain(run) && number < run.start + RUN => run.end = number + 1,
+                _ => runs.push(number..number + 1),
+            }
+        }
+        runs
     }
 
-    /// Each variable of the run, and whether it is the one at `index`.
-    fn candidates(&self, run: &Range<u32>, index: Id) -> impl Iterator<Item = (Id, Id)> {
-        (0..).zip(run.clone()).map(move |(own, number)| {
-            (self.variable(number), self.bit(Op::IEqual, [index, self.constant(own)]))
-        })
+    fn is(&self, word: Id, number: u32) -> Id {
+        self.bit(Op::IEqual, [word, self.constant(number)])
     }
 
     /// Calls `copy` with each index into the run, and that variable's place in the state buffer.

@@ -1,0 +1,54 @@
+//! Cuts a large shader into several, each with a copy of the services that it calls.
+//!
+//! A driver's time to compile grows faster than the shader, and a page that no wave reaches is never
+//! compiled. All pages share the state buffer. A wave whose next block is on another page stops, and
+//! the host dispatches that one.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use crate::ir::Block;
+use crate::spirv::emit::Shader;
+
+/// About how many nodes a page has, besides its services.
+const PAGE_NODES: usize = 6000;
+
+/// `whole` has its services from the block `first_service` on.
+pub fn cut(whole: Shader, first_service: usize) -> Vec<Shader> {
+    let ranges = ranges(&whole, first_service);
+    if ranges.len() <= 1 {
+        return vec![whole];
+    }
+    let page = |range: Range<usize>| {
+        let called: HashSet<u32> =
+            whole.blocks[range.clone()].iter().filter_map(|(_, block)| block.next.constant()).collect();
+        let services =
+            (first_service..whole.blocks.len()).filter(|&index| called.contains(&whole.blocks[index].0));
+        let kept: Vec<usize> = range.chain(services).collect();
+        let moved = |span: &Range<usize>| {
+            Some(kept.binary_search(&span.start).ok()?..kept.binary_search(&(span.end - 1)).ok()? + 1)
+        };
+        let blocks = kept.iter().map(|&index| whole.blocks[index].clone()).collect();
+        Shader { blocks, loops: whole.loops.iter().filter_map(moved).collect(), repeats: true, ..whole }
+    };
+    ranges.into_iter().map(page).collect()
+}
+
+/// A loop that has no calls stays in one piece, unless it is larger than a page by itself.
+fn ranges(whole: &Shader, end: usize) -> Vec<Range<usize>> {
+    let size =
+        |blocks: &[(u32, Block)]| blocks.iter().map(|(_, block)| block.nodes.len() + 10).sum::<usize>();
+    let total = size(&whole.blocks[..end]);
+    let target = total / (total / PAGE_NODES).max(1);
+    let small_loops = whole.loops.iter().filter(|&span| size(&whole.blocks[span.clone()]) <= PAGE_NODES);
+    let inside_loops: HashSet<usize> = small_loops.flat_map(|span| span.start + 1..span.end).collect();
+    let (mut ranges, mut first, mut nodes) = (Vec::new(), 0, 0);
+    for next in 1..=end {
+        nodes += size(&whole.blocks[next - 1..next]);
+        if next == end || (nodes >= target && !inside_loops.contains(&next)) {
+            ranges.push(first..next);
+            (first, nodes) = (next, 0);
+        }
+    }
+    ranges
+}
