@@ -30,6 +30,8 @@ pub mod syntax;
 
 pub mod case;
 
+pub mod runner;
+
 pub mod settings;
 
 pub mod report;

@@ -5,3 +5,5 @@ pub type Contents = Box<dyn AsRef<[u8]> + Send + Sync>;
 
 /// The byte that fills every register, buffer and LDS word that nothing has set.
 pub const POISON: u8 = 0xCD;
+
+pub const POISON_WORD: u32 = u32::from_ne_bytes([POISON; 4]);

@@ -15,7 +15,7 @@ use crate::spirv::Module;
 use crate::syntax::ast;
 use crate::vulkan::Subgroup;
 
-const MAX_RDNA2_THREADS: usize = 1024;
+pub const MAX_RDNA2_THREADS: usize = 1024;
 
 /// The settings that last from one dispatch to the next, and what the dispatches have used.
 #[derive(Default)]

@@ -28,6 +28,8 @@ use std::time::Instant;
 use crate::diag::{Diagnostic, Span};
 use crate::shader;
 use crate::syntax::ast::Statement;
+pub use declarations::MAX_LANES;
+pub use dispatch::MAX_RDNA2_THREADS;
 pub use load::{load, load_source};
 pub use model::{
     Case, Check, CheckKind, Comparison, Dispatch, Formulas, Launch, ModuleRun, Rdna2Run, Step, Store, Write,

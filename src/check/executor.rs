@@ -18,13 +18,15 @@ pub struct Executor {
     machine: Box<dyn Machine>,
     device: Option<Arc<Device>>,
     driver: String,
+    /// It is there to test `rdna2` alone, so a case in another language is none of its business.
+    skips_modules: bool,
 }
 
 impl Executor {
     pub fn vulkan(device: Device) -> Executor {
         let device = Arc::new(device);
         let machine = Box::new(machine::Vulkan::new(Arc::clone(&device)));
-        Executor { machine, driver: device.info.driver.clone(), device: Some(device) }
+        Executor { machine, driver: device.info.driver.clone(), device: Some(device), skips_modules: false }
     }
 
     pub fn cpu() -> Executor {
@@ -33,7 +35,16 @@ impl Executor {
 
     /// One that runs `rdna2` alone.
     pub fn of_machine(machine: Box<dyn Machine>, driver: &str) -> Executor {
-        Executor { machine, device: None, driver: driver.to_owned() }
+        Executor { machine, device: None, driver: driver.to_owned(), skips_modules: false }
+    }
+
+    /// One whose machine is a runner.
+    pub fn of_runner(runner: Box<dyn Machine>) -> Executor {
+        Executor { skips_modules: true, ..Executor::of_machine(runner, "runner") }
+    }
+
+    pub fn into_machine(self) -> Box<dyn Machine> {
+        self.machine
     }
 
     pub fn driver(&self) -> &str {
@@ -79,6 +90,9 @@ impl Executor {
                     device
                         .check_module(&run.module, run.subgroup)
                         .map_err(|stop| super::stopped(stop, dispatch))?;
+                }
+                (Launch::Module(_), None) if self.skips_modules => {
+                    return Err(ended(Status::Skip, "a runner takes only `rdna2` shaders"));
                 }
                 (Launch::Module(_), None) => {
                     let message =

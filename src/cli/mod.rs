@@ -15,6 +15,8 @@ mod one_case;
 mod ops;
 mod review;
 mod run;
+mod runner;
+mod scorecard;
 mod selection;
 mod show;
 mod summary;
@@ -54,6 +56,7 @@ subcommands! {
     Disasm => disasm,
     Ops => ops,
     Merge => merge,
+    Runner => runner,
     Completions => completions,
 }
 

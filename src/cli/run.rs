@@ -22,6 +22,7 @@ Examples:
   gtest run                                    Every file under cases/
   gtest run 'cases/add.gtest::carry[T=u32]'    One case
   gtest run --filter f16 --device swiftshader  Some cases, on a chosen device
+  gtest run --runner 'python3 adapter.py'      On your own translator, with a scorecard
   gtest run --watch cases/add.gtest            Again whenever it is saved
   gtest run --shard 2/4 --report shard2.json   A quarter of the files, for `gtest merge`
 
@@ -33,6 +34,9 @@ pub struct Args {
     /// A part of a device's or driver's name, its index, `cpu` or `all` [default: the best]
     #[arg(short, long, value_name = "NAME|INDEX", env = "GTEST_DEVICE")]
     device: Option<String>,
+    /// Send rdna2 cases to this shell command instead (docs/runners.md); writes no snapshot
+    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["prune", "validate"])]
+    runner: Option<String>,
     /// What to do with snapshots [default: new, or check if CI is set]
     #[arg(long, value_name = "MODE")]
     snapshots: Option<Mode>,
@@ -134,6 +138,9 @@ pub fn run_pass(
         problems.extend(sweep.aborted);
     }
     report.seconds = started.elapsed().as_secs_f64();
+    if args.runner.is_some() {
+        report.score(report.devices.clone());
+    }
     report.attach_sources();
     last_failed::record(files, &report.cases, report.complete && options.filters.is_empty());
 
@@ -165,10 +172,23 @@ impl Args {
                 return Err(Diagnostic::new("--seed changes the results, so it implies `--snapshots off`"));
             }
         };
+        let mode = match (&self.runner, mode) {
+            (Some(_), None) => Some(Mode::Check),
+            (Some(_), Some(Mode::New | Mode::Accept)) => {
+                return Err(Diagnostic::new(
+                    "a runner's results are never stored: use `--snapshots check` or `off`",
+                ));
+            }
+            _ => mode,
+        };
         Ok(Policy { prune: self.prune, ..Policy::from_environment(mode)? })
     }
 
     fn targets(&self) -> Result<Vec<Target>, Diagnostic> {
+        if let Some(command) = &self.runner {
+            super::runner::refuse_device(self.device.as_deref())?;
+            return Ok(vec![Target::runner(command, self.selection.timeout.map(|timeout| timeout.0))]);
+        }
         if self.device.as_deref() != Some("all") {
             return Ok(vec![Target::named(self.device.as_deref())]);
         }
@@ -182,12 +202,13 @@ impl Args {
     /// The options that a case's result may depend on.
     fn rerun_options(&self, target: &Target) -> Vec<String> {
         let device = match target {
-            Target::Best => None,
+            Target::Best | Target::Runner { .. } => None,
             Target::Vulkan(selector) => Some(selector.clone()),
             Target::Cpu => Some("cpu".to_owned()),
         };
         let options = [
             ("--device", device),
+            ("--runner", self.runner.clone()),
             ("--seed", self.seed.map(|seed| seed.to_string())),
             ("--timeout", self.selection.timeout.map(|timeout| timeout.0.as_secs_f64().to_string())),
             ("--repeat", (self.repeat.get() > 1).then(|| self.repeat.to_string())),

@@ -48,6 +48,7 @@ pub fn print_details(report: &Report, slowest: Option<usize>, verbose: bool) {
     if report.devices.len() > 1 {
         print_device_table(report, verbose);
     }
+    report.scorecards.iter().for_each(|scorecard| super::scorecard::print_scorecard(scorecard, verbose));
     print_slowest(&report.cases, slowest);
     let mut skips: IndexMap<&str, usize> = IndexMap::new();
     for case in report.cases.iter().filter(|case| case.status == Status::Skip) {

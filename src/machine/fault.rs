@@ -2,11 +2,11 @@
 
 use super::state::{Batch, Slots};
 use crate::ir::{Access, AccessKind};
+use crate::rdna2::Program;
 use crate::rdna2::address::{LDS_APERTURE, NOT_FLAT, SCRATCH_APERTURE};
 use crate::rdna2::isa::Encoding;
 use crate::rdna2::launch::{Launch, Stop};
 use crate::rdna2::lower::variables::{JUMP_SITE, JUMP_TARGET};
-use crate::rdna2::{CODE_ADDRESS, Program};
 
 pub enum Halt {
     Stop(Stop),
@@ -52,7 +52,7 @@ pub fn explain(cause: Cause, program: &Program, launch: &Launch, batch: &Batch, 
     let whole_wave = format!("wave {}", batch.first_wave() + wave);
     let what = match cause {
         Cause::Flow { target: Some(target), .. } => {
-            let offset = target.checked_sub(CODE_ADDRESS).and_then(|offset| u32::try_from(offset).ok());
+            let offset = target.checked_sub(program.address).and_then(|offset| u32::try_from(offset).ok());
             if offset.and_then(instruction_at).is_some() {
                 return Halt::JumpIntoBlock;
             }
@@ -95,7 +95,7 @@ fn describe(access: &Access, address: u64, program: &Program, launch: &Launch) -
         format!("{action} at {place}, and an atomic's address must be a multiple of its size")
     } else if is_in(SCRATCH_APERTURE) {
         format!("{action} at scratch offset {offset:#x}, and a lane has {} bytes", launch.scratch)
-    } else if address.wrapping_sub(CODE_ADDRESS) < program.code.len() as u64 && access.kind.writes() {
+    } else if address.wrapping_sub(program.address) < program.code.len() as u64 && access.kind.writes() {
         format!("{action} at {address:#x}, in the program's code, which is read-only")
     } else {
         format!("{action} at {address:#x}, outside every buffer{}", nearest_buffer(address, launch))

@@ -5,11 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use crate::ir::Variable;
-use crate::memory::POISON;
+use crate::memory::POISON_WORD;
 use crate::rdna2::launch::{Grid, Launch, Register, Registers};
 use crate::rdna2::lower::variables;
-
-pub const POISON_WORD: u32 = u32::from_ne_bytes([POISON; 4]);
 
 /// Where each variable that a program uses is kept. Neighbours stay neighbours, for indexed access.
 #[derive(Clone, Debug)]

@@ -1,6 +1,6 @@
 //! Finds the instructions of an image by following its branches, so that data among them does no harm.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::image::Image;
 use super::program::Located;
@@ -24,6 +24,11 @@ pub fn instructions(image: &Image, entry: u32, options: Options) -> Result<Vec<L
         }
     }
     Ok(found.into_values().collect())
+}
+
+/// The instructions at offsets that are known, by rising offset.
+pub fn instructions_at(image: &Image, offsets: &[u32], options: Options) -> Result<Vec<Located>, TextError> {
+    BTreeSet::from_iter(offsets).into_iter().map(|&offset| runnable_at(image, offset, options)).collect()
 }
 
 fn follow(image: &Image, entry: u32, options: Options) -> Result<BTreeMap<u32, Located>, TextError> {

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
+use super::isa::Operand;
+use super::lower::variables;
 use crate::memory::Contents;
 
 /// One 32-bit word of a wave's state that a case can set or read back.
@@ -17,6 +19,37 @@ pub enum Register {
     ExecHi,
     VccLo,
     VccHi,
+}
+
+impl Register {
+    /// The one that an operand names, if a case can name it too.
+    pub fn of(operand: Operand) -> Option<Register> {
+        match operand {
+            Operand::Vector(number) => Some(Register::Vector(number)),
+            Operand::Scalar(number) => variables::register(variables::scalar(number)),
+            _ => None,
+        }
+    }
+
+    pub fn is_vector(self) -> bool {
+        matches!(self, Register::Vector(_))
+    }
+}
+
+/// Its name in assembly text.
+impl std::fmt::Display for Register {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Register::Vector(number) => write!(f, "v{number}"),
+            Register::Scalar(number) => write!(f, "s{number}"),
+            Register::M0 => f.write_str("m0"),
+            Register::Scc => f.write_str("scc"),
+            Register::ExecLo => f.write_str("exec_lo"),
+            Register::ExecHi => f.write_str("exec_hi"),
+            Register::VccLo => f.write_str("vcc_lo"),
+            Register::VccHi => f.write_str("vcc_hi"),
+        }
+    }
 }
 
 /// A vector register has one word per lane of the dispatch, in `lane` order, with no padding for
@@ -52,6 +85,16 @@ impl Default for Mode {
 }
 
 impl Mode {
+    /// The fields of a value of the MODE register.
+    pub fn from_bits(bits: u32) -> Mode {
+        use Rounding::*;
+        let pair = |shift: u32| (bits >> shift & 3) as u8;
+        let [round32, round64] =
+            [0, 2].map(|shift| [NearestEven, Up, Down, TowardZero][usize::from(pair(shift))]);
+        let (dx10_clamp, ieee) = (pair(8) & 1 != 0, pair(8) & 2 != 0);
+        Mode { round32, round64, denorm32: pair(4), denorm64: pair(6), ieee, dx10_clamp }
+    }
+
     /// The value of the MODE register.
     pub fn bits(self) -> u32 {
         self.round32 as u32

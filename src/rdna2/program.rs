@@ -2,7 +2,7 @@
 //!
 //! Invariant: instructions always come from decoding `code`, also when it was assembled from text.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use super::image::Image;
 use super::isa::{Instruction, Target, Type};
@@ -12,6 +12,9 @@ use crate::diag::TextError;
 
 /// Where a program's `code` lies in its own address space, to be read but not written.
 pub const CODE_ADDRESS: u64 = 0x7_0000_0000;
+
+/// Where code may start, and no buffer: a runner's wrapper puts its own before a case's.
+pub const CODE_STARTS: RangeInclusive<u64> = CODE_ADDRESS - (1 << 30)..=CODE_ADDRESS;
 
 const DEFAULT_WAVE: u32 = 32;
 
@@ -28,6 +31,8 @@ pub struct Program {
     pub wave: u32,
     /// The instructions' words, little-endian, and any constant data.
     pub code: Vec<u8>,
+    /// Of `code`: one of [`CODE_STARTS`].
+    pub address: u64,
     /// The offset at which a wave starts.
     pub entry: u32,
     /// The offset after the last instruction. Reaching it is `s_endpgm`.
@@ -134,12 +139,21 @@ impl Program {
         Program::new(Artefact::Binary(code), options.into())
     }
 
+    /// The same, for code whose instructions are known to lie at these offsets.
+    pub fn from_code_at(code: &[u8], offsets: &[u32], options: Options) -> Result<Program, TextError> {
+        let (image, _) = read(Artefact::Binary(code), options.into())?;
+        let instructions = flow::instructions_at(&image, offsets, options)?;
+        let (Options { target, wave }, code, end) = (options, image.code, image.text.end);
+        Ok(Program { target, wave, code, address: CODE_ADDRESS, entry: 0, end, instructions, kernel: None })
+    }
+
     fn new(artefact: Artefact, request: Request) -> Result<Program, TextError> {
         let (image, target) = read(artefact, request)?;
         let (entry, kernel) = kernel::choose(&image, request)?;
         let wave = kernel.as_ref().map(|kernel| kernel.wave).or(request.wave).unwrap_or(DEFAULT_WAVE);
         let instructions = flow::instructions(&image, entry, Options { target, wave })?;
-        Ok(Program { target, wave, code: image.code, entry, end: image.text.end, instructions, kernel })
+        let (code, end) = (image.code, image.text.end);
+        Ok(Program { target, wave, code, address: CODE_ADDRESS, entry, end, instructions, kernel })
     }
 
     /// The index in `instructions` of the one at this offset.

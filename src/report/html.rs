@@ -19,6 +19,7 @@ pub fn render(report: &Report) -> String {
         "devices": report.devices,
         "seconds": report.seconds,
         "cases": report.cases,
+        "scorecards": report.scorecards,
         "sources": sources,
     });
     format!(

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
+use super::scorecard::Scorecard;
 use super::{CaseResult, Report};
 use crate::check::Status;
 
@@ -19,6 +20,7 @@ pub fn render(report: &Report) -> String {
         suite.add_test_cases(cases.iter().map(|case| test_case(case, &name)));
         junit.add_test_suite(suite);
     }
+    junit.add_test_suites(report.scorecards.iter().map(scorecard_suite));
     if !report.complete && report.counts().failed == 0 {
         junit.add_test_suite(unfinished());
     }
@@ -37,6 +39,14 @@ fn test_case(case: &CaseResult, suite: &str) -> TestCase {
     let mut test = TestCase::new(case.name().unwrap_or(&case.file), status);
     test.set_classname(suite).set_time(duration(case.seconds));
     test
+}
+
+/// Properties and no test cases, since the cases have been counted.
+fn scorecard_suite(scorecard: &Scorecard) -> TestSuite {
+    let mut suite = TestSuite::new(format!("scorecard of {}", scorecard.device));
+    suite.add_properties(scorecard.families.iter().map(|family| (family.name.clone(), family.to_string())));
+    suite.add_properties(scorecard.opcodes.iter().map(|own| (own.mnemonic.clone(), own.verdict.to_string())));
+    suite
 }
 
 /// The format has no other way to say that its passes are not the whole story.

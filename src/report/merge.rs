@@ -1,7 +1,7 @@
 //! Joins the JSON reports of shards or devices. A shard that is lost must not look like a pass, so the
 //! result is complete only if every part is there.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::{DetailBudget, FORMAT_VERSION, Report};
@@ -14,6 +14,7 @@ pub fn merge(paths: &[PathBuf]) -> Result<(Report, Vec<String>), Diagnostic> {
     refuse_duplicates(&parts)?;
     let mut gaps = missing_shards(&parts);
     let mut merged = Report::new(None);
+    let mut runners = BTreeSet::new();
     for (path, part) in parts {
         if !part.complete {
             gaps.push(format!("{} is of a sweep that ended early", path.display()));
@@ -22,11 +23,13 @@ pub fn merge(paths: &[PathBuf]) -> Result<(Report, Vec<String>), Diagnostic> {
         merged.devices.extend(part.devices);
         merged.cases.extend(part.cases);
         merged.sources.extend(part.sources);
+        runners.extend(part.scorecards.into_iter().map(|scorecard| scorecard.device));
     }
     merged.complete = gaps.is_empty();
     merged.devices.sort();
     merged.devices.dedup();
     merged.cases.sort_by(|a, b| (&a.device, Path::new(&a.path)).cmp(&(&b.device, Path::new(&b.path))));
+    merged.score(runners);
     let mut details = DetailBudget::default();
     merged.cases.iter_mut().for_each(|case| details.trim(case));
     Ok((merged, gaps))

@@ -6,18 +6,23 @@
 mod html;
 mod junit;
 mod merge;
+pub mod scorecard;
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 pub use merge::merge;
+use scorecard::Scorecard;
 use serde::{Deserialize, Serialize};
 
 use crate::check::{Mismatch, Status};
 use crate::diag::{Diagnostic, Source};
 
 const FORMAT_VERSION: u32 = 1;
+
+/// How the message of a case starts that fails as `gtest.yaml` says it will.
+pub const KNOWN_FAILURE: &str = "known failure";
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Report {
@@ -29,6 +34,9 @@ pub struct Report {
     pub shard: Option<Shard>,
     pub seconds: f64,
     pub cases: Vec<CaseResult>,
+    /// One for each device that is a runner.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scorecards: Vec<Scorecard>,
     /// The text of the files with a failure, by `path`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub sources: BTreeMap<String, String>,
@@ -170,6 +178,11 @@ impl Report {
             self.devices.push(name);
         }
         self.cases.extend(cases);
+    }
+
+    /// Draws up the scorecards of the devices that are runners.
+    pub fn score(&mut self, runners: impl IntoIterator<Item = String>) {
+        self.scorecards = runners.into_iter().map(|runner| Scorecard::new(runner, &self.cases)).collect();
     }
 
     pub fn counts(&self) -> Counts {

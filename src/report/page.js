@@ -31,10 +31,16 @@ function start() {
     };
     byId("statuses").append(button);
   }
+  if (report.scorecards.length > 0) {
+    const button = element("button", "", "scorecard");
+    button.onclick = () => byId("detail").replaceChildren(...report.scorecards.flatMap(drawScorecard));
+    byId("statuses").append(button);
+  }
   byId("filter").oninput = applyFilter;
   byId("list").onscroll = window.onresize = drawList;
   byId("list").onkeydown = moveChoice;
   applyFilter();
+  if (report.scorecards.length > 0) byId("statuses").lastChild.click();
 }
 
 function element(tag, className, ...children) {
@@ -106,6 +112,24 @@ function describe(result) {
     if (sources.has(path)) parts.push(fold(path, drawSource(sources.get(path), lines), true));
   }
   return parts;
+}
+
+// An opcode leads to the case that decided its verdict.
+function drawScorecard({ device, families, opcodes }) {
+  const verdicts = ["right", "wrong", "unsupported", "untested"];
+  const row = (tag, cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
+  const rows = families.map((family) => row("td", [family.name, ...verdicts.map((verdict) => number(family[verdict]))]));
+  const link = ({ mnemonic, verdict, example }) => {
+    const button = element("button", `opcode ${{ right: "pass", wrong: "fail" }[verdict] ?? "skip"}`, mnemonic);
+    button.onclick = () => choose(cases.find((result) => result.id === example && result.device === device));
+    return button;
+  };
+  const lists = ["wrong", "unsupported", "right"].map((verdict) => {
+    const own = opcodes.filter((opcode) => opcode.verdict === verdict);
+    return fold(`${number(own.length)} ${verdict}`, element("div", "", ...own.map(link)), verdict === "wrong");
+  });
+  const table = element("table", "", row("th", ["family", ...verdicts]), ...rows);
+  return [element("h2", "", `Scorecard of ${device}`), table, ...lists];
 }
 
 function fold(title, content, open) {

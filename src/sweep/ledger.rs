@@ -10,7 +10,7 @@ use super::protocol::{Loaded, name_hash};
 use super::queue::CaseJob;
 use super::rounds::Rounds;
 use super::snapshot::FileSnapshot;
-use super::{DeviceLabel, Listener, Plan, Sweep, Task, verdict};
+use super::{DeviceLabel, Listener, Plan, Sweep, Target, Task, approximate, verdict};
 use crate::check::{Outcome, Status};
 use crate::diag::suggest;
 use crate::report::{CaseResult, DetailBudget};
@@ -73,6 +73,10 @@ impl<'a> Ledger<'a> {
             _ => {}
         }
         self.sweep.aborted.is_none()
+    }
+
+    pub fn device(&self) -> Option<&DeviceLabel> {
+        self.sweep.device.as_ref()
     }
 
     pub fn abort(&mut self, reason: String) {
@@ -179,6 +183,9 @@ impl<'a> Ledger<'a> {
         let id = format!("{}::{name}", self.plan.files[file].name);
         let driver = self.sweep.device.as_ref().map(|device| device.driver.as_str());
         let known = driver.and_then(|driver| self.plan.settings(file).known_failure(driver, &id));
+        if let (Target::Runner { .. }, Some(snapshot)) = (&self.plan.options.target, &open.snapshot) {
+            approximate::excuse(name, &mut outcome, snapshot);
+        }
         verdict::judge(name, &mut outcome, open.snapshot.as_mut(), known);
         open.waiting.remove(&index);
         let is_last = open.waiting.is_empty();

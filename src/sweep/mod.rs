@@ -3,6 +3,7 @@
 //! This process never reads a case or touches a driver, so no fault of either can end the sweep.
 //! Results come in the order of the files and their cases, whatever the number of workers.
 
+mod approximate;
 mod discover;
 pub mod last_failed;
 mod ledger;

@@ -84,17 +84,18 @@ impl<'a> Pool<'a> {
     fn start_worker(&self) -> Option<Worker> {
         let options = self.plan.options;
         let setup = Setup {
-            target: (options.task == Task::Run).then(|| options.target.clone()),
+            target: (options.task == Task::Run).then(|| options.target.after(self.ledger().device())),
             validate: options.validate,
             dump: options.dump.clone().map(Into::into),
             seed: options.seed,
             snapshots_off: options.snapshots.is_off(),
         };
+        let limit = START_LIMIT + options.target.extra_time();
         let mut failure = String::new();
         for _ in 0..START_ATTEMPTS {
             let started = Worker::spawn(&self.program, options.show_output).map(|mut worker| {
                 worker.send([&setup]);
-                (worker.receive::<Started>(START_LIMIT, || self.stopped()), worker)
+                (worker.receive::<Started>(limit, || self.stopped()), worker)
             });
             failure = match started {
                 Ok((Ok(Ok(device)), worker)) => {
@@ -106,7 +107,7 @@ impl<'a> Pool<'a> {
                 }
                 Ok((Err(Loss::Cancelled), _)) => return None,
                 Ok((Err(Loss::Died(how)), _)) => format!("cannot open the device: {how}"),
-                Ok((Err(Loss::Silent), _)) => format!("the device did not open in {START_LIMIT:?}"),
+                Ok((Err(Loss::Silent), _)) => format!("the device did not open in {limit:?}"),
                 Err(error) => format!("cannot start {} as a worker: {error}", self.program.display()),
             };
         }

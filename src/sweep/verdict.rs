@@ -4,6 +4,7 @@
 
 use super::snapshot::{Comparison, FileSnapshot};
 use crate::check::{Outcome, Status};
+use crate::report::KNOWN_FAILURE;
 use crate::settings::KnownFailure;
 
 /// `snapshot` is `None` when snapshots are off.
@@ -49,7 +50,7 @@ pub fn judge(
 
 fn apply_known_failure(outcome: &mut Outcome, known: &KnownFailure) {
     if outcome.status == Status::from(known.status) {
-        set(outcome, Status::Xfail, format!("known failure: {}", known.reason));
+        set(outcome, Status::Xfail, format!("{KNOWN_FAILURE}: {}", known.reason));
     } else if outcome.status == Status::Pass {
         let message = format!(
             "the case passes, but gtest.yaml lists `{}` as a known failure ({})\nTake it off the list.",

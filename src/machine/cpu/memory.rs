@@ -5,12 +5,12 @@ use std::borrow::Cow;
 use crate::ir::{Access, AccessKind};
 use crate::machine::state::Batch;
 use crate::memory::{Contents, POISON};
+use crate::rdna2::Program;
 use crate::rdna2::address::{LDS_APERTURE, READ_GRANULE, SCRATCH_APERTURE};
 use crate::rdna2::launch::Launch;
-use crate::rdna2::{CODE_ADDRESS, Program};
 
 pub struct Memory<'a> {
-    code: &'a [u8],
+    program: &'a Program,
     /// By rising address. A buffer is copied when it is first written.
     buffers: Vec<(u64, Cow<'a, [u8]>)>,
 }
@@ -51,7 +51,7 @@ impl Local {
 impl<'a> Memory<'a> {
     pub fn new(program: &'a Program, launch: &'a Launch) -> Memory<'a> {
         let buffers = launch.memory.iter().map(|region| (region.address, region.bytes.into())).collect();
-        Memory { code: &program.code, buffers }
+        Memory { program, buffers }
     }
 
     pub fn into_contents(self) -> Vec<Contents> {
@@ -76,16 +76,16 @@ impl<'a> Memory<'a> {
 
     fn access_global(&mut self, access: &Access, address: u64, data: &[u32]) -> Option<u64> {
         let length = access.bytes as usize;
+        let code = (self.program.address, self.program.code.as_slice());
         let below = self.buffers.partition_point(|&(start, _)| start <= address);
-        let buffer = self.buffers[..below]
-            .last_mut()
-            .filter(|(start, _)| address < CODE_ADDRESS || *start > CODE_ADDRESS);
+        let buffer =
+            self.buffers[..below].last_mut().filter(|(start, _)| address < code.0 || *start > code.0);
         if access.kind.writes() {
             let (start, bytes) = buffer?;
             let bytes = bytes.to_mut().get_mut((address - *start) as usize..)?.get_mut(..length)?;
             return Some(update(bytes, access, data));
         }
-        let (start, bytes) = buffer.map_or((CODE_ADDRESS, self.code), |(start, bytes)| (*start, bytes));
+        let (start, bytes) = buffer.map_or(code, |(start, bytes)| (*start, bytes));
         let first = address.checked_sub(start)? as usize;
         let end =
             first.checked_add(length).filter(|&end| end <= bytes.len().next_multiple_of(READ_GRANULE))?;

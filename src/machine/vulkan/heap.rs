@@ -9,9 +9,9 @@ use std::sync::Arc;
 use super::memory_unit::{BANK_SHIFT, CELL_BYTES};
 use crate::machine::schedule::{BATCH_BYTES, groups_that_fit};
 use crate::memory::{Contents, POISON};
+use crate::rdna2::Program;
 use crate::rdna2::address::{LDS_APERTURE, READ_GRANULE, SCRATCH_APERTURE};
 use crate::rdna2::launch::{Launch, Region, Stop};
-use crate::rdna2::{CODE_ADDRESS, Program};
 use crate::vulkan::{Buffer, Device, Limits};
 
 const MAX_BANKS: usize = 1 << (32 - BANK_SHIFT);
@@ -64,7 +64,7 @@ impl<'a> Layout<'a> {
         let (lds_bytes, local_bytes) = (lds * groups_per_batch, per_group * groups_per_batch);
 
         let mut banks = Banks { lengths: vec![0], limits };
-        let code = Region { address: CODE_ADDRESS, bytes: &program.code };
+        let code = Region { address: program.address, bytes: &program.code };
         let place = |region: Region<'a>| Ok((region, banks.place(region.bytes.len(), "a buffer")?));
         let regions = launch.memory.iter().copied().chain([code]).map(place).collect::<Result<_, Stop>>()?;
         let has_own_bank = !is_small && local_bytes > 0;

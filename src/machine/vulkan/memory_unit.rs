@@ -8,8 +8,8 @@
 
 use super::services::{RETURN, Service};
 use crate::ir::{AccessKind, Bit, Builder, Combine, DeviceOp, Op, Parameter, Position, Value, Wide};
-use crate::rdna2::CODE_ADDRESS;
 use crate::rdna2::address::{LDS_APERTURE, READ_GRANULE, SCRATCH_APERTURE};
+use crate::rdna2::program::CODE_STARTS;
 
 pub const CELL_BYTES: usize = 8;
 
@@ -109,9 +109,11 @@ impl Unit<'_> {
         let in_cell = b.and(address.lo, 7);
         let piece = b.umin(b.sub(bytes, done), b.sub(8, in_cell));
         let is_atomic = self.is(request, |kind| matches!(kind, AccessKind::Atomic(_)));
+        let is_code =
+            b.ult64(b.sub64(region, *CODE_STARTS.start()), CODE_STARTS.end() - CODE_STARTS.start() + 1);
         let is_allowed = b.all([
             b.either(b.ule(piece, room), b.both(is_lds, b.ne(length, 0))),
-            b.negate(b.both(writes, b.eq64(region, CODE_ADDRESS))),
+            b.negate(b.both(writes, is_code)),
             b.negate(b.both(is_atomic, b.ne(b.and(start.lo, b.sub(bytes, 1)), 0))),
         ]);
 

@@ -47,7 +47,7 @@ pub struct Vulkan {
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Key {
     code: blake3::Hash,
-    shape: (Target, u32, u32, u32),
+    shape: (Target, u32, u64, u32, u32),
     mode: Mode,
     grain: Grain,
     banks: u32,
@@ -56,7 +56,7 @@ struct Key {
 
 impl Key {
     fn new(program: &Program, mode: Mode) -> Key {
-        let shape = (program.target, program.wave, program.entry, program.end);
+        let shape = (program.target, program.wave, program.address, program.entry, program.end);
         Key {
             code: blake3::hash(&program.code),
             shape,

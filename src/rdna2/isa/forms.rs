@@ -31,6 +31,17 @@ impl Op {
         self.refusal().is_none() || self.mnemonic == "s_code_end"
     }
 
+    /// Whether the hardware's result may be any that is close enough.
+    pub fn is_approximate(&self) -> bool {
+        let stem = self.mnemonic.split('_').nth(1).unwrap_or_default();
+        ["rcp", "rsq", "sqrt", "exp", "log", "sin", "cos"].contains(&stem)
+    }
+
+    /// Whether `m0` picks a register that it reads or writes.
+    pub fn is_relative(&self) -> bool {
+        self.mnemonic.contains("_movrel") || self.mnemonic.contains("_swaprel")
+    }
+
     pub fn is_comparison(&self) -> bool {
         matches!(self.encoding, Encoding::Vopc(_))
     }
@@ -147,6 +158,17 @@ impl Instruction {
             (Role::Result(_), _) => self.slot(role).ty.registers(self.wave) + u8::from(memory.tfe),
             _ => self.slot(role).ty.registers(self.wave),
         }
+    }
+
+    /// Each register that its text names, one by one.
+    pub fn named_registers(&self) -> Vec<Operand> {
+        let of_role = |role| match self.operand(role) {
+            Some(first @ (Operand::Vector(_) | Operand::Scalar(_))) if first != Operand::NULL => {
+                first.code()..first.code() + u32::from(self.registers(role))
+            }
+            _ => 0..0,
+        };
+        self.roles().into_iter().flat_map(of_role).filter_map(Operand::from_code).collect()
     }
 
     pub fn is_vop3(&self) -> bool {

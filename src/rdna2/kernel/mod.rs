@@ -11,7 +11,7 @@ mod start;
 pub(super) use descriptor::{RawDescriptor, setting};
 pub(super) use elf::read_code_object;
 pub(super) use metadata::Metadata;
-pub use start::Start;
+pub use start::{Start, coordinates};
 
 use super::image::Image;
 use super::launch::Mode;

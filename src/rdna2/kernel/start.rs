@@ -174,7 +174,7 @@ fn dimensions(grid: &Grid) -> u32 {
 }
 
 /// Of a flat index, x fastest. It wraps around after the last.
-fn coordinates(index: usize, sizes: [u32; 3]) -> [u32; 3] {
+pub fn coordinates(index: usize, sizes: [u32; 3]) -> [u32; 3] {
     let (index, [x, y, z]) = (index as u32, sizes);
     [index % x, index / x % y, index / x / y % z]
 }

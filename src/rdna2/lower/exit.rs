@@ -2,7 +2,6 @@
 
 use super::Wave;
 use crate::ir::{Bit, Wide};
-use crate::rdna2::CODE_ADDRESS;
 
 #[derive(Clone, Copy)]
 pub enum Exit {
@@ -34,6 +33,6 @@ impl Wave<'_> {
     }
 
     pub fn next_address(&self) -> Wide {
-        (CODE_ADDRESS + u64::from(self.located().next())).into()
+        (self.code_address + u64::from(self.located().next())).into()
     }
 }

@@ -13,11 +13,11 @@ use std::collections::BTreeSet;
 use exit::Exit;
 pub use wave::Wave;
 
+use super::Program;
 use super::address::{LDS_APERTURE, SCRATCH_APERTURE};
 use super::launch::Mode;
 use super::ops::Meaning;
 use super::program::Located;
-use super::{CODE_ADDRESS, Program};
 use crate::diag::TextError;
 use crate::ir::{self, Block, Builder, Op, Position, Value, Wide};
 
@@ -137,7 +137,7 @@ impl<'a> Plan<'a> {
         let (mut blocks, mut found) = (Vec::new(), BTreeSet::new());
         let mut rest = self.program.instructions.as_slice();
         while let [first, ..] = rest {
-            let wave = Wave::new(self.program.wave, self.mode, first);
+            let wave = Wave::new(self.program, self.mode, first);
             let count = self.lower_run(&wave, rest)?;
             found.insert(first.offset);
             found.extend(self.likely_targets(&wave, &rest[count..]));
@@ -177,7 +177,9 @@ impl<'a> Plan<'a> {
         let is_padding = |located: &&Located| located.instruction.op.mnemonic == "s_nop";
         let function = rest.iter().find(|located| !is_padding(located)).map(|located| located.offset);
         match wave.exit.get() {
-            Some(Exit::Jump(address)) => code_offset(address).into_iter().chain(function).collect(),
+            Some(Exit::Jump(address)) => {
+                code_offset(address, self.program).into_iter().chain(function).collect()
+            }
             Some(Exit::End) => function.into_iter().collect(),
             _ => Vec::new(),
         }
@@ -196,7 +198,7 @@ impl<'a> Plan<'a> {
                 (_, target) => (wave.select(taken, target, onward), vec![target, onward]),
             },
             Some(Exit::Jump(address)) => {
-                match code_offset(address).and_then(|offset| self.block_at(offset)) {
+                match code_offset(address, self.program).and_then(|offset| self.block_at(offset)) {
                     Some(block) => only(Position::At(block)),
                     None => {
                         wave.set_state(variables::JUMP_TARGET[0], address.lo);
@@ -218,7 +220,7 @@ impl<'a> Plan<'a> {
     fn resolver(&self) -> Block {
         let b = Builder::default();
         let [lo, hi] = variables::JUMP_TARGET.map(|variable| b.get(variable, true));
-        let offset = b.sub64(Wide::new(lo, hi), CODE_ADDRESS);
+        let offset = b.sub64(Wide::new(lo, hi), self.program.address);
         let fault = b.or(b.get(variables::JUMP_SITE, true), Position::Faulted(0));
         let found =
             self.starts.iter().chain([&self.program.end]).fold(fault, |others, &start| {
@@ -229,6 +231,6 @@ impl<'a> Plan<'a> {
     }
 }
 
-fn code_offset(address: Wide) -> Option<u32> {
-    address.constant()?.checked_sub(CODE_ADDRESS)?.try_into().ok()
+fn code_offset(address: Wide, program: &Program) -> Option<u32> {
+    address.constant()?.checked_sub(program.address)?.try_into().ok()
 }

@@ -12,12 +12,13 @@ use super::variables::{self, EXEC, NULL, SCALAR_COUNT, VCC, VECTOR_COUNT};
 use crate::ir::{Bit, Builder, Op, Value, Variable, Wide};
 use crate::rdna2::address::{APERTURE_LIMIT, LDS_APERTURE, SCRATCH_APERTURE};
 use crate::rdna2::isa::{Operand, Special, Type};
-use crate::rdna2::program::Located;
+use crate::rdna2::program::{Located, Program};
 
 /// One block under construction. It is also the block's `Builder`.
 pub struct Wave<'a> {
     builder: Builder,
     size: u32,
+    pub(super) code_address: u64,
     /// MODE, in a program that never changes it.
     fixed_mode: Option<u32>,
     current: RefCell<BTreeMap<Variable, Value>>,
@@ -36,10 +37,11 @@ impl Deref for Wave<'_> {
 }
 
 impl<'a> Wave<'a> {
-    pub(super) fn new(size: u32, fixed_mode: Option<u32>, first: &'a Located) -> Wave<'a> {
+    pub(super) fn new(program: &Program, fixed_mode: Option<u32>, first: &'a Located) -> Wave<'a> {
         Wave {
             builder: Builder::default(),
-            size,
+            size: program.wave,
+            code_address: program.address,
             fixed_mode,
             current: RefCell::default(),
             unsaved: RefCell::default(),

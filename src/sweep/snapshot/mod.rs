@@ -69,6 +69,10 @@ impl FileSnapshot {
         }
     }
 
+    pub fn stored(&self, name: &str) -> Option<&Entry> {
+        self.stored.as_ref().ok()?.get(name)
+    }
+
     pub fn compare(&self, name: &str, entry: &Entry) -> Comparison {
         match self.stored.as_ref().map(|stored| stored.get(name)) {
             Err(message) => Comparison::Unreadable(message.clone()),

@@ -1,0 +1,39 @@
+//! `gtest runner`: the runner protocol, served by our own engine.
+
+use std::io;
+use std::process::ExitCode;
+
+use crate::diag::Diagnostic;
+use crate::runner;
+use crate::sweep::Target;
+
+/// Serve the runner protocol on standard input and output, with gtest's own engine
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  gtest run --runner 'gtest runner'                      What a right runner gives
+  gtest run --runner 'tee requests.jsonl | gtest runner' --jobs 1   Keep the requests
+
+docs/runners.md specifies the protocol.")]
+pub struct Args {
+    /// A part of a device's or driver's name, its index, or `cpu` [default: the best]
+    #[arg(short, long, value_name = "NAME|INDEX", env = "GTEST_DEVICE")]
+    device: Option<String>,
+}
+
+pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
+    let (executor, label) = Target::named(args.device.as_deref()).open(false)?;
+    let name = format!("gtest on {}", label.name);
+    runner::serve(&mut *executor.into_machine(), &name, io::stdin().lock(), io::stdout().lock())
+        .map_err(|error| Diagnostic::new(format!("cannot go on serving: {error}")))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// For a command that was given `--runner`. A device from the environment is for the runner to heed.
+pub fn refuse_device(device: Option<&str>) -> Result<(), Diagnostic> {
+    if device.is_none() || device == std::env::var("GTEST_DEVICE").ok().as_deref() {
+        return Ok(());
+    }
+    Err(Diagnostic::new("--runner takes the place of --device")
+        .with_help("give the device to the runner, as in --runner 'gtest runner --device cpu'"))
+}

@@ -1,0 +1,16 @@
+//! Runs `rdna2` programs in another process, such as an adapter around somebody's translator.
+//! `docs/runners.md` is the specification.
+//!
+//! A runner gets what hardware gets and returns memory alone, so `wrapper` puts code around a program
+//! that loads and stores its registers. Invariant: only a whole, timely reply to the very request, in
+//! which every lane has reached the wrapper's end, becomes a result.
+
+mod client;
+mod handshake;
+mod process;
+pub mod protocol;
+mod server;
+mod wrapper;
+
+pub use client::{Runner, UNSUPPORTED};
+pub use server::serve;

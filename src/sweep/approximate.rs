@@ -1,0 +1,46 @@
+//! A snapshot pins our own bits for an approximate instruction, and a runner may rightly have others.
+//!
+//! What a check with a tolerance covers is open in the snapshot anyway. This is for `snapshot` checks.
+
+use super::snapshot::FileSnapshot;
+use crate::check::{Entry, Outcome, Record, Status};
+use crate::rdna2::isa;
+
+/// Leaves a changed `snapshot` of an approximate program to the tolerance that also covers its place.
+/// Without one nothing can judge it, and the case is skipped.
+pub fn excuse(name: &str, outcome: &mut Outcome, snapshot: &FileSnapshot) {
+    let is_approximate =
+        |mnemonic: &&String| isa::by_mnemonic(mnemonic).is_some_and(|op| op.is_approximate());
+    let (Some(mnemonic), Some(stored), Some(entry)) =
+        (outcome.opcodes.iter().find(is_approximate), snapshot.stored(name), &outcome.entry)
+    else {
+        return;
+    };
+    let places = |entry: &Entry| entry.0.iter().map(|record| record.place.clone()).collect::<Vec<_>>();
+    if outcome.status != Status::Pass || !outcome.needs_snapshot || places(stored) != places(entry) {
+        return;
+    }
+    let mut changed = entry.0.iter().zip(&stored.0).filter(|(now, before)| now != before).map(|(now, _)| now);
+    match changed.find(|record| !entry.0.iter().any(|other| leaves_open(other, record))) {
+        None => outcome.entry = Some(stored.clone()),
+        Some(record) => {
+            outcome.message = format!(
+                "`{mnemonic}` is approximate, and no tolerance says whether {} may differ from its snapshot",
+                label(record)
+            );
+            outcome.status = Status::Skip;
+        }
+    }
+}
+
+fn leaves_open(check: &Record, snapshot: &Record) -> bool {
+    let is_open = |text: &String| text.split(' ').any(|word| word == "open");
+    !std::ptr::eq(check, snapshot)
+        && label(check) == label(snapshot)
+        && check.values.values().chain(&check.whole).any(is_open)
+}
+
+/// The place without its type.
+fn label(record: &Record) -> &str {
+    record.place.rsplit_once(" as ").map_or(&record.place, |(label, _)| label)
+}
