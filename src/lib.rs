@@ -32,6 +32,8 @@ pub mod case;
 
 pub mod runner;
 
+pub mod compare;
+
 pub mod settings;
 
 pub mod report;

@@ -186,6 +186,19 @@ impl Case {
     }
 }
 
+impl Dispatch {
+    /// Whether an `expect` compares the whole of each place that a `snapshot` has.
+    pub fn snapshots_have_formulas(&self) -> bool {
+        let of_kind = |kind| {
+            self.checks.iter().filter(move |check| check.kind == kind).flat_map(|check| &check.comparisons)
+        };
+        of_kind(CheckKind::Snapshot).all(|stored| {
+            of_kind(CheckKind::Expect)
+                .any(|own| own.label == stored.label && own.compared == Term::TRUE && !own.masked)
+        })
+    }
+}
+
 impl Formulas {
     pub fn selects_nothing(&self) -> Option<Diagnostic> {
         self.selection.as_ref().map(|condition| condition.error("this `where` selects nothing"))

@@ -55,6 +55,7 @@ pub fn run_and_dump(case: &Case, executor: &mut Executor, deadline: Instant, dum
     let opcodes: BTreeSet<&String> = programs.map(|located| &located.instruction.op.mnemonic).collect();
     Outcome {
         needs_snapshot: case.has_snapshot_check(),
+        snapshots_have_formulas: case.dispatches().all(Dispatch::snapshots_have_formulas),
         xfail: case.xfail.clone(),
         opcodes: opcodes.into_iter().cloned().collect(),
         ..expecting_failure(outcome, case)

@@ -5,6 +5,7 @@
 
 mod asm;
 mod check;
+mod compare;
 mod completions;
 mod console;
 mod devices;
@@ -56,6 +57,7 @@ subcommands! {
     Disasm => disasm,
     Ops => ops,
     Merge => merge,
+    Compare => compare,
     Runner => runner,
     Completions => completions,
 }

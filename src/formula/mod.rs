@@ -10,7 +10,7 @@ mod graph;
 mod meaning;
 mod types;
 
-pub use data::mix;
+pub use data::{corners, mix};
 pub use graph::{Axis, Domain, Fold, Graph, Kind, Memory, Run, Term};
 pub use meaning::{Function, Op};
 pub use types::{Field, Record, Ty, Type};

@@ -11,7 +11,7 @@ pub mod kernel;
 pub mod ops;
 mod print;
 pub mod program;
-mod rules;
+pub mod rules;
 mod waitcnt;
 
 pub use isa::Target;

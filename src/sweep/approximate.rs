@@ -21,15 +21,15 @@ pub fn excuse(name: &str, outcome: &mut Outcome, snapshot: &FileSnapshot) {
         return;
     }
     let mut changed = entry.0.iter().zip(&stored.0).filter(|(now, before)| now != before).map(|(now, _)| now);
-    match changed.find(|record| !entry.0.iter().any(|other| leaves_open(other, record))) {
-        None => outcome.entry = Some(stored.clone()),
-        Some(record) => {
-            outcome.message = format!(
-                "`{mnemonic}` is approximate, and no tolerance says whether {} may differ from its snapshot",
-                label(record)
-            );
-            outcome.status = Status::Skip;
-        }
+    let is_excused = |record: &Record| {
+        outcome.snapshots_have_formulas && entry.0.iter().any(|check| leaves_open(check, record))
+    };
+    if changed.all(is_excused) {
+        outcome.entry = Some(stored.clone());
+    } else {
+        outcome.message =
+            format!("the snapshot differs, but `{mnemonic}` is approximate and no tolerance covers it");
+        outcome.status = Status::Skip;
     }
 }
 

@@ -8,6 +8,7 @@ mod llvm;
 mod machine;
 mod opcode_list;
 mod rules;
+mod runner;
 mod shaders;
 mod vulkan;
 mod waitcnt;

@@ -1,0 +1,118 @@
+//! `gtest compare`: random programs on a runner or a device, against the CPU reference.
+
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish};
+
+use super::UNUSABLE;
+use super::console::{print, print_error};
+use crate::compare::{self, Finding, Listener, Options};
+use crate::diag::Diagnostic;
+use crate::settings::Timeout;
+use crate::sweep::Target;
+
+/// Run random rdna2 programs on a runner or a device and on the CPU reference, and shrink what differs
+#[derive(clap::Args)]
+#[command(
+    group = clap::ArgGroup::new("subject").required(true),
+    after_help = "\
+Examples:
+  gtest compare --runner 'python3 adapter.py'    Your own translator
+  gtest compare --device llvmpipe --seed 7       A Vulkan driver
+  gtest compare --runner ./adapter --filter f16  Only some opcodes
+
+Exit status: 0 if nothing differs; 1 if something does; 2 for a wrong call or nothing compared."
+)]
+pub struct Args {
+    /// A shell command that speaks the runner protocol (docs/runners.md)
+    #[arg(long, value_name = "COMMAND", group = "subject")]
+    runner: Option<String>,
+    /// A part of a Vulkan device's or driver's name, or its index
+    #[arg(short, long, value_name = "NAME|INDEX", group = "subject")]
+    device: Option<String>,
+    /// How many programs to run
+    #[arg(short = 'n', long, value_name = "N", default_value = "2000")]
+    programs: NonZeroU64,
+    /// The same seed gives the same programs
+    #[arg(long, value_name = "N", default_value = "0")]
+    seed: u64,
+    /// Draw only the opcodes whose mnemonic contains TEXT; repeat it to draw more
+    #[arg(short, long, value_name = "TEXT")]
+    filter: Vec<String>,
+    /// Where to write a .gtest file for each difference
+    #[arg(short, long, value_name = "DIR", default_value = "differences")]
+    out: PathBuf,
+    /// Stop at N differences
+    #[arg(long, value_name = "N", default_value = "50")]
+    limit: NonZeroUsize,
+    /// Time limit of each program [default: 60]
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<Timeout>,
+}
+
+pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
+    let timeout = args.timeout.map_or(Duration::from_secs(60), |timeout| timeout.0);
+    let target = match (&args.runner, Target::named(args.device.as_deref())) {
+        (Some(command), _) => Target::runner(command, Some(timeout)),
+        (None, device @ Target::Vulkan(_)) => device,
+        (None, _) => {
+            return Err(Diagnostic::new("--device must name a Vulkan device, to compare with the CPU"));
+        }
+    };
+    let (executor, label) = target.open(false)?;
+    print(format!("comparing {} with the CPU reference", label.name));
+    let options = Options {
+        seed: args.seed,
+        programs: args.programs.get(),
+        filters: args.filter,
+        timeout,
+        limit: args.limit.get(),
+        restarts: args.runner.is_some(),
+    };
+    let bar = ProgressBar::new(options.programs).with_finish(ProgressFinish::AndClear);
+    let tally =
+        compare::run(&mut *executor.into_machine(), &options, &mut Writer { folder: &args.out, bar })?;
+
+    if tally.programs < options.programs {
+        let why =
+            if tally.differences >= options.limit { "at the --limit" } else { "since the device is lost" };
+        print(format!("stopped {why}"));
+    }
+    let (compared, unsupported) =
+        (tally.compared.len(), tally.unsupported.difference(&tally.compared).count());
+    print(format!("opcodes: {compared} compared, {unsupported} unsupported"));
+    if compared == 0 {
+        print_error(Diagnostic::new("nothing was compared: every program was turned down"));
+    }
+    print(format!("programs: {}, differences: {}", tally.programs, tally.differences));
+    Ok(ExitCode::from(if compared == 0 { UNUSABLE } else { u8::from(tally.differences > 0) }))
+}
+
+struct Writer<'a> {
+    folder: &'a Path,
+    bar: ProgressBar,
+}
+
+impl Listener for Writer<'_> {
+    fn program_done(&mut self) {
+        self.bar.inc(1);
+    }
+
+    /// The name has a hash of the text, so no file of an earlier search is replaced by another.
+    fn found(&mut self, Finding { culprits, instructions, text }: Finding) -> Result<(), Diagnostic> {
+        let hash = blake3::hash(text.as_bytes()).to_hex();
+        let path = self.folder.join(format!("{}-{}.gtest", culprits[0], &hash[..8]));
+        crate::atomic::write(&path, text.as_bytes())
+            .map_err(|error| Diagnostic::new(format!("cannot write {}: {error}", path.display())))?;
+        let size = if instructions == 1 {
+            "1 instruction".to_owned()
+        } else {
+            format!("{instructions} instructions")
+        };
+        self.bar.suspend(|| print(format!("DIFFERS {} ({size}): {}", culprits.join(", "), path.display())));
+        Ok(())
+    }
+}

@@ -1,0 +1,126 @@
+//! A difference as a `.gtest` file, whose expected values are the reference's.
+
+use super::Difference;
+use super::observe::{self, Observation};
+use super::trial::{SLOT_WORDS, Trial};
+use crate::num::ScalarType;
+use crate::rdna2::isa::Operand;
+use crate::rdna2::launch::{Mode, Register};
+
+const VALUES_PER_LINE: usize = 8;
+
+pub fn write(difference: &Difference, origin: &str) -> String {
+    let trial = &difference.trial;
+    let heading =
+        format!("Found by `gtest compare` in {origin}. The expected values are the CPU reference's.");
+    let comments = format!("{heading}\n{}", symptom(difference));
+    let comments =
+        comments.split(char::is_control).map(|line| format!("# {line}").trim_end().to_owned()).collect();
+    let shader = vec![format!("shader rdna2\n{}end", trial.text())];
+    let parts: [Vec<String>; 5] = [comments, settings(trial), inputs(trial), shader, checks(difference)];
+    let parts: Vec<String> =
+        parts.iter().filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n") + "\n").collect();
+    parts.join("\n")
+}
+
+fn symptom(Difference { expected, actual, .. }: &Difference) -> String {
+    let actual = match actual {
+        Ok(actual) => actual,
+        Err(why) => return format!("There was no result: {why}"),
+    };
+    let describe = |(expected, actual): (&Observation, &Observation)| {
+        let at = expected.first_difference(actual)?;
+        let Observation { place, ty, index, .. } = expected;
+        let [expected, actual] = [expected, actual].map(|own| {
+            let value = own.values[at].into();
+            if ty.is_float() {
+                format!("{} ({})", ty.show(value), ty.show_hex(value))
+            } else {
+                ty.show_hex(value)
+            }
+        });
+        Some(format!("At {index} {at}, {place} was {actual} and should be {expected}."))
+    };
+    expected.iter().zip(actual).filter_map(describe).collect::<Vec<_>>().join("\n")
+}
+
+/// Those that are not the default.
+fn settings(trial: &Trial) -> Vec<String> {
+    let modes = |mode: Mode| {
+        [
+            format!("mode.round32 = {}", mode.round32 as u8),
+            format!("mode.round64 = {}", mode.round64 as u8),
+            format!("mode.denorm32 = {}", mode.denorm32 != 0),
+            format!("mode.denorm64 = {}", mode.denorm64 != 0),
+            format!("mode.ieee = {}", mode.ieee),
+            format!("mode.dx10_clamp = {}", mode.dx10_clamp),
+        ]
+    };
+    let sizes = [
+        ("wave", trial.grid.wave, 32),
+        ("groups", trial.grid.groups[0], 1),
+        ("lds", trial.lds(), 0),
+        ("scratch", trial.scratch(), 0),
+    ];
+    let sizes = sizes
+        .into_iter()
+        .filter(|(_, size, usual)| size != usual)
+        .map(|(name, size, _)| format!("{name} {size}"));
+    let usual = modes(Mode::default());
+    sizes.chain(modes(trial.mode).into_iter().filter(|line| !usual.contains(line))).collect()
+}
+
+fn inputs(trial: &Trial) -> Vec<String> {
+    let is_default = |input: &Observation| match input.place.as_str() {
+        "exec" => input.values.iter().all(|mask| mask.count_ones() == trial.grid.wave),
+        "vcc" | "scc" | "m0" => input.values.iter().all(|&value| value == 0),
+        _ => false,
+    };
+    let value = |input: Observation| match input.index {
+        "i" => format!("buffer {}: u32[lanes * {SLOT_WORDS}] = {}", input.place, formula(&input)),
+        _ => format!("{} = {}", input.place, formula(&input)),
+    };
+    let pointers = trial.pointers.iter().filter_map(|(&register, pointer)| {
+        let first = match register {
+            Register::Vector(number) => Operand::Vector(number),
+            Register::Scalar(number) => Operand::Scalar(number),
+            _ => return None,
+        };
+        Some(format!("{} = {}", first.text(pointer.registers()), pointer.formula()))
+    });
+    observe::inputs(trial).into_iter().filter(|input| !is_default(input)).map(value).chain(pointers).collect()
+}
+
+/// What the program changes or the machine gets wrong. The other half of a register is checked with it.
+fn checks(Difference { trial, expected, actual }: &Difference) -> Vec<String> {
+    let before = observe::results(trial, &trial.state);
+    let is_telling = |&(index, own): &(usize, &Observation)| {
+        let is_wrong = actual.as_ref().map_or(true, |actual| own.first_difference(&actual[index]).is_some());
+        is_wrong || own.values != before[index].values || own.ty == ScalarType::F16
+    };
+    let check = |(_, own): (usize, &Observation)| match own.ty.is_float() {
+        true => {
+            format!("expect {} = bitcast({}, {}({}))", own.place, own.ty, own.ty.unsigned(), formula(own))
+        }
+        false => format!("expect {} = {}", own.place, formula(own)),
+    };
+    expected.iter().enumerate().filter(is_telling).map(check).collect()
+}
+
+/// One value, or a list of as many as it takes before they repeat.
+fn formula(Observation { place, ty, index, values }: &Observation) -> String {
+    let repeats = |&period: &usize| values.iter().zip(values.iter().skip(period)).all(|(a, b)| a == b);
+    let period =
+        [1, SLOT_WORDS].into_iter().find(repeats).map_or(values.len(), |period| period.min(values.len()));
+    let show = |&bits: &u64| if place == "scc" { bits.to_string() } else { ty.show_hex(bits.into()) };
+    let texts: Vec<String> = values[..period].iter().map(show).collect();
+    match period {
+        1 => texts.concat(),
+        SLOT_WORDS => format!("[{}][{index} % {period}]", texts.join(", ")),
+        _ => {
+            let lines: Vec<String> =
+                texts.chunks(VALUES_PER_LINE).map(|line| format!("  {},\n", line.join(", "))).collect();
+            format!("[\n{}][{index}]", lines.concat())
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Deals programs from the opcode table, so that every opcode comes once before any comes again.
+//!
+//! Left out is what the instruction set leaves open, what rests on our own assumption, and what would
+//! leave the program: see [`is_settled`]. A NaN's payload is open too, so a float result goes to a register
+//! that nothing reads or writes again.
+
+use super::accesses;
+use super::operands::Builder;
+use super::random::Random;
+use super::trial::Trial;
+use crate::diag::Diagnostic;
+use crate::rdna2::isa::{self, Dpp, Form, Instruction, Omod, Op, Place, Role, Select, Traits, Type, Unused};
+use crate::rdna2::ops::Meaning;
+use crate::rdna2::{Target, machine_code};
+
+const OPCODES_PER_PROGRAM: usize = 8;
+/// A draw of operands may break a rule, such as that of the constant bus.
+const TRIES: usize = 16;
+
+/// Parts of mnemonics.
+const UNSETTLED: [&str; 19] = [
+    // They leave the program, or tell where it lies.
+    "s_endpgm",
+    "pc_b64",
+    "s_call",
+    "s_subvector",
+    "s_getreg",
+    "s_setreg",
+    // Their addresses are not a lane's own, or lanes meet in no fixed order.
+    "addtid",
+    "ds_append",
+    "ds_consume",
+    "ds_permute",
+    "ds_condxchg",
+    // Their rounding or their NaNs are our assumption.
+    "v_trig_preop",
+    "_format_",
+    "_atomic_f",
+    "ds_add_f",
+    "ds_min_f",
+    "ds_max_f",
+    "ds_cmpst_f",
+    "_rtn_f",
+];
+
+pub struct Deck {
+    random: Random,
+    all: Vec<&'static Op>,
+    left: Vec<&'static Op>,
+}
+
+impl Deck {
+    pub fn new(seed: u64, filters: &[String]) -> Result<Deck, Diagnostic> {
+        let mut all: Vec<&Op> = isa::all().iter().filter(|op| is_settled(op)).collect();
+        let matches = |op: &Op, filter: &String| op.mnemonic.contains(&filter.to_ascii_lowercase());
+        if let Some(filter) = filters.iter().find(|filter| !all.iter().any(|op| matches(op, filter))) {
+            return Err(Diagnostic::new(format!(
+                "no opcode that can be compared has `{filter}` in its name"
+            ))
+            .with_help("docs/runners.md says which are left out"));
+        }
+        all.retain(|op| filters.is_empty() || filters.iter().any(|filter| matches(op, filter)));
+        Ok(Deck { random: Random::new(seed), all, left: Vec::new() })
+    }
+
+    pub fn deal(&mut self) -> Trial {
+        let mut ops: Vec<&Op> = (0..OPCODES_PER_PROGRAM).map(|_| self.next()).collect();
+        // After these, few lanes may be left to show a fault in the others.
+        ops.sort_by_key(|op| op.signature.results.iter().any(|slot| slot.place == Place::Exec));
+        let mut builder = Builder::new(&mut self.random);
+        for op in ops {
+            match op.encoding.is_scalar_alu() || op.encoding.is_vector_alu() {
+                true => add_arithmetic(&mut builder, op),
+                false => accesses::add(&mut builder, op),
+            };
+        }
+        builder.trial
+    }
+
+    fn next(&mut self) -> &'static Op {
+        if self.left.is_empty() {
+            self.left.clone_from(&self.all);
+            self.random.shuffle(&mut self.left);
+        }
+        self.left.pop().expect("a deck is not empty")
+    }
+}
+
+fn is_settled(op: &Op) -> bool {
+    op.targets.contains(&Target::Gfx1030)
+        && matches!(op.meaning, Meaning::Runs(_))
+        && !op.is_approximate()
+        && !op.is_relative()
+        && !UNSETTLED.iter().any(|part| op.mnemonic.contains(part))
+}
+
+/// The type of its first result, if that holds floats whose NaNs may have any payload.
+pub fn float_result(instruction: &Instruction) -> Option<Type> {
+    let ty = instruction.op.signature.results.first()?.ty;
+    match instruction.op.mnemonic.as_str() {
+        "v_pack_b32_f16" | "v_fma_mixhi_f16" => Some(Type::F16x2),
+        _ => ty.is_float().then_some(ty),
+    }
+}
+
+fn add_arithmetic(builder: &mut Builder, op: &'static Op) -> Option<()> {
+    let wave = builder.trial.grid.wave;
+    let mut slots = op.signature.results.iter();
+    if slots.any(|slot| slot.place == Place::Exec && u32::from(slot.ty.registers(wave)) != wave / 32) {
+        return None;
+    }
+    let instruction = (0..TRIES).find_map(|_| {
+        builder.attempt(|builder| {
+            let mut instruction = Instruction::blank(op, draw_form(builder.random, op), wave);
+            builder.draw_operands(&mut instruction)?;
+            draw_source_modifiers(builder.random, &mut instruction);
+            draw_output_modifiers(builder.random, &mut instruction);
+            machine_code(&instruction.to_string(), builder.trial.options()).is_ok().then_some(instruction)
+        })
+    })?;
+    builder.push(instruction);
+    Some(())
+}
+
+fn draw_form(random: &mut Random, op: &Op) -> Form {
+    let fetch_inactive = random.one_in(4);
+    let form = match random.below(10) {
+        0..3 => Form::Native,
+        3..7 => Form::Vop3,
+        7 => Form::Sdwa,
+        // What a lane that is turned off gives a carry mask is our assumption.
+        _ if op.has_carry_out() => Form::Native,
+        _ if random.one_in(3) => Form::Dpp8 { lanes: random.bits() as u32 >> 8, fetch_inactive },
+        _ => {
+            let (first, count) = random.pick(&[
+                (0, 256),
+                (0x101, 15),
+                (0x111, 15),
+                (0x121, 15),
+                (0x140, 2),
+                (0x150, 16),
+                (0x160, 16),
+            ]);
+            let [row_mask, bank_mask] =
+                [(); 2].map(|()| if random.one_in(3) { random.below(16) as u8 } else { 15 });
+            let control = first + random.below(count) as u16;
+            Form::Dpp16(Dpp { control, row_mask, bank_mask, bound_ctrl: random.one_in(2), fetch_inactive })
+        }
+    };
+    if op.allows(form) { form } else { Form::Native }
+}
+
+const SELECTS: [Select; 7] =
+    [Select::Dword, Select::Word0, Select::Word1, Select::Byte0, Select::Byte1, Select::Byte2, Select::Byte3];
+
+fn draw_source_modifiers(random: &mut Random, instruction: &mut Instruction) {
+    for index in 0..instruction.op.signature.sources.len() {
+        let (slot, mut source) = (instruction.slot(Role::Source(index)), instruction.sources[index]);
+        let has_halves = instruction.is_packed() && (slot.ty.is_packed() || slot.ty == Type::Mix);
+        let negates_halves = has_halves && slot.ty == Type::F16x2;
+        let is_lane_flag = instruction.op.signature.sources[0].place == Place::Vgpr;
+        source.neg = (instruction.allows_neg(index) || negates_halves) && random.one_in(4);
+        source.neg_hi = negates_halves && random.one_in(4);
+        source.abs = instruction.allows_abs(index) && random.one_in(4);
+        let takes_op_sel =
+            index < instruction.op_sel_entries() && (has_halves || slot.ty.is_16_bit() || is_lane_flag);
+        source.op_sel = takes_op_sel && random.one_in(3);
+        source.op_sel_hi ^= has_halves && random.one_in(3);
+        if instruction.form == Form::Sdwa && slot.has_field() && slot.ty != Type::Mask {
+            source.select = random.pick(&SELECTS);
+            source.sext = instruction.allows_sext(index) && random.one_in(2);
+        }
+        instruction.sources[index] = source;
+    }
+}
+
+fn draw_output_modifiers(random: &mut Random, instruction: &mut Instruction) {
+    let (op, float, mut output) = (instruction.op, float_result(instruction), instruction.output);
+    let saturates = float.is_some() || op.has(Traits::CLAMP) || instruction.is_packed();
+    output.clamp = instruction.allows_clamp() && saturates && random.one_in(4);
+    if instruction.allows_omod() && float.is_some() && random.one_in(4) {
+        output.omod = random.pick(&[Omod::Mul2, Omod::Mul4, Omod::Div2]);
+    }
+    let is_half = op.signature.results.first().is_some_and(|slot| slot.ty.is_16_bit());
+    output.op_sel = is_half && instruction.op_sel_entries() > op.field_sources() && random.one_in(3);
+    if instruction.form == Form::Sdwa && !op.is_comparison() {
+        // A part of a NaN, or its sign alone, would no longer be known for one.
+        let selects = float.map_or(SELECTS.len(), |ty| if ty == Type::F16 { 3 } else { 1 });
+        output.select = random.pick(&SELECTS[..selects]);
+        output.unused =
+            random.pick(&[Unused::Pad, Unused::Preserve, Unused::Sext][..3 - usize::from(float.is_some())]);
+    }
+    instruction.output = output;
+}

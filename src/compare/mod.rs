@@ -1,0 +1,196 @@
+//! Runs seeded random programs on a machine and on the CPU reference, and shrinks each difference to a
+//! small `.gtest` file.
+//!
+//! Invariant: a program holds nothing that the instruction set leaves open, so a difference is a fault of
+//! one of the two. `generate` says what is left out.
+
+mod accesses;
+mod file;
+mod generate;
+mod observe;
+mod operands;
+mod random;
+mod shrink;
+mod trial;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use generate::Deck;
+use observe::Observation;
+use trial::Trial;
+
+use crate::diag::Diagnostic;
+use crate::machine::{Cpu, Machine};
+use crate::rdna2::launch::Stop;
+
+pub struct Options {
+    pub seed: u64,
+    pub programs: u64,
+    /// An opcode is drawn if its mnemonic holds any of these, or if there are none.
+    pub filters: Vec<String>,
+    /// For each run of a program.
+    pub timeout: Duration,
+    /// The search ends at this many differences.
+    pub limit: usize,
+    /// The machine can go on after a crash or a timeout, as a runner can and a device cannot.
+    pub restarts: bool,
+}
+
+/// A shrunk difference.
+pub struct Finding {
+    /// The opcodes that it is laid on. They are left out of later programs.
+    pub culprits: Vec<&'static str>,
+    pub instructions: usize,
+    /// A case that passes on the reference, and not on the machine.
+    pub text: String,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    pub programs: u64,
+    pub differences: usize,
+    /// The opcodes that both have run.
+    pub compared: BTreeSet<&'static str>,
+    /// Those that the machine has turned down in some form.
+    pub unsupported: BTreeSet<&'static str>,
+}
+
+/// Hears of the search as it goes.
+pub trait Listener {
+    fn program_done(&mut self) {}
+    fn found(&mut self, finding: Finding) -> Result<(), Diagnostic>;
+}
+
+pub fn run(
+    machine: &mut dyn Machine,
+    options: &Options,
+    listener: &mut dyn Listener,
+) -> Result<Tally, Diagnostic> {
+    let mut deck = Deck::new(options.seed, &options.filters)?;
+    let mut search =
+        Search { machine, options, tally: Tally::default(), known_wrong: BTreeSet::new(), is_lost: false };
+    while search.tally.programs < options.programs && !search.is_over() {
+        search.explore(deck.deal(), listener)?;
+        search.tally.programs += 1;
+        listener.program_done();
+    }
+    Ok(search.tally)
+}
+
+struct Search<'a> {
+    machine: &'a mut dyn Machine,
+    options: &'a Options,
+    tally: Tally,
+    known_wrong: BTreeSet<&'static str>,
+    /// The machine has crashed or hung, and does not restart.
+    is_lost: bool,
+}
+
+enum Comparison {
+    Same,
+    Unsupported,
+    Differs(Difference),
+}
+
+struct Difference {
+    trial: Trial,
+    expected: Vec<Observation>,
+    /// Or why the machine gave no result.
+    actual: Result<Vec<Observation>, String>,
+}
+
+impl Search<'_> {
+    fn is_over(&self) -> bool {
+        self.is_lost || self.tally.differences >= self.options.limit
+    }
+
+    /// Goes on with the rest of a program after a wrong instruction, and with its halves if it is turned down.
+    fn explore(&mut self, whole: Trial, listener: &mut dyn Listener) -> Result<(), Diagnostic> {
+        let mut waiting = vec![whole];
+        while let Some(trial) = waiting.pop().filter(|_| !self.is_over()) {
+            let trial =
+                trial.keeping(|_, instruction| !self.known_wrong.contains(instruction.op.mnemonic.as_str()));
+            let length = trial.instructions.len();
+            if length == 0 {
+                continue;
+            }
+            match self.compare(&trial)? {
+                Comparison::Same => self.tally.compared.extend(trial.mnemonics()),
+                Comparison::Unsupported if length == 1 => self.tally.unsupported.extend(trial.mnemonics()),
+                Comparison::Unsupported => {
+                    waiting.extend(
+                        [false, true].map(|first| trial.keeping(|index, _| (index < length / 2) == first)),
+                    );
+                }
+                Comparison::Differs(difference) => {
+                    listener.found(self.pin_down(difference))?;
+                    waiting.push(trial);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn pin_down(&mut self, difference: Difference) -> Finding {
+        let (has_result, timeout) = (difference.actual.is_ok(), self.options.timeout);
+        let smallest = shrink::shrink(difference, timeout, |trial| match self.is_lost {
+            false => match self.compare(trial) {
+                Ok(Comparison::Differs(difference)) if difference.actual.is_ok() == has_result => {
+                    Some(difference)
+                }
+                _ => None,
+            },
+            true => None,
+        });
+        let mut culprits: Vec<_> = smallest.trial.mnemonics().into_iter().collect();
+        if culprits.iter().any(|mnemonic| !accesses::is_scaffold(mnemonic)) {
+            culprits.retain(|mnemonic| !accesses::is_scaffold(mnemonic));
+        }
+        self.known_wrong.extend(&culprits);
+        self.tally.compared.extend(&culprits);
+        self.tally.differences += 1;
+        let origin = format!("program {} of seed {}", self.tally.programs + 1, self.options.seed);
+        Finding {
+            culprits,
+            instructions: smallest.trial.instructions.len(),
+            text: file::write(&smallest, &origin),
+        }
+    }
+
+    fn compare(&mut self, trial: &Trial) -> Result<Comparison, Diagnostic> {
+        let reference = trial.run(&mut Cpu, self.options.timeout).map_err(|stop| {
+            Diagnostic::new(format!(
+                "the reference gave no result ({}) for:\n{}",
+                describe(stop),
+                trial.text()
+            ))
+        })?;
+        let expected = observe::results(trial, &reference);
+        let actual = match trial.run(self.machine, self.options.timeout) {
+            Ok(state) => Ok(observe::results(trial, &state)),
+            Err(Stop::Unsupported(_)) => return Ok(Comparison::Unsupported),
+            Err(stop) => {
+                self.is_lost = !self.options.restarts && matches!(stop, Stop::Crash(_) | Stop::Timeout);
+                Err(describe(stop))
+            }
+        };
+        let agrees = |actual: &Vec<Observation>| {
+            expected.iter().zip(actual).all(|(a, b)| a.first_difference(b).is_none())
+        };
+        if actual.as_ref().is_ok_and(agrees) {
+            return Ok(Comparison::Same);
+        }
+        Ok(Comparison::Differs(Difference { trial: trial.clone(), expected, actual }))
+    }
+}
+
+fn describe(stop: Stop) -> String {
+    match stop {
+        Stop::Timeout => "time ran out".to_owned(),
+        Stop::Fault { message, .. }
+        | Stop::Unsupported(message)
+        | Stop::Error(message)
+        | Stop::Crash(message) => message,
+    }
+}

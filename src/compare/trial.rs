@@ -1,0 +1,211 @@
+//! One program with all that it starts from.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::machine::Machine;
+use crate::rdna2::isa::{Encoding, Instruction, Operand, Type};
+use crate::rdna2::launch::{FIRST_BUFFER_ADDRESS, Grid, Launch, Mode, Region, Register, Registers, Stop};
+use crate::rdna2::{Options, Target, assemble};
+
+/// Each lane has this much of every buffer, of LDS and of scratch memory to itself.
+pub const SLOT_BYTES: usize = 16;
+pub const SLOT_WORDS: usize = SLOT_BYTES / 4;
+/// Room for the far slots of the `st64` instructions.
+const LDS_BYTES: u32 = 8192;
+
+#[derive(Clone)]
+pub struct Trial {
+    /// A group is one wave.
+    pub grid: Grid,
+    pub mode: Mode,
+    /// A branch skips the instruction after it.
+    pub instructions: Vec<Instruction>,
+    pub state: State,
+    /// By their first register. No instruction writes them.
+    pub pointers: BTreeMap<Register, Pointer>,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub struct State {
+    pub registers: Registers,
+    /// By number, a slot for each lane.
+    pub buffers: BTreeMap<usize, Vec<u32>>,
+}
+
+/// A value that depends on where a lane or a buffer is.
+#[derive(Clone, Copy)]
+pub enum Pointer {
+    Zero,
+    SlotOffset,
+    LdsSlot,
+    SlotAddress(usize),
+    Address(usize),
+    Descriptor(usize),
+}
+
+impl Trial {
+    pub fn run(&self, machine: &mut dyn Machine, timeout: Duration) -> Result<State, Stop> {
+        let program = assemble(&self.text(), self.options()).map_err(|error| Stop::Error(error.message))?;
+        let memory = self.state.buffers.iter().map(|(&number, words)| Region {
+            address: buffer_address(number),
+            bytes: bytemuck::cast_slice(words),
+        });
+        let launch = Launch {
+            grid: self.grid,
+            lds: self.lds(),
+            scratch: self.scratch(),
+            mode: self.mode,
+            registers: &self.first_registers(),
+            read_back: &self.state.registers.keys().copied().collect(),
+            memory: &memory.collect::<Vec<_>>(),
+            deadline: Instant::now() + timeout,
+        };
+        let finished = machine.run(&Arc::new(program), &launch)?;
+        let words = finished.memory.iter().map(|bytes| {
+            (**bytes).as_ref().as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
+        });
+        Ok(State {
+            buffers: self.state.buffers.keys().copied().zip(words).collect(),
+            registers: finished.registers,
+        })
+    }
+
+    pub fn options(&self) -> Options {
+        Options { target: Target::Rdna2, wave: self.grid.wave }
+    }
+
+    /// With the waits and labels that the instructions need.
+    pub fn text(&self) -> String {
+        let mut text = String::new();
+        for (index, instruction) in self.instructions.iter().enumerate() {
+            let (op, is_last) = (instruction.op, index + 1 == self.instructions.len());
+            text += &match is_branch(instruction) {
+                true => format!("  {} after{}\n", op.mnemonic, index + usize::from(!is_last)),
+                false => format!("  {instruction}\n"),
+            };
+            let is_memory = !op.encoding.is_scalar_alu() && !op.encoding.is_vector_alu();
+            if is_memory && !instruction.results.is_empty() && instruction.returns() && !is_last {
+                text += "  s_waitcnt vmcnt(0) lgkmcnt(0)\n";
+            }
+            if self.instructions[..index].last().is_some_and(is_branch) || (is_last && is_branch(instruction))
+            {
+                text += &format!("after{index}:\n");
+            }
+        }
+        text
+    }
+
+    pub fn mnemonics(&self) -> BTreeSet<&'static str> {
+        self.instructions.iter().map(|instruction| instruction.op.mnemonic.as_str()).collect()
+    }
+
+    pub fn lds(&self) -> u32 {
+        if self.has(|encoding| matches!(encoding, Encoding::Ds(_))) { LDS_BYTES } else { 0 }
+    }
+
+    pub fn scratch(&self) -> u32 {
+        if self.has(|encoding| matches!(encoding, Encoding::Scratch(_))) { SLOT_BYTES as u32 } else { 0 }
+    }
+
+    /// With some of its instructions, and only the registers and buffers that those use.
+    pub fn keeping(&self, is_kept: impl Fn(usize, &Instruction) -> bool) -> Trial {
+        let mut trial = self.clone();
+        let kept = self.instructions.iter().enumerate().filter(|&(index, own)| is_kept(index, own));
+        trial.instructions = kept.map(|(_, instruction)| instruction.clone()).collect();
+        let named = trial.instructions.iter().flat_map(Instruction::named_registers);
+        let named: Vec<Operand> = named.collect();
+        let is_used = |register: &Register| {
+            !matches!(register, Register::Vector(_) | Register::Scalar(_))
+                || named.iter().any(|&operand| Register::of(operand) == Some(*register))
+        };
+        trial.state.registers.retain(|register, _| is_used(register));
+        trial.pointers.retain(|register, _| is_used(register));
+        trial
+            .state
+            .buffers
+            .retain(|&number, _| trial.pointers.values().any(|own| own.buffer() == Some(number)));
+        trial
+    }
+
+    fn has(&self, is_wanted: impl Fn(Encoding) -> bool) -> bool {
+        self.instructions.iter().any(|instruction| is_wanted(instruction.op.encoding))
+    }
+
+    fn first_registers(&self) -> Registers {
+        let mut registers = self.state.registers.clone();
+        let tids = (0..self.grid.lanes() as u32).map(|lane| lane % self.grid.wave);
+        registers.insert(Register::Vector(0), tids.collect());
+        for (&first, pointer) in &self.pointers {
+            let count = if first.is_vector() { self.grid.lanes() } else { self.grid.waves() };
+            for lane in 0..count {
+                for (step, word) in (0..).zip(pointer.words(lane, &self.grid)) {
+                    registers.entry(after(first, step)).or_default().push(word);
+                }
+            }
+        }
+        registers
+    }
+}
+
+impl Pointer {
+    pub fn buffer(self) -> Option<usize> {
+        match self {
+            Pointer::SlotAddress(number) | Pointer::Address(number) | Pointer::Descriptor(number) => {
+                Some(number)
+            }
+            Pointer::Zero | Pointer::SlotOffset | Pointer::LdsSlot => None,
+        }
+    }
+
+    pub fn registers(self) -> u8 {
+        match self {
+            Pointer::Zero | Pointer::SlotOffset | Pointer::LdsSlot => 1,
+            Pointer::SlotAddress(_) | Pointer::Address(_) => 2,
+            Pointer::Descriptor(_) => 4,
+        }
+    }
+
+    /// The same value as `words`, for a case.
+    pub fn formula(self) -> String {
+        match self {
+            Pointer::Zero => "0".to_owned(),
+            Pointer::SlotOffset => format!("lane * {SLOT_BYTES}"),
+            Pointer::LdsSlot => format!("tid * {SLOT_BYTES}"),
+            Pointer::SlotAddress(number) => format!("address(data{number}) + lane * {SLOT_BYTES}"),
+            Pointer::Address(number) => format!("address(data{number})"),
+            Pointer::Descriptor(number) => format!("descriptor(data{number})"),
+        }
+    }
+
+    fn words(self, lane: usize, grid: &Grid) -> Vec<u32> {
+        let slot = (lane * SLOT_BYTES) as u32;
+        let high = self.buffer().map_or(0, |number| (buffer_address(number) >> 32) as u32);
+        match self {
+            Pointer::Zero => vec![0],
+            Pointer::SlotOffset => vec![slot],
+            Pointer::LdsSlot => vec![slot % (grid.wave * SLOT_BYTES as u32)],
+            Pointer::SlotAddress(_) => vec![slot, high],
+            Pointer::Address(_) => vec![0, high],
+            Pointer::Descriptor(_) => vec![0, high, (grid.lanes() * SLOT_BYTES) as u32, 0x3101_6fac],
+        }
+    }
+}
+
+pub fn is_branch(instruction: &Instruction) -> bool {
+    instruction.op.signature.sources.iter().any(|slot| slot.ty == Type::Label)
+}
+
+/// The numbered register that lies `step` above another.
+pub fn after(first: Register, step: u8) -> Register {
+    match first {
+        Register::Vector(number) => Register::Vector(number + step),
+        Register::Scalar(number) => Register::Scalar(number + step),
+        named => named,
+    }
+}
+
+fn buffer_address(number: usize) -> u64 {
+    FIRST_BUFFER_ADDRESS + ((number as u64) << 36)
+}

@@ -1,0 +1,103 @@
+//! A runner with planted faults: the reference, with some opcodes' meanings changed. It is served from the
+//! test's own process, through two named pipes.
+
+use std::fs::File;
+use std::io::BufReader;
+use std::sync::{Arc, LazyLock};
+
+use gtest_engine::machine::{Cpu, Machine};
+use gtest_engine::rdna2::Program;
+use gtest_engine::rdna2::isa::{self, Instruction, Op, Operand, Type};
+use gtest_engine::rdna2::launch::{Finished, Launch, Stop};
+use gtest_engine::rdna2::lower::Wave;
+use gtest_engine::rdna2::ops::Meaning;
+use gtest_engine::runner::serve;
+
+use crate::suite::{Run, Suite};
+
+type Fault = fn(&Wave, &Instruction) -> Result<(), String>;
+
+pub const FAULTS: [(&str, Fault); 6] = [
+    // The count is not masked to five bits.
+    ("v_lshlrev_b32", |w, instruction| {
+        let count = w.read_word(instruction.sources[0].operand, Type::U32, 0)?;
+        lower_as("v_lshlrev_b32", w, instruction)?;
+        w.write_vgpr_where(
+            w.both(w.active(), w.ult(31, count)),
+            instruction.results[0].code() as u8,
+            0.into(),
+        );
+        Ok(())
+    }),
+    // The carry does not come in.
+    ("v_add_co_ci_u32", |w, instruction| {
+        let mut without = instruction.clone();
+        without.sources[2].operand = Operand::NULL;
+        lower_as("v_add_co_ci_u32", w, &without)
+    }),
+    // A NaN in the third source wins.
+    ("v_med3_f32", |w, instruction| {
+        let third = w.read_word(instruction.sources[2].operand, Type::F32, 0)?;
+        lower_as("v_med3_f32", w, instruction)?;
+        let is_nan = w.ult(0x7f80_0000, w.and(third, 0x7fff_ffff));
+        w.write_vgpr_where(w.both(w.active(), is_nan), instruction.results[0].code() as u8, third);
+        Ok(())
+    }),
+    // `scc` is not written.
+    ("s_sub_u32", |w, instruction| {
+        let before = w.scc();
+        lower_as("s_sub_u32", w, instruction).map(|()| w.set_scc(before))
+    }),
+    ("ds_read_i8", |w, instruction| lower_as("ds_read_u8", w, instruction)),
+    ("global_atomic_smax", |w, instruction| lower_as("global_atomic_umax", w, instruction)),
+];
+
+/// Its results are one step too large, which the instruction set allows.
+const APPROXIMATION: (&str, Fault) = ("v_rcp_f32", |w, instruction| {
+    let result = instruction.results[0].code() as u8;
+    lower_as("v_rcp_f32", w, instruction).map(|()| w.write_vgpr(result, w.add(w.vgpr(result), 1)))
+});
+
+/// Runs gtest with `arguments` and this runner. It can be started once.
+pub fn gtest(suite: &Suite, arguments: &str) -> Run {
+    let pipes = tempfile::tempdir_in(suite.path("")).unwrap();
+    let [requests, replies] = ["requests", "replies"].map(|name| pipes.path().join(name));
+    assert!(suite.program("mkfifo").args([&requests, &replies]).status().unwrap().success());
+    std::thread::spawn(move || {
+        let input = BufReader::new(File::open(requests).unwrap());
+        serve(&mut Faulty, "faulty", input, File::create(replies).unwrap())
+    });
+    let folder = pipes.path().file_name().unwrap().display();
+    suite.gtest(&format!("{arguments} --runner 'cd {folder}; cat replies & cat > requests'"))
+}
+
+fn lower_as(mnemonic: &str, w: &Wave, instruction: &Instruction) -> Result<(), String> {
+    let Meaning::Runs(lower) = &isa::by_mnemonic(mnemonic).unwrap().meaning else {
+        panic!("{mnemonic} runs")
+    };
+    lower(w, instruction)
+}
+
+struct Faulty;
+
+impl Machine for Faulty {
+    fn run(&mut self, program: &Arc<Program>, launch: &Launch) -> Result<Finished, Stop> {
+        static WRONG: LazyLock<Vec<Op>> = LazyLock::new(|| {
+            let wrong = |(mnemonic, fault): (&str, Fault)| {
+                let right = isa::by_mnemonic(mnemonic).unwrap();
+                isa::op(mnemonic, right.encoding, right.signature.clone(), Meaning::runs(fault))
+                    .with(right.traits)
+            };
+            FAULTS.into_iter().chain([APPROXIMATION]).map(wrong).collect()
+        });
+        let mut program = Program::clone(program);
+        for located in &mut program.instructions {
+            let right = located.instruction.op;
+            if right.mnemonic == "v_perm_b32" {
+                return Err(Stop::Unsupported("v_perm_b32 is not done yet".into()));
+            }
+            located.instruction.op = WRONG.iter().find(|&wrong| wrong == right).unwrap_or(right);
+        }
+        Cpu.run(&Arc::new(program), launch)
+    }
+}

@@ -1,0 +1,9 @@
+//! `gtest run --runner`, `gtest runner` and `gtest compare`, as their users call them.
+
+mod compare;
+mod faulty;
+mod protocol;
+mod scorecard;
+mod wrapper;
+
+const OWN_RUNNER: &str = "--runner 'gtest runner'";
