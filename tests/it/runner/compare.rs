@@ -39,7 +39,7 @@ fn it_agrees_with_the_python_adapter_on_what_that_supports() {
     let suite = Suite::new(&[("adapter.py", include_str!("../../../examples/adapter.py"))]);
     let compare =
         |filters| suite.gtest(&format!("compare --runner 'python3 adapter.py' --programs 3 {filters}"));
-    compare("-f v_lshlrev_b32 -f s_add_u32 -f v_add_f32")
+    compare("-f v_lshlrev_b32 -f s_cselect_b32 -f v_add_f32")
         .says("opcodes: 2 compared, 1 unsupported")
         .ends(0, "programs: 3, differences: 0");
     compare("-f v_add_f32").refuses("nothing was compared");
