@@ -12,6 +12,7 @@
 use std::env;
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::Once;
 
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
@@ -51,6 +52,10 @@ fn run_file(file: SuiteFile) -> Result<Completion, Failed> {
     let sweep = sweep::run(&[file], &options, &mut ())?;
     if let Some(reason) = sweep.aborted {
         return Err(reason.into());
+    }
+    if let Some(note) = sweep.device.as_ref().and_then(|device| device.note.as_ref()) {
+        static SAID: Once = Once::new();
+        SAID.call_once(|| eprintln!("{note}"));
     }
     let counts = Counts::of(&sweep.cases);
     if counts.failed > 0 {
