@@ -98,6 +98,8 @@ fn every_commands_help_has_examples() {
     let commands =
         help.split_once("Commands:\n").unwrap().1.lines().map_while(|line| line.split_whitespace().next());
     for command in commands.filter(|command| *command != "help") {
-        suite.gtest(&format!("{command} --help")).says(&format!("Examples:\n  gtest {command}"));
+        let help = suite.gtest(&format!("{command} --help")).stdout;
+        let examples = help.split_once("Examples:\n").map_or("", |(_, examples)| examples);
+        assert!(examples.contains(&format!("gtest {command}")), "{command} has no example");
     }
 }
