@@ -139,6 +139,7 @@ fn llvm_garbles(line: &str, our_message: &str) -> bool {
         ("src_", "expected a scalar register"),
         ("0xffff", "SDWA has no room for a literal"),
         ("v_ldexp_f16", "does not fit in a literal of 16 bits"),
+        ("_class_f16", "does not fit in a literal of 16 bits"),
         ("v_ldexp_f16", "too large or too small"),
         ("v_div_scale", "takes no `abs` on source 1"),
         ("s_", "16-bit immediate must be"),
