@@ -18,7 +18,8 @@ const BATCH_LANES: usize = 1 << 17;
 /// What a batch may have of variables, and again of LDS and scratch memory.
 pub const BATCH_BYTES: usize = 64 << 20;
 
-/// How long a batch runs before the others get their turn.
+/// How long a batch runs before the others get their turn. Each that is set aside holds memory, and
+/// adds as much again, so that batches which are merely slow do not pile up.
 const QUANTUM: Duration = Duration::from_millis(250);
 
 /// After a fault, how long lower waves get to reach one of their own, which is then the one named.
@@ -72,7 +73,7 @@ pub fn run<E: Executor>(executor: &mut E, program: &Program, launch: &Launch) ->
                 None => return Ok(registers),
             },
         };
-        running.take_turns(executor, launch.deadline)?;
+        running.take_turns(executor, QUANTUM * (1 + set_aside.len() as u32), launch.deadline)?;
         if let Some((wave, payload)) = running.first_fault() {
             let cause = executor.cause(&mut running.waves, &running.batch, wave, payload)?;
             return Err(explain(cause, program, launch, &running.batch, wave));
@@ -90,6 +91,7 @@ impl<Waves> Running<Waves> {
     fn take_turns(
         &mut self,
         executor: &mut impl Executor<Waves = Waves>,
+        quantum: Duration,
         deadline: Instant,
     ) -> Result<(), Stop> {
         let mut until = None;
@@ -99,7 +101,7 @@ impl<Waves> Running<Waves> {
             }
             self.take_turn(executor)?;
             // The first turn does not count, as a driver may compile during it.
-            if Instant::now() >= *until.get_or_insert_with(|| Instant::now() + QUANTUM) {
+            if Instant::now() >= *until.get_or_insert_with(|| Instant::now() + quantum) {
                 break;
             }
         }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use gtest_engine::case;
 use gtest_engine::machine::{Cpu, Machine, Vulkan, spirv_modules};
 use gtest_engine::rdna2::launch::{
     FIRST_BUFFER_ADDRESS, Grid, Launch, Mode, Region, Register, Registers, Stop,
@@ -404,4 +405,19 @@ fn a_check_finds_what_a_program_needs_or_cannot_do() {
     assert_eq!([needs.scratch, needs.lds].map(|located| located.unwrap().offset), [8, 16]);
     let error = lower::check(&ONE_WAVE.program("ds_add_u32 v0, v1 gds")).unwrap_err();
     assert!(error.message.contains("`gds` does not run") && error.range.is_some(), "{error:?}");
+}
+
+#[test]
+fn every_shader_generated_for_the_scenarios_is_valid() {
+    let (environment, mut seen) = (case::Environment::default(), BTreeSet::new());
+    for name in ["edge_values", "float_semantics", "lds_gather", "lds_rgba"] {
+        let path = format!("{}/cases/scenarios/{name}.gtest", env!("CARGO_MANIFEST_DIR"));
+        for plan in case::load(path.as_ref(), &environment).unwrap().cases {
+            let case = plan.build(&environment, Instant::now() + Duration::from_secs(120)).unwrap();
+            let new =
+                case.rdna2_runs().filter(|run| seen.insert((run.program.wave, run.program.code.clone())));
+            new.for_each(|run| assert_valid(&run.program));
+        }
+    }
+    assert!(seen.len() > 20, "only {} programs", seen.len());
 }
