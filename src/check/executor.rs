@@ -30,7 +30,7 @@ impl Executor {
     }
 
     pub fn cpu() -> Executor {
-        Executor::of_machine(Box::new(machine::Cpu::default()), "cpu")
+        Executor::of_machine(Box::new(machine::Cpu), "cpu")
     }
 
     /// One that runs `rdna2` alone.
