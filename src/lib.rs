@@ -49,3 +49,5 @@ mod atomic;
 mod yaml;
 
 mod stack;
+
+mod lsp;

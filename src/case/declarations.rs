@@ -68,6 +68,7 @@ impl<'a> Declarations<'a> {
                 seed_from_device: false,
                 driver: environment.driver.clone(),
                 max_buffer_bytes: environment.max_buffer_bytes,
+                probe: environment.probe.clone(),
             },
             environment,
             deadline,

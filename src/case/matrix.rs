@@ -1,7 +1,7 @@
 //! Expands a test's `for` lines into cases. It reads only the declarations that they may depend on.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::declarations::Declarations;
 use super::labels::{self, Cell};
@@ -12,9 +12,6 @@ use crate::formula::compile::{Binding, Compiled, Compiler, Purpose, SizeSet, Val
 use crate::stack;
 use crate::syntax::ast::{Expr, ExprKind, Name, Sequence, Statement, StatementKind};
 use crate::syntax::{MAX_NESTING, too_deep};
-
-/// A backstop for callers that do not bound the time themselves, as a sweep does.
-const LONGEST_EXPANSION: Duration = Duration::from_secs(600);
 
 /// One row of a `for` line.
 pub struct Choice {
@@ -31,7 +28,7 @@ pub fn expand(test: &Arc<Test>, environment: &Environment, cases: &mut Vec<CaseP
     if let Some(statement) = statements.iter().copied().filter(is_for).nth(MAX_NESTING) {
         return Err(too_deep(&statement.span));
     }
-    let declarations = Declarations::new(test, environment, Instant::now() + LONGEST_EXPANSION);
+    let declarations = Declarations::new(test, environment, Instant::now() + environment.expansion_time);
     Expansion { test, cases, choices: Vec::new() }.descend(&statements, declarations)
 }
 

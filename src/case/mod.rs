@@ -23,9 +23,10 @@ mod store;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::diag::{Diagnostic, Span};
+use crate::formula::compile::Probe;
 use crate::shader;
 use crate::syntax::ast::Statement;
 pub use declarations::MAX_LANES;
@@ -48,6 +49,9 @@ pub struct Environment {
     pub seed: Option<u64>,
     pub max_buffer_bytes: u64,
     pub compilers: shader::Settings,
+    /// For finding a file's cases. The default is a backstop: a sweep bounds the time itself.
+    pub expansion_time: Duration,
+    pub probe: Option<Arc<Probe>>,
 }
 
 impl Default for Environment {
@@ -58,6 +62,8 @@ impl Default for Environment {
             seed: None,
             max_buffer_bytes: 4 << 30,
             compilers: shader::Settings::default(),
+            expansion_time: Duration::from_secs(3600),
+            probe: None,
         }
     }
 }
@@ -94,6 +100,10 @@ impl CasePlan {
     /// Such as `test name[T=i32,k=3]`.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    pub fn test_name(&self) -> &str {
+        &self.test.name
     }
 
     /// An error at or after the deadline means that time ran out.

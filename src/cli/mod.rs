@@ -11,6 +11,7 @@ mod console;
 mod devices;
 mod disasm;
 mod init;
+mod lsp;
 mod merge;
 mod one_case;
 mod ops;
@@ -59,6 +60,7 @@ subcommands! {
     Merge => merge,
     Compare => compare,
     Runner => runner,
+    Lsp => lsp,
     Completions => completions,
 }
 

@@ -35,7 +35,8 @@ pub const STATEMENTS: &[(&str, &str)] = &[
     ("repeat", "repeat [name in a..]b, then statements and `end`"),
 ];
 
-const CLAUSES: &[&str] = &[
+/// The keywords inside statements.
+pub const CLAUSES: &[&str] = &[
     "where",
     "within",
     "mask",

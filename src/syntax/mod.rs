@@ -15,7 +15,7 @@ use pest::Parser as _;
 use pest::iterators::Pair;
 
 use crate::diag::{Diagnostic, Source, Span};
-pub use error::STATEMENTS;
+pub use error::{CLAUSES, STATEMENTS};
 pub use template::template;
 
 /// The deepest nesting of brackets, operators, `repeat`, `use` and `let`.

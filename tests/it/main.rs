@@ -17,4 +17,8 @@ mod suite;
 
 mod assembler_commands;
 mod debugging;
+mod documents;
+mod editors;
+mod mutated_cases;
 mod sweep;
+mod verdicts;

@@ -9,6 +9,7 @@ mod functions;
 mod memory;
 mod names;
 mod operators;
+mod probe;
 mod random;
 mod ranges;
 mod registers;
@@ -28,8 +29,10 @@ use crate::stack;
 use crate::syntax::ast::{Expr, ExprKind};
 pub use functions::function_names;
 pub use names::BUILT_IN_VALUES;
-pub use registers::{Part, RegisterRef, RegisterTypes};
+pub use probe::Probe;
+pub use registers::{MODE_FIELDS, Part, RegisterRef, RegisterTypes};
 pub use scope::{Binding, BufferDeclaration, Scope, SizeSet, Sizes};
+pub use type_facts::TYPE_FACTS;
 pub use value::{Value, View};
 
 pub type Compiled<T> = Result<T, Diagnostic>;
@@ -141,7 +144,7 @@ impl<'a> Compiler<'a> {
                     .error(format!("this statement exceeds the limit of {MOST_NODES} operations")));
             }
         }
-        stack::deeper(|| self.dispatch(expr))
+        stack::deeper(|| self.dispatch(expr)).inspect(|value| self.tell_probe(value, &expr.span))
     }
 
     fn dispatch(&mut self, expr: &Expr) -> Compiled<Value> {

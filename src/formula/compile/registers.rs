@@ -12,6 +12,8 @@ use crate::syntax::ast::{Name, Subscript};
 
 const LAST_SCALAR: u8 = 105;
 
+pub const MODE_FIELDS: &[&str] = &["ieee", "dx10_clamp", "denorm32", "denorm64", "round32", "round64"];
+
 /// One register, a half of one or a range.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct RegisterRef {
@@ -258,11 +260,7 @@ impl Compiler<'_> {
             "round32" => Term::int(mode.round32 as u32),
             "round64" => Term::int(mode.round64 as u32),
             _ => {
-                return Err(no_field(
-                    "`mode`",
-                    field,
-                    &["ieee", "dx10_clamp", "denorm32", "denorm64", "round32", "round64"],
-                ));
+                return Err(no_field("`mode`", field, MODE_FIELDS));
             }
         }))
     }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::{BitOr, BitOrAssign};
 use std::sync::Arc;
 
-use super::{Compiled, Value};
+use super::{Compiled, Probe, Value};
 use crate::diag::{Diagnostic, Span};
 use crate::formula::{Memory, Type};
 use crate::rdna2::launch::{Grid, Mode};
@@ -19,6 +19,7 @@ pub struct Scope {
     pub driver: String,
     pub seed_from_device: bool,
     pub max_buffer_bytes: u64,
+    pub probe: Option<Arc<Probe>>,
 }
 
 impl Scope {

@@ -6,7 +6,7 @@ use crate::formula::{Term, Ty, Type};
 use crate::num::ScalarType::{self, *};
 use crate::syntax::ast::Name;
 
-const FACTS: &[&str] = &[
+pub const TYPE_FACTS: &[&str] = &[
     "min",
     "max",
     "bits",
@@ -32,7 +32,7 @@ pub fn fact(ty: &Type, field: &Name) -> Compiled<Value> {
         _ => None,
     };
     fact(&field.text).ok_or_else(|| {
-        let known: Vec<_> = FACTS.iter().copied().filter(|name| fact(name).is_some()).collect();
+        let known: Vec<_> = TYPE_FACTS.iter().copied().filter(|name| fact(name).is_some()).collect();
         no_field(&ty.to_string(), field, &known)
     })
 }

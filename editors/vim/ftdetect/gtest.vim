@@ -1,0 +1,1 @@
+autocmd BufNewFile,BufRead *.gtest,*.gtinc setfiletype gtest

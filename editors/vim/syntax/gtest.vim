@@ -1,0 +1,42 @@
+if exists('b:current_syntax')
+  finish
+endif
+
+" A word is a keyword only in its position, so these are matches and not `syntax keyword`.
+syntax match gtestClause /\v<(for|in|if|where|within|or|ulp|percent|mask|exact|unordered|binding|set|index|format|level|dynamic|entry|from)>[([]@!/
+syntax match gtestBuiltIn /\v<(lanes?|tid|groups?|threads|wave|driver|true|false|poison|inf|nan|pi|any)>/
+syntax match gtestFunction /\v<\h\w*\(@=/
+syntax match gtestType /\v<([ui](8|16|32|64)|f(16|32|64)|bf16)>/
+syntax match gtestRegister /\v<([vs]\d+>|[vs]\[@=|m0>|scc>|(exec|vcc)(_lo|_hi)?>)/
+syntax match gtestNumber /\v<(0[xX][0-9a-fA-F_]+(\.\x+)?([pP][-+]?\d+)?|0[bB][01_]+|\d[0-9_]*(\.\d+)?([eE][-+]?\d+)?)>/
+syntax match gtestStatement /\v^\s*\zs(test|for|let|use|require|skip|xfail|seed|wave|threads|groups|subgroups|lds|scratch|buffer|image|sampler|bind|push|spec|shader|dispatch|expect|assert|snapshot|repeat|end)>(\s*[=[.])@!/
+syntax region gtestString start=/"/ skip=/\\./ end=/"/ oneline
+syntax match gtestComment /#.*/ contains=@Spell
+syntax cluster gtestFormula contains=gtestClause,gtestBuiltIn,gtestFunction,gtestType,gtestRegister,gtestNumber,gtestString
+
+syntax region gtestInterpolation matchgroup=Special start=/${/ end=/}/ contained oneline contains=@gtestFormula
+syntax match gtestDirective /\v^\s*\zs([.#]\w+|[0-9A-Za-z_.$]+:)/ contained
+syntax match gtestInstruction /\v<(([sv]|ds|t?buffer|flat|global|scratch)_\w+|Op\u\w*)/ contained
+syntax match gtestAssemblyComment /;.*/ contained
+syntax match gtestSlashComment "//.*" contained
+syntax cluster gtestShaderText contains=gtestInterpolation,gtestDirective,gtestSlashComment,gtestNumber
+syntax region gtestShader matchgroup=gtestStatement start=/\v^\s*shader\s+\w+>([^#]*<from>)@!/ end=/\v^\s*end\ze\s*(#.*)?$/ contains=@gtestShaderText
+syntax region gtestAssembly matchgroup=gtestStatement start=/\v^\s*shader\s+(rdna2|gfx1030|gfx1013|spirv)>([^#]*<from>)@!/ end=/\v^\s*end\ze\s*(#.*)?$/
+      \ contains=@gtestShaderText,gtestInstruction,gtestRegister,gtestAssemblyComment
+syntax sync fromstart
+
+highlight default link gtestStatement Statement
+highlight default link gtestClause Keyword
+highlight default link gtestBuiltIn Constant
+highlight default link gtestFunction Function
+highlight default link gtestType Type
+highlight default link gtestRegister Identifier
+highlight default link gtestNumber Number
+highlight default link gtestString String
+highlight default link gtestComment Comment
+highlight default link gtestAssemblyComment Comment
+highlight default link gtestSlashComment Comment
+highlight default link gtestDirective PreProc
+highlight default link gtestInstruction Function
+
+let b:current_syntax = 'gtest'

@@ -1,0 +1,68 @@
+//! The parser, the type checker and the evaluator on damaged cases: an error with a place, or a
+//! verdict, but never a panic.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use gtest_engine::case::{self, Environment};
+use gtest_engine::check::{self, Executor};
+use gtest_engine::diag::Source;
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+/// The cases of `tests/rules` that need no tool, as tokens.
+fn corpus() -> Vec<Vec<String>> {
+    let mut cases = Vec::new();
+    for name in ["syntax", "statements", "places", "formulas", "checks"] {
+        let text = std::fs::read_to_string(
+            Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/rules/{name}.txt")),
+        )
+        .unwrap();
+        for block in text.split("=== ").skip(1).filter(|block| block.len() < 1500 && !block.contains("limit"))
+        {
+            let case = block.split_once('\n').unwrap().1.replace("NOP", "shader rdna2\nend");
+            let characters: Vec<char> = case.chars().collect();
+            let tokens =
+                characters.chunk_by(|a, b| [a, b].iter().all(|own| own.is_alphanumeric() || **own == '_'));
+            cases.push(tokens.map(String::from_iter).collect());
+        }
+    }
+    cases
+}
+
+#[test]
+fn a_damaged_case_never_panics() {
+    let corpus = corpus();
+    let tokens: Vec<&String> = corpus.iter().flatten().collect();
+    let environment = Environment {
+        max_buffer_bytes: 1 << 20,
+        expansion_time: Duration::from_secs(1),
+        ..Environment::default()
+    };
+    let config =
+        Config { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let edits = prop::collection::vec((any::<Index>(), any::<Index>(), 0..4), 1..4);
+    let outcome = TestRunner::new(config).run(&(any::<Index>(), edits), |(case, edits)| {
+        let mut text = case.get(&corpus).clone();
+        text.push("\n".into());
+        for (at, token, edit) in edits {
+            let (at, token) = (at.index(text.len()), (*token.get(&tokens)).clone());
+            match edit {
+                0 => text[at].clear(),
+                1 => text.insert(at, token),
+                _ => text[at] = token,
+            }
+        }
+        let text = text.concat();
+        let deadline = Instant::now() + Duration::from_millis(200);
+        let built = case::load_source(Source::new("a.gtest", &text), &environment)
+            .and_then(|file| file.cases[0].build(&environment, deadline));
+        match built {
+            Ok(case) => drop(check::run(&case, &mut Executor::cpu(), deadline)),
+            Err(error) => prop_assert!(error.to_string().contains("--> "), "{text}\n{error}"),
+        }
+        Ok(())
+    });
+    outcome.unwrap();
+}
