@@ -13,7 +13,7 @@ fn pages() -> Vec<(PathBuf, String)> {
     pages.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }
 
-/// A block fenced as `text file=NAME`, or likewise for any language, is a file that the page's cases read.
+/// A block fenced as `LANGUAGE file=NAME` is a file that the page's cases read, and `sh run` makes one.
 #[test]
 fn every_example_passes() {
     let suite = Suite::new(&[]);
@@ -27,6 +27,9 @@ fn every_example_passes() {
                 examples += 1;
             } else if let Some((_, name)) = language.split_once(" file=") {
                 suite.write(&format!("cases/{page}/{name}"), body);
+            } else if language == "sh run" {
+                let mut shell = suite.program("sh");
+                assert!(shell.args(["-ec", body]).current_dir(suite.path(&format!("cases/{page}"))).status().unwrap().success());
             }
         }
     }
