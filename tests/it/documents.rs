@@ -29,7 +29,14 @@ fn every_example_passes() {
                 suite.write(&format!("cases/{page}/{name}"), body);
             } else if language == "sh run" {
                 let mut shell = suite.program("sh");
-                assert!(shell.args(["-ec", body]).current_dir(suite.path(&format!("cases/{page}"))).status().unwrap().success());
+                assert!(
+                    shell
+                        .args(["-ec", body])
+                        .current_dir(suite.path(&format!("cases/{page}")))
+                        .status()
+                        .unwrap()
+                        .success()
+                );
             }
         }
     }
