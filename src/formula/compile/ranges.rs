@@ -180,7 +180,7 @@ impl Compiler<'_> {
     pub(super) fn ballot(&mut self, condition: &Expr, span: &Span) -> Compiled<Term> {
         let ty = match self.read_sizes(SizeSet::WAVE).wave {
             ..=32 => Ty::U32,
-            ..=64 => Ty::U64,
+            33..=64 => Ty::U64,
             wave => return Err(span.error(format!("`ballot` has 64 bits, and the wave has {wave} lanes"))),
         };
         // Every lane of the wave votes, whichever of them reach the ballot.
