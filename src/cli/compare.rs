@@ -76,16 +76,14 @@ pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
     let tally =
         compare::run(&mut *executor.into_machine(), &options, &mut Writer { folder: &args.out, bar })?;
 
-    if tally.programs < options.programs {
-        let why =
-            if tally.differences >= options.limit { "at the --limit" } else { "since the device is lost" };
-        print(format!("stopped {why}"));
+    if let Some(why) = tally.stopped {
+        print(format!("stopped: {why}"));
     }
     let (compared, unsupported) =
         (tally.compared.len(), tally.unsupported.difference(&tally.compared).count());
     print(format!("opcodes: {compared} compared, {unsupported} unsupported"));
     if compared == 0 {
-        print_error(Diagnostic::new("nothing was compared: every program was turned down"));
+        print_error(Diagnostic::new(format!("nothing was compared: {}", tally.refusal.unwrap_or_default())));
     }
     print(format!("programs: {}, differences: {}", tally.programs, tally.differences));
     Ok(ExitCode::from(if compared == 0 { UNUSABLE } else { u8::from(tally.differences > 0) }))

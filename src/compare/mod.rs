@@ -54,11 +54,15 @@ pub struct Tally {
     pub compared: BTreeSet<&'static str>,
     /// Those that the machine has turned down in some form.
     pub unsupported: BTreeSet<&'static str>,
+    /// The latest reason that it gave.
+    pub refusal: Option<String>,
+    /// Why the search ended early.
+    pub stopped: Option<&'static str>,
 }
 
 /// Hears of the search as it goes.
 pub trait Listener {
-    fn program_done(&mut self) {}
+    fn program_done(&mut self);
     fn found(&mut self, finding: Finding) -> Result<(), Diagnostic>;
 }
 
@@ -68,9 +72,8 @@ pub fn run(
     listener: &mut dyn Listener,
 ) -> Result<Tally, Diagnostic> {
     let mut deck = Deck::new(options.seed, &options.filters)?;
-    let mut search =
-        Search { machine, options, tally: Tally::default(), known_wrong: BTreeSet::new(), is_lost: false };
-    while search.tally.programs < options.programs && !search.is_over() {
+    let mut search = Search { machine, options, tally: Tally::default(), known_wrong: BTreeSet::new() };
+    while search.tally.programs < options.programs && search.tally.stopped.is_none() {
         search.explore(deck.deal(), listener)?;
         search.tally.programs += 1;
         listener.program_done();
@@ -83,8 +86,6 @@ struct Search<'a> {
     options: &'a Options,
     tally: Tally,
     known_wrong: BTreeSet<&'static str>,
-    /// The machine has crashed or hung, and does not restart.
-    is_lost: bool,
 }
 
 enum Comparison {
@@ -101,14 +102,10 @@ struct Difference {
 }
 
 impl Search<'_> {
-    fn is_over(&self) -> bool {
-        self.is_lost || self.tally.differences >= self.options.limit
-    }
-
     /// Goes on with the rest of a program after a wrong instruction, and with its halves if it is turned down.
     fn explore(&mut self, whole: Trial, listener: &mut dyn Listener) -> Result<(), Diagnostic> {
         let mut waiting = vec![whole];
-        while let Some(trial) = waiting.pop().filter(|_| !self.is_over()) {
+        while let Some(trial) = waiting.pop().filter(|_| self.tally.stopped.is_none()) {
             let trial =
                 trial.keeping(|_, instruction| !self.known_wrong.contains(instruction.op.mnemonic.as_str()));
             let length = trial.instructions.len();
@@ -134,15 +131,16 @@ impl Search<'_> {
 
     fn pin_down(&mut self, difference: Difference) -> Finding {
         let (has_result, timeout) = (difference.actual.is_ok(), self.options.timeout);
-        let smallest = shrink::shrink(difference, timeout, |trial| match self.is_lost {
-            false => match self.compare(trial) {
-                Ok(Comparison::Differs(difference)) if difference.actual.is_ok() == has_result => {
-                    Some(difference)
-                }
-                _ => None,
-            },
-            true => None,
+        let bare = self.difference_in(&difference.trial.doing_nothing());
+        let is_general = bare.is_some();
+        let smallest = shrink::shrink(bare.unwrap_or(difference), timeout, |trial| {
+            self.difference_in(trial).filter(|smaller| smaller.actual.is_ok() == has_result)
         });
+        if is_general {
+            self.stop("even a program that does nothing differs, so suspect the wrapper's instructions");
+        } else if self.tally.differences + 1 >= self.options.limit {
+            self.stop("that is the limit of differences");
+        }
         let mut culprits: Vec<_> = smallest.trial.mnemonics().into_iter().collect();
         if culprits.iter().any(|mnemonic| !accesses::is_scaffold(mnemonic)) {
             culprits.retain(|mnemonic| !accesses::is_scaffold(mnemonic));
@@ -158,6 +156,17 @@ impl Search<'_> {
         }
     }
 
+    fn stop(&mut self, why: &'static str) {
+        self.tally.stopped.get_or_insert(why);
+    }
+
+    fn difference_in(&mut self, trial: &Trial) -> Option<Difference> {
+        match self.tally.stopped.is_none().then(|| self.compare(trial))? {
+            Ok(Comparison::Differs(difference)) => Some(difference),
+            _ => None,
+        }
+    }
+
     fn compare(&mut self, trial: &Trial) -> Result<Comparison, Diagnostic> {
         let reference = trial.run(&mut Cpu, self.options.timeout).map_err(|stop| {
             Diagnostic::new(format!(
@@ -169,9 +178,14 @@ impl Search<'_> {
         let expected = observe::results(trial, &reference);
         let actual = match trial.run(self.machine, self.options.timeout) {
             Ok(state) => Ok(observe::results(trial, &state)),
-            Err(Stop::Unsupported(_)) => return Ok(Comparison::Unsupported),
+            Err(Stop::Unsupported(why)) => {
+                self.tally.refusal = Some(why);
+                return Ok(Comparison::Unsupported);
+            }
             Err(stop) => {
-                self.is_lost = !self.options.restarts && matches!(stop, Stop::Crash(_) | Stop::Timeout);
+                if !self.options.restarts && matches!(stop, Stop::Crash(_) | Stop::Timeout) {
+                    self.stop("the device is lost");
+                }
                 Err(describe(stop))
             }
         };

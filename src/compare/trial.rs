@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::machine::Machine;
-use crate::rdna2::isa::{Encoding, Instruction, Operand, Type};
+use crate::rdna2::isa::{self, Encoding, Form, Instruction, Operand, Type};
 use crate::rdna2::launch::{FIRST_BUFFER_ADDRESS, Grid, Launch, Mode, Region, Register, Registers, Stop};
 use crate::rdna2::{Options, Target, assemble};
 
@@ -127,6 +127,15 @@ impl Trial {
             .buffers
             .retain(|&number, _| trial.pointers.values().any(|own| own.buffer() == Some(number)));
         trial
+    }
+
+    /// With `s_nop` for its instructions.
+    pub fn doing_nothing(&self) -> Trial {
+        let nop = isa::by_mnemonic("s_nop").expect("the table has it");
+        Trial {
+            instructions: vec![Instruction::blank(nop, Form::Native, self.grid.wave)],
+            ..self.keeping(|_, _| false)
+        }
     }
 
     fn has(&self, is_wanted: impl Fn(Encoding) -> bool) -> bool {

@@ -57,3 +57,12 @@ fn a_program_that_kills_the_runner_is_a_difference() {
         .ends(1, "programs: 3, differences: 1");
     assert_eq!([suite.run("").statuses(), suite.run(runner).statuses()], [["pass"], ["crash"]]);
 }
+
+#[test]
+fn a_fault_in_the_wrappers_instructions_is_not_laid_on_others() {
+    let adapter = include_str!("../../../examples/adapter.py").replace("))][scc]", "))][1]");
+    Suite::new(&[("adapter.py", &adapter)])
+        .gtest("compare --runner 'python3 adapter.py' --filter v_xor_b32 --programs 9")
+        .says("DIFFERS s_nop")
+        .says("suspect the wrapper's instructions");
+}

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::faulty;
 use crate::suite::Suite;
+use crate::sweep::html::in_browser;
 
 const CASES: &str = r#"
 test "a small count"
@@ -43,7 +44,10 @@ fn verdicts(report: &Value) -> Vec<[&str; 2]> {
 #[test]
 fn blame_goes_to_the_wrong_opcodes_in_every_report() {
     let suite = Suite::new(&[("cases/a.gtest", CASES)]);
-    let run = faulty::gtest(&suite, "run --jobs 1 --report report.json --report part.json --report all.xml");
+    let run = faulty::gtest(
+        &suite,
+        "run --jobs 1 --report report.json --report part.json --report all.xml --report report.html",
+    );
     run.ends(1, "1 passed, 2 failed, 1 skipped").says("fails 1 of 2, such as cases/a.gtest::a large count");
     let expected = [
         ["s_sub_u32", "wrong"],
@@ -56,6 +60,12 @@ fn blame_goes_to_the_wrong_opcodes_in_every_report() {
     let vop2 = families.iter().find(|family| family["name"] == "VOP2").unwrap();
     assert_eq!([&vop2["right"], &vop2["wrong"], &vop2["unsupported"]], [&json!(1), &json!(1), &json!(0)]);
     assert!(suite.read("all.xml").contains(r#"<property name="s_sub_u32" value="wrong"/>"#));
+    let steps =
+        "const shown = texts('.opcode.fail'); all('.opcode.fail')[0].click(); return [shown, texts('h2')];";
+    assert_eq!(
+        in_browser(&suite, steps),
+        json!([["s_sub_u32", "v_lshlrev_b32"], ["fail cases/a.gtest::among others"]])
+    );
 
     let merged = suite.gtest("merge part.json --report report.json");
     assert_eq!(verdicts(&merged.says("scorecard of faulty").report), expected);

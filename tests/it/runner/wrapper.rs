@@ -53,14 +53,16 @@ fn a_fault_a_wrong_lane_and_an_endless_loop_keep_their_verdicts() {
     let wrong = "shader rdna2\nv_min_u32 v1, 30, v0\nend\nexpect v1 = lane";
     let endless = "shader rdna2\nagain: s_branch again\nend\nexpect v0 = lane";
     let glsl = "buffer out: u32[1]\nshader glsl\nlayout(local_size_x = 1) in;\n\
-                layout(binding = 0) buffer Out { uint x; };\nvoid main() { x = 1; }\nend\nexpect out = 1";
+                layout(binding = 0) buffer Out { uint x; };\nvoid main() { x = 1u; }\nend\nexpect out = 1";
     let files = [
         ("cases/a.gtest", store),
         ("cases/b.gtest", wrong),
-        ("cases/c.gtest", endless),
-        ("cases/d.gtest", glsl),
+        ("cases/c.gtest", glsl),
+        ("endless.gtest", endless),
     ];
-    let run = Suite::new(&files).run(&format!("{OWN_RUNNER} --timeout 3"));
-    assert_eq!(run.statuses(), ["fail", "fail", "timeout", "skip"]);
+    let suite = Suite::new(&files);
+    let run = suite.run(OWN_RUNNER);
+    assert_eq!(run.statuses(), ["fail", "fail", "skip"]);
     run.says("cases/a.gtest:6:1").says("outside every buffer").says("--runner 'gtest runner'");
+    assert_eq!(suite.run(&format!("{OWN_RUNNER} --timeout 1 endless.gtest")).statuses(), ["timeout"]);
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::*;
 
 /// Opens `report.html`, runs `steps` after the page's own script, and gives what they return.
-fn in_browser(suite: &Suite, steps: &str) -> Value {
+pub fn in_browser(suite: &Suite, steps: &str) -> Value {
     let probe = format!(
         "<script>
 const all = (selector) => [...document.querySelectorAll(selector)];

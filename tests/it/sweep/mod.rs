@@ -1,7 +1,7 @@
 //! The `gtest` command as a user meets it: sweeps, snapshots, reports and tools.
 
 mod command;
-mod html;
+pub mod html;
 mod reports;
 mod snapshots;
 mod tools;
