@@ -168,7 +168,7 @@ pub enum StatementKind {
     Skip { reason: Expr, condition: Option<Expr> },
     Xfail { reason: Expr, condition: Option<Expr> },
     Setting(Setting, Vec<Expr>),
-    Buffer(Buffer),
+    Buffer(Box<Buffer>),
     Bind { buffer: Expr, slot: Slot },
     Sampler { settings: Option<Expr>, slot: Slot },
     Subgroups(Vec<Name>),

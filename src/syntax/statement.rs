@@ -73,13 +73,13 @@ impl Reader<'_> {
                 };
                 StatementKind::Setting(setting, self.formulas(parts)?)
             }
-            Rule::buffer | Rule::image => StatementKind::Buffer(Buffer {
+            Rule::buffer | Rule::image => StatementKind::Buffer(Box::new(Buffer {
                 name: self.name(&parts.required(Rule::name)),
                 ty: self.next_formula(parts)?,
                 format: self.clause(parts, Rule::format)?,
                 slot: self.slot(parts)?,
                 initial: self.items(parts, 0)?.pop(),
-            }),
+            })),
             Rule::bind => StatementKind::Bind { buffer: self.next_formula(parts)?, slot: self.slot(parts)? },
             Rule::sampler => {
                 StatementKind::Sampler { settings: self.items(parts, 0)?.pop(), slot: self.slot(parts)? }
