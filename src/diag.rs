@@ -121,6 +121,12 @@ impl Diagnostic {
         self.with_suggestion(Some(help.into()))
     }
 
+    /// Adds a line under any help that it has.
+    pub fn with_more_help(mut self, line: String) -> Diagnostic {
+        let help = self.help.take().map_or(String::new(), |help| help + "\n");
+        self.with_help(help + &line)
+    }
+
     pub fn with_suggestion(mut self, help: Option<String>) -> Diagnostic {
         self.help = help;
         self

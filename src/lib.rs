@@ -1,53 +1,30 @@
 //! gtest: a test language and engine for GPU programs.
 //!
-//! `docs/architecture.md` is the code map. Each module uses only those that it lists before it.
-
-pub mod check;
-
-pub mod diag;
-
-pub mod ir;
-
-pub mod rdna2;
-
-pub mod memory;
-
-pub mod machine;
-
-pub mod cache;
-
-pub mod shader;
-
-pub mod spirv;
-
-pub mod vulkan;
-
-pub mod formula;
-
-pub mod num;
-
-pub mod syntax;
-
-pub mod case;
-
-pub mod runner;
-
-pub mod compare;
-
-pub mod settings;
-
-pub mod report;
-
-pub mod sweep;
-
-pub mod harness;
-
-pub mod cli;
+//! A Rust project needs only [`harness`]. The other modules are public for this package's own tests,
+//! and change freely. `docs/architecture.md` is the code map.
 
 mod atomic;
-
-mod yaml;
-
-mod stack;
-
+pub mod cache;
+pub mod case;
+pub mod check;
+pub mod cli;
+pub mod compare;
+pub mod diag;
+pub mod formula;
+pub mod harness;
+pub mod ir;
 mod lsp;
+pub mod machine;
+pub mod memory;
+pub mod num;
+pub mod rdna2;
+pub mod report;
+pub mod runner;
+pub mod settings;
+pub mod shader;
+pub mod spirv;
+mod stack;
+pub mod sweep;
+pub mod syntax;
+pub mod vulkan;
+mod yaml;

@@ -153,8 +153,9 @@ impl ShaderText {
             let line = Span::new(&Source::new("", &self.text), range);
             format!("the line reads `{}`", line.line_text().trim())
         });
-        let help: Vec<String> = error.help.into_iter().chain(expanded).collect();
-        span.error(error.message).with_suggestion((!help.is_empty()).then(|| help.join("\n")))
+        expanded
+            .into_iter()
+            .fold(span.error(error.message).with_suggestion(error.help), Diagnostic::with_more_help)
     }
 }
 

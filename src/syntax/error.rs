@@ -65,6 +65,14 @@ impl Reader<'_> {
         let keyword = word_at(text, start);
         let unexpected = self.unexpected(error, text);
         if let Some((_, form)) = STATEMENTS.iter().find(|(own, _)| *own == keyword) {
+            // Right after the keyword pest also expects `=`, as if the keyword were a buffer.
+            if text[start..position].trim_end() == keyword {
+                return Diagnostic {
+                    message: format!("the form of this statement is: {form}"),
+                    help: None,
+                    ..unexpected
+                };
+            }
             let help =
                 suggest(word_at(text, position), CLAUSES).unwrap_or_else(|| format!("the form is: {form}"));
             return unexpected.with_help(help);
@@ -100,6 +108,7 @@ impl Reader<'_> {
         };
         let help = match &text[position..] {
             rest if rest.starts_with("==") => Some("a place is followed by a single `=`"),
+            rest if rest.starts_with('\r') => Some("save the file with LF or CRLF line ends"),
             rest if rest.starts_with('=') => Some("`==` compares"),
             rest if rest.starts_with(['/', ';']) => Some("outside a shader, `#` starts a comment"),
             rest if rest.starts_with(['\'', '“', '‘']) => {

@@ -168,7 +168,10 @@ impl<'a> Compiler<'a> {
             this.reference(formula)
         });
         self.expanding.pop();
-        let value = value?;
+        let value = value.map_err(|error| match self.expanding.is_empty() {
+            true => error.with_more_help(format!("`{name}` is used at {span}")),
+            false => error,
+        })?;
         if draws == self.counts.draws {
             let reached = (uses_of_reached != self.counts.uses_of_reached).then_some(reached);
             self.memo.insert(key, Remembered { value: value.clone(), reached });
@@ -242,11 +245,17 @@ impl<'a> Compiler<'a> {
         let known = known.chain(ScalarType::ALL.map(ScalarType::name)).chain(["exec", "vcc", "scc", "any"]);
         let help = match name {
             "i" => Some("`i` is the flat index when a statement sets or checks a whole array".to_owned()),
+            "float" | "double" | "half" | "int" | "uint" => {
+                Some(format!("the types are {}", ScalarType::ALL.map(ScalarType::name).join(", ")))
+            }
+            _ if Self::is_reserved(&name.to_lowercase()) => {
+                Some(format!("did you mean `{}`?", name.to_lowercase()))
+            }
             _ if function_names().any(|own| own == name) => {
                 Some(format!("`{name}` is a function: `{name}(...)`"))
             }
             _ if name.len() == 1 && !self.expanding.is_empty() && self.purpose != Purpose::Constant => Some(
-                "a `let` or `for` name sees no index but `i`; pass it in, as in `let f(j) = ...`".to_owned(),
+                "a `let` or `for` name sees what is defined before its use, and no index but `i`; pass one in: `let f(j) = ...`".to_owned(),
             ),
             _ => suggest(name, known),
         };

@@ -33,7 +33,12 @@ impl Reduction<'_> {
     pub fn run(&self, frame: &mut Frame, out: &mut Column, len: usize) -> Result<(), Diagnostic> {
         let mut totals: Vec<Total> = vec![Ok(None); len];
         let mut batch = Batch::default();
-        for element in 0..len {
+        // Neighbours often reduce the very same thing, as all lanes of a wave do in a `ballot`.
+        let is_repeat = |element: usize| {
+            element > 0 && self.operands.iter().all(|own| own.element(element) == own.element(element - 1))
+        };
+        let repeats: Vec<bool> = (0..len).map(is_repeat).collect();
+        for element in (0..len).filter(|&element| !repeats[element]) {
             let (mut next, end) = match [0, 1, 2].map(|operand| self.operands[operand].element(element)) {
                 [Ok(start), Ok(end), Ok(1)] => (start, end),
                 [Err(fault), ..] | [_, Err(fault), _] => {
@@ -55,8 +60,11 @@ impl Reduction<'_> {
         if !batch.elements.is_empty() {
             self.evaluate(frame, &mut batch, &mut totals)?;
         }
-        for total in totals {
-            out.push(total.and_then(|total| total.map_or_else(|| self.of_nothing(), Ok)));
+        for element in 0..len {
+            if repeats[element] {
+                totals[element] = totals[element - 1];
+            }
+            out.push(totals[element].and_then(|total| total.map_or_else(|| self.of_nothing(), Ok)));
         }
         Ok(())
     }
