@@ -71,8 +71,9 @@ impl Process {
             requests.send(line).ok();
         }
         match self.replies.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
-            Ok(Some(reply)) => Ok(reply),
-            Err(RecvTimeoutError::Timeout) => Err(Loss::Silent),
+            Ok(Some(reply)) if Instant::now() < deadline => Ok(reply),
+            // On a busy machine the wait ends late, and may find a reply that is late too.
+            Ok(Some(_)) | Err(RecvTimeoutError::Timeout) => Err(Loss::Silent),
             Ok(None) | Err(RecvTimeoutError::Disconnected) => Err(Loss::Died(self.describe_end())),
         }
     }
