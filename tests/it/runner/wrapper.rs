@@ -52,7 +52,7 @@ fn a_fault_a_wrong_lane_and_an_endless_loop_keep_their_verdicts() {
                  shader rdna2\ns_nop 0\nglobal_store_dword v1, v0, s[0:1]\nend\nexpect v0 = lane";
     let wrong = "shader rdna2\nv_min_u32 v1, 30, v0\nend\nexpect v1 = lane";
     let endless = "shader rdna2\nagain: s_branch again\nend\nexpect v0 = lane";
-    let glsl = "buffer out: u32[1]\nshader glsl\nlayout(local_size_x = 1) in;\n\
+    let glsl = "buffer out: u32[1]\nshader glsl\n#version 450\nlayout(local_size_x = 1) in;\n\
                 layout(binding = 0) buffer Out { uint x; };\nvoid main() { x = 1u; }\nend\nexpect out = 1";
     let files = [
         ("cases/a.gtest", store),
