@@ -2,6 +2,7 @@
 
 mod assembler;
 mod assembler_against_llvm;
+mod conformance;
 mod environment;
 mod kernels;
 mod llvm;

@@ -1,0 +1,125 @@
+//! A planted fault: a machine that runs one opcode as another.
+//!
+//! Invariant: a swap counts as noticed only if a case that passes on the reference fails a check or
+//! faults with it. A program that no longer assembles, is refused or does not end counts for nothing.
+
+use std::sync::Arc;
+use std::{fmt, thread};
+
+use gtest_engine::machine::{Cpu, Machine};
+use gtest_engine::rdna2::isa::{self, Form, Instruction, Op, Place, Slot, Traits, Type};
+use gtest_engine::rdna2::launch::{Finished, Launch, Stop};
+use gtest_engine::rdna2::ops::Meaning;
+use gtest_engine::rdna2::{Options, Program, code, machine_code};
+use gtest_engine::sweep::default_jobs;
+use indicatif::ProgressBar;
+
+use super::equivalents;
+use super::suite::Suite;
+
+/// Each swap, and whether the suite notices it.
+pub fn try_each(swaps: &[Swap], suite: &Suite) -> Vec<(Swap, bool)> {
+    // Not rayon, which a case uses too: while one waited, its thread would take up other swaps, and time it out.
+    let (threads, progress) = (default_jobs().get(), ProgressBar::new(swaps.len() as u64));
+    let share = |first: usize| -> Vec<(Swap, bool)> {
+        let own = swaps.iter().skip(first).step_by(threads);
+        own.map(|&swap| (swap, swap.is_noticed(suite))).inspect(|_| progress.inc(1)).collect()
+    };
+    thread::scope(|scope| {
+        let workers: Vec<_> = (0..threads).map(|first| scope.spawn(move || share(first))).collect();
+        workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
+    })
+}
+
+#[derive(Clone, Copy)]
+pub struct Swap {
+    pub from: &'static Op,
+    pub to: &'static Op,
+}
+
+impl Swap {
+    /// Each opcode that has an effect, with each other that runs and takes the same operands.
+    pub fn all() -> Vec<Swap> {
+        let running = isa::all().iter().filter(|op| op.refusal().is_none());
+        let shaped: Vec<(&Op, Shape)> = running.map(|op| (op, Shape::of(op))).collect();
+        let mut swaps = Vec::new();
+        for (from, shape) in shaped.iter().filter(|(op, _)| matches!(op.meaning, Meaning::Runs(_))) {
+            let others = shaped.iter().filter(|(to, own)| to != from && own == shape);
+            swaps.extend(others.map(|&(to, _)| Swap { from, to }));
+        }
+        swaps
+    }
+
+    /// Why the two opcodes mean the same, if they do.
+    pub fn equivalence(&self) -> Option<&'static str> {
+        equivalents::reason(&self.from.mnemonic, &self.to.mnemonic)
+    }
+
+    pub fn is_noticed(&self, suite: &Suite) -> bool {
+        suite.cases_with(self.from).iter().any(|case| case.catches(*self))
+    }
+
+    /// The instruction with the other opcode, in the first form in which the assembler takes it.
+    fn apply(&self, instruction: &Instruction) -> Option<Instruction> {
+        let options = Options { target: self.to.targets[0], wave: instruction.wave };
+        let forms = match instruction.form {
+            Form::Native | Form::Vop3 => vec![Form::Native, Form::Vop3],
+            extended => vec![extended],
+        };
+        forms.into_iter().filter(|&form| self.to.allows(form)).find_map(|form| {
+            let swapped = Instruction { op: self.to, form, ..instruction.clone() };
+            let bytes = machine_code(&swapped.to_string(), options).ok()?;
+            // A modifier that the text dropped would be a second change.
+            code::decode(&bytes, options).ok().map(|(decoded, _)| decoded).filter(|own| *own == swapped)
+        })
+    }
+}
+
+impl Machine for Swap {
+    fn run(&mut self, program: &Arc<Program>, launch: &Launch) -> Result<Finished, Stop> {
+        let mut program = Program::clone(program);
+        for located in program.instructions.iter_mut().filter(|own| own.instruction.op == self.from) {
+            let swapped = self.apply(&located.instruction);
+            located.instruction = swapped.ok_or_else(|| Stop::Error("it does not assemble".into()))?;
+        }
+        Cpu.run(&Arc::new(program), launch)
+    }
+}
+
+impl fmt::Debug for Swap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} as {}", self.from.mnemonic, self.to.mnemonic)
+    }
+}
+
+/// A signature with its types cut down to their registers, so that `v_min_i32` and `v_min_u32` are alike.
+#[derive(PartialEq)]
+struct Shape {
+    unit: &'static str,
+    addressing: [bool; 3],
+    slots: [Vec<(Place, Type)>; 2],
+}
+
+impl Shape {
+    fn of(op: &Op) -> Shape {
+        let unit = match op.encoding {
+            encoding if encoding.is_scalar_alu() => "scalar",
+            encoding if encoding.is_vector_alu() => "vector",
+            encoding => encoding.parts().0,
+        };
+        let plain = |&Slot { place, ty }: &Slot| match ty {
+            Type::Mask | Type::Scc | Type::Label | Type::Counters | Type::Dependencies | Type::Hwreg => {
+                (place, ty)
+            }
+            _ if ty.registers(32) == 1 => (place, Type::U32),
+            _ if ty.registers(32) == 2 => (place, Type::U64),
+            _ => (place, ty),
+        };
+        Shape {
+            unit,
+            addressing: [Traits::TWO_OFFSETS, Traits::NO_ADDRESS, Traits::DESCRIPTOR].map(|own| op.has(own)),
+            slots: [&op.signature.results, &op.signature.sources]
+                .map(|slots| slots.iter().map(plain).collect()),
+        }
+    }
+}
