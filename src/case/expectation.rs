@@ -155,8 +155,10 @@ impl<'s> Rule<'s> {
                     compiler.pick(*index, &verdicts.iter().map(of).collect::<Vec<_>>(), span)
                 };
                 let most = verdicts.iter().map(|verdict| verdict.expected.len()).max().unwrap_or(0);
+                // Never shown, since `any` holds. The result in its place would leave every branch's record open.
+                let of_any = Term::constant(self.actual.ty, 0);
                 let nth = |n: usize, verdict: &Verdict| {
-                    *verdict.expected.get(n).or(verdict.expected.first()).unwrap_or(&self.actual)
+                    *verdict.expected.get(n).or(verdict.expected.first()).unwrap_or(&of_any)
                 };
                 let never = verdicts.iter().all(|verdict| verdict.compared == Term::FALSE);
                 Ok(Verdict {

@@ -237,6 +237,7 @@ fn what_a_check_leaves_open_is_recorded_as_open() {
         with("nan(f32, 1)", "expect b[j] = b[j] exact"),
         with("nan(f32, 2)", "expect b[j] = b[j] exact")
     );
+    assert!(with("1.5", "expect b[j] = j == 0 ? any : 1.5").contains("open 1.5"));
     assert!(with("1.5", "expect b = any\nb = 2.5\nexpect b[j] = b[j]").contains("2.5 2.5"));
 }
 
