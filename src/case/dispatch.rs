@@ -168,11 +168,7 @@ impl Builder<'_> {
     /// A setting that no shader of the case could see is a mistake, and might hide one.
     pub(super) fn check_everything_used(&self) -> Compiled<()> {
         let has_rdna2 = self.case.rdna2_runs().next().is_some();
-        let mut last_module = self.case.dispatches().filter_map(|dispatch| match &dispatch.launch {
-            Launch::Module(run) => Some(&run.module),
-            Launch::Rdna2(_) => None,
-        });
-        let last_module = last_module.next_back();
+        let last_module = self.case.module_runs().next_back().map(|run| &run.module);
         if let (Some(span), false) = (&self.running.rdna2_only, has_rdna2) {
             return Err(span.error("registers, modes, `lds` and `scratch` belong to `shader rdna2`"));
         }

@@ -164,6 +164,13 @@ impl Case {
         })
     }
 
+    pub fn module_runs(&self) -> impl DoubleEndedIterator<Item = &ModuleRun> {
+        self.dispatches().filter_map(|dispatch| match &dispatch.launch {
+            Launch::Module(run) => Some(run),
+            Launch::Rdna2(_) => None,
+        })
+    }
+
     /// The checks that may compare something.
     pub(super) fn comparing_checks(&self) -> impl Iterator<Item = &Check> {
         let checks = self.dispatches().flat_map(|dispatch| &dispatch.checks);

@@ -4,7 +4,7 @@
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
@@ -13,20 +13,33 @@ use super::ledger::Ledger;
 use super::process::{Loss, Worker};
 use super::protocol::{Built, Loaded, Ran, Request, Setup, Started};
 use super::queue::{CaseJob, FileJob, Leftover, Queue, Work};
-use super::{Plan, Task};
+use super::{Plan, Target, Task};
 use crate::check::{Outcome, Status};
 
 /// Past a case's time limit, so that the engine can say where the time went before it is killed.
 const GRACE: Duration = Duration::from_millis(500);
 const START_LIMIT: Duration = Duration::from_secs(20);
 const START_ATTEMPTS: usize = 3;
+/// A sweep that ends within this many openings of the GPU is quickest with one worker.
+const HEAD_START: u32 = 4;
 
 pub fn run<'a>(plan: &'a Plan<'a>, ledger: Ledger<'a>, program: PathBuf) -> Ledger<'a> {
-    let threads = plan.options.jobs.get();
-    let pool =
-        Pool { plan, queue: Queue::new(plan.files.len(), threads), ledger: Mutex::new(ledger), program };
+    let jobs = plan.options.jobs.get();
+    let may_be_gpu =
+        plan.options.task == Task::Run && matches!(plan.options.target, Target::Best | Target::Vulkan(_));
+    // A second worker that waited to hear of the device would cost more than it could save.
+    let at_once = if may_be_gpu && jobs > 2 { 1 } else { jobs };
+    let queue = Queue::new(plan.files.len(), at_once);
+    let pool = Pool { plan, queue, ledger: Mutex::new(ledger), program, spacing: OnceLock::new() };
+    let started = Instant::now();
     std::thread::scope(|scope| {
-        for _ in 0..threads {
+        for _ in 0..at_once {
+            scope.spawn(|| pool.drive_worker());
+        }
+        for worker in at_once..jobs {
+            if !pool.queue.add_thread_at(started + *pool.spacing.wait() * (HEAD_START + worker as u32)) {
+                break;
+            }
             scope.spawn(|| pool.drive_worker());
         }
     });
@@ -38,6 +51,9 @@ struct Pool<'a> {
     queue: Queue,
     ledger: Mutex<Ledger<'a>>,
     program: PathBuf,
+    /// The time between the starts of two workers. A GPU's driver opens and closes devices one at a
+    /// time, at up to a fifth of a second each, so there workers join as a sweep goes on.
+    spacing: OnceLock<Duration>,
 }
 
 /// A case that waits in one of a worker's slots.
@@ -52,17 +68,18 @@ struct Ready {
 type BatchEnd = Result<Leftover, Leftover>;
 
 /// However a thread ends, the others must not wait for it.
-struct CloseOnDrop<'a>(&'a Queue);
+struct CloseOnDrop<'a, 'plan>(&'a Pool<'plan>);
 
-impl Drop for CloseOnDrop<'_> {
+impl Drop for CloseOnDrop<'_, '_> {
     fn drop(&mut self) {
-        self.0.close();
+        self.0.queue.close();
+        self.0.spacing.get_or_init(Duration::default);
     }
 }
 
 impl<'a> Pool<'a> {
     fn drive_worker(&self) {
-        let closer = CloseOnDrop(&self.queue);
+        let closer = CloseOnDrop(self);
         let mut kept = None;
         let mut leftover = Leftover::default();
         while let Some(work) = self.queue.exchange(leftover).filter(|_| !self.stopped()) {
@@ -93,12 +110,15 @@ impl<'a> Pool<'a> {
         let limit = START_LIMIT + options.target.extra_time();
         let mut failure = String::new();
         for _ in 0..START_ATTEMPTS {
+            let spawned = Instant::now();
             let started = Worker::spawn(&self.program, options.show_output).map(|mut worker| {
                 worker.send([&setup]);
                 (worker.receive::<Started>(limit, || self.stopped()), worker)
             });
             failure = match started {
                 Ok((Ok(Ok(device)), worker)) => {
+                    let is_gpu = device.as_ref().is_some_and(|device| device.is_gpu);
+                    self.spacing.get_or_init(|| if is_gpu { spawned.elapsed() } else { Duration::ZERO });
                     return self.ledger().worker_started(device).then_some(worker);
                 }
                 Ok((Ok(Err(refusal)), _)) => {
@@ -139,9 +159,12 @@ impl<'a> Pool<'a> {
     }
 
     fn run_batch(&self, worker: &mut Worker, jobs: &[CaseJob]) -> BatchEnd {
-        let mut ready = self.build(worker, jobs)?;
-        // In a shared pipeline, a validation message or a rare crash would belong to no one case.
+        // In shared work, a validation message or a rare crash would belong to no one case.
         let may_share = !self.plan.options.validate && self.plan.options.repeat.get() == 1;
+        if may_share && jobs.len() > 1 && self.has_spare_cores() {
+            self.compile_ahead(worker, jobs)?;
+        }
+        let mut ready = self.build(worker, jobs)?;
         let sharing = ready.iter().filter(|case| case.shares_pipeline).count();
         if may_share && sharing > 1 {
             worker.send([Request::Prepare]);
@@ -163,6 +186,22 @@ impl<'a> Pool<'a> {
             self.run_first(worker, &mut ready)?;
         }
         Ok(Leftover::default())
+    }
+
+    fn has_spare_cores(&self) -> bool {
+        self.spacing.get() != Some(&Duration::ZERO)
+            && self.queue.threads() * 2 <= self.plan.options.jobs.get()
+    }
+
+    fn compile_ahead(&self, worker: &mut Worker, jobs: &[CaseJob]) -> Result<(), Leftover> {
+        let cases =
+            jobs.iter().map(|job| (self.plan.files[job.file].path.clone().into(), job.index)).collect();
+        let limit = self.plan.timeout(jobs[0].file);
+        worker.send([Request::CompileAhead { cases, limit }]);
+        self.receive::<()>(worker, limit).map_err(|_| Leftover {
+            files: Vec::new(),
+            cases: jobs.iter().map(|&job| CaseJob { alone: true, ..job }).collect(),
+        })
     }
 
     fn build(&self, worker: &mut Worker, jobs: &[CaseJob]) -> Result<VecDeque<Ready>, Leftover> {

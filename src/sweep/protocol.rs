@@ -32,6 +32,8 @@ pub type Started = Result<Option<DeviceLabel>, String>;
 pub enum Request {
     /// The reply is a [`Loaded`].
     Load { path: OsString },
+    /// Compiles these cases' shaders and pipelines on all cores, into the caches. The reply is `()`.
+    CompileAhead { cases: Vec<(OsString, usize)>, limit: Duration },
     /// Builds a case into a slot and frees the later slots. The reply is a [`Built`].
     Build { path: OsString, index: usize, name_hash: u64, slot: usize, limit: Duration },
     /// Lets the built cases share pipelines. The reply is `()`.

@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard};
+use std::time::Instant;
 
 const LARGEST_BATCH: usize = 32;
 
@@ -39,12 +40,12 @@ pub struct Leftover {
 pub struct Queue {
     state: Mutex<State>,
     changed: Condvar,
-    threads: usize,
 }
 
 struct State {
     files: VecDeque<FileJob>,
     cases: VecDeque<CaseJob>,
+    threads: usize,
     idle_threads: usize,
     closed: bool,
 }
@@ -52,8 +53,8 @@ struct State {
 impl Queue {
     pub fn new(files: usize, threads: usize) -> Queue {
         let files = (0..files).map(|file| FileJob { file, is_retry: false }).collect();
-        let state = State { files, cases: VecDeque::new(), idle_threads: 0, closed: false };
-        Queue { state: Mutex::new(state), changed: Condvar::new(), threads }
+        let state = State { files, cases: VecDeque::new(), threads, idle_threads: 0, closed: false };
+        Queue { state: Mutex::new(state), changed: Condvar::new() }
     }
 
     /// Hands in a batch's leftover and waits for the next batch; `None` ends the thread. Doing both at
@@ -61,11 +62,11 @@ impl Queue {
     pub fn exchange(&self, leftover: Leftover) -> Option<Work> {
         let mut state = self.put_back(leftover);
         while !state.closed {
-            if let Some(work) = state.next_batch(self.threads) {
+            if let Some(work) = state.next_batch() {
                 return Some(work);
             }
             state.idle_threads += 1;
-            if state.idle_threads == self.threads {
+            if state.idle_threads == state.threads {
                 state.closed = true;
                 self.changed.notify_all();
             } else {
@@ -74,6 +75,19 @@ impl Queue {
             }
         }
         None
+    }
+
+    /// Counts in one more thread at that time, unless the work has ended by then.
+    pub fn add_thread_at(&self, time: Instant) -> bool {
+        let wait = time.saturating_duration_since(Instant::now());
+        let waited = self.changed.wait_timeout_while(self.lock(), wait, |state| !state.closed);
+        let (mut state, _) = waited.expect("no thread panics in the queue");
+        state.threads += usize::from(!state.closed);
+        !state.closed
+    }
+
+    pub fn threads(&self) -> usize {
+        self.lock().threads
     }
 
     pub fn is_starving(&self) -> bool {
@@ -106,8 +120,8 @@ impl Queue {
 }
 
 impl State {
-    fn next_batch(&mut self, threads: usize) -> Option<Work> {
-        let size = (self.files.len() + self.cases.len()).div_ceil(threads).min(LARGEST_BATCH);
+    fn next_batch(&mut self) -> Option<Work> {
+        let size = (self.files.len() + self.cases.len()).div_ceil(self.threads).min(LARGEST_BATCH);
         if !self.cases.is_empty() {
             let together = self.cases.iter().take(size).take_while(|job| !job.alone).count();
             Some(Work::Run(self.cases.drain(..together.max(1)).collect()))
@@ -143,6 +157,18 @@ mod tests {
             assert_eq!(indices(queue.exchange(Leftover::default())), [expected]);
         }
         assert_eq!(queue.exchange(Leftover::default()), None);
+    }
+
+    #[test]
+    fn a_thread_joins_only_while_there_is_work() {
+        let queue = Queue::new(0, 1);
+        assert_eq!(indices(queue.exchange(cases(&[false]))), [0]);
+        assert_eq!(queue.exchange(Leftover::default()), None);
+        assert!(!queue.add_thread_at(Instant::now() + std::time::Duration::from_secs(3600)));
+
+        let queue = Queue::new(0, 1);
+        assert!(queue.add_thread_at(Instant::now()));
+        assert_eq!(indices(queue.exchange(cases(&[false; 4]))), [0, 1]);
     }
 
     #[test]

@@ -31,6 +31,7 @@ pub struct DeviceLabel {
     pub name: String,
     /// The value of `driver` in formulas, and the key of known failures.
     pub driver: String,
+    pub is_gpu: bool,
     /// Why this is not the device that one would expect.
     pub note: Option<String>,
 }
@@ -95,6 +96,7 @@ impl Target {
         };
         let (executor, name, note) = opened.map_err(|error: OpenError| Diagnostic::new(error.to_string()))?;
         let driver = executor.environment().driver;
-        Ok((executor, DeviceLabel { name, driver, note }))
+        let is_gpu = executor.device().is_some_and(|device| device.info.kind != vulkan::Kind::Software);
+        Ok((executor, DeviceLabel { name, driver, is_gpu, note }))
     }
 }

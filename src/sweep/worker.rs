@@ -13,6 +13,7 @@ use std::process::ExitCode;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use rayon::prelude::*;
 use rustix::process::{Signal, getpid, kill_process_group};
 
 use super::protocol::{self, Built, Loaded, Ran, Request, Setup, Started, WORKER_ARGUMENT, name_hash};
@@ -70,6 +71,10 @@ fn serve() -> io::Result<()> {
             Request::Build { path, index, name_hash, slot, limit } => {
                 let case = worker.build(Path::new(&path), index, name_hash, limit);
                 protocol::send(&socket, [worker.keep(slot, case)])
+            }
+            Request::CompileAhead { cases, limit } => {
+                worker.compile_ahead(&cases, Instant::now() + limit);
+                protocol::send(&socket, [()])
             }
             Request::Prepare => {
                 worker.prepare();
@@ -174,6 +179,26 @@ impl Worker {
             let status = if Instant::now() >= deadline { Status::Timeout } else { Status::Error };
             Box::new(Outcome::new(status, error.to_string()))
         })
+    }
+
+    /// An error here is met again, and reported, when its case is built and run.
+    fn compile_ahead(&mut self, cases: &[(OsString, usize)], deadline: Instant) {
+        let open = |(path, index): &(OsString, usize)| Some((self.open(Path::new(path)).ok()?, *index));
+        let files: Vec<_> = cases.iter().filter_map(open).collect();
+        let plans: Vec<_> = files
+            .iter()
+            .filter_map(|(file, index)| Some((file.contents.cases.get(*index)?, &*file.environment)))
+            .collect();
+        let Some(device) = self.executor.as_ref().and_then(Executor::device) else { return };
+        plans
+            .into_par_iter()
+            .filter_map(|(plan, environment)| plan.build(environment, deadline).ok())
+            .for_each(|case| {
+                let is_admitted = case.requirements.iter().all(|name| device.info.has(name));
+                for run in case.module_runs().filter(|_| is_admitted) {
+                    device.module_pipeline(&run.module, run.subgroup, &run.bindings).ok();
+                }
+            });
     }
 
     /// Puts a built case in its slot, if it is to be run.

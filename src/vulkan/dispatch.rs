@@ -1,5 +1,6 @@
 //! One dispatch of a user's module over a case's buffers.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use ash::vk::{self, DescriptorType as Type};
@@ -9,7 +10,7 @@ use super::addresses::Relocation;
 use super::image::Images;
 use super::layout::Layout;
 use super::limits::{aligned, at_most};
-use super::pipeline::{Filling, Recipe};
+use super::pipeline::{Filling, Pipeline, Recipe};
 use super::{Buffer, Device, Stop};
 use crate::memory::{Contents, POISON};
 use crate::rdna2::launch::Region;
@@ -52,19 +53,14 @@ impl Device {
     pub fn dispatch(&self, dispatch: &Dispatch) -> Result<Vec<Contents>, Stop> {
         let &Dispatch { module, bindings, subgroup, groups, .. } = dispatch;
         module.check(bindings, dispatch.push.len()).map_err(|misfit| Stop::Error(misfit.message))?;
-        self.check_module(module, subgroup)?;
         self.info.limits.check_groups(groups)?;
-        let layout = Layout::of_module(module, bindings);
-        layout.check(&self.info.limits)?;
+        let pipeline = self.module_pipeline(module, subgroup, bindings)?;
 
         let mut buffers = self.upload(dispatch)?;
         let mut push = dispatch.push.to_vec();
         let relocation = module.uses_addresses().then(|| self.relocate(dispatch, &mut buffers, &mut push));
         let mut images = Images::new(self);
-        let (fillings, dynamic_offsets) = self.fill(dispatch, &layout, &buffers, &mut images)?;
-        let (entry, specialization) = (module.entry.clone(), module.specialization.clone());
-        let recipe = Recipe { module: module.hash, entry, specialization, subgroup, layout };
-        let pipeline = self.cached_pipeline(&module.words, recipe)?;
+        let (fillings, dynamic_offsets) = self.fill(dispatch, &pipeline.layout, &buffers, &mut images)?;
 
         self.context.submit(dispatch.deadline, |commands| {
             if buffers
@@ -96,6 +92,22 @@ impl Device {
             None => Ok(Box::new(region.bytes.to_vec()) as Contents),
         };
         buffers.into_iter().zip(dispatch.memory).map(contents).collect()
+    }
+
+    /// The module's pipeline, which the device keeps for a while. The bindings must fit the module.
+    pub fn module_pipeline(
+        &self,
+        module: &Module,
+        subgroup: Subgroup,
+        bindings: &Bindings,
+    ) -> Result<Arc<Pipeline>, Stop> {
+        self.check_module(module, subgroup)?;
+        let (entry, specialization) = (module.entry.clone(), module.specialization.clone());
+        let layout = Layout::of_module(module, bindings);
+        self.cached_pipeline(
+            &module.words,
+            Recipe { module: module.hash, entry, specialization, subgroup, layout },
+        )
     }
 
     fn upload(&self, dispatch: &Dispatch) -> Result<Vec<Option<Buffer>>, Stop> {

@@ -33,7 +33,7 @@ pub struct Pipeline {
     _owned: Owned,
     handle: vk::Pipeline,
     layout_handle: vk::PipelineLayout,
-    layout: Layout,
+    pub(super) layout: Layout,
     /// Rewritten for each dispatch, under the queue's lock.
     sets: Vec<vk::DescriptorSet>,
 }
