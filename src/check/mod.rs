@@ -115,7 +115,7 @@ impl Run<'_> {
             crate::formula::eval::in_time(self.deadline)?;
             match step {
                 Step::Allocate { memory, bytes, fill } => {
-                    self.state.allocate(*memory, *bytes as usize, *fill)
+                    self.state.allocate(*memory, *bytes as usize, *fill)?
                 }
                 Step::ResetRegisters { grid, dimensions } => self.state.reset_registers(*grid, *dimensions),
                 Step::Store(store) => store::run(store, &mut self.state, self.case, self.deadline)?,

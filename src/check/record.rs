@@ -1,6 +1,7 @@
 //! What a case's checks covered, as its snapshot entry. The text and the hash are a stored format.
 
 use indexmap::IndexMap;
+use multiversion::multiversion;
 
 use super::{Entry, Record};
 use crate::case::{Case, Check, CheckKind, Comparison};
@@ -87,16 +88,8 @@ impl Recorder {
         let is_plain = self.first.len() == self.shown && selected.count(chunk.len) == chunk.len;
         match open.uniform() {
             Some(0) if is_plain => {
-                let (magnitude, infinity) =
-                    self.any_nan.map_or((0, 0), |float| (float.sign() - 1, float.infinity()));
-                let (mut hash, mut has_nan) = (self.hash, false);
-                values.for_each_bits(chunk.len, |k, bits| {
-                    let is_nan = bits & magnitude > infinity;
-                    has_nan |= is_nan;
-                    hash = hash
-                        .wrapping_add(hashed(chunk.start + k as u64, if is_nan { magnitude } else { bits }));
-                });
-                (self.hash, self.has_nan) = (hash, self.has_nan | has_nan);
+                let (hash, has_nan) = hash_all(values, chunk.start, chunk.len, self.any_nan);
+                (self.hash, self.has_nan) = (self.hash.wrapping_add(hash), self.has_nan | has_nan);
                 self.count += chunk.len as u64;
             }
             Some(_) if is_plain => {
@@ -153,6 +146,20 @@ impl Recorder {
         };
         runs.map(row).collect()
     }
+}
+
+/// The sum of the values' hashes, and whether one is a NaN whose payload is open. It is most of
+/// the cost of a large check, so it is also compiled for wider vectors.
+#[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2"))]
+fn hash_all(values: &Column, start: u64, len: usize, any_nan: Option<Float>) -> (u64, bool) {
+    let (magnitude, infinity) = any_nan.map_or((0, 0), |float| (float.sign() - 1, float.infinity()));
+    let (mut hash, mut nans) = (0u64, 0u64);
+    values.for_each_bits(len, |k, bits| {
+        let is_nan = bits & magnitude > infinity;
+        nans |= u64::from(is_nan);
+        hash = hash.wrapping_add(hashed(start + k as u64, if is_nan { magnitude } else { bits }));
+    });
+    (hash, nans != 0)
 }
 
 /// One-to-one in the bits, so a change to a single value always changes the sum.

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::case::{Case, Formulas};
+use crate::diag::Diagnostic;
 use crate::formula::eval::Inputs;
 use crate::formula::{Memory, Term};
-use crate::memory::{Contents, POISON};
+use crate::memory::{self, Contents, Owned, POISON};
 use crate::rdna2::launch::{Grid, Region, Register, Registers};
 
 #[derive(Default)]
@@ -17,7 +18,7 @@ pub struct State {
 }
 
 enum Bytes {
-    Own(Vec<u8>),
+    Own(Owned),
     /// As the executor returned them, not copied until a statement changes them.
     Returned(Contents),
 }
@@ -54,23 +55,33 @@ impl State {
         self.memories.keys().copied()
     }
 
-    pub fn put(&mut self, memory: Memory, bytes: Vec<u8>) {
+    fn put(&mut self, memory: Memory, bytes: Vec<u8>) {
+        self.put_back(memory, Box::new(bytes));
+    }
+
+    pub fn put_back(&mut self, memory: Memory, bytes: Owned) {
         self.memories.insert(memory, Bytes::Own(bytes));
     }
 
-    pub fn allocate(&mut self, memory: Memory, bytes: usize, fill: u8) {
-        self.put(memory, vec![fill; bytes]);
+    pub fn allocate(&mut self, memory: Memory, bytes: usize, fill: u8) -> Result<(), Diagnostic> {
+        let mut contents = memory::zeroed(bytes)
+            .map_err(|error| Diagnostic::new(format!("cannot allocate {bytes} bytes: {error}")))?;
+        if fill != 0 {
+            contents.fill(fill);
+        }
+        self.put_back(memory, contents);
+        Ok(())
     }
 
     /// The bytes, to be changed and put back. With `keep`, formulas can still read the old ones.
-    pub fn take(&mut self, memory: Memory, keep: bool) -> Vec<u8> {
+    pub fn take(&mut self, memory: Memory, keep: bool) -> Owned {
         self.poison_if_unset(memory);
         if keep {
-            return self.get(memory).to_vec();
+            return Box::new(self.get(memory).to_vec());
         }
         match self.memories.remove(&memory) {
             Some(Bytes::Own(bytes)) => bytes,
-            other => other.as_ref().map_or(&[][..], Bytes::as_slice).to_vec(),
+            other => Box::new(other.as_ref().map_or(&[][..], Bytes::as_slice).to_vec()),
         }
     }
 
@@ -116,14 +127,14 @@ impl State {
             .flat_map(|first| launched(first).to_le_bytes());
         self.put(Memory::Exec, in_group.collect::<Vec<_>>().repeat(grid.group_count()));
         for (memory, bytes) in [(Memory::Vcc, 8), (Memory::Scc, 4), (Memory::M0, 4)] {
-            self.allocate(memory, grid.waves() * bytes, 0);
+            self.put(memory, vec![0; grid.waves() * bytes]);
         }
     }
 
     fn poison_if_unset(&mut self, memory: Memory) {
         if let (Some(grid), false) = (self.grid, self.memories.contains_key(&memory)) {
             let cells = if matches!(memory, Memory::Vector(_)) { grid.lanes() } else { grid.waves() };
-            self.allocate(memory, cells * 4, POISON);
+            self.put(memory, vec![POISON; cells * 4]);
         }
     }
 

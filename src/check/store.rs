@@ -48,7 +48,7 @@ pub fn run(store: &Store, state: &mut State, case: &Case, deadline: Instant) -> 
     }
     let is_open = state.leaves_open(formulas, &terms);
     for (memory, bytes) in targets {
-        state.put(memory, bytes);
+        state.put_back(memory, bytes);
         if is_open || matches!(memory, Memory::Buffer(index) if case.buffers[index].from_device) {
             state.open.insert(memory);
         } else if *is_whole {

@@ -12,8 +12,8 @@ use ash::vk::{self, MemoryPropertyFlags as Memory};
 
 use super::context::{Commands, Owned};
 use super::limits::at_most;
-use super::{Device, Stop, lock};
-use crate::memory::Contents;
+use super::{Device, Kind, Stop, lock};
+use crate::memory::{Contents, HUGE_PAGE_BYTES};
 
 /// Allocating takes up to a millisecond on a GPU, so small buffers are kept for reuse.
 const SMALLEST_BYTES: usize = 4096;
@@ -83,6 +83,9 @@ impl Device {
         let mapped =
             unsafe { self.context.device.map_memory(memory, 0, vk::WHOLE_SIZE, Default::default()) }?;
         let mapped = NonNull::new(mapped.cast()).ok_or(vk::Result::ERROR_MEMORY_MAP_FAILED)?;
+        if self.info.kind == Kind::Software && capacity >= 2 * HUGE_PAGE_BYTES {
+            advise_huge_pages(mapped, capacity);
+        }
         Ok(Storage { owned, capacity, host, local, mapped })
     }
 
@@ -193,6 +196,22 @@ impl Buffer {
 
     fn storage(&self) -> &Storage {
         self.storage.as_ref().expect("only `drop` takes the storage")
+    }
+}
+
+/// A software driver's memory is the process's own, and has not been touched yet.
+fn advise_huge_pages(start: NonNull<u8>, length: usize) {
+    let skipped = start.align_offset(HUGE_PAGE_BYTES);
+    // SAFETY: the range lies in the mapping, and this advice changes no byte of it.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        let whole_pages = (length - skipped) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+        rustix::mm::madvise(
+            start.add(skipped).as_ptr().cast(),
+            whole_pages,
+            rustix::mm::Advice::LinuxHugepage,
+        )
+        .ok();
     }
 }
 

@@ -84,7 +84,7 @@ impl Column {
     }
 
     /// Calls `visit` with the low 64 bits of each of the first `len` elements, in a tight loop.
-    #[inline]
+    #[inline(always)]
     pub fn for_each_bits(&self, len: usize, mut visit: impl FnMut(usize, u64)) {
         let mask = if self.ty == Ty::Int || self.ty == Ty::Real {
             u64::MAX
@@ -93,10 +93,18 @@ impl Column {
         };
         match self.width {
             Width::Narrow if self.len() == len => {
-                self.narrow.iter().enumerate().for_each(|(k, &bits)| visit(k, u64::from(bits) & mask));
+                for (k, &bits) in self.narrow.iter().enumerate() {
+                    visit(k, u64::from(bits) & mask);
+                }
             }
             Width::Wide if self.len() == len => {
-                self.wide.iter().enumerate().for_each(|(k, &bits)| visit(k, bits))
+                for (k, &bits) in self.wide.iter().enumerate() {
+                    visit(k, bits);
+                }
+            }
+            _ if self.len() == 1 => {
+                let bits = self.get(0) as u64 & mask;
+                (0..len).for_each(|k| visit(k, bits));
             }
             _ => (0..len).for_each(|k| visit(k, self.get(k) as u64 & mask)),
         }

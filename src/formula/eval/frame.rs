@@ -79,18 +79,7 @@ impl Frame {
             }
             Action::LoadRun(bytes, run) => load_run(out, bytes, *run, start as usize, len),
             Action::Cover(coverage, ty) => cover(out, *coverage, *ty, operands[0], operands[1], len),
-            Action::CoverRun(coverage, ty, run) => {
-                let offsets = (start..start + len as u64).map(|k| run.start as u64 + k * run.stride as u64);
-                let first = (run.start as u64 + start * run.stride as u64) * 8;
-                match coverage {
-                    Some(coverage) if run.stride as u64 * 8 == ty.bits() => {
-                        coverage.mark(std::iter::once(first..first + len as u64 * ty.bits()));
-                    }
-                    Some(coverage) => coverage.mark(offsets.clone().map(|at| at * 8..at * 8 + ty.bits())),
-                    None => {}
-                }
-                out.extend(offsets.map(i128::from));
-            }
+            Action::CoverRun(coverage, ty, run) => cover_run(out, *coverage, *ty, *run, start, len),
             Action::Reduce(fold, body) => {
                 let frame = self.inner[index].as_mut().expect("a reduction has a frame");
                 let reduction =
@@ -186,4 +175,21 @@ fn cover(
     }
     out.extend((0..len).map(|k| offsets.get(k)));
     out.inherit_faults(&[offsets]);
+}
+
+fn cover_run(out: &mut Column, coverage: Option<&Coverage>, ty: Ty, run: Run, start: u64, len: usize) {
+    let (stride, bits) = (run.stride as u64, ty.bits());
+    let first = run.start as u64 + start * stride;
+    let mut next = first;
+    out.wide.extend((0..len).map(move |_| {
+        next += stride;
+        next - stride
+    }));
+    match coverage {
+        Some(coverage) if stride * 8 == bits => {
+            coverage.mark(std::iter::once(first * 8..first * 8 + len as u64 * bits))
+        }
+        Some(coverage) => coverage.mark(out.wide.iter().map(|offset| offset * 8..offset * 8 + bits)),
+        None => {}
+    }
 }

@@ -82,8 +82,8 @@ macro_rules! integer_kernels {
                 Op::Xor => map2(out, a, b, |x: $word, y: $word| x ^ y),
                 Op::Eq | Op::Same { .. } => map2(out, a, b, |x: $word, y: $word| u32::from(x == y)),
                 Op::Ne => map2(out, a, b, |x: $word, y: $word| u32::from(x != y)),
-                Op::Lt => map2(out, a, b, |x: $word, y: $word| u32::from(x ^ flip < y ^ flip)),
-                Op::Le => map2(out, a, b, |x: $word, y: $word| u32::from(x ^ flip <= y ^ flip)),
+                Op::Lt => map2(out, a, b, move |x: $word, y: $word| u32::from(x ^ flip < y ^ flip)),
+                Op::Le => map2(out, a, b, move |x: $word, y: $word| u32::from(x ^ flip <= y ^ flip)),
                 _ => false,
             }
         }
@@ -103,8 +103,8 @@ fn on_floats(op: Op, float: Float, out: &mut Column, a: &Column, b: &Column) -> 
                 Op::Div => map2(out, a, b, |x: $word, y: $word| $round($read(x) / $read(y))),
                 Op::Same { any_nan } => {
                     let (magnitude, infinity) = ((float.sign() - 1) as $word, float.infinity() as $word);
-                    let is_nan = |bits: $word| bits & magnitude > infinity;
-                    map2(out, a, b, |x: $word, y: $word| {
+                    let is_nan = move |bits: $word| bits & magnitude > infinity;
+                    map2(out, a, b, move |x: $word, y: $word| {
                         u32::from((x == y) | (any_nan & is_nan(x) & is_nan(y)))
                     })
                 }
@@ -125,12 +125,12 @@ fn shift(op: Op, out: &mut Column, a: &Column, count: &Column) -> bool {
     let Some(count) = count.uniform().filter(|count| (0..limit).contains(count)) else { return false };
     let count = count as u32;
     match (op, a.width, a.signed) {
-        (Op::Shl, Narrow, _) => map1(out, a, |x: u32| x << count),
-        (Op::Shl, ..) => map1(out, a, |x: u64| x << count),
-        (_, Narrow, false) => map1(out, a, |x: u32| x >> count),
-        (_, Narrow, true) => map1(out, a, |x: u32| (x as i32 >> count) as u32),
-        (.., false) => map1(out, a, |x: u64| x >> count),
-        (.., true) => map1(out, a, |x: u64| (x as i64 >> count) as u64),
+        (Op::Shl, Narrow, _) => map1(out, a, move |x: u32| x << count),
+        (Op::Shl, ..) => map1(out, a, move |x: u64| x << count),
+        (_, Narrow, false) => map1(out, a, move |x: u32| x >> count),
+        (_, Narrow, true) => map1(out, a, move |x: u32| (x as i32 >> count) as u32),
+        (.., false) => map1(out, a, move |x: u64| x >> count),
+        (.., true) => map1(out, a, move |x: u64| (x as i64 >> count) as u64),
     }
 }
 
@@ -199,9 +199,10 @@ impl Word for u64 {
     }
 }
 
+// Closures here and above capture by value: a loop that reads through a reference is not vectorised.
 #[inline]
 fn map1<A: Word, R: Word>(out: &mut Column, a: &Column, f: impl Fn(A) -> R) -> bool {
-    R::of_mut(out).extend(A::of(a).iter().map(|&x| f(x)));
+    R::of_mut(out).extend(A::of(a).iter().map(move |&x| f(x)));
     true
 }
 
@@ -209,9 +210,9 @@ fn map1<A: Word, R: Word>(out: &mut Column, a: &Column, f: impl Fn(A) -> R) -> b
 fn map2<A: Word, R: Word>(out: &mut Column, a: &Column, b: &Column, f: impl Fn(A, A) -> R) -> bool {
     let out = R::of_mut(out);
     match (A::of(a), A::of(b)) {
-        (a, &[y]) => out.extend(a.iter().map(|&x| f(x, y))),
-        (&[x], b) => out.extend(b.iter().map(|&y| f(x, y))),
-        (a, b) => out.extend(a.iter().zip(b).map(|(&x, &y)| f(x, y))),
+        (a, &[y]) => out.extend(a.iter().map(move |&x| f(x, y))),
+        (&[x], b) => out.extend(b.iter().map(move |&y| f(x, y))),
+        (a, b) => out.extend(a.iter().zip(b).map(move |(&x, &y)| f(x, y))),
     }
     true
 }

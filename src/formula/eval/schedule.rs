@@ -96,7 +96,7 @@ impl<'a> Scheduler<'a> {
         }
         let roots = roots.iter().map(|&root| self.slot(root, &mut slots, &mut steps)).collect();
         let varying = steps.iter().filter(|step| !step.uniform).count();
-        Block { steps, roots, chunk: (COLUMN_BUDGET / (varying + 1)).clamp(2, 1024) }
+        Block { steps, roots, chunk: (COLUMN_BUDGET / (varying + 1)).clamp(2, 2048) }
     }
 
     /// The step that holds a term. A constant gets one on first use.
