@@ -65,7 +65,7 @@ pub fn run_and_dump(case: &Case, executor: &mut Executor, deadline: Instant, dum
 fn expecting_failure(outcome: Outcome, case: &Case) -> Outcome {
     match (&case.xfail, outcome.status) {
         // A fault is no failed check, so it stays a failure.
-(Some(reason), Status::Fail) if !outcome.mismatches.is_empty() => {
+        (Some(reason), Status::Fail) if !outcome.mismatches.is_empty() => {
             Outcome { status: Status::Xfail, message: format!("{reason}\n{}", outcome.message), ..outcome }
         }
         (Some(reason), Status::Pass) => {
