@@ -231,7 +231,7 @@ fn comparison(compiler: &mut Compiler, part: Part, rule: &Rule, verdict: Verdict
     let recorded = part.shared(compiler, Fold::Max, in_lane, recorded, span)?;
     let piece_ty = if part.pieces.len() == 2 { Ty::U32 } else { part.ty };
     let cover = |&(memory, offset)| {
-        compiler.graph.add(Kind::Cover { memory, ty: piece_ty }, Ty::Int, &[offset, selected], span)
+        compiler.graph.add(Kind::Cover { memory, ty: piece_ty }, Ty::Bool, &[offset, selected], span)
     };
     let covers: Vec<Term> = part.pieces.iter().map(cover).collect();
     let terms = [&[selected, holds, compared, open, recorded], &covers[..], &expected].concat();

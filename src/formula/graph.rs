@@ -92,7 +92,8 @@ pub enum Kind {
         memory: Memory,
         after: bool,
     },
-    /// `offset, reached`: passes the offset on, and marks a value of `ty` there as checked.
+    /// `offset, reached`: marks a value of `ty` there as checked. As an `int` it passes the offset on;
+    /// as a `bool` it has only the offset's faults.
     Cover {
         memory: Memory,
         ty: Ty,

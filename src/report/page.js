@@ -1,6 +1,18 @@
 // Draws the report. Users' text goes into text nodes and plain attributes, never into markup.
 "use strict";
 
+/**
+ * The JSON report's objects, as far as the page reads them.
+ * @typedef {{position: number, at: string, inputs: string[][], expected: string, expected_hex: string,
+ *   actual: string, actual_hex: string, ulp: ?number}} Difference
+ * @typedef {{by_lane: boolean, positions: number, wave: number, threads: number, per_cell: number, cells: string}} LaneMap
+ * @typedef {{check: string, file: string, line: number, compared: number, differing: number,
+ *   differences: Difference[], matches: Difference[], map: LaneMap}} Mismatch
+ * @typedef {{id: string, path: string, device: string, status: string, message: string, seconds: number,
+ *   mismatches?: Mismatch[]}} Result
+ * @typedef {{device: string, families: Object[], opcodes: Object[]}} Scorecard
+ */
+
 const report = JSON.parse(document.getElementById("data").textContent);
 const sources = new Map(Object.entries(report.sources));
 const STATUSES = ["fail", "xpass", "error", "crash", "timeout", "pass", "xfail", "skip"];
@@ -14,6 +26,7 @@ const wantedStatuses = new Set();
 let listed = cases;
 let chosen;
 
+/** @returns {void} */
 function start() {
   const count = (test) => number(cases.filter(test).length);
   const passed = count((result) => result.status === "pass" || result.status === "xfail");
@@ -43,6 +56,7 @@ function start() {
   if (report.scorecards.length > 0) byId("statuses").lastChild.click();
 }
 
+/** @param {string} tag @param {string} className @param {...(Node|string)} children @returns {HTMLElement} */
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
   made.className = className;
@@ -50,6 +64,7 @@ function element(tag, className, ...children) {
   return made;
 }
 
+/** @returns {void} */
 function applyFilter() {
   const words = byId("filter").value.toLowerCase().split(/\s+/);
   listed = cases.filter((result) => {
@@ -63,6 +78,7 @@ function applyFilter() {
 }
 
 // Only the rows in view exist, so the length of the list does not matter.
+/** @returns {void} */
 function drawList() {
   const list = byId("list");
   const first = Math.floor(list.scrollTop / ROW_HEIGHT);
@@ -77,6 +93,7 @@ function drawList() {
   }));
 }
 
+/** @param {KeyboardEvent} event @returns {void} */
 function moveChoice(event) {
   const position = listed.indexOf(chosen) + { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (!listed[position]) return;
@@ -87,6 +104,7 @@ function moveChoice(event) {
   choose(listed[position]);
 }
 
+/** @param {Result=} result @returns {void} */
 function choose(result) {
   chosen = result;
   drawList();
@@ -98,6 +116,7 @@ function choose(result) {
   }
 }
 
+/** @param {Result} result @returns {Node[]} */
 function describe(result) {
   const mismatches = result.mismatches ?? [];
   const facts = [result.device, `${(result.seconds * 1000).toFixed(1)} ms`, result.flaky && "flaky"];
@@ -115,6 +134,7 @@ function describe(result) {
 }
 
 // An opcode leads to the case that decided its verdict.
+/** @param {Scorecard} scorecard @returns {Node[]} */
 function drawScorecard({ device, families, opcodes }) {
   const verdicts = ["right", "wrong", "unsupported", "untested"];
   const row = (tag, cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
@@ -132,10 +152,12 @@ function drawScorecard({ device, families, opcodes }) {
   return [element("h2", "", `Scorecard of ${device}`), table, ...lists];
 }
 
+/** @param {string} title @param {Node} content @param {boolean} open @returns {HTMLElement} */
 function fold(title, content, open) {
   return Object.assign(element("details", "", element("summary", "", title), content), { open });
 }
 
+/** @param {string} text @param {number[]} markedLines @returns {HTMLElement} */
 function drawSource(text, markedLines) {
   const lines = text.trimEnd().split("\n");
   const code = element("span", "");
@@ -144,6 +166,7 @@ function drawSource(text, markedLines) {
   return element("pre", "source", element("span", "", lines.map((_, index) => index + 1).join("\n")), code);
 }
 
+/** @param {Mismatch} mismatch @returns {HTMLElement} */
 function drawMismatch(mismatch) {
   const { map } = mismatch;
   const unit = map.by_lane ? "lane" : "element";
@@ -163,6 +186,7 @@ function drawMismatch(mismatch) {
 }
 
 // A row is a wave while a cell is one lane; a group starts a new wave.
+/** @param {LaneMap} map @returns {{label: string, start: number, end: number}[]} */
 function gridRows(map) {
   const rows = [];
   const byWave = map.by_lane && map.per_cell === 1 && map.wave > 0 && map.threads > 0;
@@ -176,6 +200,7 @@ function gridRows(map) {
   return rows;
 }
 
+/** @param {LaneMap} map @param {(cell: number) => void} show @returns {HTMLElement} */
 function drawGrid(map, show) {
   const rows = gridRows(map);
   const grid = element("div", "grid");
@@ -198,6 +223,7 @@ function drawGrid(map, show) {
   return grid;
 }
 
+/** @param {Mismatch} mismatch @param {number} index @param {string} unit @returns {HTMLElement} */
 function inspect({ map, differences, matches }, index, unit) {
   const start = index * map.per_cell;
   const end = Math.min(start + map.per_cell, map.positions);
@@ -209,6 +235,7 @@ function inspect({ map, differences, matches }, index, unit) {
   return element("p", "faint", `${which}: ${verdict}`);
 }
 
+/** @param {Difference[]} differences @param {Difference[]} matches @returns {HTMLElement} */
 function drawTable(differences, matches) {
   const value = (text, hex) => element("td", "", text, " ", element("span", "faint", hex));
   const row = (status) => (item) => element(

@@ -2,7 +2,6 @@
 
 use std::time::Instant;
 
-use super::column::Width;
 use super::schedule::{Action, Block, Step};
 use super::{Column, Coverage, Fault, kernels, reduce};
 use crate::diag::Diagnostic;
@@ -149,14 +148,14 @@ fn load_run(out: &mut Column, bytes: &[u8], run: Run, start: usize, len: usize) 
     let first = run.start + start * run.stride;
     let packed =
         bytes.get(first..first + len * run.stride).filter(|_| run.stride as u64 * 8 == out.ty.bits());
-    match (packed, out.width) {
-        (Some(bytes), Width::Narrow) if run.stride == 4 => {
-            out.narrow.extend(bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
-        }
-        (Some(bytes), Width::Wide) => {
-            out.wide.extend(bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)))
-        }
-        _ => load(out, bytes, (0..len).map(|k| first + k * run.stride)),
+    // The library's copy uses the widest loads that the processor has, and large reads are bound by those.
+    let copied = packed.filter(|_| cfg!(target_endian = "little")).and_then(|bytes| match run.stride {
+        4 => bytemuck::try_cast_slice(bytes).ok().map(|words| out.narrow.extend_from_slice(words)),
+        8 => bytemuck::try_cast_slice(bytes).ok().map(|words| out.wide.extend_from_slice(words)),
+        _ => None,
+    });
+    if copied.is_none() {
+        load(out, bytes, (0..len).map(|k| first + k * run.stride));
     }
 }
 
@@ -180,16 +179,16 @@ fn cover(
 fn cover_run(out: &mut Column, coverage: Option<&Coverage>, ty: Ty, run: Run, start: u64, len: usize) {
     let (stride, bits) = (run.stride as u64, ty.bits());
     let first = run.start as u64 + start * stride;
-    let mut next = first;
-    out.wide.extend((0..len).map(move |_| {
-        next += stride;
-        next - stride
-    }));
+    let offsets = (0..len as u64).map(|k| first + k * stride);
+    match out.ty {
+        Ty::Int => out.wide.extend(offsets.clone()),
+        _ => out.push(Ok(0)),
+    }
     match coverage {
         Some(coverage) if stride * 8 == bits => {
             coverage.mark(std::iter::once(first * 8..first * 8 + len as u64 * bits))
         }
-        Some(coverage) => coverage.mark(out.wide.iter().map(|offset| offset * 8..offset * 8 + bits)),
+        Some(coverage) => coverage.mark(offsets.map(|offset| offset * 8..offset * 8 + bits)),
         None => {}
     }
 }
