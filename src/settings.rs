@@ -67,9 +67,15 @@ impl Settings {
             let (indent, rest) = line.split_at(line.len() - line.trim_start_matches([' ', '\t']).len());
             indent.replace('\t', "  ") + rest + "\n"
         };
+        let has_tabs = source.text.contains("\n\t") || source.text.contains(" \t");
         let source = Source::new(&source.path, &source.text.lines().map(untab).collect::<String>());
         let settings: Option<Settings> =
-            yaml::from_text(&source.text).map_err(|error| error.in_source(&source))?;
+            yaml::from_text(&source.text).map_err(|error| match error.in_source(&source) {
+                error if has_tabs => {
+                    error.with_more_help("a tab counts as two spaces here; YAML indents with spaces".into())
+                }
+                error => error,
+            })?;
         Ok(settings.unwrap_or_default())
     }
 
