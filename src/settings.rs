@@ -183,6 +183,12 @@ mod tests {
     }
 
     #[test]
+    fn tabs_that_do_not_line_up_are_named() {
+        let error = parse("known_failures:\n  cpu:\n\t- case: a\n      reason: b").unwrap_err();
+        assert!(error.contains("a tab counts as two spaces"), "{error}");
+    }
+
+    #[test]
     fn a_file_of_comments_sets_nothing() {
         assert!(parse("# timeout: 5\n").unwrap().timeout.is_none());
     }

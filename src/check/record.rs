@@ -85,22 +85,25 @@ impl Recorder {
     }
 
     pub fn add_chunk(&mut self, chunk: &Chunk, selected: &Column, open: &Column, values: &Column) {
-        let is_plain = self.first.len() == self.shown && selected.count(chunk.len) == chunk.len;
-        match open.uniform() {
-            Some(0) if is_plain => {
-                let (hash, has_nan) = hash_all(values, chunk.start, chunk.len, self.any_nan);
-                (self.hash, self.has_nan) = (self.hash.wrapping_add(hash), self.has_nan | has_nan);
-                self.count += chunk.len as u64;
-            }
-            Some(_) if is_plain => {
-                self.count += chunk.len as u64;
-                self.open += chunk.len as u64;
-            }
-            _ => values.for_each_bits(chunk.len, |k, bits| {
+        let Some(is_open) =
+            open.uniform().map(|open| open != 0).filter(|_| selected.count(chunk.len) == chunk.len)
+        else {
+            return values.for_each_bits(chunk.len, |k, bits| {
                 if selected.get(k) != 0 {
                     self.add(chunk.start + k as u64, (open.get(k) == 0).then_some(bits));
                 }
-            }),
+            });
+        };
+        if self.first.len() < self.shown {
+            let first = (0..chunk.len.min(self.shown - self.first.len())).map(|k| (k, values.bits(k)));
+            self.first.extend(first.map(|(k, bits)| (chunk.start + k as u64, (!is_open).then_some(bits))));
+        }
+        self.count += chunk.len as u64;
+        if is_open {
+            self.open += chunk.len as u64;
+        } else {
+            let (hash, has_nan) = hash_all(values, chunk.start, chunk.len, self.any_nan);
+            (self.hash, self.has_nan) = (self.hash.wrapping_add(hash), self.has_nan | has_nan);
         }
     }
 

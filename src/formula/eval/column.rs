@@ -83,14 +83,21 @@ impl Column {
         }
     }
 
-    /// Calls `visit` with the low 64 bits of each of the first `len` elements, in a tight loop.
+    /// The bits of an element, as memory holds them.
+    #[inline]
+    pub fn bits(&self, k: usize) -> u64 {
+        self.get(k) as u64 & self.mask()
+    }
+
+    #[inline]
+    fn mask(&self) -> u64 {
+        if matches!(self.ty, Ty::Int | Ty::Real) { u64::MAX } else { u64::MAX >> (64 - self.ty.bits()) }
+    }
+
+    /// Calls `visit` with the bits of each of the first `len` elements, in a tight loop.
     #[inline(always)]
     pub fn for_each_bits(&self, len: usize, mut visit: impl FnMut(usize, u64)) {
-        let mask = if self.ty == Ty::Int || self.ty == Ty::Real {
-            u64::MAX
-        } else {
-            u64::MAX >> (64 - self.ty.bits())
-        };
+        let mask = self.mask();
         match self.width {
             Width::Narrow if self.len() == len => {
                 for (k, &bits) in self.narrow.iter().enumerate() {
@@ -103,10 +110,10 @@ impl Column {
                 }
             }
             _ if self.len() == 1 => {
-                let bits = self.get(0) as u64 & mask;
+                let bits = self.bits(0);
                 (0..len).for_each(|k| visit(k, bits));
             }
-            _ => (0..len).for_each(|k| visit(k, self.get(k) as u64 & mask)),
+            _ => (0..len).for_each(|k| visit(k, self.bits(k))),
         }
     }
 
