@@ -110,7 +110,9 @@ expect data[1] = 7
 
 #[test]
 fn a_drivers_segfault_costs_one_case() {
-    let suite = glsl_suite(0x1000_0000, "cells[n] = 7; barrier(); result = cells[n & 3];");
+    // One far store may land on mapped memory, as the address space is random. Some of 64, 32 MiB apart, will not.
+    let stores = "for (uint k = 0; k < 64; k++) cells[(n & 3) + k * (n & ~3u)] = 7;";
+    let suite = glsl_suite(0x80_0000, &format!("{stores} barrier(); result = cells[n & 3];"));
     let run = suite.run("--device llvmpipe --jobs 1");
     let statuses = run.statuses();
     assert_eq!([statuses[0], statuses[2]], ["pass", "pass"]);
