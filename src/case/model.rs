@@ -8,10 +8,11 @@ use super::ShaderText;
 use crate::diag::{Diagnostic, Span};
 use crate::formula::compile::BufferDeclaration;
 use crate::formula::{Domain, Graph, Memory, Term};
+use crate::num::Float;
 use crate::rdna2::Program;
 use crate::rdna2::launch::{Grid, Mode};
 use crate::spirv::{Bindings, Module};
-use crate::vulkan::Subgroup;
+use crate::vulkan::{DeviceInfo, Subgroup};
 
 pub struct Case {
     pub span: Span,
@@ -144,7 +145,20 @@ pub struct Comparison {
     pub masked: bool,
 }
 
+impl Comparison {
+    /// The results' format, if a NaN's payload is left open.
+    pub fn open_nan(&self) -> Option<Float> {
+        self.recorded.ty.float().filter(|_| self.any_nan)
+    }
+}
+
 impl Case {
+    /// The required features and extensions that a device lacks; with no device, all of them.
+    pub fn lacking(&self, device: Option<&DeviceInfo>) -> Vec<&str> {
+        let lacks = |name: &&str| device.is_none_or(|device| !device.has(name));
+        self.requirements.iter().map(String::as_str).filter(lacks).collect()
+    }
+
     /// The files that building it read, other than those of its [`super::CaseFile`].
     pub fn files(&self) -> &[PathBuf] {
         &self.files

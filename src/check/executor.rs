@@ -102,8 +102,7 @@ impl Executor {
                 }
             }
         }
-        let lacks = |name: &&String| self.device().is_none_or(|device| !device.info.has(name));
-        let lacking: Vec<&str> = case.requirements.iter().filter(lacks).map(String::as_str).collect();
+        let lacking = case.lacking(self.device().map(|device| &device.info));
         if lacking.is_empty() {
             Ok(())
         } else {

@@ -74,7 +74,7 @@ impl Recorder {
     pub fn new(check: &Check, comparison: &Comparison) -> Recorder {
         Recorder {
             shown: if check.kind == CheckKind::Snapshot { SHOWN_OF_SNAPSHOT } else { SHOWN_OF_EXPECT },
-            any_nan: comparison.recorded.ty.float().filter(|_| comparison.any_nan),
+            any_nan: comparison.open_nan(),
             is_masked: comparison.masked,
             ..Recorder::default()
         }

@@ -99,7 +99,7 @@ impl Table {
         width: usize,
     ) -> Result<Tally, Diagnostic> {
         let mut tally = Tally { recorder: Recorder::new(check, comparison), ..Tally::default() };
-        let any_nan = comparison.recorded.ty.float().filter(|_| comparison.any_nan);
+        let any_nan = comparison.open_nan();
         let roots = [comparison.selected, comparison.covers[0], comparison.recorded, comparison.expected[0]];
         judge.plan(check, comparison, &roots)?.visit(0..comparison.domain.size(), |chunk| {
             let selected = chunk.checked(0, None)?;

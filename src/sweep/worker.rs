@@ -194,7 +194,7 @@ impl Worker {
             .into_par_iter()
             .filter_map(|(plan, environment)| plan.build(environment, deadline).ok())
             .for_each(|case| {
-                let is_admitted = case.requirements.iter().all(|name| device.info.has(name));
+                let is_admitted = case.lacking(Some(&device.info)).is_empty();
                 for run in case.module_runs().filter(|_| is_admitted) {
                     device.module_pipeline(&run.module, run.subgroup, &run.bindings).ok();
                 }
