@@ -8,26 +8,36 @@
  * @typedef {{by_lane: boolean, positions: number, wave: number, threads: number, per_cell: number, cells: string}} LaneMap
  * @typedef {{check: string, file: string, line: number, compared: number, differing: number,
  *   differences: Difference[], matches: Difference[], map: LaneMap}} Mismatch
- * @typedef {{id: string, path: string, device: string, status: string, message: string, seconds: number,
- *   mismatches?: Mismatch[]}} Result
- * @typedef {{device: string, families: Object[], opcodes: Object[]}} Scorecard
+ * @typedef {{id: string, file: string, path: string, device: string, status: string, message: string,
+ *   seconds: number, flaky?: boolean, mismatches?: Mismatch[], text?: string}} Result
+ * @typedef {"right" | "wrong" | "unsupported" | "untested"} Verdict
+ * @typedef {{mnemonic: string, verdict: Verdict, example: string}} Opcode
+ * @typedef {{device: string, families: ({name: string} & Record<Verdict, number>)[], opcodes: Opcode[]}} Scorecard
+ * @typedef {{complete: boolean, devices: string[], seconds: number, cases: Result[], scorecards: Scorecard[],
+ *   sources: Record<string, string>}} Sweep
  */
 
-const report = JSON.parse(document.getElementById("data").textContent);
+/** @type {(id: string) => HTMLElement} */
+const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+/** @type {Sweep} */
+const report = JSON.parse(byId("data").textContent);
 const sources = new Map(Object.entries(report.sources));
 const STATUSES = ["fail", "xpass", "error", "crash", "timeout", "pass", "xfail", "skip"];
 const ROW_HEIGHT = 42;
-const byId = (id) => document.getElementById(id);
+/** @type {(result: Result) => boolean} */
 const isFailure = (result) => STATUSES.indexOf(result.status) < STATUSES.indexOf("pass");
+/** @type {(value: number) => string} */
 const number = (value) => value.toLocaleString("en-US");
 
 const cases = [...report.cases.filter(isFailure), ...report.cases.filter((result) => !isFailure(result))];
 const wantedStatuses = new Set();
 let listed = cases;
+/** @type {Result | undefined} */
 let chosen;
 
 /** @returns {void} */
 function start() {
+  /** @type {(test: (result: Result) => boolean) => string} */
   const count = (test) => number(cases.filter(test).length);
   const passed = count((result) => result.status === "pass" || result.status === "xfail");
   const skipped = count((result) => result.status === "skip");
@@ -39,21 +49,21 @@ function start() {
     const button = element("button", status, `${status} ${count((result) => result.status === status)}`);
     button.onclick = () => {
       if (!wantedStatuses.delete(status)) wantedStatuses.add(status);
-      button.ariaPressed = wantedStatuses.has(status);
+      button.ariaPressed = String(wantedStatuses.has(status));
       applyFilter();
     };
-    byId("statuses").append(button);
-  }
-  if (report.scorecards.length > 0) {
-    const button = element("button", "", "scorecard");
-    button.onclick = () => byId("detail").replaceChildren(...report.scorecards.flatMap(drawScorecard));
     byId("statuses").append(button);
   }
   byId("filter").oninput = applyFilter;
   byId("list").onscroll = window.onresize = drawList;
   byId("list").onkeydown = moveChoice;
   applyFilter();
-  if (report.scorecards.length > 0) byId("statuses").lastChild.click();
+  if (report.scorecards.length > 0) {
+    const button = element("button", "", "scorecard");
+    button.onclick = () => byId("detail").replaceChildren(...report.scorecards.flatMap(drawScorecard));
+    byId("statuses").append(button);
+    button.click();
+  }
 }
 
 /** @param {string} tag @param {string} className @param {...(Node|string)} children @returns {HTMLElement} */
@@ -66,15 +76,15 @@ function element(tag, className, ...children) {
 
 /** @returns {void} */
 function applyFilter() {
-  const words = byId("filter").value.toLowerCase().split(/\s+/);
+  const words = /** @type {HTMLInputElement} */ (byId("filter")).value.toLowerCase().split(/\s+/);
   listed = cases.filter((result) => {
-    result.text ??= `${result.id} ${result.device} ${result.message}`.toLowerCase();
+    const text = result.text ??= `${result.id} ${result.device} ${result.message}`.toLowerCase();
     const hasStatus = wantedStatuses.size === 0 || wantedStatuses.has(result.status);
-    return hasStatus && words.every((word) => result.text.includes(word));
+    return hasStatus && words.every((word) => text.includes(word));
   });
   byId("rows").style.height = `${listed.length * ROW_HEIGHT}px`;
   byId("list").scrollTop = 0;
-  choose(listed.includes(chosen) ? chosen : listed[0]);
+  choose(chosen && listed.includes(chosen) ? chosen : listed[0]);
 }
 
 // Only the rows in view exist, so the length of the list does not matter.
@@ -95,7 +105,7 @@ function drawList() {
 
 /** @param {KeyboardEvent} event @returns {void} */
 function moveChoice(event) {
-  const position = listed.indexOf(chosen) + { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  const position = listed.findIndex((result) => result === chosen) + ({ ArrowDown: 1, ArrowUp: -1 }[event.key] ?? NaN);
   if (!listed[position]) return;
   event.preventDefault();
   const list = byId("list");
@@ -128,7 +138,8 @@ function describe(result) {
   if (result.message) parts.push(fold("Message", element("pre", "", result.message), mismatches.length === 0));
   for (const path of new Set([result.path, ...mismatches.map((mismatch) => mismatch.file)])) {
     const lines = mismatches.filter((mismatch) => mismatch.file === path).map((mismatch) => mismatch.line);
-    if (sources.has(path)) parts.push(fold(path, drawSource(sources.get(path), lines), true));
+    const source = sources.get(path);
+    if (source !== undefined) parts.push(fold(path, drawSource(source, lines), true));
   }
   return parts;
 }
@@ -136,11 +147,14 @@ function describe(result) {
 // An opcode leads to the case that decided its verdict.
 /** @param {Scorecard} scorecard @returns {Node[]} */
 function drawScorecard({ device, families, opcodes }) {
+  /** @type {Verdict[]} */
   const verdicts = ["right", "wrong", "unsupported", "untested"];
+  /** @type {(tag: string, cells: string[]) => HTMLElement} */
   const row = (tag, cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
   const rows = families.map((family) => row("td", [family.name, ...verdicts.map((verdict) => number(family[verdict]))]));
+  /** @type {(opcode: Opcode) => HTMLElement} */
   const link = ({ mnemonic, verdict, example }) => {
-    const button = element("button", `opcode ${{ right: "pass", wrong: "fail" }[verdict] ?? "skip"}`, mnemonic);
+    const button = element("button", `opcode ${{ right: "pass", wrong: "fail", unsupported: "skip", untested: "skip" }[verdict]}`, mnemonic);
     button.onclick = () => choose(cases.find((result) => result.id === example && result.device === device));
     return button;
   };
@@ -174,7 +188,7 @@ function drawMismatch(mismatch) {
   const summary = `${number(mismatch.differing)} of ${number(mismatch.compared)} differ`;
   const inspector = element("div", "inspector");
   const grid = drawGrid(map, (index) => inspector.replaceChildren(inspect(mismatch, index, unit)));
-  (grid.querySelector(".differs") ?? grid.querySelector(".cell"))?.click();
+  /** @type {?HTMLElement} */ (grid.querySelector(".differs") ?? grid.querySelector(".cell"))?.click();
   return element(
     "section",
     "",
@@ -190,7 +204,7 @@ function drawMismatch(mismatch) {
 function gridRows(map) {
   const rows = [];
   const byWave = map.by_lane && map.per_cell === 1 && map.wave > 0 && map.threads > 0;
-  for (let start = 0; start < map.cells.length; start = rows.at(-1).end) {
+  for (let start = 0; start < map.cells.length; start = rows[rows.length - 1].end) {
     const tid = start % map.threads;
     const width = byWave ? Math.min(map.wave, map.threads - tid) : map.cells.length > 512 ? 64 : 32;
     const group = map.positions > map.threads ? `group ${Math.floor(start / map.threads)} ` : "";
@@ -204,7 +218,7 @@ function gridRows(map) {
 function drawGrid(map, show) {
   const rows = gridRows(map);
   const grid = element("div", "grid");
-  grid.style.setProperty("--label", Math.max(...rows.map((row) => row.label.length)));
+  grid.style.setProperty("--label", String(Math.max(...rows.map((row) => row.label.length))));
   grid.style.setProperty("--cell", rows[0]?.end > 32 ? "9px" : "16px");
   for (const { label, start, end } of rows) {
     const cells = [...map.cells.slice(start, end)].map((mark, offset) => {
@@ -227,6 +241,7 @@ function drawGrid(map, show) {
 function inspect({ map, differences, matches }, index, unit) {
   const start = index * map.per_cell;
   const end = Math.min(start + map.per_cell, map.positions);
+  /** @type {(values: Difference[]) => Difference[]} */
   const inCell = (values) => values.filter(({ position }) => position >= start && position < end);
   if (inCell(differences).length + inCell(matches).length > 0) return drawTable(inCell(differences), inCell(matches));
   const which = end - start > 1 ? `${unit}s ${number(start)} to ${number(end - 1)}` : `${unit} ${number(start)}`;
@@ -237,7 +252,9 @@ function inspect({ map, differences, matches }, index, unit) {
 
 /** @param {Difference[]} differences @param {Difference[]} matches @returns {HTMLElement} */
 function drawTable(differences, matches) {
+  /** @type {(text: string, hex: string) => HTMLElement} */
   const value = (text, hex) => element("td", "", text, " ", element("span", "faint", hex));
+  /** @type {(status: string) => (item: Difference) => HTMLElement} */
   const row = (status) => (item) => element(
     "tr",
     "",
@@ -245,7 +262,7 @@ function drawTable(differences, matches) {
     element("td", "", item.inputs.map(([name, input]) => `${name} = ${input}`).join(", ")),
     value(item.expected, item.expected_hex),
     value(item.actual, item.actual_hex),
-    element("td", "", item.ulp ?? ""),
+    element("td", "", String(item.ulp ?? "")),
   );
   const head = element("tr", "", ...["at", "inputs", "expected", "actual", "ulp"].map((title) => element("th", "", title)));
   return element("table", "", head, ...differences.map(row("fail")), ...matches.map(row("pass")));
