@@ -37,6 +37,8 @@ pub struct Shader {
     pub kind: ShaderKind,
     /// Its program, if it is a compiler's kernel.
     pub kernel: Option<Arc<Program>>,
+    /// The specialization constants that it must be compiled again for.
+    overrides: BTreeMap<u32, Scalar>,
     pub from_device: bool,
 }
 
@@ -64,19 +66,12 @@ pub fn read(declarations: &mut Declarations, statement: &ast::Shader) -> Compile
     }
     let (text, from_device) =
         declarations.constants(&language.span, |compiler| expand(compiler, statement))?;
+    let overrides = shader::overrides(&text.request(declarations, &BTreeMap::new()))
+        .map_err(|error| text.locate(error))?;
     let kind = match Target::from_name(&language.text) {
         Some(target) => ShaderKind::Rdna2(target),
         None => {
-            let origin = text.pieces.first().map_or(&text.header, |(_, span, _)| span);
-            let module = shader::compile(&shader::Request {
-                language: &language.text,
-                code: text.binary.as_deref().map_or(Code::Text(&text.text), Code::Binary),
-                entry: text.entry.as_deref(),
-                directory: origin.source.path.parent().unwrap_or(Path::new("")),
-                settings,
-                deadline: declarations.deadline,
-            });
-            let module = module.map_err(|error| text.locate(error))?;
+            let module = text.compile(declarations, &overrides)?;
             declarations.files.extend_from_slice(&module.includes);
             ShaderKind::Module(module)
         }
@@ -85,7 +80,7 @@ pub fn read(declarations: &mut Declarations, statement: &ast::Shader) -> Compile
         ShaderKind::Rdna2(target) => kernel::load(&text, target)?,
         ShaderKind::Module(_) => None,
     };
-    Ok(Shader { text: Arc::new(text), kind, kernel, from_device })
+    Ok(Shader { text: Arc::new(text), kind, kernel, overrides, from_device })
 }
 
 fn expand(compiler: &mut Compiler, statement: &ast::Shader) -> Compiled<ShaderText> {
@@ -128,6 +123,39 @@ impl ShaderText {
         }
         copy_until(self, template.text.range.end..template.text.range.end);
         Ok(())
+    }
+
+    fn request<'a>(
+        &'a self,
+        declarations: &'a Declarations,
+        overrides: &'a BTreeMap<u32, Vec<u8>>,
+    ) -> shader::Request<'a> {
+        let origin = self.pieces.first().map_or(&self.header, |(_, span, _)| span);
+        shader::Request {
+            language: self.header.text(),
+            code: self.binary.as_deref().map_or(Code::Text(&self.text), Code::Binary),
+            entry: self.entry.as_deref(),
+            overrides,
+            directory: origin.source.path.parent().unwrap_or(Path::new("")),
+            settings: &declarations.environment.compilers,
+            deadline: declarations.deadline,
+        }
+    }
+
+    fn compile(
+        &self,
+        declarations: &Declarations,
+        overrides: &BTreeMap<u32, Scalar>,
+    ) -> Compiled<Arc<Module>> {
+        let values = spec_values(declarations, overrides)?;
+        let mut module =
+            shader::compile(&self.request(declarations, &values)).map_err(|error| self.locate(error))?;
+        if !overrides.is_empty() {
+            // A driver ignores the value of a constant that its module does not have.
+            let module = Arc::make_mut(&mut module);
+            (module.spec_constants, module.specialization) = (overrides.clone(), values);
+        }
+        Ok(module)
     }
 
     pub fn artefact(&self) -> Artefact<'_> {
@@ -181,20 +209,32 @@ impl Shader {
     /// Applies the constants that the module has, and returns its size.
     pub fn specialize(&mut self, declarations: &Declarations) -> Compiled<Option<[u32; 3]>> {
         let ShaderKind::Module(module) = &mut self.kind else { return Ok(None) };
-        let mut values = BTreeMap::new();
-        for (id, (value, span)) in &declarations.specs {
-            if let Some(&scalar) = module.spec_constants.get(id) {
-                values.insert(
-                    *id,
-                    spec_bytes(&mut declarations.compiler(Purpose::Constant), *value, scalar, span)?,
-                );
-            }
+        let values = spec_values(declarations, &module.spec_constants)?;
+        if !self.overrides.is_empty() && values != module.specialization {
+            *module = self.text.compile(declarations, &self.overrides)?;
         }
         *module = module
             .specialize(&values)
             .map_err(|misfit| self.text.header.error(misfit.message).with_suggestion(misfit.help))?;
         Ok(Some(module.local_size))
     }
+}
+
+/// The bytes that the case has stated so far for these constants.
+fn spec_values(
+    declarations: &Declarations,
+    constants: &BTreeMap<u32, Scalar>,
+) -> Compiled<BTreeMap<u32, Vec<u8>>> {
+    let mut values = BTreeMap::new();
+    for (id, (value, span)) in &declarations.specs {
+        if let Some(&scalar) = constants.get(id) {
+            values.insert(
+                *id,
+                spec_bytes(&mut declarations.compiler(Purpose::Constant), *value, scalar, span)?,
+            );
+        }
+    }
+    Ok(values)
 }
 
 /// An untyped value takes the constant's type, and an integer may differ from it in sign.

@@ -10,14 +10,14 @@ mod tool;
 mod validate;
 mod wgsl;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Instant;
 
 use crate::cache::{Cache, Key};
 use crate::diag::{TextError, suggest};
-use crate::spirv::Module;
+use crate::spirv::{Module, Scalar};
 use include::{Expanded, Unresolved};
 pub use settings::{Compiler, Settings};
 use validate::Validated;
@@ -37,6 +37,8 @@ pub struct Request<'a> {
     pub language: &'a str,
     pub code: Code<'a>,
     pub entry: Option<&'a str>,
+    /// Little-endian values for some of the shader's [`overrides`].
+    pub overrides: &'a BTreeMap<u32, Vec<u8>>,
     /// Where `#include` looks first.
     pub directory: &'a Path,
     pub settings: &'a Settings,
@@ -54,6 +56,15 @@ pub fn compile(request: &Request) -> Result<Arc<Module>, TextError> {
     let language = Language::of(request)?;
     let expanded = Expanded::new(text, request, language.unresolved_includes())?;
     compile_text(language, &expanded, request).map_err(|error| expanded.locate(error))
+}
+
+/// The specialization constants that take their values when the shader is compiled, as WGSL's do.
+pub fn overrides(request: &Request) -> Result<BTreeMap<u32, Scalar>, TextError> {
+    let (Code::Text(text), Ok(language @ Language::Wgsl)) = (request.code, Language::of(request)) else {
+        return Ok(BTreeMap::new());
+    };
+    let expanded = Expanded::new(text, request, language.unresolved_includes())?;
+    wgsl::overrides(&expanded.text).map_err(|error| expanded.locate(error))
 }
 
 #[derive(Clone, Copy)]
@@ -100,7 +111,8 @@ fn compile_text(
 ) -> Result<Arc<Module>, TextError> {
     let (text, deadline) = (expanded.text.as_str(), request.deadline);
     let from_text = |tools: &[&tool::Tool], build: &dyn Fn() -> Result<Validated, TextError>| {
-        cached(request, tools, &[request.language.as_bytes(), text.as_bytes()], build)
+        let overrides = format!("{:?}", request.overrides);
+        cached(request, tools, &[request.language.as_bytes(), text.as_bytes(), overrides.as_bytes()], build)
     };
     let with_glslang = |hlsl: bool| {
         from_text(&[&tool::GLSLANG], &|| {
@@ -111,7 +123,9 @@ fn compile_text(
         Language::Assembly => from_text(&[&tool::SPIRV_AS], &|| assembly::assemble(text, deadline)),
         Language::Glsl => with_glslang(false),
         Language::Hlsl => with_glslang(true),
-        Language::Wgsl => from_text(&[], &|| validate::compiled(&wgsl::compile(text)?, "naga", deadline)),
+        Language::Wgsl => {
+            from_text(&[], &|| validate::compiled(&wgsl::compile(text, request.overrides)?, "naga", deadline))
+        }
         Language::Configured(compiler) => {
             // It may read files that we cannot know of, so it always runs.
             let bytes = compilers::configured(compiler, text, request)?;

@@ -1,21 +1,39 @@
 //! WGSL, through naga.
 
+use std::collections::BTreeMap;
 use std::error::Error;
 
+use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
 use naga::back::spv;
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
 use crate::diag::TextError;
+use crate::num::ScalarType;
+use crate::spirv::Scalar;
 
-/// The module's bytes. Overrides take their default values.
-pub fn compile(text: &str) -> Result<Vec<u8>, TextError> {
-    let module = naga::front::wgsl::parse_str(text).map_err(|error| {
-        let labels = error.labels().map(|(_, label)| label);
-        let notes: Vec<&str> = labels.chain(error.notes()).filter(|note| !note.is_empty()).collect();
-        TextError::new(error.message(), error.labels().next().and_then(|(span, _)| span.to_range()))
-            .with_help((!notes.is_empty()).then(|| notes.join("\n")))
-    })?;
+/// The type of each `override` that has an `@id`.
+pub fn overrides(text: &str) -> Result<BTreeMap<u32, Scalar>, TextError> {
+    if !text.contains("override") {
+        return Ok(BTreeMap::new());
+    }
+    let module = parse(text)?;
+    let typed = |(_, constant): (_, &naga::Override)| {
+        let naga::Scalar { kind, width } = module.types[constant.ty].inner.scalar()?;
+        let bits = u32::from(width) * 8;
+        let scalar = match kind {
+            naga::ScalarKind::Bool => Scalar::Bool,
+            naga::ScalarKind::Float => Scalar::Float { bits },
+            _ => Scalar::Int { bits, signed: kind == naga::ScalarKind::Sint },
+        };
+        Some((constant.id?.into(), scalar))
+    };
+    Ok(module.overrides.iter().filter_map(typed).collect())
+}
+
+/// The module's bytes, with these little-endian values for overrides and the defaults for the rest.
+pub fn compile(text: &str, values: &BTreeMap<u32, Vec<u8>>) -> Result<Vec<u8>, TextError> {
+    let module = parse(text)?;
     if module.entry_points.is_empty() {
         return Err(TextError::new("the shader has no `@compute` entry point", None));
     }
@@ -27,12 +45,13 @@ pub fn compile(text: &str) -> Result<Vec<u8>, TextError> {
                 error.spans().last().and_then(|(span, _)| span.to_range()),
             )
         })?;
-    let (module, info) =
-        naga::back::pipeline_constants::process_overrides(&module, &info, None, &Default::default())
-            .map_err(|error| {
-                TextError::new(causes(&error), None)
-                    .with_help("give the override a default, such as `= ${value}`".to_owned())
-            })?;
+    let given = |(id, scalar): (u32, Scalar)| Some((id.to_string(), number(scalar, values.get(&id)?)));
+    let constants = overrides(text)?.into_iter().filter_map(given).collect();
+    let (module, info) = process_overrides(&module, &info, None, &constants).map_err(|error| {
+        let help = "give it a default, or an `@id(N)` and a `spec N = value` above the shader";
+        TextError::new(causes(&error), None)
+            .with_help(matches!(error, PipelineConstantError::MissingValue(_)).then(|| help.to_owned()))
+    })?;
     // WGSL defines every index. The device's robust access does that for buffers.
     let restrict = BoundsCheckPolicy::Restrict;
     let options = spv::Options {
@@ -49,6 +68,21 @@ pub fn compile(text: &str) -> Result<Vec<u8>, TextError> {
     let words = spv::write_vec(&module, &info, &options, None)
         .map_err(|error| TextError::new(causes(&error), None))?;
     Ok(bytemuck::cast_slice(&words).to_vec())
+}
+
+fn parse(text: &str) -> Result<naga::Module, TextError> {
+    naga::front::wgsl::parse_str(text).map_err(|error| {
+        let labels = error.labels().map(|(_, label)| label);
+        let notes: Vec<&str> = labels.chain(error.notes()).filter(|note| !note.is_empty()).collect();
+        TextError::new(error.message(), error.labels().next().and_then(|(span, _)| span.to_range()))
+            .with_help((!notes.is_empty()).then(|| notes.join("\n")))
+    })
+}
+
+fn number(scalar: Scalar, bytes: &[u8]) -> f64 {
+    let ty = ScalarType::from_name(&scalar.to_string()).unwrap_or(ScalarType::U32);
+    let value = ty.read(bytes);
+    ty.float().map_or(value as f64, |float| float.value(value as u64))
 }
 
 fn causes(error: &dyn Error) -> String {

@@ -27,7 +27,16 @@ OpFunctionEnd
 
 fn request<'a>(language: &'a str, text: &'a str, settings: &'a Settings) -> Request<'a> {
     let deadline = Instant::now() + Duration::from_secs(60);
-    Request { language, code: Code::Text(text), entry: None, directory: Path::new("."), settings, deadline }
+    static NONE: BTreeMap<u32, Vec<u8>> = BTreeMap::new();
+    Request {
+        language,
+        code: Code::Text(text),
+        entry: None,
+        overrides: &NONE,
+        directory: Path::new("."),
+        settings,
+        deadline,
+    }
 }
 
 fn compile(language: &str, text: &str) -> Result<Arc<Module>, TextError> {
