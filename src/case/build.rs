@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::bindings::Slots;
 use super::declarations::Declarations;
 use super::dispatch::Running;
-use super::registers::RegisterStatement;
+use super::registers::RegisterStatements;
 use super::{Case, CasePlan, Check, Environment, MAX_STATEMENTS, Step, expectation};
 use crate::diag::{Span, suggest};
 use crate::formula::compile::{Binding, Compiled, Compiler, Purpose};
@@ -22,7 +22,7 @@ pub struct Builder<'a> {
     pub case: Case,
     pub slots: Slots,
     pub running: Running,
-    pub registers: Vec<RegisterStatement>,
+    pub registers: RegisterStatements,
     pub seed: u64,
     /// How many statements have set each buffer or register, which their draws follow from.
     pub times_set: HashMap<Memory, u64>,
@@ -56,7 +56,7 @@ pub fn build(plan: &CasePlan, environment: &Environment, deadline: Instant) -> C
         },
         slots: Slots::default(),
         running: Running::default(),
-        registers: Vec::new(),
+        registers: RegisterStatements::default(),
         seed: 0,
         times_set: HashMap::new(),
         round: Vec::new(),
@@ -123,13 +123,13 @@ impl Builder<'_> {
             StatementKind::Repeat { rounds, body } => self.repeat(rounds, body, span)?,
             StatementKind::Dispatch => self.dispatch_now(span)?,
             StatementKind::Expect(own) => {
-                self.check(Purpose::Check, span, |compiler| expectation::expect(compiler, own, span))?
+                self.check(span, |compiler| expectation::expect(compiler, own, span))?
             }
             StatementKind::Assert(own) => {
-                self.check(Purpose::Assert, span, |compiler| expectation::assert(compiler, own, span))?
+                self.check(span, |compiler| expectation::assert(compiler, own, span))?
             }
             StatementKind::Snapshot { place, selection } => {
-                self.check(Purpose::Check, span, |compiler| {
+                self.check(span, |compiler| {
                     expectation::snapshot(compiler, place, selection.as_ref(), span)
                 })?;
             }
@@ -260,16 +260,11 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn check(
-        &mut self,
-        purpose: Purpose,
-        span: &Span,
-        compile: impl FnOnce(&mut Compiler) -> Compiled<Check>,
-    ) -> Compiled<()> {
+    fn check(&mut self, span: &Span, compile: impl FnOnce(&mut Compiler) -> Compiled<Check>) -> Compiled<()> {
         if self.round_is_new || !self.undispatched.is_empty() {
             self.dispatch_now(span)?;
         }
-        let mut compiler = self.declarations.compiler(purpose);
+        let mut compiler = self.declarations.compiler(Purpose::Check);
         compiler.registers = self.running.register_types.as_ref();
         let check = compile(&mut compiler)?;
         let is_register = |(memory, _): (Memory, Term)| !matches!(memory, Memory::Buffer(_));

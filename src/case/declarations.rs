@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::matrix::Choice;
+use super::matrix::{Choice, Surroundings};
 use super::shader_text::{self, Shader};
 use super::{Environment, Test, kernel};
 use crate::diag::Span;
@@ -16,7 +16,7 @@ use crate::formula::compile::{
 use crate::formula::{Term, Type};
 use crate::rdna2::Target;
 use crate::rdna2::launch::{FIRST_BUFFER_ADDRESS, Grid, Mode};
-use crate::syntax::ast::{self, Definition, Expr, Name, Setting, Statement, StatementKind};
+use crate::syntax::ast::{self, Definition, Expr, ExprKind, Name, Setting, Statement, StatementKind};
 
 pub const MAX_LANES: u64 = 1 << 26;
 
@@ -146,7 +146,13 @@ impl<'a> Declarations<'a> {
     }
 
     pub fn choose(&mut self, names: &[Name], choice: &Choice) -> Compiled<()> {
-        self.note_sizes(choice.sizes, &names[0].span);
+        if choice.read != Surroundings::of(&self.scope, choice.read.sizes, choice.read.mode.is_some()) {
+            return Err(names[0]
+                .span
+                .error("this `for` reads a mode, or a size that a `repeat` sets, and cases are listed before those are set")
+                .with_help("name the value with `let`, and use that name in both places"));
+        }
+        self.note_sizes(choice.read.sizes, &names[0].span);
         names.iter().zip(&choice.bindings).try_for_each(|(name, binding)| self.bind(name, binding.clone()))
     }
 
@@ -317,6 +323,12 @@ impl<'a> Declarations<'a> {
 }
 
 fn initial_length(compiler: &mut Compiler, initial: &Expr, element: &Type) -> Compiled<u64> {
+    // Its items may mention registers and the buffer's own address, which are not known yet.
+    if let ExprKind::List(items) = &initial.kind
+        && !items.is_empty()
+    {
+        return Ok(items.len() as u64);
+    }
     let (value, span) = (compiler.reference(initial)?, &initial.span);
     let length = match value {
         Value::RawFile(file) => compiler.graph.files[file].len() as u64 / element.bytes(),

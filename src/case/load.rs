@@ -70,6 +70,8 @@ impl Includes {
                     };
                     result.push(Arc::new(Statement { kind, span: span.clone() }));
                 }
+                // A file that is used twice gives statements that can be told apart.
+                _ if self.open.len() > 1 => result.push(Arc::new(Statement::clone(statement))),
                 _ => result.push(Arc::clone(statement)),
             }
         }

@@ -8,17 +8,39 @@ use super::labels::{self, Cell};
 use super::{CasePlan, Environment, MAX_CASES, Test};
 use crate::diag::{Diagnostic, Span};
 use crate::formula::Term;
-use crate::formula::compile::{Binding, Compiled, Compiler, Purpose, SizeSet, Value};
+use crate::formula::compile::{Binding, Compiled, Compiler, Purpose, Scope, SizeSet, Value};
+use crate::rdna2::launch::{Grid, Mode};
 use crate::stack;
-use crate::syntax::ast::{Expr, ExprKind, Name, Sequence, Statement, StatementKind};
+use crate::syntax::ast::{Expr, ExprKind, Generator, Name, Sequence, Statement, StatementKind};
 use crate::syntax::{MAX_NESTING, too_deep};
 
 /// One row of a `for` line.
 pub struct Choice {
     pub bindings: Vec<Binding>,
-    /// The sizes that the line read to find its rows.
-    pub sizes: SizeSet,
+    pub read: Surroundings,
     label: String,
+}
+
+/// What a `for` line read to find its rows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Surroundings {
+    pub sizes: SizeSet,
+    pub mode: Option<Mode>,
+    /// Zero where it was not read.
+    grid: Grid,
+}
+
+impl Surroundings {
+    pub fn of(scope: &Scope, sizes: SizeSet, reads_mode: bool) -> Surroundings {
+        let Grid { wave, threads, groups } = scope.sizes.grid;
+        let if_read = |size: SizeSet, value: u32| if sizes.overlaps(size) { value } else { 0 };
+        let grid = Grid {
+            wave: if_read(SizeSet::WAVE, wave),
+            threads: threads.map(|size| if_read(SizeSet::THREADS, size)),
+            groups: groups.map(|size| if_read(SizeSet::GROUPS, size)),
+        };
+        Surroundings { sizes, mode: reads_mode.then_some(scope.mode), grid }
+    }
 }
 
 pub fn expand(test: &Arc<Test>, environment: &Environment, cases: &mut Vec<CasePlan>) -> Compiled<()> {
@@ -119,9 +141,9 @@ fn choices(declarations: &Declarations, names: &[Name], over: &Sequence) -> Comp
     let (bindings, cells): (Vec<Vec<Binding>>, Vec<Vec<Cell>>) =
         rows.into_iter().map(|row| row.into_iter().unzip()).unzip();
     let labels = labels::of_rows(names, &cells).map_err(|message| span.error(message))?;
-    let sizes = lister.compiler.reads.sizes;
+    let read = Surroundings::of(&declarations.scope, lister.compiler.reads.sizes, lister.compiler.reads.mode);
     Ok(Some(
-        bindings.into_iter().zip(labels).map(|(bindings, label)| Choice { bindings, sizes, label }).collect(),
+        bindings.into_iter().zip(labels).map(|(bindings, label)| Choice { bindings, read, label }).collect(),
     ))
 }
 
@@ -135,6 +157,12 @@ struct Lister<'a> {
 impl Lister<'_> {
     fn rows(&mut self, list: &Expr) -> Compiled<Vec<Row>> {
         let list = self.written_out(list)?;
+        if let ExprKind::Comprehension(generator) = &list.kind
+            && self.tried(&list).is_none()
+            && let Some(rows) = self.generated_rows(generator, &list.span)?
+        {
+            return Ok(rows);
+        }
         let ExprKind::List(items) = &list.kind else { return self.computed_rows(&list) };
         if self.width > 1 {
             return items.iter().map(|row| self.written_row(row)).collect();
@@ -163,6 +191,33 @@ impl Lister<'_> {
                 self.computed_row(&value, &Arc::new(row), Vec::new())
             }
         }
+    }
+
+    /// The rows of `[(a, b) for k in ...]`, where a column that is not constant waits for its use.
+    fn generated_rows(&mut self, generator: &Generator, span: &Span) -> Compiled<Option<Vec<Row>>> {
+        let columns = match &generator.item.kind {
+            _ if self.width == 1 => std::slice::from_ref(&generator.item),
+            ExprKind::Tuple(items) | ExprKind::List(items) if items.len() == self.width => items,
+            _ => return Ok(None),
+        };
+        let list_of = |item: Expr| Expr {
+            kind: ExprKind::Comprehension(Box::new(Generator { item, ..generator.clone() })),
+            span: span.clone(),
+        };
+        let zeros = list_of(Expr { kind: ExprKind::Int { value: 0, hex: false }, span: span.clone() });
+        let Value::List(zeros) = self.compiler.reference(&zeros)? else { return Ok(None) };
+        let mut rows: Vec<Row> = zeros.iter().map(|_| Row::new()).collect();
+        for column in columns {
+            let list = Arc::new(list_of(column.clone()));
+            let constants = self.tried(&list);
+            for (k, row) in rows.iter_mut().enumerate() {
+                row.push(match &constants {
+                    Some((Value::List(values), true)) => self.constant(values[k].clone()),
+                    _ => (self.item(&list, vec![k]), Cell::text(&format!("{}[{k}]", span.text()))),
+                });
+            }
+        }
+        Ok(Some(rows))
     }
 
     fn computed_rows(&mut self, list: &Expr) -> Compiled<Vec<Row>> {

@@ -139,9 +139,10 @@ impl<'e> Place<'e> {
         }
     }
 
+    /// A `where` guards the bounds of a slice, and they guard a `where` that uses its index.
     fn selected(&self, compiler: &mut Compiler) -> Compiled<Term> {
         let condition = self.selection.map_or(Ok(Term::TRUE), |condition| compiler.condition(condition))?;
-        Ok(compiler.and(self.inside, condition, self.span))
+        Ok(compiler.both(self.inside, condition, self.span))
     }
 
     pub(super) fn label(&self) -> String {
@@ -217,14 +218,15 @@ impl<'e> Place<'e> {
         if !path.is_empty() {
             compiler.bind_flat_index(flat);
         }
-        let selected = compiler.only_if(inside, span, |compiler| self.selected(compiler))?;
-        let selected = compiler.and(inside, selected, span);
+        let wanted = compiler.only_if(inside, span, |compiler| self.selected(compiler))?;
+        let selected = compiler.both(inside, wanted, span);
         let (value, fits) = compiler.only_if(selected, span, |compiler| {
             let value = formula.value(compiler)?;
             shape::project(compiler, value, &whole.ty, &path, formula.span)
         })?;
         let lengths = Op::Require("the list and the slice differ in length");
-        let selected = compiler.apply(lengths, Ty::Bool, &[selected, fits, Term::int(0)], formula.span)?;
+        let inside = compiler.apply(lengths, Ty::Bool, &[inside, fits, Term::int(0)], formula.span)?;
+        let selected = compiler.both(inside, wanted, span);
         Ok(Part {
             label,
             axes,

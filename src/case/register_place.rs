@@ -53,7 +53,7 @@ impl Place<'_> {
         let mut value = compiler.read(value, span)?;
         let grid = compiler.read_sizes(SizeSet::WAVE | SizeSet::THREADS | SizeSet::GROUPS);
         let unsigned = register.unsigned(grid.wave);
-        let ty = match compiler.type_of(&value, span)? {
+        let mut ty = match compiler.type_of(&value, span)? {
             _ if register.cells == [Memory::Scc] => {
                 value = as_flag(compiler, &value, span)?;
                 Ty::Bool
@@ -72,6 +72,13 @@ impl Place<'_> {
             Some(own) if own.bits() == u64::from(unsigned.bits()) => own,
             Some(own) => return Err(misfit(own, unsigned, self.span, span)),
         };
+        if register.is_mask()
+            && ty != Ty::Bool
+            && compiler.is_setup()
+            && compiler.graph.depends_on_lane(selected)
+        {
+            (value, ty) = (own_bit(compiler, &value, ty, span)?.into(), Ty::Bool);
+        }
         let by_lane = register.is_vector() || register.is_mask() && ty == Ty::Bool;
         let axis = if by_lane {
             compiler.lane_axis()
@@ -93,6 +100,15 @@ impl Place<'_> {
             wave: (!by_lane).then_some(index),
         })
     }
+}
+
+/// Each lane's bit of a mask, so that a `where` leaves the other lanes' bits alone.
+fn own_bit(compiler: &mut Compiler, mask: &Value, ty: Ty, span: &Span) -> Compiled<Term> {
+    let (mask, lane) = (compiler.meet(mask, ty, false, span)?, compiler.lane(span));
+    let (_, position) = compiler.wave_of(lane, span)?;
+    let shifted = compiler.apply(Op::Shr, ty, &[mask, position], span)?;
+    let bit = compiler.apply(Op::And, ty, &[shifted, Term::constant(ty, 1)], span)?;
+    compiler.apply(Op::Ne, Ty::Bool, &[bit, Term::constant(ty, 0)], span)
 }
 
 /// `scc` takes 0 and 1 for `false` and `true`.

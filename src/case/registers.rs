@@ -1,5 +1,6 @@
 //! Register statements. They wait for the dispatch, and are compiled afresh, in order, at each.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::build::Builder;
@@ -9,9 +10,18 @@ use crate::diag::Span;
 use crate::formula::compile::{Binding, Compiled, Purpose, RegisterRef, RegisterTypes, SizeSet};
 use crate::formula::{Memory, Term, Ty};
 use crate::num::ScalarType;
+use crate::rdna2::launch::{Grid, Mode};
 use crate::syntax::ast::Assignment;
 
-pub struct RegisterStatement {
+#[derive(Default)]
+pub struct RegisterStatements {
+    all: Vec<Rc<RegisterStatement>>,
+    /// Those that still matter, as long as formulas see the same sizes and modes.
+    needed: Vec<Rc<RegisterStatement>>,
+    needed_under: Option<(Grid, Mode)>,
+}
+
+struct RegisterStatement {
     assignment: Arc<Assignment>,
     span: Span,
     /// The names of the `repeat` rounds around it, which may have ended by the dispatch.
@@ -36,13 +46,15 @@ impl Builder<'_> {
         span: &Span,
     ) -> Compiled<()> {
         let (assignment, ordinal) = (Arc::clone(assignment), self.next_ordinal(memory));
-        self.registers.push(RegisterStatement {
+        let statement = Rc::new(RegisterStatement {
             assignment,
             span: span.clone(),
             round: self.round.clone(),
             memory,
             ordinal,
         });
+        self.registers.all.push(Rc::clone(&statement));
+        self.registers.needed.push(statement);
         self.running.note_rdna2_only(span);
         Ok(())
     }
@@ -58,12 +70,16 @@ impl Builder<'_> {
         for number in 0..dimensions as u8 {
             types.set(&RegisterRef::new(vec![Memory::Vector(number)]), ScalarType::U32);
         }
-        let statements = std::mem::take(&mut self.registers);
+        let now = (grid, self.declarations.scope.mode);
+        if self.registers.needed_under.replace(now) != Some(now) {
+            self.registers.needed.clone_from(&self.registers.all);
+        }
+        let statements = std::mem::take(&mut self.registers.needed);
         let effects = statements
             .iter()
             .map(|statement| self.evaluate(statement, &mut types))
             .collect::<Compiled<Vec<_>>>()?;
-        self.registers = still_needed(statements, effects);
+        self.registers.needed = still_needed(statements, effects);
         Ok(types)
     }
 
@@ -101,7 +117,7 @@ impl Builder<'_> {
 
 /// Drops the statements whose value is replaced before anything reads it. Otherwise a `repeat` that
 /// sets a register would evaluate all earlier rounds in each.
-fn still_needed(statements: Vec<RegisterStatement>, effects: Vec<Effect>) -> Vec<RegisterStatement> {
+fn still_needed(statements: Vec<Rc<RegisterStatement>>, effects: Vec<Effect>) -> Vec<Rc<RegisterStatement>> {
     let mut replaced: Vec<(Arc<RegisterRef>, bool)> = Vec::new();
     let mut needed = Vec::new();
     for (statement, effect) in statements.into_iter().zip(effects).rev() {

@@ -77,14 +77,17 @@ impl<'a> Judge<'a> {
         }
         let mut left_open = BTreeSet::new();
         for check in &self.dispatch.checks {
-            let marks = self.marks();
+            let (marks, earlier_failures) = (self.marks(), judgement.failures.len());
             let (selected, is_open) = self.check(check, records, &mut judgement)?;
             if let (0, Some(error)) = (selected, check.formulas.selects_nothing()) {
                 return Err(error);
             }
             let covered = self.marks().into_iter().zip(marks).filter(|(now, before)| now != before);
             let covered: Vec<Memory> = covered.map(|((memory, _), _)| memory).collect();
-            if check.kind == CheckKind::Assert && covered.is_empty() {
+            if check.kind == CheckKind::Assert
+                && covered.is_empty()
+                && judgement.failures.len() == earlier_failures
+            {
                 return Err(Check::reads_no_result(&check.formulas.span));
             }
             if is_open {
@@ -148,7 +151,10 @@ impl<'a> Judge<'a> {
     fn compare(&self, check: &Check, comparison: &Comparison) -> Result<Tally, Diagnostic> {
         let Comparison { selected, holds, compared, open, recorded, .. } = *comparison;
         let roots = [&[selected, holds, compared, open, recorded], &comparison.covers[..]].concat();
-        let plan = self.plan(check, comparison, &roots)?;
+        let mut plan = self.plan(check, comparison, &roots)?;
+        if check.kind == CheckKind::Assert {
+            plan.cover_reads_of(1);
+        }
         let tasks = plan.visit_all(
             std::iter::repeat_with(|| Tally {
                 recorder: Recorder::new(check, comparison),

@@ -92,8 +92,7 @@ pub enum Kind {
         memory: Memory,
         after: bool,
     },
-    /// `offset, reached`: marks a value of `ty` there as checked. As an `int` it passes the offset on;
-    /// as a `bool` it has only the offset's faults.
+    /// `offset, selected`: marks a value of `ty` there as checked. It has no value, only the offset's faults.
     Cover {
         memory: Memory,
         ty: Ty,
@@ -208,7 +207,6 @@ impl Graph {
                 bounds::product((0, steps.max(0)), self.bounds(operands[4]))
             }
             Kind::Reduce { .. } => self.bounds(operands[4]),
-            Kind::Cover { .. } => self.bounds(operands[0]),
             _ => (0, i64::MAX.into()),
         };
         self.add_bounded(kind, ty, operands, bounds, span)
@@ -319,9 +317,11 @@ impl Graph {
         }
     }
 
-    /// The term as another lane computes it. With `draws`, that lane's random draws too.
-    pub fn in_lane(&mut self, term: Term, lane: Term, draws: bool) -> Term {
-        let mut replaced: HashMap<usize, Term> = HashMap::new();
+    /// The term as another lane computes it, were the `assumed` conditions true there. With `draws`,
+    /// that lane's random draws too.
+    pub fn in_lane(&mut self, term: Term, lane: Term, assumed: &[Term], draws: bool) -> Term {
+        let mut replaced: HashMap<usize, Term> =
+            assumed.iter().filter_map(|condition| Some((condition.node()?, Term::TRUE))).collect();
         let lookup = |replaced: &HashMap<usize, Term>, term: Term| {
             term.node().and_then(|node| replaced.get(&node).copied()).unwrap_or(term)
         };
@@ -330,7 +330,7 @@ impl Graph {
             let changed: Vec<Term> = operands.iter().map(|&operand| lookup(&replaced, operand)).collect();
             if kind == Kind::Axis(Axis::LANE) || draws && kind == Kind::Position {
                 replaced.insert(index, lane);
-            } else if changed != *operands {
+            } else if changed != *operands && !replaced.contains_key(&index) {
                 replaced.insert(index, self.add(kind, ty, &changed, &span.clone()));
             }
         }
@@ -341,13 +341,14 @@ impl Graph {
     pub fn run(&self, offset: Term, domain: &Domain) -> Option<Run> {
         let Linear { constant, factors } = self.linear(&[(offset, 1)])?;
         let mut by_axis = BTreeMap::new();
+        // Even a node that cancels out may have a fault, or put the offset inside a reduction.
         for (node, factor) in factors {
             let Kind::Axis(axis) = self.nodes[node].kind else { return None };
             by_axis.insert(axis, factor);
         }
         let mut stride = None;
         for (axis, distance) in domain.strides().filter(|(axis, _)| axis.extent > 1) {
-            let factor = *by_axis.get(&axis.id)?;
+            let factor = *by_axis.get(&axis.id).filter(|&&factor| factor != 0)?;
             if stride.get_or_insert(factor).checked_mul(distance.into()) != Some(factor) {
                 return None;
             }
@@ -357,7 +358,8 @@ impl Graph {
 
     /// `end - start`, if it is the same everywhere.
     pub fn distance(&self, start: Term, end: Term) -> Option<i128> {
-        self.linear(&[(end, 1), (start, -1)]).filter(|sum| sum.factors.is_empty()).map(|sum| sum.constant)
+        let sum = self.linear(&[(end, 1), (start, -1)])?;
+        sum.factors.values().all(|&factor| factor == 0).then_some(sum.constant)
     }
 
     fn linear(&self, terms: &[(Term, i128)]) -> Option<Linear> {
@@ -365,10 +367,7 @@ impl Graph {
         let mut sum = Linear { constant: 0, factors: BTreeMap::new() };
         let mut pending = terms.to_vec();
         for _ in 0..MOST_STEPS {
-            let Some((term, factor)) = pending.pop() else {
-                sum.factors.retain(|_, factor| *factor != 0);
-                return Some(sum);
-            };
+            let Some((term, factor)) = pending.pop() else { return Some(sum) };
             let Some(index) = term.node() else {
                 sum.constant = sum.constant.checked_add(term.value()?.checked_mul(factor)?)?;
                 continue;

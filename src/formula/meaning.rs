@@ -36,6 +36,8 @@ pub enum Op {
     Require(&'static str),
     /// `index, items...`: only the chosen item's fault counts.
     Pick,
+    /// Of two conditions. If either is false, the other's fault does not count.
+    Both,
     /// `n, flags...`: the position of the n-th true flag.
     Nth,
     /// `actual, expected`: equal bits, or with `any_nan` two NaNs.
@@ -136,7 +138,6 @@ pub fn apply(op: Op, to: Ty, from: Ty, operands: &[i128]) -> Answer {
     let a = operands[0];
     let b = operands.get(1).copied().unwrap_or(0);
     let c = operands.get(2).copied().unwrap_or(0);
-    let out_of_range = Problem { message: "index {} is outside the list", value: a };
     match op {
         Op::Index(_) | Op::Fit { .. } => {
             let message = if matches!(op, Op::Index(_)) { "index {} is outside" } else { "{} does not fit" };
@@ -145,15 +146,9 @@ pub fn apply(op: Op, to: Ty, from: Ty, operands: &[i128]) -> Answer {
         }
         Op::Require(message) if b == 0 => Err(Problem { message, value: c }),
         Op::Require(_) => Ok(a),
-        Op::Pick => usize::try_from(a).ok().and_then(|k| operands[1..].get(k).copied()).ok_or(out_of_range),
-        Op::Nth => {
-            let mut kept = (0..).zip(&operands[1..]).filter(|(_, flag)| **flag != 0);
-            usize::try_from(a)
-                .ok()
-                .and_then(|n| kept.nth(n))
-                .map(|(position, _)| position)
-                .ok_or(out_of_range)
-        }
+        Op::Pick => nth(&operands[1..], a),
+        Op::Both => Ok(a & b),
+        Op::Nth => nth(&true_positions(operands[1..].iter().copied()), a),
         Op::Convert => convert(to, from, a),
         Op::Bitcast => wrapped(to, Some(a), a),
         Op::Same { any_nan } => {
@@ -169,6 +164,15 @@ pub fn apply(op: Op, to: Ty, from: Ty, operands: &[i128]) -> Answer {
             None => on_integers(op, from, a, b, c),
         },
     }
+}
+
+pub fn true_positions(flags: impl Iterator<Item = i128>) -> Vec<i128> {
+    (0..).zip(flags).filter(|&(_, flag)| flag != 0).map(|(position, _)| position).collect()
+}
+
+pub fn nth(items: &[i128], index: i128) -> Answer {
+    let item = usize::try_from(index).ok().and_then(|k| items.get(k));
+    item.copied().ok_or(Problem { message: "index {} is outside the list", value: index })
 }
 
 /// An `int` must be exact; a typed integer wraps.
@@ -341,8 +345,11 @@ fn real_function(function: Function, x: f64, y: f64) -> f64 {
 }
 
 fn near(unit: Unit, ty: Ty, actual: i128, expected: i128, tolerance: f64) -> bool {
+    // 2.3 percent of 3000 is 69, though the f64 nearest to 2.3 lies below it. This gives back what
+    // rounding took, and is far less than a step of a narrow type.
+    let rounding = if ty.bits() <= 32 { 1.0 + 4.0 * f64::EPSILON } else { 1.0 };
     let percent_of = |size: f64| {
-        let product = size * tolerance;
+        let product = size * tolerance * rounding;
         if product.is_finite() { product / 100.0 } else { size / 100.0 * tolerance }
     };
     let Some(float) = ty.float() else {
@@ -354,10 +361,15 @@ fn near(unit: Unit, ty: Ty, actual: i128, expected: i128, tolerance: f64) -> boo
     if !float.is_finite(actual) || !float.is_finite(expected) {
         return false;
     }
-    let error = (float.value(actual) - float.value(expected)).abs();
+    let (x, y) = (float.value(actual), float.value(expected));
+    let (high, low) = (x.max(y), x.min(y));
+    // The difference is rounded, perhaps down to the bound. Taking the larger operand off it again is exact.
+    let error = high - low;
+    let was_rounded_down = if high.abs() >= low.abs() { high - error > low } else { error + low < high };
+    let is_within = |bound: f64| error < bound || error == bound && !was_rounded_down;
     match unit {
         Unit::Ulp => float.steps_between(actual, expected).is_some_and(|steps| steps <= tolerance as u64),
-        Unit::Absolute => error <= tolerance,
-        Unit::Percent => error <= percent_of(float.value(expected).abs()),
+        Unit::Absolute => is_within(tolerance),
+        Unit::Percent => is_within(percent_of(y.abs())),
     }
 }

@@ -154,6 +154,20 @@ fn a_long_run_of_operators_is_not_nesting() {
 }
 
 #[test]
+fn a_chain_of_lets_does_not_double_with_each() {
+    let firsts = ["after(x[lane])", "sum(x[j] for j in lane..lane + 1)", "[u32(j) for j in 0..32][lane]"];
+    let steps = ["A % 2 == 0 ? A + 1 : A + 1", "lane >> K & 1 == 0 ? A + 1 : 1 + A", "(A < 9 ? A : A) + 1"];
+    for (first, step) in firsts.iter().flat_map(|first| steps.map(|step| (first, step))) {
+        let next = |k: usize| step.replace('A', &format!("a{k}")).replace('K', &k.to_string());
+        let chain: String = (0..40).map(|k| format!("let a{} = {}\n", k + 1, next(k))).collect();
+        let text =
+            format!("buffer x: u32[32] = i\nlet a0 = {first}\n{chain}NOP\nassert a40 == after(v0) + 40");
+        let outcome = only(&text);
+        assert_eq!(outcome.status, Status::Pass, "{first}; {step}: {}", outcome.message);
+    }
+}
+
+#[test]
 fn ids_show_as_many_values_as_tell_the_rows_apart() {
     let ids = |lines: &str| -> Vec<String> {
         run(&format!("test \"t\"\n{lines}\nNOP\nexpect v0 = lane")).into_iter().map(|(id, _)| id).collect()

@@ -126,11 +126,11 @@ impl Compiler<'_> {
         match value {
             Value::List(items) | Value::Tuple(items) => {
                 let index = self.apply(Op::Index(items.len() as u64), Ty::Int, &[index], span)?;
-                chosen(index, items, span)
+                Ok(chosen(index, items))
             }
             Value::Filtered(items, kept) => {
                 let position = self.apply(Op::Nth, Ty::Int, &[&[index], &kept[..]].concat(), span)?;
-                chosen(position, items, span)
+                Ok(chosen(position, items))
             }
             Value::Choice(row, rows) => match flattened(rows).filter(|_| index.value().is_none()) {
                 Some((items, width)) => {
@@ -257,11 +257,12 @@ impl Compiler<'_> {
     }
 }
 
-fn chosen(index: Term, items: &Arc<[Value]>, span: &Span) -> Compiled<Value> {
+fn chosen(index: Term, items: &Arc<[Value]>) -> Value {
     match index.value() {
-        _ if items.is_empty() => Err(span.error("an empty list cannot be indexed")),
-        Some(index) => Ok(items[index as usize].clone()),
-        None => Ok(Value::Choice(index, Arc::clone(items))),
+        // The index is out of range wherever it is evaluated, which may be nowhere.
+        _ if items.is_empty() => index.into(),
+        Some(index) => items[index as usize].clone(),
+        None => Value::Choice(index, Arc::clone(items)),
     }
 }
 

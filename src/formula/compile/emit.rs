@@ -58,6 +58,15 @@ impl Compiler<'_> {
         if b == Term::TRUE { a } else { self.select(a, b, Term::FALSE, span) }
     }
 
+    /// As `and`, but either condition guards the other.
+    pub fn both(&mut self, a: Term, b: Term, span: &Span) -> Term {
+        match (a, b) {
+            (Term::TRUE, other) | (other, Term::TRUE) => other,
+            (Term::FALSE, _) | (_, Term::FALSE) => Term::FALSE,
+            _ => self.graph.add(Kind::Apply(Op::Both), Ty::Bool, &[a, b], span),
+        }
+    }
+
     pub fn or(&mut self, a: Term, b: Term, span: &Span) -> Term {
         self.select(a, Term::TRUE, b, span)
     }
@@ -81,10 +90,26 @@ impl Compiler<'_> {
     /// Compiles what is evaluated only where `condition` holds.
     pub fn only_if<T>(&mut self, condition: Term, span: &Span, body: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.context.reached;
-        self.context.reached = self.and(outer, condition, span);
+        self.narrow(condition, span);
         let result = body(self);
         self.context.reached = outer;
         result
+    }
+
+    /// From here on, the formula is evaluated only where `condition` holds too.
+    pub(super) fn narrow(&mut self, condition: Term, span: &Span) {
+        self.context.reached = match (self.context.reached, condition) {
+            (outer, Term::TRUE) => outer,
+            (Term::FALSE, _) | (_, Term::FALSE) => Term::FALSE,
+            (outer, _) => self.graph.add(Kind::Apply(Op::Both), Ty::Bool, &[outer, condition], span),
+        };
+    }
+
+    /// A value of `reached` and those that it was narrowed from, out to `true`.
+    pub(super) fn guards(&self, reached: Term) -> impl Iterator<Item = Term> {
+        std::iter::successors(Some(reached), |&guard| {
+            (guard != Term::TRUE).then(|| self.graph.node(guard).map_or(Term::TRUE, |node| node.operands[0]))
+        })
     }
 
     pub(super) fn reached(&mut self) -> Term {

@@ -49,11 +49,7 @@ impl Compiler<'_> {
             let bits = self.apply(Op::Or, Ty::U64, &[high, low], span)?;
             return self.apply(Op::Bitcast, ty, &[bits], span);
         }
-        let (memory, mut offset) = pieces[0];
-        if after && self.purpose == Purpose::Assert {
-            let reached = self.reached();
-            offset = self.graph.add(Kind::Cover { memory, ty }, Ty::Int, &[offset, reached], span);
-        }
+        let (memory, offset) = pieces[0];
         Ok(self.graph.add(Kind::Load { memory, after }, ty, &[offset], span))
     }
 
@@ -72,7 +68,7 @@ impl Compiler<'_> {
     }
 
     pub(super) fn after(&mut self, formula: &Expr, span: &Span) -> Compiled<Value> {
-        if !matches!(self.purpose, Purpose::Check | Purpose::Assert) {
+        if self.purpose != Purpose::Check {
             return Err(span.error("`after` reads a result, so it belongs in a check"));
         }
         let value = self.scoped(|this| {

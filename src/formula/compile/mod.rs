@@ -44,8 +44,6 @@ pub enum Purpose {
     /// Its draws follow from this key.
     Setup(u64),
     Check,
-    /// A check that covers what it reads through `after`.
-    Assert,
 }
 
 /// What the compiled formulas depend on, beyond the memory that the graph loads.
@@ -79,7 +77,7 @@ pub struct Compiler<'a> {
     purpose: Purpose,
     deadline: Instant,
     context: Context,
-    memo: HashMap<names::Use, names::Remembered>,
+    memo: HashMap<names::Use, Vec<names::Remembered>>,
     expanding: Vec<String>,
     counts: Counts,
     /// The last error was that something is not constant.
@@ -92,7 +90,8 @@ struct Context {
     locals: Vec<(String, Value)>,
     /// `i`, the one index that a `let` sees, and whether it is the flat index.
     i: Option<(Value, bool)>,
-    /// True where the formula is evaluated, as far as `?:`, `&&`, `||` and `if` say.
+    /// True where the formula is evaluated, as far as `?:`, `&&`, `||` and `if` say. It only spares
+    /// work and puts off errors. Unless it is constant, it is `Both` of the outer one and a condition.
     reached: Term,
     after: bool,
     /// The indices of the enclosing ranges.
@@ -130,6 +129,10 @@ impl<'a> Compiler<'a> {
             counts: Counts::default(),
             wanted_constant: false,
         }
+    }
+
+    pub fn is_setup(&self) -> bool {
+        matches!(self.purpose, Purpose::Setup(_))
     }
 
     /// The formula's value, with a buffer element or register still unread.

@@ -1,5 +1,6 @@
 //! Names: indices, `let` and `for` names, buffers and the built-in values.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::{Binding, Compiled, Compiler, Purpose, RegisterRef, SizeSet, Value, View, function_names};
@@ -15,6 +16,9 @@ pub const BUILT_IN_VALUES: &[&str] = &[
     "lane", "tid", "group", "lanes", "threads", "groups", "wave", "driver", "true", "false", "poison", "inf",
     "nan", "pi",
 ];
+
+/// Of a `let` that spares work where it is not reached, each for one condition.
+const MOST_COPIES: usize = 4;
 
 /// All that the value of a `let` depends on, unless it draws.
 #[derive(PartialEq, Eq, Hash)]
@@ -147,12 +151,21 @@ impl<'a> Compiler<'a> {
     ) -> Compiled<Value> {
         let key =
             Use { name: name.to_owned(), arguments, i: self.context.i.clone(), after: self.context.after };
-        let reached = self.context.reached;
-        if let Some(known) =
-            self.memo.get(&key).filter(|known| known.reached.is_none_or(|own| own == reached))
-        {
+        let mut reached = self.context.reached;
+        let earlier = self.memo.get(&key).map_or(&[][..], Vec::as_slice);
+        let holds_here = |known: &&Remembered| {
+            known.reached.is_none_or(|own| self.guards(reached).any(|guard| guard == own))
+        };
+        if let Some(known) = earlier.iter().find(holds_here) {
             self.counts.uses_of_reached += u64::from(known.reached.is_some());
             return Ok(known.value.clone());
+        }
+        // A copy for every condition would double with each `let` of a chain, so the next serves several.
+        if let Some(Remembered { reached: Some(last), .. }) =
+            earlier.last().filter(|_| earlier.len() >= MOST_COPIES)
+        {
+            let outer: HashSet<Term> = self.guards(*last).collect();
+            reached = self.guards(reached).find(|guard| outer.contains(guard)).unwrap_or(Term::TRUE);
         }
         if self.expanding.iter().any(|own| own == name) {
             return Err(super::scope::recursion(name, span));
@@ -165,6 +178,7 @@ impl<'a> Compiler<'a> {
         let value = self.scoped(|this| {
             this.context.locals =
                 parameters.iter().map(|own| own.text.clone()).zip(key.arguments.clone()).collect();
+            this.context.reached = reached;
             this.reference(formula)
         });
         self.expanding.pop();
@@ -174,7 +188,7 @@ impl<'a> Compiler<'a> {
         })?;
         if draws == self.counts.draws {
             let reached = (uses_of_reached != self.counts.uses_of_reached).then_some(reached);
-            self.memo.insert(key, Remembered { value: value.clone(), reached });
+            self.memo.entry(key).or_default().push(Remembered { value: value.clone(), reached });
         }
         Ok(value)
     }

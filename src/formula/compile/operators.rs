@@ -120,7 +120,7 @@ impl Compiler<'_> {
                             .push((this.only_if(condition, span, |this| this.branch(branch))?, &branch.span));
                         conditions.push(condition);
                         let missed = this.not(condition, span);
-                        this.context.reached = this.and(this.context.reached, missed, span);
+                        this.narrow(missed, span);
                     }
                 }
             }
@@ -144,7 +144,17 @@ impl Compiler<'_> {
 
     fn branch(&mut self, branch: &Expr) -> Compiled<Value> {
         let value = self.reference(branch)?;
-        self.read(value, &branch.span)
+        match self.read(value, &branch.span)? {
+            // Left open, a chain of `let`s would nest choices into a tree that doubles with each.
+            Value::Choice(index, items)
+                if items.iter().all(
+                    |item| matches!((item, &items[0]), (Value::Term(a), Value::Term(b)) if a.ty == b.ty),
+                ) =>
+            {
+                self.term(Value::Choice(index, items), &branch.span).map(Value::from)
+            }
+            value => Ok(value),
+        }
     }
 
     /// The term of the first condition that holds, or else the last term.

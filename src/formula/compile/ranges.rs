@@ -194,13 +194,13 @@ impl Compiler<'_> {
         self.over_wave(Fold::Sum, wave, [vote, bit], true, span)
     }
 
-    /// Folds an item over the launched lanes of a wave that keep it. With `draws`, each lane draws.
+    /// Folds an item over the launched lanes of a wave that keep it. In a vote, each lane draws.
     pub fn over_wave(
         &mut self,
         fold: Fold,
         wave: Term,
         keep_and_item: [Term; 2],
-        draws: bool,
+        is_vote: bool,
         span: &Span,
     ) -> Compiled<Term> {
         let grid = self.read_sizes(SizeSet::WAVE | SizeSet::THREADS | SizeSet::GROUPS);
@@ -217,7 +217,9 @@ impl Compiler<'_> {
         );
 
         let (counter, lane) = self.counter(Term::int(0), Term::int(grid.lanes() as u64), span);
-        let [keep, item] = keep_and_item.map(|term| self.graph.in_lane(term, lane, draws));
+        // An argument of a `let` was compiled for the lanes that reach its call, yet all of them vote.
+        let assumed: Vec<Term> = self.guards(self.context.reached).filter(|_| is_vote).collect();
+        let [keep, item] = keep_and_item.map(|term| self.graph.in_lane(term, lane, &assumed, is_vote));
         Ok(self.graph.add(
             Kind::Reduce { fold, counter },
             item.ty,

@@ -4,6 +4,8 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use crate::formula::Ty;
+
 pub struct Coverage {
     /// A flag stands for `1 << granule` bits of the memory.
     granule: u32,
@@ -26,6 +28,13 @@ impl Coverage {
 
     pub fn granule_bits(&self) -> usize {
         1 << self.granule
+    }
+
+    /// Marks values at offsets in bytes, or in bits for a `bool`.
+    #[inline]
+    pub fn mark_values(&self, ty: Ty, offsets: impl Iterator<Item = u64>) {
+        let (scale, bits) = (if ty == Ty::Bool { 1 } else { 8 }, ty.bits());
+        self.mark(offsets.map(|offset| offset * scale..offset * scale + bits));
     }
 
     /// Marks ranges of bits.

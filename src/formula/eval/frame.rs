@@ -13,7 +13,7 @@ use crate::stack;
 pub struct Frame {
     pub columns: Vec<Column>,
     /// The frame of each reduction, by its step.
-    inner: Vec<Option<Frame>>,
+    pub inner: Vec<Option<Frame>>,
     varying: Vec<usize>,
 }
 
@@ -67,6 +67,12 @@ impl Frame {
             Action::Captured(_) | Action::Counter => {}
             Action::Axis { stride, extent } => axis(out, start, len, *stride, *extent),
             Action::Apply(Op::Pick) => pick(out, &operands, len),
+            Action::Apply(Op::Both) if operands.iter().any(|own| own.has_faults()) => {
+                both(out, &operands, len)
+            }
+            Action::Apply(Op::Nth) if operands[1..].iter().all(|flag| flag.len() == 1) => {
+                nth(step.node, out, &operands)
+            }
             Action::Apply(op) => apply(*op, step.node, out, &operands, len),
             Action::Table(table) => {
                 out.extend((0..len).map(|k| table.get(operands[0].get(k) as usize).copied().unwrap_or(0)));
@@ -127,6 +133,23 @@ fn pick(out: &mut Column, operands: &[&Column], len: usize) {
     out.inherit_faults(&[index]);
 }
 
+fn both(out: &mut Column, operands: &[&Column], len: usize) {
+    for k in 0..len {
+        let (a, b) = (operands[0].element(k), operands[1].element(k));
+        out.push(if a == Ok(0) || b == Ok(0) { Ok(0) } else { a.and(b) });
+    }
+}
+
+/// With the same flags at every position, they are counted once.
+fn nth(node: usize, out: &mut Column, operands: &[&Column]) {
+    let (index, flags) = (operands[0], &operands[1..]);
+    let positions = meaning::true_positions(flags.iter().map(|flag| flag.get(0)));
+    for k in 0..index.len() {
+        out.push(meaning::nth(&positions, index.get(k)).map_err(|problem| Fault { node, problem }));
+    }
+    out.inherit_faults(operands);
+}
+
 /// An offset outside the memory comes only from an element with a fault.
 #[inline]
 fn load(out: &mut Column, bytes: &[u8], offsets: impl Iterator<Item = usize>) {
@@ -164,31 +187,26 @@ fn cover(
     coverage: Option<&Coverage>,
     ty: Ty,
     offsets: &Column,
-    reached: &Column,
+    selected: &Column,
     len: usize,
 ) {
-    let scale = if ty == Ty::Bool { 1 } else { 8 };
-    let marked = (0..len).filter(|&k| reached.element(k) == Ok(1) && offsets.fault(k).is_none());
+    let marked = (0..len).filter(|&k| selected.element(k) == Ok(1) && offsets.fault(k).is_none());
     if let Some(coverage) = coverage {
-        coverage.mark(marked.map(|k| offsets.get(k) as u64 * scale).map(|bit| bit..bit + ty.bits()));
+        coverage.mark_values(ty, marked.map(|k| offsets.get(k) as u64));
     }
-    out.extend((0..len).map(|k| offsets.get(k)));
+    out.extend(std::iter::repeat_n(0, len));
     out.inherit_faults(&[offsets]);
 }
 
 fn cover_run(out: &mut Column, coverage: Option<&Coverage>, ty: Ty, run: Run, start: u64, len: usize) {
     let (stride, bits) = (run.stride as u64, ty.bits());
     let first = run.start as u64 + start * stride;
-    let offsets = (0..len as u64).map(|k| first + k * stride);
-    match out.ty {
-        Ty::Int => out.wide.extend(offsets.clone()),
-        _ => out.push(Ok(0)),
-    }
+    out.push(Ok(0));
     match coverage {
         Some(coverage) if stride * 8 == bits => {
             coverage.mark(std::iter::once(first * 8..first * 8 + len as u64 * bits))
         }
-        Some(coverage) => coverage.mark(offsets.map(|offset| offset * 8..offset * 8 + bits)),
+        Some(coverage) => coverage.mark_values(ty, (0..len as u64).map(|k| first + k * stride)),
         None => {}
     }
 }

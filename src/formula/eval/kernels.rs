@@ -1,6 +1,8 @@
 //! Loops that the compiler can vectorise, for the operations that large buffers mostly need. Each
 //! gives what `meaning` gives; one that cannot declines, and `meaning` is used instead.
 
+use multiversion::multiversion;
+
 use super::Column;
 use super::column::Width::{Exact, Narrow, Wide};
 use crate::formula::{Op, Ty, data};
@@ -77,7 +79,7 @@ macro_rules! integer_kernels {
                 Op::Rem if divides => {
                     map2(out, a, b, |x: $word, y: $word| (x as $signed % y as $signed) as $word)
                 }
-                Op::And => map2(out, a, b, |x: $word, y: $word| x & y),
+                Op::And | Op::Both => map2(out, a, b, |x: $word, y: $word| x & y),
                 Op::Or => map2(out, a, b, |x: $word, y: $word| x | y),
                 Op::Xor => map2(out, a, b, |x: $word, y: $word| x ^ y),
                 Op::Eq | Op::Same { .. } => map2(out, a, b, |x: $word, y: $word| u32::from(x == y)),
@@ -206,7 +208,7 @@ fn map1<A: Word, R: Word>(out: &mut Column, a: &Column, f: impl Fn(A) -> R) -> b
     true
 }
 
-#[inline]
+#[multiversion(targets("x86_64+avx2"))]
 fn map2<A: Word, R: Word>(out: &mut Column, a: &Column, b: &Column, f: impl Fn(A, A) -> R) -> bool {
     let out = R::of_mut(out);
     match (A::of(a), A::of(b)) {

@@ -7,10 +7,12 @@ mod column;
 mod coverage;
 mod frame;
 mod kernels;
+mod reads;
 mod reduce;
 mod schedule;
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use rayon::prelude::*;
@@ -20,6 +22,7 @@ use crate::diag::Diagnostic;
 pub use column::{Column, Fault};
 pub use coverage::Coverage;
 use frame::Frame;
+use reads::Reads;
 use schedule::Block;
 
 /// The memory that a formula runs against.
@@ -52,6 +55,8 @@ pub struct Plan<'a> {
     block: Block<'a>,
     /// Holds what is the same at every position, so that no thread computes it again.
     first_frame: Frame,
+    /// The root whose reads of results count as checked, and the uniform steps that have been marked.
+    covering: Option<(usize, Vec<AtomicBool>)>,
     deadline: Instant,
 }
 
@@ -73,7 +78,13 @@ impl<'a> Plan<'a> {
     ) -> Result<Plan<'a>, Diagnostic> {
         let block = schedule::schedule(graph, domain, roots, inputs);
         let first_frame = Frame::new(&block, deadline)?;
-        Ok(Plan { graph, domain, block, first_frame, deadline })
+        Ok(Plan { graph, domain, block, first_frame, covering: None, deadline })
+    }
+
+    /// Makes a visit mark the results that this root reads.
+    pub fn cover_reads_of(&mut self, root: usize) {
+        let marked = self.block.steps.iter().map(|_| AtomicBool::new(false)).collect();
+        self.covering = Some((self.block.roots[root], marked));
     }
 
     /// How many positions one thread takes at a time.
@@ -96,6 +107,14 @@ impl<'a> Plan<'a> {
             let len = (positions.end - start).min(self.block.chunk as u64) as usize;
             frame.run(&self.block, start, len, self.deadline)?;
             visit(&Chunk { plan: self, frame: &frame, start, len })?;
+            if let Some((root, marked)) = &self.covering {
+                let mut reads = Reads::new(&self.block, self.deadline);
+                reads.add(&frame.columns, *root, 0..len);
+                let is_new = |step: usize| {
+                    !self.block.steps[step].uniform || !marked[step].swap(true, Ordering::Relaxed)
+                };
+                reads.mark(&mut frame, start, is_new)?;
+            }
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! Runs `sum`, `all` and the like. The steps of all elements are laid end to end and evaluated in
 //! chunks, which suits many short ranges and one long range alike.
 
+use std::ops::Range;
 use std::time::Instant;
 
 use super::frame::Frame;
@@ -24,28 +25,24 @@ type Total = Result<Option<i128>, Fault>;
 
 /// Steps that wait to be evaluated: the element that each belongs to, and its index.
 #[derive(Default)]
-struct Batch {
-    elements: Vec<usize>,
-    counters: Vec<i128>,
+pub struct Batch {
+    pub elements: Vec<usize>,
+    pub counters: Vec<i128>,
 }
 
 impl Reduction<'_> {
     pub fn run(&self, frame: &mut Frame, out: &mut Column, len: usize) -> Result<(), Diagnostic> {
         let mut totals: Vec<Total> = vec![Ok(None); len];
         let mut batch = Batch::default();
-        // Neighbours often reduce the very same thing, as all lanes of a wave do in a `ballot`.
-        let is_repeat = |element: usize| {
-            element > 0 && self.operands.iter().all(|own| own.element(element) == own.element(element - 1))
-        };
+        let is_repeat = |element: usize| element > 0 && self.is_same_for(element, element - 1);
         let repeats: Vec<bool> = (0..len).map(is_repeat).collect();
         for element in (0..len).filter(|&element| !repeats[element]) {
-            let (mut next, end) = match [0, 1, 2].map(|operand| self.operands[operand].element(element)) {
-                [Ok(start), Ok(end), Ok(1)] => (start, end),
-                [Err(fault), ..] | [_, Err(fault), _] => {
+            let Range { start: mut next, end } = match self.steps(element) {
+                Ok(steps) => steps,
+                Err(fault) => {
                     totals[element] = Err(fault);
                     continue;
                 }
-                _ => continue,
             };
             while next < end && totals[element].is_ok() {
                 let count = end.abs_diff(next).min((self.body.chunk - batch.elements.len()) as u128) as usize;
@@ -69,7 +66,21 @@ impl Reduction<'_> {
         Ok(())
     }
 
-    fn evaluate(&self, frame: &mut Frame, batch: &mut Batch, totals: &mut [Total]) -> Result<(), Diagnostic> {
+    /// Neighbours often reduce the very same thing, as all lanes of a wave do in a `ballot`.
+    pub fn is_same_for(&self, element: usize, other: usize) -> bool {
+        self.operands.iter().all(|own| own.element(element) == own.element(other))
+    }
+
+    pub fn steps(&self, element: usize) -> Result<Range<i128>, Fault> {
+        let [start, end, reached] = [0, 1, 2].map(|operand| self.operands[operand].element(element));
+        let steps = start?..end?;
+        // A fault, so that the shortcut can never pass for a value.
+        let left_out =
+            || self.fault("this range is needed in a lane that its `where` or condition leaves out");
+        if reached == Ok(1) { Ok(steps) } else { Err(left_out()) }
+    }
+
+    pub fn run_body(&self, frame: &mut Frame, batch: &Batch) -> Result<(), Diagnostic> {
         in_time(self.deadline)?;
         for (step, column) in self.body.steps.iter().zip(&mut frame.columns) {
             match step.action {
@@ -81,7 +92,11 @@ impl Reduction<'_> {
                 _ => {}
             }
         }
-        frame.run(self.body, 0, batch.elements.len(), self.deadline)?;
+        frame.run(self.body, 0, batch.elements.len(), self.deadline)
+    }
+
+    fn evaluate(&self, frame: &mut Frame, batch: &mut Batch, totals: &mut [Total]) -> Result<(), Diagnostic> {
+        self.run_body(frame, batch)?;
 
         let [keep, items] = [0, 1].map(|root| &frame.columns[self.body.roots[root]]);
         for (k, &element) in batch.elements.iter().enumerate() {

@@ -23,6 +23,10 @@ pub struct Step<'a> {
     pub node: usize,
     /// It has one value for the whole domain.
     pub uniform: bool,
+    /// It depends on what the dispatch left.
+    pub has_results: bool,
+    /// Of the memory whose result it loads.
+    pub coverage: Option<&'a Coverage>,
 }
 
 pub enum Action<'a> {
@@ -90,9 +94,22 @@ impl<'a> Scheduler<'a> {
         for (node, (term, action, operands)) in actions {
             let operands =
                 operands.iter().map(|&operand| self.slot(operand, &mut slots, &mut steps)).collect();
-            let uniform = counter.is_none() && !self.graph.nodes[node].depends.position;
+            let Node { kind, depends, .. } = &self.graph.nodes[node];
+            let (uniform, has_results) = (counter.is_none() && !depends.position, depends.results);
+            let coverage = match *kind {
+                Kind::Load { memory, after: true } => self.inputs.coverage(memory),
+                _ => None,
+            };
             slots.insert(term, steps.len());
-            steps.push(Step { action, operands, empty: self.column(term), node, uniform });
+            steps.push(Step {
+                action,
+                operands,
+                empty: self.column(term),
+                node,
+                uniform,
+                has_results,
+                coverage,
+            });
         }
         let roots = roots.iter().map(|&root| self.slot(root, &mut slots, &mut steps)).collect();
         let varying = steps.iter().filter(|step| !step.uniform).count();
@@ -109,6 +126,8 @@ impl<'a> Scheduler<'a> {
                 empty: self.column(term),
                 node: 0,
                 uniform: true,
+                has_results: false,
+                coverage: None,
             });
             steps.len() - 1
         })
