@@ -4,7 +4,7 @@
 //! appear whole, by a rename, so any number of processes may share the directory.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::SystemTime;
@@ -77,10 +77,7 @@ fn store(path: &Path, contents: &[u8]) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::NotFound)?;
     fs::create_dir_all(folder)?;
     evict_oldest(folder, FOLDER_BYTES.saturating_sub(contents.len() as u64))?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(contents)?;
-    file.persist(path)?;
-    Ok(())
+    crate::atomic::write(path, contents)
 }
 
 fn evict_oldest(folder: &Path, room: u64) -> io::Result<()> {

@@ -22,7 +22,9 @@ impl Source {
 
     /// The file that this source names with a relative path.
     pub fn beside(&self, name: &str) -> PathBuf {
-        self.path.parent().unwrap_or(Path::new("")).join(name)
+        let path = self.path.parent().unwrap_or(Path::new("")).join(name);
+        crate::inputs::note(&path);
+        path
     }
 
     pub fn read(path: &Path) -> Result<Arc<Source>, Diagnostic> {

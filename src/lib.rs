@@ -12,6 +12,7 @@ pub mod compare;
 pub mod diag;
 pub mod formula;
 pub mod harness;
+mod inputs;
 pub mod ir;
 mod lsp;
 pub mod machine;

@@ -50,6 +50,10 @@ pub enum FailureKind {
 impl Settings {
     pub fn load(root: &Path) -> Result<Settings, Diagnostic> {
         let path = root.join(FILE_NAME);
+        if !path.exists() && path.with_extension("yml").exists() {
+            let message = format!("{} is not read", shown(&path.with_extension("yml")).display());
+            return Err(Diagnostic::new(message).with_help(format!("rename it to {FILE_NAME}")));
+        }
         let mut settings =
             if path.exists() { Settings::parse(&*Source::read(shown(&path))?)? } else { Settings::default() };
         settings.shaders.root = root.to_owned();
@@ -65,12 +69,13 @@ impl Settings {
         // YAML forbids indenting with tabs, but editors do it.
         let untab = |line: &str| {
             let (indent, rest) = line.split_at(line.len() - line.trim_start_matches([' ', '\t']).len());
-            indent.replace('\t', "  ") + rest + "\n"
+            let rest = rest.strip_prefix("-\t").map_or(rest.to_owned(), |item| format!("- {item}"));
+            indent.replace('\t', "  ") + &rest + "\n"
         };
         let has_tabs = source.text.contains("\n\t") || source.text.contains(" \t");
         let source = Source::new(&source.path, &source.text.lines().map(untab).collect::<String>());
         let settings: Option<Settings> =
-            yaml::from_text(&source.text).map_err(|error| match error.in_source(&source) {
+            yaml::from_typed_text(&source.text).map_err(|error| match error.in_source(&source) {
                 error if has_tabs => {
                     error.with_more_help("a tab counts as two spaces here; YAML indents with spaces".into())
                 }
@@ -87,7 +92,10 @@ impl Settings {
     }
 
     pub fn known_failure(&self, driver: &str, id: &str) -> Option<&KnownFailure> {
-        self.known_failures.get(driver)?.iter().find(|known| is_within(id, known.case.trim_end_matches('/')))
+        self.known_failures
+            .get(driver)?
+            .iter()
+            .find(|known| is_within(id, known.case.trim_start_matches("./").trim_end_matches('/')))
     }
 }
 
@@ -180,6 +188,14 @@ mod tests {
         assert_eq!(settings.timeout.unwrap().0, Duration::from_millis(2500));
         assert_eq!(settings.known_failure("radv", "cases/é b.gtest::t").unwrap().reason, "slow");
         assert!(settings.known_failure("nvidia", "cases/é b.gtest::t").is_none());
+    }
+
+    #[test]
+    fn a_tab_may_follow_a_dash_and_a_key_may_not_come_twice() {
+        let list = "\tradv:\n\t-\tcase: ./cases/a.gtest\n\t\treason: slow\n";
+        let settings = parse(&format!("known_failures:\n{list}")).unwrap();
+        assert!(settings.known_failure("radv", "cases/a.gtest::t").is_some());
+        assert!(parse(&format!("known_failures:\n{list}{list}")).unwrap_err().contains("duplicate"));
     }
 
     #[test]

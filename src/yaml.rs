@@ -14,6 +14,11 @@ pub fn from_text<T: DeserializeOwned>(text: &str) -> Result<T, TextError> {
     })
 }
 
+/// For what a person wrote. A map would otherwise keep the last of two equal keys, silently.
+pub fn from_typed_text<T: DeserializeOwned>(text: &str) -> Result<T, TextError> {
+    from_text::<serde_yaml::Value>(text).and_then(|_| from_text(text))
+}
+
 pub fn to_text(value: &impl Serialize) -> String {
     serde_yaml::to_string(value).expect("maps, lists and strings always serialize")
 }

@@ -52,7 +52,6 @@ pub fn build(plan: &CasePlan, environment: &Environment, deadline: Instant) -> C
             requirements: Vec::new(),
             buffers: Vec::new(),
             steps: Vec::new(),
-            files: Vec::new(),
         },
         slots: Slots::default(),
         running: Running::default(),
@@ -273,8 +272,7 @@ impl Builder<'_> {
         {
             return Err(span.error("registers belong to `shader rdna2`"));
         }
-        let files = compiler.reads.files;
-        self.declarations.files.extend(files);
+
         let Some(Step::Dispatch(dispatch)) = self.case.steps.last_mut() else {
             unreachable!("a check follows its dispatch")
         };
@@ -298,9 +296,7 @@ impl Builder<'_> {
             }
             self.check_everything_used()?;
         }
-        let mut files = self.declarations.files;
-        files.sort();
-        files.dedup();
-        Ok(Case { buffers: self.declarations.scope.buffers, files, ..self.case })
+
+        Ok(Case { buffers: self.declarations.scope.buffers, ..self.case })
     }
 }

@@ -2,7 +2,7 @@
 //! the building of a case go through here.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -11,7 +11,7 @@ use super::shader_text::{self, Shader};
 use super::{Environment, Test, kernel};
 use crate::diag::Span;
 use crate::formula::compile::{
-    Binding, BufferDeclaration, Compiled, Compiler, Purpose, Reads, Scope, SizeSet, Sizes, Value,
+    Binding, BufferDeclaration, Compiled, Compiler, Purpose, Scope, SizeSet, Sizes, Value,
 };
 use crate::formula::{Term, Type};
 use crate::rdna2::Target;
@@ -45,7 +45,6 @@ pub struct Declarations<'a> {
     pub specs: BTreeMap<u32, (Term, Span)>,
     /// The sizes that formulas have read since the last dispatch, and where.
     pub read_sizes: Vec<(SizeSet, Span)>,
-    pub files: Vec<PathBuf>,
 }
 
 #[derive(Clone)]
@@ -82,7 +81,6 @@ impl<'a> Declarations<'a> {
             shader: None,
             specs: BTreeMap::new(),
             read_sizes: Vec::new(),
-            files: Vec::new(),
         };
         declarations.scope.sizes = declarations.sizes();
         declarations
@@ -101,16 +99,11 @@ impl<'a> Declarations<'a> {
         let mut compiler = self.compiler(Purpose::Constant);
         let result = body(&mut compiler);
         let reads = compiler.reads;
-        self.note(&reads, span);
+        self.note_sizes(reads.sizes, span);
         Ok((result?, reads.device))
     }
 
-    pub fn note(&mut self, reads: &Reads, span: &Span) {
-        self.files.extend_from_slice(&reads.files);
-        self.note_sizes(reads.sizes, span);
-    }
-
-    fn note_sizes(&mut self, sizes: SizeSet, span: &Span) {
+    pub fn note_sizes(&mut self, sizes: SizeSet, span: &Span) {
         if sizes != SizeSet::NONE && self.read_sizes.iter().all(|(own, _)| *own != sizes) {
             self.read_sizes.push((sizes, span.clone()));
         }

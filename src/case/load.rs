@@ -18,8 +18,7 @@ pub fn load(path: &Path, environment: &Environment) -> Result<CaseFile, Diagnost
 
 pub fn load_source(source: Arc<Source>, environment: &Environment) -> Result<CaseFile, Diagnostic> {
     let identity = source.path.canonicalize().unwrap_or_else(|_| source.path.clone());
-    let mut includes =
-        Includes { open: vec![identity], files: vec![source.path.clone()], ..Includes::default() };
+    let mut includes = Includes { open: vec![identity], ..Includes::default() };
     let statements = includes.insert(&syntax::parse(&source)?, 0)?;
     let mut cases = Vec::new();
     for test in tests(statements, &source)? {
@@ -29,7 +28,7 @@ pub fn load_source(source: Arc<Source>, environment: &Environment) -> Result<Cas
     if let Some(twin) = cases.iter().find(|case| !names.insert(case.name())) {
         return Err(twin.test.span.error(format!("two cases have the id `{}`", twin.name())));
     }
-    Ok(CaseFile { cases, files: includes.files })
+    Ok(CaseFile { cases })
 }
 
 #[derive(Default)]
@@ -37,7 +36,6 @@ struct Includes {
     /// The files being inserted, outermost first.
     open: Vec<PathBuf>,
     parsed: HashMap<PathBuf, Arc<Statements>>,
-    files: Vec<PathBuf>,
     inserted: u64,
 }
 
@@ -92,7 +90,6 @@ impl Includes {
         if !self.parsed.contains_key(&identity) {
             let statements = syntax::parse(&Source::read(&path).map_err(|error| error.at(span))?)?;
             self.parsed.insert(identity.clone(), Arc::new(statements));
-            self.files.push(path);
         }
         let statements = Arc::clone(&self.parsed[&identity]);
         self.open.push(identity);

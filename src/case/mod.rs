@@ -21,7 +21,6 @@ mod shader_text;
 mod shape;
 mod store;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -70,8 +69,6 @@ impl Default for Environment {
 
 pub struct CaseFile {
     pub cases: Vec<CasePlan>,
-    /// The file and those that it uses.
-    pub files: Vec<PathBuf>,
 }
 
 /// A test with one value chosen for each of its `for` lines.

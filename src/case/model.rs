@@ -1,7 +1,7 @@
 //! A built case: steps in which every name, type and size has been resolved.
 
 use std::ops::Range;
-use std::path::PathBuf;
+
 use std::sync::Arc;
 
 use super::ShaderText;
@@ -25,7 +25,6 @@ pub struct Case {
     pub requirements: Vec<String>,
     pub buffers: Vec<BufferDeclaration>,
     pub steps: Vec<Step>,
-    pub(super) files: Vec<PathBuf>,
 }
 
 pub enum Step {
@@ -157,11 +156,6 @@ impl Case {
     pub fn lacking(&self, device: Option<&DeviceInfo>) -> Vec<&str> {
         let lacks = |name: &&str| device.is_none_or(|device| !device.has(name));
         self.requirements.iter().map(String::as_str).filter(lacks).collect()
-    }
-
-    /// The files that building it read, other than those of its [`super::CaseFile`].
-    pub fn files(&self) -> &[PathBuf] {
-        &self.files
     }
 
     pub fn dispatches(&self) -> impl DoubleEndedIterator<Item = &Dispatch> {

@@ -97,8 +97,7 @@ impl Builder<'_> {
         let reads = compiler.graph.loads(&terms).map(|(memory, _)| memory).collect();
         let selection = selection.as_ref().map(|condition| &condition.span);
         let store = Store::new(&mut compiler, writes, &statement.span, selection, false)?;
-        let files = compiler.reads.files;
-        self.declarations.files.extend(files);
+
         self.case.steps.push(Step::Store(store));
 
         for (word, ty) in part_types.iter().enumerate() {

@@ -155,7 +155,7 @@ impl Builder<'_> {
             let store = compile(&mut compiler);
             let reads = compiler.reads;
             if store.is_ok() || !reads.missed_registers {
-                self.declarations.note(&reads, span);
+                self.declarations.note_sizes(reads.sizes, span);
                 return store;
             }
             registers = Some(self.evaluate_registers(span)?);

@@ -70,11 +70,7 @@ pub fn read(declarations: &mut Declarations, statement: &ast::Shader) -> Compile
         .map_err(|error| text.locate(error))?;
     let kind = match Target::from_name(&language.text) {
         Some(target) => ShaderKind::Rdna2(target),
-        None => {
-            let module = text.compile(declarations, &overrides)?;
-            declarations.files.extend_from_slice(&module.includes);
-            ShaderKind::Module(module)
-        }
+        None => ShaderKind::Module(text.compile(declarations, &overrides)?),
     };
     let kernel = match kind {
         ShaderKind::Rdna2(target) => kernel::load(&text, target)?,
@@ -91,7 +87,7 @@ fn expand(compiler: &mut Compiler, statement: &ast::Shader) -> Compiled<ShaderTe
         ast::ShaderBody::Inline(template) => shader.fill(compiler, template)?,
         ast::ShaderBody::File(name) => {
             let path = name.span.source.beside(&compiler.text(name)?);
-            compiler.reads.files.push(path.clone());
+
             if path
                 .extension()
                 .is_some_and(|own| BINARY_ENDINGS.iter().any(|ending| own.eq_ignore_ascii_case(ending)))

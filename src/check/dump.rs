@@ -29,7 +29,20 @@ pub(super) fn write(folder: &Path, case: &Case, results: &State) -> Result<(), D
             write_array(&folder.join(format!("{}.npy", memory.name(&case.buffers))), &ty, bytes)
         })
     };
-    write_all().map_err(|error| Diagnostic::new(format!("cannot dump to {}: {error}", folder.display())))
+    write_all().map_err(|error| cannot_dump(folder, &error))
+}
+
+/// Removes an earlier run's arrays, which would pass for this run's.
+pub(super) fn clear(folder: &Path) -> Result<(), Diagnostic> {
+    let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    files
+        .filter(|file| file.extension().is_some_and(|extension| extension == "npy"))
+        .try_for_each(fs::remove_file)
+        .map_err(|error| cannot_dump(folder, &error))
+}
+
+fn cannot_dump(folder: &Path, error: &io::Error) -> Diagnostic {
+    Diagnostic::new(format!("cannot dump to {}: {error}", folder.display()))
 }
 
 /// A folder of its own for each case. A name that had to change ends in a hash of the whole.

@@ -23,9 +23,17 @@ pub struct Judge<'a> {
 
 pub struct Judgement {
     pub failures: Vec<Failure>,
-    pub compared: u64,
+    pub compared: Compared,
     /// The memories whose contents may now differ between conforming devices.
     pub open: BTreeSet<Memory>,
+}
+
+/// The strongest kind of check that has compared something.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Compared {
+    Nothing,
+    Snapshot,
+    Formula,
 }
 
 /// What one comparison, or one `unordered` check, came to.
@@ -67,7 +75,8 @@ impl<'a> Judge<'a> {
     }
 
     pub fn run(&self, records: &mut Records) -> Result<Judgement, Diagnostic> {
-        let mut judgement = Judgement { failures: Vec::new(), compared: 0, open: self.before.open.clone() };
+        let mut judgement =
+            Judgement { failures: Vec::new(), compared: Compared::Nothing, open: self.before.open.clone() };
         if self.dispatch.checks.is_empty() {
             // No check has pinned down what this dispatch wrote.
             judgement.open.extend(
@@ -123,7 +132,11 @@ impl<'a> Judge<'a> {
         let (mut selected, mut is_open) = (0, matches!(check.kind, CheckKind::Unordered { .. }));
         for (comparison, tally) in check.comparisons.iter().zip(tallies) {
             selected += tally.selected;
-            judgement.compared += tally.compared;
+            if tally.compared > 0 {
+                let kind =
+                    if check.kind == CheckKind::Snapshot { Compared::Snapshot } else { Compared::Formula };
+                judgement.compared = judgement.compared.max(kind);
+            }
             if tally.differing > 0 {
                 judgement.failures.push(explain::mismatch(self, check, comparison, &tally)?);
             }

@@ -21,6 +21,7 @@ use crate::diag::Diagnostic;
 use crate::rdna2::launch::Stop;
 pub use dump::dump_folder;
 pub use executor::Executor;
+use judge::Compared;
 pub use outcome::{Difference, Entry, LaneMap, Mismatch, Outcome, Record, Status};
 use state::State;
 
@@ -41,7 +42,7 @@ pub fn run_and_dump(case: &Case, executor: &mut Executor, deadline: Instant, dum
         deadline,
         state: State::default(),
         records: record::Records::default(),
-        compared: 0,
+        compared: Compared::Nothing,
     };
     let outcome = match run.steps() {
         Ok(()) => Outcome { entry: Some(run.records.into_entry(case)), ..Outcome::new(Status::Pass, "") },
@@ -55,6 +56,7 @@ pub fn run_and_dump(case: &Case, executor: &mut Executor, deadline: Instant, dum
     let opcodes: BTreeSet<&String> = programs.map(|located| &located.instruction.op.mnemonic).collect();
     Outcome {
         needs_snapshot: case.has_snapshot_check(),
+        only_snapshots: run.compared == Compared::Snapshot,
         snapshots_have_formulas: case.dispatches().all(Dispatch::snapshots_have_formulas),
         xfail: case.xfail.clone(),
         opcodes: opcodes.into_iter().cloned().collect(),
@@ -103,11 +105,12 @@ struct Run<'a> {
     deadline: Instant,
     state: State,
     records: record::Records,
-    compared: u64,
+    compared: Compared,
 }
 
 impl Run<'_> {
     fn steps(&mut self) -> Result<(), Ended> {
+        self.dump.map(dump::clear).transpose()?;
         if let Some(reason) = &self.case.skip {
             return Err(ended(Status::Skip, reason));
         }
@@ -123,7 +126,7 @@ impl Run<'_> {
                 Step::Dispatch(dispatch) => self.dispatch(dispatch)?,
             }
         }
-        if self.compared == 0 { Err(self.case.compares_nothing().into()) } else { Ok(()) }
+        if self.compared == Compared::Nothing { Err(self.case.compares_nothing().into()) } else { Ok(()) }
     }
 
     fn dispatch(&mut self, dispatch: &Dispatch) -> Result<(), Ended> {
@@ -136,7 +139,7 @@ impl Run<'_> {
         if let Some(folder) = self.dump.filter(|_| !judgement.failures.is_empty() || is_last()) {
             dump::write(folder, self.case, &after)?;
         }
-        self.compared += judgement.compared;
+        self.compared = self.compared.max(judgement.compared);
         if !judgement.failures.is_empty() {
             let mut texts = blame::texts(&judge, &judgement.failures);
             if matches!(&dispatch.launch, Launch::Module(run) if run.module.has_loop)

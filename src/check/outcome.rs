@@ -43,6 +43,8 @@ pub struct Outcome {
     pub entry: Option<Entry>,
     /// The case has a `snapshot` statement, so a missing entry fails it.
     pub needs_snapshot: bool,
+    /// No formula compared anything.
+    pub only_snapshots: bool,
     /// An `expect` compares the whole of each place that a `snapshot` statement has.
     pub snapshots_have_formulas: bool,
     /// The `xfail` reason that applies, if any. With status `xpass` and `needs_snapshot`, a changed
@@ -60,6 +62,7 @@ impl Outcome {
             mismatches: Vec::new(),
             entry: None,
             needs_snapshot: false,
+            only_snapshots: false,
             snapshots_have_formulas: false,
             xfail: None,
             opcodes: Vec::new(),

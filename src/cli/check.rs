@@ -8,7 +8,7 @@ use super::selection::Selection;
 use super::summary;
 use crate::diag::Diagnostic;
 use crate::report::Report;
-use crate::sweep::{self, Task};
+use crate::sweep::{self, Options, Task};
 
 /// Parse, type-check and compile cases; needs no device
 #[derive(clap::Args)]
@@ -22,13 +22,18 @@ pub struct Args {
 }
 
 pub fn run(Args { selection }: Args) -> Result<ExitCode, Diagnostic> {
-    let started = Instant::now();
     let options = selection.options(Task::Check)?;
-    let files = selection.shard_of(sweep::discover(&selection.paths)?);
-    let sweep = sweep::run(&files, &options, &mut Console::new(selection.verbose, None))?;
-    let mut report = Report { complete: sweep.complete, cases: sweep.cases, ..Report::new(selection.shard) };
+    Ok(check(&selection, &options).unwrap_or_else(|error| summary::abandon(error, &selection.reports)))
+}
+
+fn check(selection: &Selection, options: &Options) -> Result<ExitCode, Diagnostic> {
+    let started = Instant::now();
+    let found = sweep::discover(&selection.paths)?;
+    let part = selection.part_of(&found);
+    let sweep = sweep::run(&selection.shard_of(found), options, &mut Console::new(selection.verbose, None))?;
+    let mut report = Report { complete: sweep.complete, cases: sweep.cases, ..Report::new(part) };
     report.seconds = started.elapsed().as_secs_f64();
     report.attach_sources();
-    let problems = Vec::from_iter(sweep.aborted);
-    Ok(summary::conclude(&report, &selection.reports, &problems, options.is_interrupted()))
+    let problems = Vec::from_iter(sweep.aborted.map(Diagnostic::new));
+    Ok(summary::conclude(&report, &selection.reports, problems, options.is_interrupted()))
 }

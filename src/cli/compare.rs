@@ -3,7 +3,6 @@
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish};
 
@@ -54,7 +53,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
-    let timeout = args.timeout.map_or(Duration::from_secs(60), |timeout| timeout.0);
+    let timeout = args.timeout.map_or(crate::sweep::DEFAULT_TIMEOUT, |timeout| timeout.0);
     let target = match (&args.runner, Target::named(args.device.as_deref())) {
         (Some(command), _) => Target::runner(command, Some(timeout)),
         (None, device @ Target::Vulkan(_)) => device,

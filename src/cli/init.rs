@@ -32,6 +32,9 @@ pub fn run(Args { directory }: Args) -> Result<ExitCode, Diagnostic> {
         let path = directory.join(name);
         match create(&path, text) {
             Ok(true) => print(format!("made {}", path.display())),
+            Ok(false) if name == ".gitignore" => {
+                print(format!("kept {}, which should list {}", path.display(), text.trim()))
+            }
             Ok(false) => print(format!("kept {}, which exists", path.display())),
             Err(error) => return Err(Diagnostic::new(format!("cannot write {}: {error}", path.display()))),
         }

@@ -39,7 +39,12 @@ enum Decision {
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
-    let pending = snapshot::find_pending(&args.paths, &sweep::discover(&args.paths)?);
+    let files = sweep::discover(&args.paths)?;
+    if let Some(file) = files.iter().find(|file| file.only.is_some()) {
+        let help = format!("name {} without `::`", file.path.display());
+        return Err(Diagnostic::new("a file's snapshot is reviewed as a whole").with_help(help));
+    }
+    let pending = snapshot::find_pending(&args.paths, &files);
     let mut for_the_rest =
         args.accept.then_some(Decision::Accept).or(args.reject.then_some(Decision::Reject));
     let mut decisions = Vec::new();

@@ -72,7 +72,7 @@ pub struct Args {
 /// How a pass over some files ended.
 pub struct Pass {
     pub status: ExitCode,
-    pub report: Report,
+
     /// For each file, the others that it read.
     pub files_read: Vec<BTreeSet<PathBuf>>,
 }
@@ -92,8 +92,9 @@ pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
     if args.watch {
         return watch::watch(&args, &options);
     }
-    let found = sweep::discover(&args.selection.paths)?;
-    Ok(run_pass(&args, &options, &args.narrow(found.clone()), &found)?.status)
+    let pass = sweep::discover(&args.selection.paths)
+        .and_then(|found| run_pass(&args, &options, &args.narrow(found.clone()), &found));
+    Ok(pass.map_or_else(|error| summary::abandon(error, &args.selection.reports), |pass| pass.status))
 }
 
 fn list(args: &Args) -> Result<ExitCode, Diagnostic> {
@@ -117,7 +118,7 @@ pub fn run_pass(
     found: &[SuiteFile],
 ) -> Result<Pass, Diagnostic> {
     let started = Instant::now();
-    let mut report = Report::new(args.selection.shard);
+    let mut report = Report::new(args.selection.part_of(found));
     let mut files_read = vec![BTreeSet::new(); files.len()];
     let mut tally = Tally::default();
     let mut problems = Vec::new();
@@ -131,11 +132,14 @@ pub fn run_pass(
         options.target = target;
         let sweep = sweep::run(files, &options, &mut console)?;
         options.snapshots = options.snapshots.for_later_device();
+        if let (Some(part), Some(device)) = (&mut report.shard, &sweep.device) {
+            part.drivers.push(device.driver.clone());
+        }
         report.add_device(sweep.device.map(|device| device.name), sweep.cases);
         report.complete &= sweep.complete;
         files_read.iter_mut().zip(sweep.files_read).for_each(|(all, read)| all.extend(read));
         tally.add(sweep.snapshots);
-        problems.extend(sweep.aborted);
+        problems.extend(sweep.aborted.map(Diagnostic::new));
     }
     report.seconds = started.elapsed().as_secs_f64();
     if args.runner.is_some() {
@@ -148,10 +152,10 @@ pub fn run_pass(
     summary::print_snapshots(&tally);
     if !options.snapshots.is_off() && !options.is_interrupted() {
         let orphans = snapshot::find_orphans(&args.selection.paths, found);
-        problems.extend(summary::handle_orphans(&orphans, args.prune).err().map(|error| error.message));
+        problems.extend(summary::handle_orphans(&orphans, args.prune).err());
     }
-    let status = summary::conclude(&report, &args.selection.reports, &problems, options.is_interrupted());
-    Ok(Pass { status, report, files_read })
+    let status = summary::conclude(&report, &args.selection.reports, problems, options.is_interrupted());
+    Ok(Pass { status, files_read })
 }
 
 impl Args {

@@ -3,12 +3,12 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
+use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::diag::Diagnostic;
-use crate::report::{Destination, Shard};
+use crate::report::{Destination, Part, Shard};
 use crate::settings::Timeout;
 use crate::sweep::{self, Options, SuiteFile, Task};
 
@@ -54,6 +54,14 @@ impl Selection {
         }
     }
 
+    /// What a report says of `--shard`, which divides the files that were `found`.
+    pub fn part_of(&self, found: &[SuiteFile]) -> Option<Part> {
+        let shard = self.shard?;
+        let names: Vec<&str> = found.iter().map(|file| file.name.as_str()).collect();
+        let files = format!("{:.16}", blake3::hash(names.join("\0").as_bytes()).to_hex());
+        Some(Part { shard, files, drivers: Vec::new() })
+    }
+
     /// Also makes Ctrl-C end the sweep in good order.
     pub fn options(&self, task: Task) -> Result<Options, Diagnostic> {
         const MOST_JOBS: usize = 1024;
@@ -68,9 +76,10 @@ impl Selection {
             show_output: self.verbose,
             ..Options::new(task)
         };
-        let interrupt = Arc::clone(&options.interrupt);
-        ctrlc::set_handler(move || interrupt.store(true, Ordering::Relaxed))
-            .map_err(|error| Diagnostic::new(format!("cannot handle Ctrl-C: {error}")))?;
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register(signal, Arc::clone(&options.interrupt))
+                .map_err(|error| Diagnostic::new(format!("cannot handle Ctrl-C: {error}")))?;
+        }
         Ok(options)
     }
 }

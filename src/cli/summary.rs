@@ -17,9 +17,14 @@ pub const INTERRUPTED: u8 = 130;
 const LONGEST_LIST: usize = 20;
 
 /// Writes the reports and the last line. `problems` are what kept the run from doing its job.
-pub fn conclude(report: &Report, reports: &Reports, problems: &[String], is_interrupted: bool) -> ExitCode {
+pub fn conclude(
+    report: &Report,
+    reports: &Reports,
+    problems: Vec<Diagnostic>,
+    is_interrupted: bool,
+) -> ExitCode {
     let unwritten = reports.destinations.iter().filter_map(|destination| destination.write(report).err());
-    let errors: Vec<Diagnostic> = problems.iter().map(Diagnostic::new).chain(unwritten).collect();
+    let errors: Vec<Diagnostic> = problems.into_iter().chain(unwritten).collect();
     errors.iter().for_each(print_error);
     let counts = report.counts();
     if is_interrupted {
@@ -42,6 +47,11 @@ pub fn conclude(report: &Report, reports: &Reports, problems: &[String], is_inte
     };
     print_styled(&paint(color.on_default().bold(), &counts.to_string()));
     ExitCode::from(status)
+}
+
+/// Ends a run that could not start. An earlier run's report must not be left to pass for this one's.
+pub fn abandon(error: Diagnostic, reports: &Reports) -> ExitCode {
+    conclude(&Report { complete: false, ..Report::new(None) }, reports, vec![error], false)
 }
 
 pub fn print_details(report: &Report, slowest: Option<usize>, verbose: bool) {

@@ -54,10 +54,15 @@ fn build(document: &Document, run_compilers: bool, probe: Option<Arc<Probe>>) ->
     };
     let deadline = Instant::now() + TIME_LIMIT;
     let tests = file.cases.chunk_by(|a, b| a.test_name() == b.test_name());
-    let sample = tests.flat_map(|cases| cases.iter().step_by(cases.len().div_ceil(CASES_PER_TEST)));
+    // A steady step could meet the same value of the last `for` each time.
+    let sample = tests.flat_map(|cases| {
+        cases.chunks(cases.len().div_ceil(CASES_PER_TEST)).enumerate().map(|(k, run)| &run[k % run.len()])
+    });
     let error =
         |plan: &CasePlan| plan.build(&environment, deadline).err().filter(|_| Instant::now() < deadline);
-    sample.filter_map(error).collect()
+    let is_about_refused =
+        |error: &Diagnostic| error.span.as_ref().is_some_and(|span| refused.contains_key(span.text()));
+    sample.filter_map(error).filter(|error| !is_about_refused(error)).collect()
 }
 
 /// An error in another file shows on the first line, with a link to its place.

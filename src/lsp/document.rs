@@ -14,9 +14,7 @@ pub struct Document {
 impl Document {
     pub fn new(uri: &Uri, text: &str) -> Document {
         let path = percent_decode_str(uri.path().as_str()).decode_utf8_lossy();
-        // A Windows path comes as `/C:/...`.
-        let path = if cfg!(windows) { path.trim_start_matches('/') } else { &path };
-        Document { source: Source::new(path, text) }
+        Document { source: Source::new(&*path, text) }
     }
 
     pub fn offset(&self, position: Position) -> usize {

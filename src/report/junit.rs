@@ -24,7 +24,8 @@ pub fn render(report: &Report) -> String {
     if !report.complete && report.counts().failed == 0 {
         junit.add_test_suite(unfinished());
     }
-    junit.to_string().expect("XML can be written to a string")
+    // XML has no way to write these two.
+    junit.to_string().expect("XML can be written to a string").replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }
 
 fn test_case(case: &CaseResult, suite: &str) -> TestCase {

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use super::{DetailBudget, FORMAT_VERSION, Report};
+use super::{DetailBudget, FORMAT_VERSION, Part, Report};
 use crate::diag::{Diagnostic, Source};
 
 /// Returns the joined report, and what it lacks.
@@ -63,18 +63,28 @@ fn refuse_duplicates(parts: &[(&Path, Report)]) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-/// Several devices may each bring a set of shards, so every shard must come equally often.
+/// Shards belong together if they divide the same files on the same drivers. Several devices of one
+/// driver may each bring a set, so every shard must come equally often.
 fn missing_shards(parts: &[(&Path, Report)]) -> Vec<String> {
     const NAMED: usize = 20;
-    let mut sets: BTreeMap<usize, HashMap<usize, usize>> = BTreeMap::new();
-    for shard in parts.iter().filter_map(|(_, part)| part.shard) {
-        *sets.entry(shard.count).or_default().entry(shard.number).or_default() += 1;
+    let mut sets: BTreeMap<_, HashMap<usize, usize>> = BTreeMap::new();
+    let mut empty = BTreeSet::new();
+    for (_, report) in parts {
+        let Some(Part { shard, files, drivers }) = &report.shard else { continue };
+        if report.cases.is_empty() && drivers.is_empty() {
+            empty.insert((files, shard.count, shard.number));
+        } else {
+            *sets.entry((files, shard.count, drivers)).or_default().entry(shard.number).or_default() += 1;
+        }
     }
-    let missing = sets.iter().flat_map(|(&count, times)| {
-        let most = times.values().max();
+    let missing = sets.iter().flat_map(|(&(files, count, drivers), times)| {
+        let (most, empty) = (times.values().max(), &empty);
+        let sweep = if drivers.is_empty() { "`gtest check`".to_owned() } else { drivers.join(", ") };
         (1..=count)
-            .filter(move |number| times.get(number) < most)
-            .map(move |number| format!("shard {number}/{count} is missing"))
+            .filter(move |&number| times.get(&number) < most && !empty.contains(&(files, count, number)))
+            .map(move |number| {
+                format!("shard {number}/{count} is missing for {sweep} (list of files {files})")
+            })
     });
     missing.take(NAMED).collect()
 }

@@ -31,7 +31,7 @@ pub struct Report {
     pub complete: bool,
     pub devices: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub shard: Option<Shard>,
+    pub shard: Option<Part>,
     pub seconds: f64,
     pub cases: Vec<CaseResult>,
     /// One for each device that is a runner.
@@ -81,6 +81,17 @@ impl CaseResult {
 pub struct Shard {
     pub number: usize,
     pub count: usize,
+}
+
+/// A shard, and what tells its sweep from others.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Part {
+    #[serde(flatten)]
+    pub shard: Shard,
+    /// A hash of the names of all shards' files.
+    pub files: String,
+    /// None for `gtest check`, or if the shard has no file.
+    pub drivers: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -164,7 +175,7 @@ fn json(report: &Report) -> String {
 }
 
 impl Report {
-    pub fn new(shard: Option<Shard>) -> Report {
+    pub fn new(shard: Option<Part>) -> Report {
         Report { version: FORMAT_VERSION, complete: true, shard, ..Report::default() }
     }
 

@@ -7,18 +7,34 @@ use super::tool::{self, Finished, GLSLANG};
 use super::{Compiler, Request, line_range};
 use crate::diag::TextError;
 
-pub fn glslang(text: &str, hlsl: bool, request: &Request) -> Result<Vec<u8>, TextError> {
+pub fn glsl(text: &str, request: &Request) -> Result<Vec<u8>, TextError> {
+    let Some(entry) = request.entry.filter(|&entry| entry != "main") else {
+        return glslang(text, &[], request);
+    };
+    // GLSL starts at `main` alone, and glslang's `-e` would only rename that.
+    let calling = format!("{text}#undef main\nvoid main() {{ {entry}(); }}\n");
+    glslang(&calling, &["-Dmain=replaced_main"], request).map_err(|error| match &error.range {
+        Some(range) if range.start >= text.len() => {
+            TextError::new(format!("the shader has no function `{entry}()`"), None)
+        }
+        _ => error,
+    })
+}
+
+pub fn hlsl(text: &str, request: &Request) -> Result<Vec<u8>, TextError> {
+    // glslang's HLSL buffers are not valid in later versions of SPIR-V.
+    let entry = request.entry.unwrap_or("main");
+    glslang(text, &["--target-env", "spirv1.3", "-D", "--hlsl-enable-16bit-types", "-e", entry], request)
+}
+
+fn glslang(text: &str, options: &[&str], request: &Request) -> Result<Vec<u8>, TextError> {
     let directory = scratch_directory()?;
     let output = directory.path().join("shader.spv");
     let mut command = GLSLANG.command()?;
-    command.args(["--stdin", "--quiet", "-S", "comp", "--target-env", "vulkan1.2", "-o"]).arg(&output);
-    if hlsl {
-        // glslang's HLSL buffers are not valid in later versions of SPIR-V.
-        command.args(["--target-env", "spirv1.3"]);
-        command.args(["-D", "--hlsl-enable-16bit-types", "-e", request.entry.unwrap_or("main")]);
-    } else if let Some(entry) = request.entry {
-        command.args(["-e", entry, "--source-entrypoint", "main"]);
-    }
+    command
+        .args(["--stdin", "--quiet", "-S", "comp", "--target-env", "vulkan1.2", "-o"])
+        .arg(&output)
+        .args(options);
     let finished = tool::run(&mut command, text.as_bytes(), request.deadline)?;
     // For HLSL this is only a warning, and the module does nothing.
     if finished.complaint().contains("Entry point not found") && finished.status.success() {

@@ -3,6 +3,7 @@
 //! Files are pasted in before a compiler sees the text, so the text alone keys the cache, and any
 //! line of it leads back to the line that it came from.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -26,7 +27,7 @@ pub enum Unresolved {
 
 pub struct Expanded {
     pub text: String,
-    pub files: Vec<PathBuf>,
+    files: Vec<PathBuf>,
     /// One for each line of the text.
     origins: Vec<Origin>,
 }
@@ -46,7 +47,15 @@ struct Origin {
 impl Expanded {
     pub fn new(text: &str, request: &Request, unresolved: Unresolved) -> Result<Expanded, TextError> {
         let expanded = Expanded { text: String::new(), files: Vec::new(), origins: Vec::new() };
-        let mut expander = Expander { expanded, request, unresolved, open: Vec::new(), includes: 0 };
+        let mut expander = Expander {
+            expanded,
+            request,
+            unresolved,
+            open: Vec::new(),
+            includes: 0,
+            conditions: 0,
+            certain: HashSet::new(),
+        };
         expander.paste(text, None)?;
         Ok(expander.expanded)
     }
@@ -84,6 +93,10 @@ struct Expander<'a> {
     /// The files that are being included, outermost first.
     open: Vec<usize>,
     includes: usize,
+    /// How many `#if`s are open.
+    conditions: usize,
+    /// The files that have been included under none.
+    certain: HashSet<usize>,
 }
 
 impl Expander<'_> {
@@ -98,6 +111,11 @@ impl Expander<'_> {
             };
             start += line.len();
             let name = included_name(line).filter(|_| !in_comment);
+            if !in_comment && directive(line, "if").is_some() {
+                self.conditions += 1;
+            } else if !in_comment && directive(line, "endif").is_some() {
+                self.conditions = self.conditions.saturating_sub(1);
+            }
             in_comment = ends_in_comment(line, in_comment);
             match name {
                 Some(name) => {
@@ -140,13 +158,31 @@ impl Expander<'_> {
                     return self.unresolved(&format!("include cycle through {name}"), line, origin);
                 }
             }
-            Some(_) if once || self.unresolved == Unresolved::Refuse => return Ok(()),
+            Some(file) if once && (self.open.contains(&file) || self.certain.contains(&file)) => {
+                return Ok(());
+            }
+            Some(_) if self.unresolved == Unresolved::Refuse => return Ok(()),
             Some(_) => {}
             None => self.expanded.files.push(path),
         }
-        self.open.push(known.unwrap_or(self.expanded.files.len() - 1));
+        let file = known.unwrap_or(self.expanded.files.len() - 1);
+        // Only the compiler knows whether an `#if` hid a copy, so it gets a guard to tell by.
+        let is_guarded =
+            once && self.unresolved != Unresolved::Refuse && (self.conditions > 0 || known.is_some());
+        let added = Origin { replaced: true, ..origin.clone() };
+        if is_guarded {
+            self.expanded.push(&format!("#ifndef GTEST_ONCE_{file}"), added.clone());
+            self.expanded.push(&format!("#define GTEST_ONCE_{file}"), added.clone());
+        }
+        if self.conditions == 0 {
+            self.certain.insert(file);
+        }
+        self.open.push(file);
         self.paste(&source.text, Some(&origin.own_line))?;
         self.open.pop();
+        if is_guarded {
+            self.expanded.push("#endif", added);
+        }
         Ok(())
     }
 
@@ -156,7 +192,12 @@ impl Expander<'_> {
         let configured = settings.include.iter().map(|directory| settings.root.join(directory));
         let directories =
             [including.unwrap_or(self.request.directory)].map(Path::to_owned).into_iter().chain(configured);
-        directories.map(|directory| directory.join(name)).find(|path| path.is_file())?.canonicalize().ok()
+        directories
+            .map(|directory| directory.join(name))
+            .inspect(|path| crate::inputs::note(path))
+            .find(|path| path.is_file())?
+            .canonicalize()
+            .ok()
     }
 
     fn unresolved(&mut self, why: &str, line: &str, origin: Origin) -> Result<(), TextError> {
@@ -186,7 +227,13 @@ fn is_pragma_once(line: &str) -> bool {
 /// Whether a `/* */` comment is open at the line's end.
 fn ends_in_comment(mut line: &str, mut open: bool) -> bool {
     while let Some((before, after)) = line.split_once(if open { "*/" } else { "/*" }) {
-        if !open && (before.contains("//") || before.ends_with('/') || before.trim_start().starts_with(';')) {
+        let in_string = before.matches('"').count() % 2 == 1;
+        if !open
+            && (in_string
+                || before.contains("//")
+                || before.ends_with('/')
+                || before.trim_start().starts_with(';'))
+        {
             break;
         }
         (line, open) = (after, !open);

@@ -55,7 +55,7 @@ pub fn compile(request: &Request) -> Result<Arc<Module>, TextError> {
     };
     let language = Language::of(request)?;
     let expanded = Expanded::new(text, request, language.unresolved_includes())?;
-    compile_text(language, &expanded, request).map_err(|error| expanded.locate(error))
+    compile_text(language, &expanded.text, request).map_err(|error| expanded.locate(error))
 }
 
 /// The specialization constants that take their values when the shader is compiled, as WGSL's do.
@@ -104,25 +104,24 @@ impl<'a> Language<'a> {
     }
 }
 
-fn compile_text(
-    language: Language,
-    expanded: &Expanded,
-    request: &Request,
-) -> Result<Arc<Module>, TextError> {
-    let (text, deadline) = (expanded.text.as_str(), request.deadline);
+fn compile_text(language: Language, text: &str, request: &Request) -> Result<Arc<Module>, TextError> {
+    let deadline = request.deadline;
     let from_text = |tools: &[&tool::Tool], build: &dyn Fn() -> Result<Validated, TextError>| {
         let overrides = format!("{:?}", request.overrides);
         cached(request, tools, &[request.language.as_bytes(), text.as_bytes(), overrides.as_bytes()], build)
     };
-    let with_glslang = |hlsl: bool| {
-        from_text(&[&tool::GLSLANG], &|| {
-            validate::compiled(&compilers::glslang(text, hlsl, request)?, "glslang", deadline)
-        })
-    };
-    let module = match language {
+    match language {
         Language::Assembly => from_text(&[&tool::SPIRV_AS], &|| assembly::assemble(text, deadline)),
-        Language::Glsl => with_glslang(false),
-        Language::Hlsl => with_glslang(true),
+        Language::Glsl => {
+            // Whichever function it calls, the module's entry point is `main`.
+            let inputs = ["glsl", text, request.entry.unwrap_or("main")].map(str::as_bytes);
+            cached(&Request { entry: None, ..*request }, &[&tool::GLSLANG], &inputs, || {
+                validate::compiled(&compilers::glsl(text, request)?, "glslang", deadline)
+            })
+        }
+        Language::Hlsl => from_text(&[&tool::GLSLANG], &|| {
+            validate::compiled(&compilers::hlsl(text, request)?, "glslang", deadline)
+        }),
         Language::Wgsl => {
             from_text(&[], &|| validate::compiled(&wgsl::compile(text, request.overrides)?, "naga", deadline))
         }
@@ -131,11 +130,7 @@ fn compile_text(
             let bytes = compilers::configured(compiler, text, request)?;
             cached(request, &[], &[&bytes], || validate::compiled(&bytes, "the compiler", deadline))
         }
-    }?;
-    if expanded.files.is_empty() {
-        return Ok(module);
     }
-    Ok(Arc::new(Module { includes: expanded.files.clone(), ..Module::clone(&module) }))
 }
 
 /// The module that `build` makes, which depends on nothing but the entry, the tools and the inputs.

@@ -39,15 +39,8 @@ impl Tool {
         if let Some(found) = self.found.get() {
             return Ok(found);
         }
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        let candidates = |directory: PathBuf| {
-            self.names
-                .iter()
-                .map(move |name| directory.join(format!("{name}{}", std::env::consts::EXE_SUFFIX)))
-        };
-        let found = std::env::split_paths(&path)
-            .flat_map(candidates)
-            .find_map(|it| Some((it.clone(), identify(&it)?)));
+        let mut paths = self.names.iter().filter_map(|name| which::which(name).ok());
+        let found = paths.find_map(|path| Some((path.clone(), identify(&path)?)));
         let found = found.ok_or_else(|| {
             TextError::new(format!("`{}` is not on the PATH", self.names[0]), None).with_help(format!(
                 "install it: `apt-get install {}` on Debian and Ubuntu; it is also in the Vulkan SDK",

@@ -4,11 +4,10 @@ use std::time::Instant;
 
 use super::tool::{self, SPIRV_VAL};
 use crate::diag::TextError;
-use crate::spirv::Module;
+use crate::spirv::{Module, VERSION_1_6};
 
 const MAGIC: u32 = 0x0723_0203;
 const HEADER_BYTES: usize = 20;
-const VERSION_1_6: u32 = 0x0001_0600;
 
 /// The block layouts that a module may need, from the strictest: flags, and the feature that allows it.
 const LAYOUTS: [(&[&str], Option<&str>); 3] = [

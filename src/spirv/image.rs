@@ -69,6 +69,9 @@ impl ImageType {
                     "has an `unnormalized` sampler, which needs one 1D or 2D level".to_owned(),
                 ));
             }
+            if sampler.is_some_and(|sampler| sampler.compare.is_some()) && !texels.format.is_depth() {
+                return Err(refuse("has a sampler with `compare`, which needs a depth format".to_owned()));
+            }
             if let Some((above, first)) = above {
                 self.check_level(level, (extent, texels), (above, first)).map_err(refuse)?;
             }

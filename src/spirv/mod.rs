@@ -20,6 +20,9 @@ pub use module::{Block, Descriptor, DescriptorKind, Module, Needs};
 pub use sampler::{Sampler, SamplerValue};
 pub use types::{Dimension, ImageType, Scalar};
 
+/// As the second word of a module has it. From here on, a module needs Vulkan 1.3.
+pub const VERSION_1_6: u32 = 0x0001_0600;
+
 /// A module as text that `spirv-as` reads.
 pub fn disassemble(words: &[u32]) -> Result<String, String> {
     use rspirv::binary::Disassemble;

@@ -3,7 +3,7 @@
 //! The words are never altered: a specialization travels beside them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+
 use std::sync::Arc;
 
 use super::bindings::{Culprit, Misfit};
@@ -26,8 +26,6 @@ pub struct Module {
     pub shared_bytes: u64,
     pub needs: Needs,
     pub has_loop: bool,
-    /// The files that its source included.
-    pub includes: Vec<PathBuf>,
 }
 
 /// What a device must offer.
@@ -90,7 +88,7 @@ impl Module {
         }
         let mut module = reflect(Arc::clone(&self.words), Some(&self.entry), values.clone())?;
         module.needs.features.extend(self.needs.features.iter().cloned());
-        module.includes.clone_from(&self.includes);
+
         Ok(Arc::new(module))
     }
 

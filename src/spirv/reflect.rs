@@ -14,8 +14,6 @@ use super::module::{Descriptor, DescriptorKind, Module, Needs};
 use super::types::{Dimension, Kind, Length, Scalar};
 use crate::diag::suggest;
 
-const VERSION_1_6: u32 = 0x0001_0600;
-
 pub fn reflect(
     words: Arc<[u32]>,
     entry: Option<&str>,
@@ -38,7 +36,7 @@ pub fn reflect(
     if of_class(StorageClass::Workgroup).any(|variable| variable.initialized) {
         features.insert("shaderZeroInitializeWorkgroupMemory".to_owned());
     }
-    if words.get(1).is_some_and(|&version| version >= VERSION_1_6) {
+    if words.get(1).is_some_and(|&version| version >= super::VERSION_1_6) {
         features.insert("vulkan1.3".to_owned());
     }
     let mut descriptors = Vec::new();
@@ -57,7 +55,7 @@ pub fn reflect(
         shared_bytes: shared_bytes(of_class(StorageClass::Workgroup), &declarations),
         needs: Needs { declared: all.iter().filter_map(declared_name).collect(), features },
         has_loop: code.iter().any(|instruction| instruction.op == Op::LoopMerge),
-        includes: Vec::new(),
+
         spec_constants: declarations.spec_constants,
         words: Arc::clone(&words),
     })

@@ -7,12 +7,11 @@ use crate::check::{Entry, Outcome, Record, Status};
 use crate::rdna2::isa;
 
 /// Leaves a changed `snapshot` of an approximate program to the tolerance that also covers its place.
-/// Without one nothing can judge it, and the case is skipped.
+/// Without one, the snapshot judges it.
 pub fn excuse(name: &str, outcome: &mut Outcome, snapshot: &FileSnapshot) {
-    let is_approximate =
-        |mnemonic: &&String| isa::by_mnemonic(mnemonic).is_some_and(|op| op.is_approximate());
-    let (Some(mnemonic), Some(stored), Some(entry)) =
-        (outcome.opcodes.iter().find(is_approximate), snapshot.stored(name), &outcome.entry)
+    let is_approximate = |mnemonic: &String| isa::by_mnemonic(mnemonic).is_some_and(|op| op.is_approximate());
+    let (true, Some(stored), Some(entry)) =
+        (outcome.opcodes.iter().any(is_approximate), snapshot.stored(name), &outcome.entry)
     else {
         return;
     };
@@ -26,10 +25,6 @@ pub fn excuse(name: &str, outcome: &mut Outcome, snapshot: &FileSnapshot) {
     };
     if changed.all(is_excused) {
         outcome.entry = Some(stored.clone());
-    } else {
-        outcome.message =
-            format!("the snapshot differs, but `{mnemonic}` is approximate and no tolerance covers it");
-        outcome.status = Status::Skip;
     }
 }
 

@@ -56,7 +56,8 @@ pub fn discover(arguments: &[PathBuf]) -> Result<Vec<SuiteFile>, Diagnostic> {
 /// The path and the name of `FILE.gtest::NAME`.
 fn split_name(argument: &Path) -> (&Path, Option<&str>) {
     const MARK: &str = ".gtest::";
-    match argument.to_str().and_then(|text| Some((text, text.find(MARK)? + MARK.len()))) {
+    match argument.to_str().and_then(|text| Some((text, text.to_ascii_lowercase().find(MARK)? + MARK.len())))
+    {
         Some((text, end)) => (Path::new(&text[..end - "::".len()]), Some(&text[end..])),
         None => (argument, None),
     }
@@ -72,7 +73,7 @@ fn is_case_file(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gtest"))
 }
 
-/// The wanted files below `directory`, and the folders that cannot be read, whose errors must show.
+/// The wanted files below `directory`, and the folders and links that cannot be read, whose errors must show.
 pub fn walk(directory: &Path, wanted: fn(&Path) -> bool) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = WalkDir::new(directory).follow_links(true).into_iter().filter_entry(is_searched);
     entries.filter_map(move |entry| match entry {
@@ -80,7 +81,7 @@ pub fn walk(directory: &Path, wanted: fn(&Path) -> bool) -> impl Iterator<Item =
         Err(error) if error.loop_ancestor().is_some() => None,
         Err(error) => error
             .path()
-            .filter(|path| !is_hidden(path) && (wanted(path) || path.is_dir()))
+            .filter(|path| !is_hidden(path) && (wanted(path) || path.is_dir() || path.is_symlink()))
             .map(Path::to_owned),
     })
 }

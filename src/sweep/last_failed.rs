@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::SuiteFile;
 use crate::cache::Cache;
+use crate::check::Status;
 use crate::report::CaseResult;
 use crate::settings::is_within;
 
@@ -39,6 +40,8 @@ pub fn record(files: &[SuiteFile], cases: &[CaseResult], ran_all: bool) {
     let before = read_lists(files);
     let mut lists = before.clone();
     let by_path: HashMap<_, _> = files.iter().map(|file| (file.path.to_string_lossy(), file)).collect();
+    let skipped: BTreeSet<&String> =
+        cases.iter().filter(|case| case.status == Status::Skip).map(|case| &case.id).collect();
     for (root, list) in &mut lists {
         let in_suite = |file: &SuiteFile| file.root == *root;
         let whole: BTreeSet<&str> = files
@@ -46,7 +49,9 @@ pub fn record(files: &[SuiteFile], cases: &[CaseResult], ran_all: bool) {
             .filter(|file| ran_all && in_suite(file) && file.only.is_none())
             .map(|file| file.name.as_str())
             .collect();
-        list.retain(|id| !whole.contains(id.split_once("::").map_or(id.as_str(), |(file, _)| file)));
+        list.retain(|id| {
+            skipped.contains(id) || !whole.contains(id.split_once("::").map_or(id.as_str(), |(file, _)| file))
+        });
     }
     // Failures come last: a case that failed on one device stays listed.
     for failed in [false, true] {

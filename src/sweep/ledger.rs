@@ -182,7 +182,9 @@ impl<'a> Ledger<'a> {
         let name = &open.names[index];
         let id = format!("{}::{name}", self.plan.files[file].name);
         let driver = self.sweep.device.as_ref().map(|device| device.driver.as_str());
-        let known = driver.and_then(|driver| self.plan.settings(file).known_failure(driver, &id));
+        // A listed case that passes in some runs does not fail as the list says.
+        let known =
+            driver.filter(|_| !flaky).and_then(|driver| self.plan.settings(file).known_failure(driver, &id));
         if let (Target::Runner { .. }, Some(snapshot)) = (&self.plan.options.target, &open.snapshot) {
             approximate::excuse(name, &mut outcome, snapshot);
         }

@@ -7,6 +7,8 @@ use crate::check::{Outcome, Status};
 use crate::report::KNOWN_FAILURE;
 use crate::settings::KnownFailure;
 
+pub const ONLY_SNAPSHOTS: &str = "it has only `snapshot` checks, and snapshots are off";
+
 /// `snapshot` is `None` when snapshots are off.
 pub fn judge(
     name: &str,
@@ -17,7 +19,13 @@ pub fn judge(
     let entry = outcome.entry.take();
     let snapshot_may_fail = outcome.status == Status::Xpass && outcome.needs_snapshot;
     match (snapshot, entry) {
-        (None, _) if snapshot_may_fail => {
+        (None, _) if outcome.status == Status::Pass && outcome.only_snapshots => {
+            set(outcome, Status::Skip, ONLY_SNAPSHOTS)
+        }
+        (None, _)
+            if snapshot_may_fail
+                || (outcome.status == Status::Pass && outcome.needs_snapshot && known.is_some()) =>
+        {
             set(
                 outcome,
                 Status::Skip,

@@ -2,7 +2,7 @@
 //!
 //! It guards against nothing. A panic, a driver's crash or a hang ends it, and the sweep replaces it.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader};
 use std::os::fd::AsFd;
@@ -17,10 +17,12 @@ use rayon::prelude::*;
 use rustix::process::{Signal, getpid, kill_process_group};
 
 use super::protocol::{self, Built, Loaded, Ran, Request, Setup, Started, WORKER_ARGUMENT, name_hash};
+use super::verdict::ONLY_SNAPSHOTS;
 use crate::case::{self, Case, CaseFile, Environment};
 use crate::check::{self, Executor, Outcome, Status};
 use crate::diag::Diagnostic;
-use crate::settings::{Settings, absolute, root_of};
+use crate::inputs;
+use crate::settings::{Settings, absolute, root_of, shown};
 
 /// Formulas may nest 256 deep. Only the pages that are touched cost memory.
 const STACK_BYTES: usize = 64 << 20;
@@ -69,8 +71,9 @@ fn serve() -> io::Result<()> {
         match serde_json::from_str(&line?)? {
             Request::Load { path } => protocol::send(&socket, [worker.load(Path::new(&path))]),
             Request::Build { path, index, name_hash, slot, limit } => {
-                let case = worker.build(Path::new(&path), index, name_hash, limit);
-                protocol::send(&socket, [worker.keep(slot, case)])
+                let (case, files_read) =
+                    inputs::recording(|| worker.build(Path::new(&path), index, name_hash, limit));
+                protocol::send(&socket, [worker.keep(slot, case, os_strings(files_read))])
             }
             Request::CompileAhead { cases, limit } => {
                 worker.compile_ahead(&cases, Instant::now() + limit);
@@ -120,13 +123,9 @@ struct OpenFile {
 
 impl Worker {
     fn load(&mut self, path: &Path) -> Loaded {
-        match self.open(path) {
-            Ok(file) => Loaded {
-                names: Ok(file.contents.cases.iter().map(|case| case.name().to_owned()).collect()),
-                files_read: os_strings(&file.contents.files),
-            },
-            Err(error) => Loaded { names: Err(error.to_string()), files_read: Vec::new() },
-        }
+        let (file, files_read) = inputs::recording(|| self.open(path));
+        let names = file.map(|file| file.contents.cases.iter().map(|case| case.name().to_owned()).collect());
+        Loaded { names: names.map_err(|error| error.to_string()), files_read: os_strings(files_read) }
     }
 
     fn open(&mut self, path: &Path) -> Result<Rc<OpenFile>, Diagnostic> {
@@ -170,8 +169,12 @@ impl Worker {
             let plan = plan.ok_or_else(changed)?;
             let dump = self.setup.dump.as_ref().map(|directory| {
                 let path = absolute(path);
-                let from_root = path.strip_prefix(root_of(&path)).expect("a file lies under its root");
-                check::dump_folder(&Path::new(directory).join(from_root), plan.name())
+                let mirrored = path
+                    .strip_prefix("/")
+                    .ok()
+                    .filter(|_| shown(&path).is_absolute())
+                    .unwrap_or(shown(&path));
+                check::dump_folder(&Path::new(directory).join(mirrored), plan.name())
             });
             Ok(Slot { case: plan.build(&file.environment, deadline)?, dump })
         });
@@ -189,37 +192,39 @@ impl Worker {
             .iter()
             .filter_map(|(file, index)| Some((file.contents.cases.get(*index)?, &*file.environment)))
             .collect();
-        let Some(device) = self.executor.as_ref().and_then(Executor::device) else { return };
+        let device = self.executor.as_ref().and_then(Executor::device);
         plans
             .into_par_iter()
             .filter_map(|(plan, environment)| plan.build(environment, deadline).ok())
             .for_each(|case| {
-                let is_admitted = case.lacking(Some(&device.info)).is_empty();
-                for run in case.module_runs().filter(|_| is_admitted) {
+                let Some(device) = device.filter(|device| case.lacking(Some(&device.info)).is_empty()) else {
+                    return;
+                };
+                for run in case.module_runs() {
                     device.module_pipeline(&run.module, run.subgroup, &run.bindings).ok();
                 }
             });
     }
 
     /// Puts a built case in its slot, if it is to be run.
-    fn keep(&mut self, slot: usize, built: Result<Slot, Box<Outcome>>) -> Built {
+    fn keep(&mut self, slot: usize, built: Result<Slot, Box<Outcome>>, files_read: Vec<OsString>) -> Built {
         self.slots.resize_with(slot, || None);
         let Slot { case, dump } = match built {
             Ok(slot) => slot,
             Err(outcome) => {
-                return Built { outcome: Some(*outcome), may_share_pipeline: false, files_read: Vec::new() };
+                return Built { outcome: Some(*outcome), may_share_pipeline: false, files_read };
             }
         };
         let outcome = if self.executor.is_none() {
             Some(Outcome::new(Status::Pass, ""))
         } else if self.setup.snapshots_off && case.only_snapshot_checks() {
-            Some(Outcome::new(Status::Skip, "it has only `snapshot` checks, and snapshots are off"))
+            Some(Outcome::new(Status::Skip, ONLY_SNAPSHOTS))
         } else {
             None
         };
         let may_share_pipeline =
             self.executor.as_ref().is_some_and(|executor| executor.may_share_pipeline(&case));
-        let files_read = os_strings(case.files());
+
         self.slots.push(outcome.is_none().then_some(Slot { case, dump }));
         Built { outcome, may_share_pipeline, files_read }
     }
@@ -250,6 +255,6 @@ impl Worker {
     }
 }
 
-fn os_strings(paths: &[PathBuf]) -> Vec<OsString> {
-    paths.iter().map(|path| path.clone().into()).collect()
+fn os_strings(paths: BTreeSet<PathBuf>) -> Vec<OsString> {
+    paths.into_iter().map(OsString::from).collect()
 }

@@ -140,7 +140,7 @@ fn a_changed_include_is_compiled_again() {
         directory_with(&[("lib/a.h", "#include \"b.h\"\n"), ("lib/b.h", "\u{feff}#define N 3\r\n")]);
     let text = "#version 450\n#include \"lib/a.h\"\nlayout(local_size_x = N) in;\nvoid main() {}";
     let module = compile_in(directory.path(), "glsl", text).unwrap();
-    assert_eq!((module.local_size[0], module.includes.len()), (3, 2));
+    assert_eq!(module.local_size[0], 3);
     std::fs::write(directory.path().join("lib/b.h"), "#define N 4").unwrap();
     assert_eq!(compile_in(directory.path(), "glsl", text).unwrap().local_size[0], 4);
 }
@@ -155,6 +155,18 @@ fn guards_conditions_and_comments_hide_includes() {
                 #if 0\n#include \"absent.h\"\n#endif\n/*\n#include \"absent.h\"\n*/\n\
                 layout(local_size_x = g + o) in;\nvoid main() {}";
     assert_eq!(compile_in(directory.path(), "glsl", text).unwrap().local_size[0], 3);
+}
+
+#[test]
+fn pragma_once_counts_only_a_copy_that_no_condition_hides() {
+    let directory = directory_with(&[("once.h", "#pragma once\nconst int o = 7;\n")]);
+    for first in [0, 1] {
+        let text = format!(
+            "#version 450\n#if {first}\n#include \"once.h\"\n#endif\n#include \"once.h\"\n#include \"once.h\"\n\
+             layout(local_size_x = o) in;\nvoid main() {{}}"
+        );
+        assert_eq!(compile_in(directory.path(), "glsl", &text).unwrap().local_size[0], 7);
+    }
 }
 
 #[test]

@@ -13,7 +13,7 @@ impl Compiler<'_> {
     pub(super) fn file(&mut self, name: &Expr) -> Compiled<Value> {
         let path = name.span.source.beside(&self.text(name)?);
         let failed = |reason: String| name.span.error(format!("cannot read {}: {reason}", path.display()));
-        self.reads.files.push(path.clone());
+        self.reads.file = true;
         let bytes = read(&path, self.scope.max_buffer_bytes).map_err(failed)?;
         let file = self.graph.files.len();
         if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy")) {

@@ -19,7 +19,7 @@ mod value;
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
+
 use std::time::Instant;
 
 use super::eval::in_time;
@@ -53,14 +53,14 @@ pub struct Reads {
     /// `driver`, or a subgroup size that the case does not state.
     pub device: bool,
     pub mode: bool,
-    pub files: Vec<PathBuf>,
+    pub file: bool,
     /// A register was read, but the compiler was given no [`RegisterTypes`].
     pub missed_registers: bool,
 }
 
 impl Reads {
     pub fn is_nothing(&self) -> bool {
-        self.sizes == SizeSet::NONE && !self.device && !self.mode && self.files.is_empty()
+        self.sizes == SizeSet::NONE && !self.device && !self.mode && !self.file
     }
 }
 

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use insta::Snapshot;
 use rustix::fs::{FlockOperation, flock};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::check::Entry;
 use crate::diag::{Diagnostic, Source, Span};
@@ -41,37 +41,6 @@ impl Location {
 
     pub fn pending(&self) -> PathBuf {
         self.stored.with_extension("snap.new")
-    }
-
-    /// What accepting the pending snapshot would change, as a unified diff.
-    pub fn pending_change(&self) -> Result<String, Diagnostic> {
-        let stored = read(&self.stored)?.unwrap_or_default();
-        let pending = read(&self.pending())?.unwrap_or_default();
-        let text = |entries: &Entries, name: &String| {
-            entries.get(name).map(|entry| yaml::to_text(&IndexMap::from([(name, entry)]))).unwrap_or_default()
-        };
-        let names = pending.keys().chain(stored.keys().filter(|name| !pending.contains_key(*name)));
-        let changed = names.filter(|name| stored.get(*name) != pending.get(*name));
-        // Each entry is shown whole, so that no changed row lacks its case's name.
-        Ok(changed
-            .flat_map(|name| diff(&text(&stored, name), &text(&pending, name), usize::MAX / 4))
-            .map(|line| line + "\n")
-            .collect())
-    }
-
-    /// `seen` is the change that a person agreed to. A sweep may have altered it since.
-    pub fn accept_pending(&self, seen: Option<&str>) -> Result<(), Diagnostic> {
-        let _lock = self.lock()?;
-        let change = self.pending_change()?;
-        if seen.is_some_and(|seen| seen != change) {
-            return Err(Diagnostic::new(format!("{} changed during the review", self.pending().display())));
-        }
-        fs::rename(self.pending(), &self.stored).map_err(|error| cannot("write", &self.stored, &error))
-    }
-
-    pub fn reject_pending(&self) -> Result<(), Diagnostic> {
-        let _lock = self.lock()?;
-        remove(&self.pending())
     }
 
     pub fn remove(&self) -> Result<(), Diagnostic> {
@@ -141,24 +110,37 @@ pub fn is_ours(path: &Path) -> bool {
     matches!(read(path), Ok(Some(_)))
 }
 
-/// Replaces the file, or removes it if there are no `entries`.
-pub fn write(path: &Path, source: &str, entries: Option<&Entries>) -> Result<(), Diagnostic> {
-    #[derive(Serialize)]
-    struct Header<'a> {
-        source: &'a str,
-        description: &'a str,
-    }
-    let Some(entries) = entries else { return remove(path) };
-    let header = yaml::to_text(&Header { source, description: DESCRIPTION });
+#[derive(Serialize, Deserialize)]
+struct Header {
+    source: String,
+    description: String,
+}
+
+/// The case file that a snapshot names.
+pub fn source_of(path: &Path) -> Result<String, Diagnostic> {
+    let file = Source::read(path)?;
+    let header = file.text.split_once("\n---\n").map_or("", |(header, _)| header);
+    yaml::from_text(header).map(|header: Header| header.source).map_err(|error| error.in_source(&file))
+}
+
+/// Replaces a stored snapshot, or removes it if there are no `entries`.
+pub fn store(path: &Path, source: &str, entries: &Entries) -> Result<(), Diagnostic> {
+    if entries.is_empty() { remove(path) } else { write(path, source, entries, "") }
+}
+
+/// `comment` is lines for the top of the header.
+pub fn write(path: &Path, source: &str, entries: &Entries, comment: &str) -> Result<(), Diagnostic> {
+    let header = yaml::to_text(&Header { source: source.to_owned(), description: DESCRIPTION.to_owned() });
     let fill = |draft: &Path| {
         fs::write(draft, format!("---\n{header}---\n{}", yaml::to_text(entries)))?;
         let saved = Snapshot::from_file(draft).and_then(|snapshot| snapshot.save(draft));
-        saved.map_err(|error| io::Error::other(error.to_string()))
+        saved.map_err(|error| io::Error::other(error.to_string()))?;
+        fs::write(draft, fs::read_to_string(draft)?.replacen('\n', &format!("\n{comment}"), 1))
     };
     atomic::replace(path, fill).map_err(|error| cannot("write", path, &error))
 }
 
-fn remove(path: &Path) -> Result<(), Diagnostic> {
+pub fn remove(path: &Path) -> Result<(), Diagnostic> {
     match fs::remove_file(path) {
         Err(error) if error.kind() != ErrorKind::NotFound => Err(cannot("remove", path, &error)),
         _ => Ok(()),
@@ -174,7 +156,7 @@ pub fn describe_change(stored: &Entry, now: &Entry) -> String {
     lines.join("\n")
 }
 
-fn diff(old: &str, new: &str, context: usize) -> Vec<String> {
+pub fn diff(old: &str, new: &str, context: usize) -> Vec<String> {
     let diff = similar::TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(old, new);
     let text = diff.unified_diff().context_radius(context).to_string();
     text.lines().filter(|line| !line.starts_with("@@")).map(str::to_owned).collect()

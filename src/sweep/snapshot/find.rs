@@ -68,5 +68,7 @@ fn has_case_file(stored: &Path) -> bool {
             candidates.extend((stored.parent() == Some(folder)).then(|| root.join(&below)));
         }
     }
-    candidates.is_empty() || candidates.iter().any(|candidate| candidate.try_exists().unwrap_or(true))
+    let is_dead_link = |path: &Path| path.is_symlink() && !path.exists();
+    let may_exist = |file: &PathBuf| file.try_exists().unwrap_or(true) || file.ancestors().any(is_dead_link);
+    candidates.is_empty() || candidates.iter().any(may_exist)
 }

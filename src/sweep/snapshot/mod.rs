@@ -5,6 +5,7 @@
 
 mod file;
 mod find;
+mod pending;
 mod policy;
 
 use std::collections::{BTreeMap, HashSet};
@@ -106,7 +107,9 @@ impl FileSnapshot {
             }),
             Comparison::Changed(message) | Comparison::Unreadable(message) => Some(message),
         };
-        self.fresh.insert(name.to_owned(), entry);
+        if is_accepted || !self.policy.follows_a_device {
+            self.fresh.insert(name.to_owned(), entry);
+        }
         let failure = failure.filter(|_| !is_accepted && !self.policy.passes_pending())?;
         Some(format!("{failure}\n{}", self.policy.advice()))
     }
@@ -138,33 +141,27 @@ impl FileSnapshot {
     ) -> Result<(), Diagnostic> {
         let _lock = self.location.lock()?;
         let before = file::read(&self.location.stored)?.unwrap_or_default();
-        let pending_path = self.location.pending();
-        let pending_before = file::read(&pending_path)?;
+        let mut proposals = pending::read(&self.location, &before)?;
 
         let mut stored = before.clone();
         let accepted = self.fresh.iter().filter(|(name, _)| self.policy.accepts(!before.contains_key(*name)));
         stored.extend(accepted.map(|(name, entry)| (name.clone(), entry.clone())));
         let stored = in_file_order(stored, names, may_drop && prunes);
         if stored != before {
-            file::write(
-                &self.location.stored,
-                &self.source,
-                Some(&stored).filter(|stored| !stored.is_empty()),
-            )?;
+            file::store(&self.location.stored, &self.source, &stored)?;
             tally.stored += 1;
         }
         if !self.policy.writes() {
             return Ok(());
         }
 
-        let mut pending = stored.clone();
-        let undecided = pending_before.iter().flatten().filter(|(name, _)| !self.confirmed.contains(*name));
-        pending.extend(undecided.chain(&self.fresh).map(|(name, entry)| (name.clone(), entry.clone())));
-        let pending = Some(in_file_order(pending, names, may_drop)).filter(|pending| *pending != stored);
-        if pending != pending_before {
-            file::write(&pending_path, &self.source, pending.as_ref())?;
-        }
-        tally.pending += usize::from(pending.is_some());
+        proposals.retain(|name, _| !self.confirmed.contains(name));
+        proposals.extend(self.fresh.iter().map(|(name, entry)| (name.clone(), Some(entry.clone()))));
+        // A case that is there again keeps its entry.
+        proposals.retain(|name, entry| entry.is_some() || !names.contains(name));
+        let proposed = in_file_order(pending::apply(stored.clone(), proposals), names, may_drop);
+        pending::write(&self.location, &self.source, &stored, &proposed)?;
+        tally.pending += usize::from(proposed != stored);
         Ok(())
     }
 }

@@ -29,6 +29,8 @@ pub struct Policy {
     pub prune: bool,
     /// `cargo insta test` runs us, and itself fails if a snapshot is left for review.
     pub reviewed_afterwards: bool,
+    /// Another device has had its say on every stored entry.
+    pub follows_a_device: bool,
 }
 
 impl Policy {
@@ -57,7 +59,7 @@ impl Policy {
             Mode::Check | Mode::New => Mode::Check,
             Mode::Accept | Mode::Unseen => Mode::Unseen,
         };
-        Policy { mode, ..self }
+        Policy { mode, follows_a_device: true, ..self }
     }
 
     pub fn is_off(self) -> bool {
@@ -77,7 +79,9 @@ impl Policy {
     }
 
     pub(super) fn advice(self) -> &'static str {
-        if self.writes() {
+        if self.follows_a_device {
+            "Every device must give what is stored, and only the first may change it."
+        } else if self.writes() {
             "If the results are right, accept them with `gtest review` or `cargo insta review`."
         } else {
             "If the results are right, store them with `gtest run --snapshots accept`."

@@ -99,5 +99,5 @@ fn an_approximate_instruction_is_judged_by_its_tolerance() {
     let suite = Suite::new(&[("cases/a.gtest", cases)]);
     suite.run("--snapshots accept").ends(0, "6 passed, 0 failed, 0 skipped");
     let run = faulty::gtest(&suite, "run --jobs 1 --report report.json");
-    assert_eq!(run.statuses(), ["pass", "pass", "fail", "skip", "skip", "skip"]);
+    assert_eq!(run.statuses(), ["pass", "pass", "fail", "fail", "fail", "fail"]);
 }

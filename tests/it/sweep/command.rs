@@ -219,3 +219,13 @@ fn the_slowest_cases_are_listed() {
     let listed = run.stdout.split_once("slowest:\n").unwrap().1.lines().next().unwrap();
     assert!(listed.ends_with(" s  cases/a.gtest::slow"), "{listed}");
 }
+
+#[test]
+fn a_dump_leaves_nothing_of_an_earlier_run_and_keeps_suites_apart() {
+    let suite = Suite::new(&[("x/a.gtest", &passing("t", 1)), ("y/a.gtest", &passing("t", 2))]);
+    suite.run("x y --dump out");
+    assert!(suite.has("out/x/a/t/v1.npy") && suite.has("out/y/a/t/v1.npy"));
+    suite.write("x/a.gtest", &endless("t"));
+    suite.run("x --dump out --timeout 0.5");
+    assert!(!suite.has("out/x/a/t/v1.npy"));
+}

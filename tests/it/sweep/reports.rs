@@ -38,6 +38,33 @@ fn a_merge_with_a_part_missing_or_twice_is_no_pass() {
 }
 
 #[test]
+fn a_shard_of_another_sweep_does_not_fill_a_gap() {
+    let suite = sharded_suite();
+    suite.write("cases/a-b.gtest", &passing("t", 1));
+    for other in ["check", "run --device llvmpipe", "run --device cpu cases/0.gtest cases/1.gtest"] {
+        suite.gtest(&format!("{other} --shard 2/3 --report other.json"));
+        suite.gtest("merge shards/1.json other.json shards/3.json").refuses("shard 2/3 is missing for cpu");
+    }
+}
+
+#[test]
+fn a_shard_with_no_file_leaves_no_gap() {
+    let suite = Suite::new(&[("cases/a.gtest", &passing("t", 1))]);
+    suite.run("--shard 1/2 --report 1.json");
+    suite.run("--shard 2/2 --report 2.json");
+    suite.gtest("merge 1.json 2.json").ends(0, "1 passed, 0 failed, 0 skipped");
+}
+
+#[test]
+fn a_run_that_cannot_start_replaces_an_earlier_report() {
+    let suite = Suite::new(&[("cases/a.gtest", &passing("t", 1))]);
+    suite.run("--report kept.json");
+    suite.write("gtest.yaml", "timeuot: 1");
+    suite.run("--report kept.json").ends(2, "0 passed, 0 failed, 0 skipped");
+    suite.gtest("merge kept.json").refuses("ended early");
+}
+
+#[test]
 fn junit_keeps_statuses_and_names_as_text() {
     let name = "<b>&amp; ]]> é";
     let suite = Suite::new(&[

@@ -20,6 +20,14 @@ fn snapshot_of(text: &str) -> String {
     accepted(text).read(STORED)
 }
 
+fn pending(suite: &Suite) -> String {
+    without_comment(&suite.read(PENDING))
+}
+
+fn without_comment(snapshot: &str) -> String {
+    snapshot.split_inclusive('\n').filter(|line| !line.starts_with("# changed: ")).collect()
+}
+
 fn pair(first: u32, second: u32) -> String {
     passing("first", first) + &passing("second", second)
 }
@@ -74,7 +82,7 @@ fn a_missing_entry_is_left_for_review_and_fails_only_a_snapshot_check() {
     let text = passing("formula", 1) + &snapshot_only("snap", 2);
     let suite = Suite::new(&[("cases/a.gtest", &text)]);
     assert_eq!(suite.run("").statuses(), ["pass", "fail"]);
-    assert_eq!(suite.read(PENDING), snapshot_of(&text));
+    assert_eq!(pending(&suite), snapshot_of(&text));
     assert!(!suite.has(STORED));
     assert_eq!(suite.run("").statuses(), ["pass", "fail"], "a pending entry is no expectation");
 }
@@ -99,10 +107,7 @@ fn a_changed_entry_fails_only_its_case_until_it_is_changed_back() {
     assert_eq!(suite.run("--snapshots check").statuses(), ["pass", "fail"]);
     assert!(!suite.has(PENDING));
     assert_eq!(suite.run("").says("differ from the snapshot").statuses(), ["pass", "fail"]);
-    assert_eq!(
-        (suite.read(STORED), suite.read(PENDING)),
-        (snapshot_of(&pair(1, 2)), snapshot_of(&pair(1, 3)))
-    );
+    assert_eq!((suite.read(STORED), pending(&suite)), (snapshot_of(&pair(1, 2)), snapshot_of(&pair(1, 3))));
     suite.write("cases/a.gtest", &pair(1, 2));
     assert_eq!(suite.run("").statuses(), ["pass", "pass"]);
     assert!(!suite.has(PENDING));
@@ -147,12 +152,12 @@ fn a_case_that_failed_was_skipped_or_was_filtered_out_keeps_both_its_entries() {
         suite.write("cases/a.gtest", &(passing("first", 4) + &second));
         suite.run(arguments);
         assert_eq!(
-            (suite.read(STORED), suite.read(PENDING)),
+            (suite.read(STORED), pending(&suite)),
             (snapshot_of(&pair(1, 2)), snapshot_of(&pair(4, 3)))
         );
         suite.run(&format!("--snapshots accept {arguments}"));
         assert_eq!(
-            (suite.read(STORED), suite.read(PENDING)),
+            (suite.read(STORED), pending(&suite)),
             (snapshot_of(&pair(4, 2)), snapshot_of(&pair(4, 3)))
         );
     }
@@ -172,7 +177,7 @@ fn an_entry_is_dropped_only_by_an_unfiltered_run_of_a_file_without_errors() {
     }
     suite.write("cases/a.gtest", &first);
     suite.run("").ends(0, "1 passed, 0 failed, 0 skipped").says("snapshots/a.snap: second");
-    assert_eq!((suite.read(STORED), suite.read(PENDING)), (both, snapshot_of(&first)));
+    assert_eq!((suite.read(STORED), pending(&suite)), (both, snapshot_of(&first)));
     suite.run("--snapshots accept");
     assert_eq!((suite.read(STORED), suite.has(PENDING)), (snapshot_of(&first), false));
 }
@@ -269,7 +274,7 @@ fn sweeps_at_once_lose_none_of_each_others_entries() {
         }
         for file in 0..12 {
             assert_eq!(
-                suite.read(&format!("snapshots/{file}.{ending}")),
+                without_comment(&suite.read(&format!("snapshots/{file}.{ending}"))),
                 expected.replace("a.gtest", &format!("{file}.gtest"))
             );
         }
@@ -293,4 +298,49 @@ fn cargo_insta_accepts_and_rejects_in_a_new_suite() {
     suite.run("cases/a.gtest");
     insta("reject");
     assert_eq!((suite.read(STORED), suite.has(PENDING)), (snapshot_of(&snapshot_only("t", 1)), false));
+}
+
+#[test]
+fn an_old_pending_snapshot_does_not_undo_what_was_stored_since() {
+    for runs_again in [false, true] {
+        let suite = accepted(&pair(1, 2));
+        suite.write("cases/a.gtest", &pair(3, 2));
+        suite.run("");
+        // A colleague's change to the other test arrives.
+        suite.write("cases/a.gtest", &pair(3, 4));
+        suite.write(STORED, &snapshot_of(&pair(1, 4)));
+        if runs_again {
+            suite.run("--filter first");
+            assert_eq!(pending(&suite), snapshot_of(&pair(3, 4)));
+        }
+        suite.gtest("review --accept cases/a.gtest::first").refuses("as a whole");
+        suite.gtest("review --accept").ends(0, "1 accepted, 0 rejected, 0 left");
+        assert_eq!(suite.read(STORED), snapshot_of(&pair(3, 4)));
+    }
+}
+
+#[test]
+fn a_filtered_run_keeps_a_proposal_to_drop_an_entry() {
+    let suite = accepted(&pair(1, 2));
+    suite.write("cases/a.gtest", &passing("first", 1));
+    suite.run("");
+    suite.run("--filter first");
+    assert_eq!(pending(&suite), snapshot_of(&passing("first", 1)));
+}
+
+#[test]
+fn with_snapshots_off_a_case_whose_formulas_compared_nothing_is_skipped() {
+    let suite =
+        Suite::new(&[("cases/a.gtest", &test("t", 1, "expect v1 = lane < 99 ? any : 5\nsnapshot v0"))]);
+    assert_eq!(suite.run("--snapshots off").statuses(), ["skip"]);
+}
+
+#[test]
+fn a_dead_link_is_an_error_and_its_snapshots_are_not_pruned() {
+    let suite = Suite::new(&[("cases/a.gtest", &passing("t", 1)), ("elsewhere/b.gtest", &passing("t", 1))]);
+    std::os::unix::fs::symlink("../elsewhere", suite.path("cases/linked")).unwrap();
+    suite.run("--snapshots accept").ends(0, "2 passed, 0 failed, 0 skipped");
+    std::fs::remove_dir_all(suite.path("elsewhere")).unwrap();
+    suite.run("--prune").says("cases/linked").ends(1, "1 passed, 1 failed, 0 skipped");
+    assert!(suite.has("snapshots/linked/b.snap"));
 }

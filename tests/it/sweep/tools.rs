@@ -84,6 +84,16 @@ fn watch_runs_again_what_a_saved_file_affects() {
 }
 
 #[test]
+fn watch_sees_the_save_that_mends_a_file_which_never_loaded() {
+    let user = format!("use \"../shared/values.gtinc\"\n{}", test("t", 1, "expect v1 = wanted"));
+    let suite = Suite::new(&[("cases/a.gtest", &user), ("shared/values.gtinc", "let wanted = ?\n")]);
+    let mut running = Running::start(&mut suite.run_command("--watch"));
+    assert!(running.wait_for("watching").contains("0 passed, 1 failed"));
+    suite.write("shared/values.gtinc", "let wanted = 1\n");
+    running.wait_for("1 passed, 0 failed");
+}
+
+#[test]
 fn bash_completes_an_option() {
     let suite = Suite::new(&[]);
     suite.write("gtest.bash", &suite.gtest("completions bash").stdout);
