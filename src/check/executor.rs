@@ -51,8 +51,8 @@ impl Executor {
         &self.driver
     }
 
-    pub fn device(&self) -> Option<&Device> {
-        self.device.as_deref()
+    pub fn device(&self) -> Option<&Arc<Device>> {
+        self.device.as_ref()
     }
 
     pub fn environment(&self) -> Environment {
@@ -78,7 +78,7 @@ impl Executor {
     }
 
     pub fn take_validation_messages(&mut self) -> Vec<String> {
-        self.device().map_or(Vec::new(), Device::take_validation_messages)
+        self.device().map_or(Vec::new(), |device| device.take_validation_messages())
     }
 
     /// Turns a case away before its buffers are filled.

@@ -11,6 +11,7 @@ use super::selection::Selection;
 use super::{UNUSABLE, summary, watch};
 use crate::diag::Diagnostic;
 use crate::report::Report;
+use crate::settings::Timeout;
 use crate::sweep::snapshot::{self, Mode, Policy, Tally};
 use crate::sweep::{self, Options, SuiteFile, Target, Task, last_failed};
 use crate::vulkan;
@@ -58,6 +59,9 @@ pub struct Args {
     /// Write each case's buffers and checked registers under DIR, as .npy files
     #[arg(long, value_name = "DIR")]
     dump: Option<PathBuf>,
+    /// Time between the starts of two workers [default: what a GPU takes to open]
+    #[arg(long, value_name = "SECONDS")]
+    worker_spacing: Option<Timeout>,
     /// List the N slowest cases [default: the 5 slowest that took over a second]
     #[arg(long, value_name = "N")]
     slowest: Option<usize>,
@@ -85,6 +89,7 @@ pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
         seed: args.seed,
         snapshots: args.policy()?,
         repeat: args.repeat,
+        worker_spacing: args.worker_spacing.map(|spacing| spacing.0),
         validate: args.validate,
         dump: args.dump.clone(),
         ..args.selection.options(Task::Run)?

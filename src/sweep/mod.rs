@@ -53,6 +53,8 @@ pub struct Options {
     pub task: Task,
     pub target: Target,
     pub jobs: NonZeroUsize,
+    /// Overrides the time between two workers' starts.
+    pub worker_spacing: Option<Duration>,
     /// Overrides the suite's setting.
     pub timeout: Option<Duration>,
     pub seed: Option<u64>,
@@ -77,6 +79,7 @@ impl Options {
             task,
             target: Target::Best,
             jobs: NonZeroUsize::MIN,
+            worker_spacing: None,
             timeout: None,
             seed: None,
             filters: Vec::new(),

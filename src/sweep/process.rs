@@ -32,6 +32,8 @@ pub struct Worker {
     /// What the worker printed, unless that goes to the terminal.
     output: Option<File>,
     ended: bool,
+    /// If it is lost now, that may not be the doing of the step that it is on.
+    pub is_compiling_ahead: bool,
 }
 
 /// Why no reply came.
@@ -56,7 +58,13 @@ impl Worker {
             command.stdout(file.try_clone()?).stderr(file.try_clone()?);
             Some(file)
         };
-        Ok(Worker { child: command.spawn()?, socket: BufReader::new(ours), output, ended: false })
+        Ok(Worker {
+            child: command.spawn()?,
+            socket: BufReader::new(ours),
+            output,
+            ended: false,
+            is_compiling_ahead: false,
+        })
     }
 
     pub fn send<T: Serialize>(&mut self, requests: impl IntoIterator<Item = T>) {

@@ -26,14 +26,18 @@ pub struct Setup {
     pub snapshots_off: bool,
 }
 
+/// A file, and the index of a case in it.
+pub type CaseAddress = (OsString, usize);
+
 pub type Started = Result<Option<DeviceLabel>, String>;
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
     /// The reply is a [`Loaded`].
     Load { path: OsString },
-    /// Compiles these cases' shaders and pipelines on all cores, into the caches. The reply is `()`.
-    CompileAhead { cases: Vec<(OsString, usize)>, limit: Duration },
+    /// Compiles cases' shaders and pipelines on all cores, into the caches. The reply is `()`, once
+    /// only `next` is left to do.
+    CompileAhead { now: Vec<CaseAddress>, next: Vec<CaseAddress>, limit: Duration },
     /// Builds a case into a slot and frees the later slots. The reply is a [`Built`].
     Build { path: OsString, index: usize, name_hash: u64, slot: usize, limit: Duration },
     /// Lets the built cases share pipelines. The reply is `()`.

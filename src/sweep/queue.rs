@@ -63,6 +63,10 @@ impl Queue {
         let mut state = self.put_back(leftover);
         while !state.closed {
             if let Some(work) = state.next_batch() {
+                match &work {
+                    Work::Load(jobs) => drop(state.files.drain(..jobs.len())),
+                    Work::Run(jobs) => drop(state.cases.drain(..jobs.len())),
+                }
                 return Some(work);
             }
             state.idle_threads += 1;
@@ -88,6 +92,15 @@ impl Queue {
 
     pub fn threads(&self) -> usize {
         self.lock().threads
+    }
+
+    /// The batch that would go out next.
+    pub fn peek(&self) -> Option<Work> {
+        self.lock().next_batch()
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.lock().closed
     }
 
     pub fn is_starving(&self) -> bool {
@@ -120,13 +133,13 @@ impl Queue {
 }
 
 impl State {
-    fn next_batch(&mut self) -> Option<Work> {
+    fn next_batch(&self) -> Option<Work> {
         let size = (self.files.len() + self.cases.len()).div_ceil(self.threads).min(LARGEST_BATCH);
         if !self.cases.is_empty() {
             let together = self.cases.iter().take(size).take_while(|job| !job.alone).count();
-            Some(Work::Run(self.cases.drain(..together.max(1)).collect()))
+            Some(Work::Run(self.cases.range(..together.max(1)).copied().collect()))
         } else if !self.files.is_empty() {
-            Some(Work::Load(self.files.drain(..size).collect()))
+            Some(Work::Load(self.files.range(..size).copied().collect()))
         } else {
             None
         }

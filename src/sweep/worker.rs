@@ -10,13 +10,16 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::parent_id;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::rc::Rc;
+use std::sync::Arc;
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use rustix::process::{Signal, getpid, kill_process_group};
 
-use super::protocol::{self, Built, Loaded, Ran, Request, Setup, Started, WORKER_ARGUMENT, name_hash};
+use super::protocol::{
+    self, Built, CaseAddress, Loaded, Ran, Request, Setup, Started, WORKER_ARGUMENT, name_hash,
+};
 use super::verdict::ONLY_SNAPSHOTS;
 use crate::case::{self, Case, CaseFile, Environment};
 use crate::check::{self, Executor, Outcome, Status};
@@ -26,7 +29,8 @@ use crate::settings::{Settings, absolute, root_of, shown};
 
 /// Formulas may nest 256 deep. Only the pages that are touched cost memory.
 const STACK_BYTES: usize = 64 << 20;
-const KEPT_FILES: usize = 64;
+/// Two batches, and room to spare.
+const KEPT_FILES: usize = 96;
 const KEPT_CASES: usize = 4096;
 
 /// Serves a sweep if this process was started as its worker, and otherwise runs `main`. Either runs on
@@ -66,7 +70,8 @@ fn serve() -> io::Result<()> {
     };
     protocol::send(&socket, [Started::Ok(label)])?;
 
-    let mut worker = Worker { setup, executor, suite: None, files: VecDeque::new(), slots: Vec::new() };
+    let mut worker =
+        Worker { setup, executor, suite: None, files: VecDeque::new(), slots: Vec::new(), compiling: None };
     for line in lines {
         match serde_json::from_str(&line?)? {
             Request::Load { path } => protocol::send(&socket, [worker.load(Path::new(&path))]),
@@ -75,8 +80,13 @@ fn serve() -> io::Result<()> {
                     inputs::recording(|| worker.build(Path::new(&path), index, name_hash, limit));
                 protocol::send(&socket, [worker.keep(slot, case, os_strings(files_read))])
             }
-            Request::CompileAhead { cases, limit } => {
-                worker.compile_ahead(&cases, Instant::now() + limit);
+            Request::CompileAhead { now, next, limit } => {
+                let deadline = Instant::now() + limit;
+                let done = worker.finish_compiling();
+                worker
+                    .start_compiling(now.into_iter().filter(|case| !done.contains(case)).collect(), deadline);
+                worker.finish_compiling();
+                worker.start_compiling(next, deadline);
                 protocol::send(&socket, [()])
             }
             Request::Prepare => {
@@ -86,6 +96,8 @@ fn serve() -> io::Result<()> {
             Request::Run { slot, limit } => protocol::send(&socket, [worker.run(slot, limit)]),
         }?;
     }
+    worker.finish_compiling();
+
     Ok(())
 }
 
@@ -104,10 +116,12 @@ struct Worker {
     setup: Setup,
     executor: Option<Executor>,
     /// The root of the latest file, and its environment.
-    suite: Option<(PathBuf, Rc<Environment>)>,
+    suite: Option<(PathBuf, Arc<Environment>)>,
     /// The files used last, the latest at the back.
-    files: VecDeque<Rc<OpenFile>>,
+    files: VecDeque<Arc<OpenFile>>,
     slots: Vec<Option<Slot>>,
+    /// The thread that compiles ahead. It gives back the cases that it was given.
+    compiling: Option<JoinHandle<Vec<CaseAddress>>>,
 }
 
 struct Slot {
@@ -117,7 +131,7 @@ struct Slot {
 
 struct OpenFile {
     path: PathBuf,
-    environment: Rc<Environment>,
+    environment: Arc<Environment>,
     contents: CaseFile,
 }
 
@@ -128,11 +142,11 @@ impl Worker {
         Loaded { names: names.map_err(|error| error.to_string()), files_read: os_strings(files_read) }
     }
 
-    fn open(&mut self, path: &Path) -> Result<Rc<OpenFile>, Diagnostic> {
+    fn open(&mut self, path: &Path) -> Result<Arc<OpenFile>, Diagnostic> {
         if let Some(file) = self.files.iter().rfind(|file| file.path.as_os_str() == path.as_os_str()) {
-            return Ok(Rc::clone(file));
+            return Ok(Arc::clone(file));
         }
-        let kept_cases = |files: &VecDeque<Rc<OpenFile>>| {
+        let kept_cases = |files: &VecDeque<Arc<OpenFile>>| {
             files.iter().map(|file| file.contents.cases.len()).sum::<usize>()
         };
         // A batch may straddle two large files.
@@ -141,23 +155,23 @@ impl Worker {
             self.files.pop_front();
         }
         let environment = self.environment(root_of(&absolute(path)))?;
-        let file = Rc::new(OpenFile {
+        let file = Arc::new(OpenFile {
             path: path.to_owned(),
             contents: case::load(path, &environment)?,
             environment,
         });
-        self.files.push_back(Rc::clone(&file));
+        self.files.push_back(Arc::clone(&file));
         Ok(file)
     }
 
-    fn environment(&mut self, root: PathBuf) -> Result<Rc<Environment>, Diagnostic> {
+    fn environment(&mut self, root: PathBuf) -> Result<Arc<Environment>, Diagnostic> {
         if let Some((_, environment)) = self.suite.as_ref().filter(|(latest, _)| *latest == root) {
-            return Ok(Rc::clone(environment));
+            return Ok(Arc::clone(environment));
         }
         let device = self.executor.as_ref().map(Executor::environment).unwrap_or_default();
         let environment =
-            Rc::new(Settings::load(&root)?.environment(Environment { seed: self.setup.seed, ..device }));
-        self.suite = Some((root, Rc::clone(&environment)));
+            Arc::new(Settings::load(&root)?.environment(Environment { seed: self.setup.seed, ..device }));
+        self.suite = Some((root, Arc::clone(&environment)));
         Ok(environment)
     }
 
@@ -185,25 +199,27 @@ impl Worker {
     }
 
     /// An error here is met again, and reported, when its case is built and run.
-    fn compile_ahead(&mut self, cases: &[(OsString, usize)], deadline: Instant) {
-        let open = |(path, index): &(OsString, usize)| Some((self.open(Path::new(path)).ok()?, *index));
+    fn start_compiling(&mut self, cases: Vec<CaseAddress>, deadline: Instant) {
+        let open = |(path, index): &CaseAddress| Some((self.open(Path::new(path)).ok()?, *index));
         let files: Vec<_> = cases.iter().filter_map(open).collect();
-        let plans: Vec<_> = files
-            .iter()
-            .filter_map(|(file, index)| Some((file.contents.cases.get(*index)?, &*file.environment)))
-            .collect();
-        let device = self.executor.as_ref().and_then(Executor::device);
-        plans
-            .into_par_iter()
-            .filter_map(|(plan, environment)| plan.build(environment, deadline).ok())
-            .for_each(|case| {
-                let Some(device) = device.filter(|device| case.lacking(Some(&device.info)).is_empty()) else {
-                    return;
-                };
-                for run in case.module_runs() {
-                    device.module_pipeline(&run.module, run.subgroup, &run.bindings).ok();
-                }
-            });
+        let device = self.executor.as_ref().and_then(Executor::device).cloned();
+        let compile = move |(file, index): (Arc<OpenFile>, usize)| {
+            let case = file.contents.cases.get(index)?.build(&file.environment, deadline).ok()?;
+            let device = device.as_ref().filter(|device| case.lacking(Some(&device.info)).is_empty())?;
+            case.module_runs().try_for_each(|run| {
+                device.module_pipeline(&run.module, run.subgroup, &run.bindings).ok().map(drop)
+            })
+        };
+        self.compiling = (!files.is_empty()).then(|| {
+            std::thread::spawn(move || {
+                files.into_par_iter().for_each(|file| _ = compile(file));
+                cases
+            })
+        });
+    }
+
+    fn finish_compiling(&mut self) -> Vec<CaseAddress> {
+        self.compiling.take().and_then(|thread| thread.join().ok()).unwrap_or_default()
     }
 
     /// Puts a built case in its slot, if it is to be run.

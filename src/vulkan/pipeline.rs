@@ -11,10 +11,12 @@ use indexmap::IndexMap;
 use super::context::{Commands, Owned};
 use super::layout::Layout;
 use super::limits::at_most;
-use super::{Buffer, Device, Stop, Subgroup, lock};
+use super::{Buffer, Device, Kind, Stop, Subgroup, lock};
 
 /// A software driver holds up to megabytes of machine code for each.
-const KEPT_PIPELINES: usize = 32;
+const KEPT_BY_SOFTWARE: usize = 32;
+/// Those of the cases that run, and of those that are compiled meanwhile.
+const KEPT_BY_GPU: usize = 96;
 
 /// The least recently used comes first.
 pub type Cache = Mutex<IndexMap<Recipe, Arc<Pipeline>>>;
@@ -92,7 +94,7 @@ impl Device {
         let kept = lock(&self.pipelines).shift_remove(&recipe);
         let pipeline = kept.map_or_else(|| self.build_pipeline(words, &recipe).map(Arc::new), Ok)?;
         let mut pipelines = lock(&self.pipelines);
-        if pipelines.len() >= KEPT_PIPELINES {
+        if pipelines.len() >= if self.info.kind == Kind::Software { KEPT_BY_SOFTWARE } else { KEPT_BY_GPU } {
             pipelines.shift_remove_index(0);
         }
         pipelines.insert(recipe, Arc::clone(&pipeline));

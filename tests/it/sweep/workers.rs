@@ -132,6 +132,32 @@ fn a_drivers_hang_costs_one_case() {
 }
 
 #[test]
+fn a_compiler_that_ends_its_worker_ahead_of_its_turn_costs_only_its_own_case() {
+    let settings = "shaders:\n  compilers:\n    fatal:\n      command: sh -c 'kill -KILL $PPID' {output}\n";
+    let suite = Suite::new(&[("gtest.yaml", settings)]);
+    let fatal = 40;
+    for n in 0..70 {
+        let text = if n == fatal { "shader fatal\nend\nexpect v0 = 0\n".to_owned() } else { passing("t", n) };
+        suite.write(&format!("cases/{n:02}.gtest"), &text);
+    }
+    let run = suite.run("--device llvmpipe --jobs 4 --worker-spacing 1000");
+    run.ends(1, "69 passed, 1 failed, 0 skipped");
+    assert_eq!(run.statuses()[fatal as usize], "crash");
+}
+
+#[test]
+fn pipelines_that_were_compiled_ahead_serve_their_own_cases() {
+    let case = |n: u32| {
+        let shader =
+            "@group(0) @binding(0) var<storage, read_write> b: u32;\n@compute @workgroup_size(1) fn main()";
+        format!("buffer b: u32[1]\nshader wgsl\n{shader} {{ b = {n}; }}\nend\nexpect b[0] = {}\n", n.max(1))
+    };
+    let suite = Suite::new(&[]);
+    (0..70).for_each(|n| suite.write(&format!("cases/{n:02}.gtest"), &case(n)));
+    suite.run("--device llvmpipe --jobs 4 --worker-spacing 1000").ends(1, "69 passed, 1 failed, 0 skipped");
+}
+
+#[test]
 fn what_a_driver_prints_does_not_disturb_the_run() {
     let suite = Suite::new(&[("cases/a.gtest", &matrix("m", 2))]);
     let chatty = [("VK_LOADER_DEBUG", "all"), ("LP_DEBUG", "cs"), ("NIR_DEBUG", "print")];

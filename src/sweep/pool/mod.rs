@@ -2,6 +2,8 @@
 //!
 //! A lost worker costs at most the one step that it was on. Everything else goes back on the queue.
 
+mod spare_cores;
+
 use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, OnceLock};
@@ -29,12 +31,16 @@ pub fn run<'a>(plan: &'a Plan<'a>, ledger: Ledger<'a>, program: PathBuf) -> Ledg
         plan.options.task == Task::Run && matches!(plan.options.target, Target::Best | Target::Vulkan(_));
     // A second worker that waited to hear of the device would cost more than it could save.
     let at_once = if may_be_gpu && jobs > 2 { 1 } else { jobs };
+    let spacing = plan.options.worker_spacing.map_or_else(OnceLock::new, OnceLock::from);
     let queue = Queue::new(plan.files.len(), at_once);
-    let pool = Pool { plan, queue, ledger: Mutex::new(ledger), program, spacing: OnceLock::new() };
+    let pool = Pool { plan, queue, ledger: Mutex::new(ledger), program, spacing };
     let started = Instant::now();
     std::thread::scope(|scope| {
         for _ in 0..at_once {
             scope.spawn(|| pool.drive_worker());
+        }
+        if at_once < jobs && plan.files.len() > 1 {
+            scope.spawn(|| pool.fill_tool_cache());
         }
         for worker in at_once..jobs {
             if !pool.queue.add_thread_at(started + *pool.spacing.wait() * (HEAD_START + worker as u32)) {
@@ -98,15 +104,21 @@ impl<'a> Pool<'a> {
         }
     }
 
-    fn start_worker(&self) -> Option<Worker> {
+    fn setup(&self, target: Option<Target>) -> Setup {
         let options = self.plan.options;
-        let setup = Setup {
-            target: (options.task == Task::Run).then(|| options.target.after(self.ledger().device())),
+        Setup {
+            target,
             validate: options.validate,
             dump: options.dump.clone().map(Into::into),
             seed: options.seed,
             snapshots_off: options.snapshots.is_off(),
-        };
+        }
+    }
+
+    fn start_worker(&self) -> Option<Worker> {
+        let options = self.plan.options;
+        let setup =
+            self.setup((options.task == Task::Run).then(|| options.target.after(self.ledger().device())));
         let limit = START_LIMIT + options.target.extra_time();
         let mut failure = String::new();
         for _ in 0..START_ATTEMPTS {
@@ -161,9 +173,7 @@ impl<'a> Pool<'a> {
     fn run_batch(&self, worker: &mut Worker, jobs: &[CaseJob]) -> BatchEnd {
         // In shared work, a validation message or a rare crash would belong to no one case.
         let may_share = !self.plan.options.validate && self.plan.options.repeat.get() == 1;
-        if may_share && jobs.len() > 1 && self.has_spare_cores() {
-            self.compile_ahead(worker, jobs)?;
-        }
+        self.compile_ahead(worker, jobs, may_share)?;
         let mut ready = self.build(worker, jobs)?;
         let sharing = ready.iter().filter(|case| case.shares_pipeline).count();
         if may_share && sharing > 1 {
@@ -186,22 +196,6 @@ impl<'a> Pool<'a> {
             self.run_first(worker, &mut ready)?;
         }
         Ok(Leftover::default())
-    }
-
-    fn has_spare_cores(&self) -> bool {
-        self.spacing.get() != Some(&Duration::ZERO)
-            && self.queue.threads() * 2 <= self.plan.options.jobs.get()
-    }
-
-    fn compile_ahead(&self, worker: &mut Worker, jobs: &[CaseJob]) -> Result<(), Leftover> {
-        let cases =
-            jobs.iter().map(|job| (self.plan.files[job.file].path.clone().into(), job.index)).collect();
-        let limit = self.plan.timeout(jobs[0].file);
-        worker.send([Request::CompileAhead { cases, limit }]);
-        self.receive::<()>(worker, limit).map_err(|_| Leftover {
-            files: Vec::new(),
-            cases: jobs.iter().map(|&job| CaseJob { alone: true, ..job }).collect(),
-        })
     }
 
     fn build(&self, worker: &mut Worker, jobs: &[CaseJob]) -> Result<VecDeque<Ready>, Leftover> {
@@ -231,6 +225,9 @@ impl<'a> Pool<'a> {
                         }),
                     }
                 }
+                Err(_) if worker.is_compiling_ahead => {
+                    return Err(each_alone(ready.iter().map(|case| &case.job).chain(&jobs[slot..])));
+                }
                 Err(loss) => {
                     if let Some(outcome) = self.outcome_of(loss, job.file, "checking and compiling the case")
                     {
@@ -253,6 +250,10 @@ impl<'a> Pool<'a> {
         worker.send([Request::Run { slot, limit }]);
         let reply = self.receive::<Ran>(worker, limit);
         let took_worker_down = reply.as_ref().map_or(true, |ran| ran.device_is_lost);
+        let is_late = reply.as_ref().is_ok_and(|ran| ran.outcome.status == Status::Timeout);
+        if worker.is_compiling_ahead && (took_worker_down || is_late) {
+            return Err(each_alone(ready.iter().map(|case| &case.job)));
+        }
         if took_worker_down && shares_pipeline {
             // The fault may lie in another case's code.
             return Err(requeue(std::mem::take(ready), true));
@@ -298,4 +299,12 @@ fn requeue(ready: VecDeque<Ready>, separate: bool) -> Leftover {
     let job =
         |case: Ready| CaseJob { alone: case.job.alone || (separate && case.shares_pipeline), ..case.job };
     Leftover { files: Vec::new(), cases: ready.into_iter().map(job).collect() }
+}
+
+/// For a worker that was lost while it compiled other cases, any of which may be at fault.
+fn each_alone<'j>(jobs: impl IntoIterator<Item = &'j CaseJob>) -> Leftover {
+    Leftover {
+        files: Vec::new(),
+        cases: jobs.into_iter().map(|&job| CaseJob { alone: true, ..job }).collect(),
+    }
 }
