@@ -17,7 +17,7 @@ use crate::shader::{self, Code};
 use crate::spirv::{Module, Scalar};
 use crate::syntax::{self, ast};
 
-const BINARY_ENDINGS: [&str; 6] = ["bin", "spv", "o", "co", "hsaco", "elf"];
+const BINARY_ENDINGS: [&str; 7] = ["bin", "spv", "o", "so", "co", "hsaco", "elf"];
 
 #[derive(Debug)]
 pub struct ShaderText {

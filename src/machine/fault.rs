@@ -2,11 +2,11 @@
 
 use super::state::{Batch, Slots};
 use crate::ir::{Access, AccessKind};
-use crate::rdna2::Program;
 use crate::rdna2::address::{LDS_APERTURE, NOT_FLAT, SCRATCH_APERTURE};
 use crate::rdna2::isa::Encoding;
 use crate::rdna2::launch::{Launch, Stop};
 use crate::rdna2::lower::variables::{JUMP_SITE, JUMP_TARGET};
+use crate::rdna2::{Program, refused_after};
 
 pub enum Halt {
     Stop(Stop),
@@ -58,7 +58,10 @@ pub fn explain(cause: Cause, program: &Program, launch: &Launch, batch: &Batch, 
             }
             format!("in {whole_wave} jumps to {target:#x}, where no instruction that can run starts")
         }
-        Cause::Flow { .. } => format!("in {whole_wave} is followed by no instruction that can run"),
+        Cause::Flow { .. } => match refused_after(program, site) {
+            Some(refused) => format!("in {whole_wave} leads to `{}`", refused.mnemonic),
+            None => format!("in {whole_wave} is followed by no instruction that can run"),
+        },
         Cause::Access { access, lane, address } => {
             let launched = batch.lanes_of(wave);
             let who = match op.map(|op| op.encoding) {

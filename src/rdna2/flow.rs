@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::image::Image;
-use super::program::Located;
+use super::isa::Op;
+use super::program::{Located, Program};
 use super::{Options, code, rules};
 use crate::diag::TextError;
 
@@ -26,6 +27,14 @@ pub fn instructions(image: &Image, entry: u32, options: Options) -> Result<Vec<L
     Ok(found.into_values().collect())
 }
 
+/// The `s_trap` or other instruction that does not run, and that the one at `site` leads to.
+pub fn refused_after(program: &Program, site: u32) -> Option<&'static Op> {
+    let options = Options { target: program.target, wave: program.wave };
+    let decode = |offset: u32| code::decode(program.code.get(offset as usize..)?, options).ok();
+    let next = program.instructions[program.index_at(site)?].successors().filter_map(decode);
+    next.map(|(instruction, _)| instruction.op).find(|op| op.refusal().is_some())
+}
+
 /// The instructions at offsets that are known, by rising offset.
 pub fn instructions_at(image: &Image, offsets: &[u32], options: Options) -> Result<Vec<Located>, TextError> {
     BTreeSet::from_iter(offsets).into_iter().map(|&offset| runnable_at(image, offset, options)).collect()
@@ -33,12 +42,17 @@ pub fn instructions_at(image: &Image, offsets: &[u32], options: Options) -> Resu
 
 fn follow(image: &Image, entry: u32, options: Options) -> Result<BTreeMap<u32, Located>, TextError> {
     let mut found = BTreeMap::new();
-    let mut waiting = vec![entry];
+    let (mut waiting, mut may_turn_away) = (vec![entry], false);
     while let Some(offset) = waiting.pop() {
         if offset == image.text.end || found.contains_key(&offset) {
             continue;
         }
+        // It gets no instruction, so a wave that does arrive there faults.
+        if may_turn_away && is_dead_end(image.code.get(offset as usize..).unwrap_or_default(), options) {
+            continue;
+        }
         let located = runnable_at(image, offset, options)?;
+        may_turn_away |= located.successors().count() > 1 || located.is_computed_jump();
         if located.branch_target().is_some_and(|target| target < image.text.start || target > image.text.end)
         {
             return Err(located.error("this branch leaves the program"));
@@ -48,6 +62,10 @@ fn follow(image: &Image, entry: u32, options: Options) -> Result<BTreeMap<u32, L
         check_count(found.len())?;
     }
     Ok(found)
+}
+
+fn is_dead_end(code: &[u8], options: Options) -> bool {
+    code::decode(code, options).is_ok_and(|(instruction, _)| instruction.op.is_dead_end())
 }
 
 fn check_count(count: usize) -> Result<(), TextError> {

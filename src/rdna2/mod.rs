@@ -19,3 +19,4 @@ pub use print::{disassemble, disassemble_file};
 pub use program::{Artefact, CODE_ADDRESS, Options, Program, Request, assemble, load, machine_code};
 pub mod address;
 pub mod lower;
+pub use flow::refused_after;

@@ -65,7 +65,6 @@ const WHOLE: u8 = LOW | HIGH;
 struct Search<'a> {
     program: &'a Program,
     load: &'a Located,
-
     part: Part,
 }
 
@@ -81,9 +80,13 @@ impl Search<'_> {
                 continue;
             }
             let located = &self.program.instructions[index];
-            if self.overlap(reads(&located.instruction)) & halves != 0 && (pending == FINISHED) == after_wait
-            {
-                found.insert(index);
+            if self.overlap(reads(&located.instruction)) & halves != 0 {
+                if (pending == FINISHED) == after_wait {
+                    found.insert(index);
+                } else {
+                    // A wait that only comes after an early read does not excuse it in the next round.
+                    continue;
+                }
             }
             let halves = halves & !self.overlap(writes(&located.instruction));
             let pending = self.advance(pending, &located.instruction);
@@ -172,6 +175,8 @@ fn writes(instruction: &Instruction) -> Vec<Part> {
     let written = |index| {
         let halves = match instruction.slot(Role::Result(index)).ty {
             _ if index > 0 || output.unused != Unused::Preserve => WHOLE,
+            // A byte leaves the rest of its half as it was.
+            _ if !matches!(output.select, Select::Dword | Select::Word0 | Select::Word1) => 0,
             _ if output.select != Select::Dword => selected(output.select),
             ty if ty == Type::High || output.op_sel => HIGH,
             ty if ty == Type::Low || ty.is_16_bit() => LOW,

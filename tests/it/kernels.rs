@@ -101,6 +101,30 @@ fn objects_and_linked_code_objects_run() {
 }
 
 #[test]
+fn a_kernel_may_have_a_trap_a_common_variable_and_names_with_accents() {
+    let source = "global uint zeros[8];
+        __attribute__((noinline)) uint größe(uint x) { return x + 1; }
+        kernel void k(global uint *o, uint limit) {
+            uint j = __builtin_amdgcn_workitem_id_x();
+            if (j >= limit) __builtin_trap();
+            o[j] = größe(o[j]) + zeros[j % 8];
+        }";
+    let flags = "-target amdgcn-amd-amdhsa -mcpu=gfx1030 -nogpulib -cl-std=CL2.0 -O2 -S -fcommon in.cl";
+    let text =
+        llvm::make(llvm::folder_with("in.cl", source).path(), "clang-19", &Vec::from_iter(flags.split(' ')));
+    let text = String::from_utf8(text).unwrap();
+    assert!(["s_trap", ".comm", "\"größe\""].iter().all(|part| text.contains(part)), "{text}");
+    let case = "for limit in [32, 31]\nbuffer o: u32[32] = i\npush address(o), limit\nshader rdna2 from \"k.s\"\nexpect o[j] = j + 1";
+    let suite = crate::suite::Suite::new(&[("cases/k.s", &text), ("cases/a.gtest", case)]);
+    for device in ["cpu", "llvmpipe"] {
+        assert_eq!(
+            suite.run(&format!("--device {device}")).says("leads to `s_trap`").statuses(),
+            ["pass", "fail"]
+        );
+    }
+}
+
+#[test]
 fn the_descriptor_gives_the_sizes_and_the_float_mode() {
     for kind in ["-S", "-c"] {
         let file = compile(&[kind, "-O2", "-mwavefrontsize64", "-cl-denorms-are-zero"]);

@@ -52,6 +52,8 @@ fn a_read_that_no_path_waited_for_is_refused() {
         "global_load_short_d16 v1, v0, s[0:1] / global_load_short_d16_hi v1, v0, s[0:1] / v_add_f16 v2, v1, v1",
         "s_cbranch_execz 1f / vload 1 / 1: use v1",
         "1: use v1 / vload 1 / s_cbranch_scc1 1b",
+        "vload 1 / 1: use v1 / s_waitcnt vmcnt(0) / s_cbranch_scc1 1b",
+        "vload 1 / v_mov_b32_sdwa v1, v2 dst_sel:BYTE_1 dst_unused:UNUSED_PRESERVE / v_add_f16 v2, v1, v1",
         "1: vload 1 / use v1 / s_waitcnt vmcnt(0) / s_cbranch_scc1 1b",
         "vload 1 / s_call_b64 s[4:5], 1f / s_endpgm / 1: use v1 / s_setpc_b64 s[4:5]",
     ];

@@ -63,6 +63,7 @@ impl Assembler<'_> {
                 }
                 self.symbols.assign(symbol.name, symbol.one_operand()?)?;
             }
+            ".comm" => self.common(word, line)?,
             ".amdhsa_kernel" => self.open_kernel(word)?,
             ".amdgpu_metadata" => self.read_metadata(word)?,
             ".error" | ".err" => return Err(word.error(format!("`{name}` was reached: {}", word.rest()))),
@@ -100,6 +101,25 @@ impl Assembler<'_> {
                 Err(word.error(format!("unknown directive `{name}`")).with_help(diag::suggest(name, known)))
             }
         }
+    }
+
+    /// A variable of zeros, which leaves the current section as it is.
+    fn common(&mut self, word: &Word, line: &Block) -> Outcome<()> {
+        let symbol = word.next().with_mark(',').filter(|symbol| !symbol.name.is_empty());
+        let symbol = symbol.ok_or_else(|| word.error("expected a name, a comma and a size"))?;
+        let [size, alignment] = self.numbers(&symbol, [0, 1])?;
+        let alignment = usize::try_from(alignment).ok().filter(|&bytes| bytes <= SIZE_LIMIT);
+        let alignment = alignment.ok_or_else(|| word.error("the alignment must be from 0 to 2^26"))?;
+        let before = self.sections.here();
+        self.sections.switch(".bss", Contents::Data);
+        // A compiler may state less than the type needs, and leave the rest to the linker.
+        let gap = self.sections.gap_to(alignment.next_power_of_two().max(16));
+        self.sections.emit(&[0], gap, line)?;
+        self.symbols.here = self.sections.here();
+        self.symbols.define_label(symbol.name, &symbol.range)?;
+        self.fill(word, size, &[0], line)?;
+        self.sections.return_to(before);
+        Ok(())
     }
 
     fn switch_section(&mut self, word: &Word) {

@@ -111,7 +111,9 @@ impl Line {
     /// The first word from `start` on.
     pub fn word_at(&self, start: usize) -> Word<'_> {
         let start = self.text.len() - self.text[start..].trim_start_matches(is_blank).len();
-        let name = leading_name(&self.text[start..]);
+        let rest = &self.text[start..];
+        let quoted = rest.strip_prefix('"').and_then(|inside| inside.find('"')).map(|end| &rest[..end + 2]);
+        let name = quoted.unwrap_or_else(|| leading_name(rest));
         Word { line: self, name, range: start..start + name.len() }
     }
 

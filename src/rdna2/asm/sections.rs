@@ -83,6 +83,10 @@ impl Sections {
         });
     }
 
+    pub fn return_to(&mut self, position: Position) {
+        self.current = position.section;
+    }
+
     pub fn contents(&self) -> Contents {
         self.all[self.current].contents
     }

@@ -26,9 +26,14 @@ impl Op {
         }
     }
 
-    /// Of the refused instructions, text may hold only the padding that compilers put after code.
+    /// Of the refused instructions, text may hold only those that a compiler's output has.
     pub fn assembles(&self) -> bool {
-        self.refusal().is_none() || self.mnemonic == "s_code_end"
+        self.refusal().is_none() || self.is_dead_end()
+    }
+
+    /// A compiler leaves these where a check fails or a call does not return.
+    pub fn is_dead_end(&self) -> bool {
+        matches!(self.mnemonic.as_str(), "s_trap" | "s_code_end")
     }
 
     /// Whether the hardware's result may be any that is close enough.

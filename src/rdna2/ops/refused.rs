@@ -1,4 +1,4 @@
-//! The instructions that do not run, each with the reason. Their operands are never read.
+//! The instructions that do not run, each with the reason. Only `s_trap` has its operand, since it assembles.
 
 use super::Meaning;
 use crate::rdna2::isa::Encoding::{self, *};
@@ -34,7 +34,7 @@ fn system_rows() -> Vec<Op> {
         refused("s_sethalt", Sopp(13), TRAPS),
         refused("s_sendmsg", Sopp(16), MESSAGES),
         refused("s_sendmsghalt", Sopp(17), MESSAGES),
-        refused("s_trap", Sopp(18), TRAPS),
+        op("s_trap", Sopp(18), sig!(<- U32@Imm), Meaning::Refused(TRAPS)),
         refused("s_incperflevel", Sopp(20), PROFILING),
         refused("s_decperflevel", Sopp(21), PROFILING),
         refused("s_ttracedata", Sopp(22), PROFILING),

@@ -106,12 +106,17 @@ impl Atomic {
         let f = Floats::new(b, b.or(mode, ieee)).with_rounding(Rounding::NEAREST_EVEN);
         let format = if words == 2 { Format::F64 } else { Format::F32 };
         let [old, x, y] = numbers.map(|number| Float::from_words(b, format, &number.words()));
-        let new = match self {
-            Atomic::FloatMin => f.min(old, x),
-            Atomic::FloatMax => f.max(old, x),
-            Atomic::FloatAdd => f.add(old, x),
-            _ => f.select(f.compare(old, y).equal, x, old),
+        let bits = |number: Float| Wide::new(number.words()[0], number.top);
+        // `min` and `max` flush only to compare, and store the operand as it was.
+        let unflushed = |chosen: Float| {
+            let is = |operand: Float| b.eq64(bits(chosen), bits(f.source(operand)));
+            f.select(is(old), old, f.select(is(x), x, chosen))
         };
-        Wide::new(new.words()[0], new.top)
+        bits(match self {
+            Atomic::FloatMin => unflushed(f.min(old, x)),
+            Atomic::FloatMax => unflushed(f.max(old, x)),
+            Atomic::FloatAdd => f.add(old, x),
+            _ => f.select(f.compare(old, y).equal, f.source(x), old),
+        })
     }
 }

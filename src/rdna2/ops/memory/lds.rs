@@ -129,6 +129,8 @@ fn pair_row(mnemonic: String, number: u16, pair: Pair, bytes: u32, scale: u32) -
             let pointer = pointer.plus(w, offset * scale);
             match pair {
                 Pair::Read => found.extend(pointer.load(w, AccessKind::Load, bytes)),
+                // Equal offsets name one address, which gets the first element.
+                Pair::Write if index == 1 && offset == instruction.memory.offset as u32 => {}
                 Pair::Write => pointer.store(w, bytes, &data[index * words..]),
                 Pair::Exchange => {
                     found.extend(Atomic::Swap.apply(w, pointer, bytes, &data[index * words..][..words]))

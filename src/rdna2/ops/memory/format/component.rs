@@ -118,8 +118,8 @@ impl Component<'_> {
 
         // The unsigned floats of 11 and 10 bits are an f16 without its sign and last bits.
         let half = Float::from_top(Format::F16, b.shl(integer, self.missing_half_bits()));
-        let [half, single] =
-            [half, Float::from_top(Format::F32, integer)].map(|float| converted(f, register, float).top);
+        let [half, single] = [half, Float::from_top(Format::F32, integer)]
+            .map(|float| converted(f.with_rounding(Rounding::TOWARD_ZERO), register, float).top);
         let float = b.select(b.eq(self.width, 32), single, half);
         b.select(is(b, self.kind, FLOAT), float, b.select(is(b, self.kind, INTEGER), integer, fixed.top))
     }
