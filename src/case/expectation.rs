@@ -19,7 +19,9 @@ pub fn expect(compiler: &mut Compiler, statement: &Expectation, span: &Span) -> 
         let verdict =
             compiler.only_if(part.selected, span, |compiler| rule.verdict(compiler, &part.value))?;
         if statement.unordered && verdict.open != Term::FALSE {
-            return Err(span.error("`unordered` needs exact values, without `within`, `any` or `oneof`"));
+            return Err(span.error(
+                "`unordered` needs exact values, without `within`, `any`, `oneof` or a mask that varies",
+            ));
         }
         comparison(compiler, part, &rule, verdict)
     })?;

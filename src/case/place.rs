@@ -152,14 +152,19 @@ impl<'e> Place<'e> {
     /// `any` frees the padding of records too, so it takes them as plain words.
     fn freed(&self, compiler: &mut Compiler, view: &View, formula: &Formula) -> Option<Part> {
         let is_any = matches!(view.ty.innermost(), Type::Record(_))
-            && view.length.is_none()
             && compiler.aside(|compiler| formula.value(compiler)).is_ok_and(|value| value == Value::Any);
-        let selected = is_any.then(|| self.selected(compiler).ok())??;
+        let mut selected = is_any.then(|| self.selected(compiler).ok())??;
         let word = ScalarType::unsigned_of(view.ty.granule());
         let extent = view.ty.bytes() / view.ty.granule();
-        let words = View { ty: Type::array(Type::Scalar(word), extent), ..view.clone() };
+        let length = match (&view.ty, view.length) {
+            (Type::Array(element, _), Some(length)) => {
+                Some(compiler.int(Op::Mul, length, element.bytes() / view.ty.granule(), self.span).ok()?)
+            }
+            _ => None,
+        };
+        let words = View { ty: Type::array(Type::Scalar(word), extent), length, ..view.clone() };
         let axis = self.inner_axis(0, extent);
-        let (_, word_view) = along(compiler, &words, &axis, &mut { selected }, self.span).ok()?;
+        let (_, word_view) = along(compiler, &words, &axis, &mut selected, self.span).ok()?;
         let (axes, pieces) = ([&self.axes[..], &[axis]].concat(), vec![(view.memory, word_view.offset)]);
         Some(Part {
             label: self.label(),

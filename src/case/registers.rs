@@ -19,6 +19,7 @@ pub struct RegisterStatements {
     /// Those that still matter, as long as formulas see the same sizes and modes.
     needed: Vec<Rc<RegisterStatement>>,
     needed_under: Option<(Grid, Mode)>,
+    reads_sizes_or_modes: bool,
 }
 
 struct RegisterStatement {
@@ -71,7 +72,7 @@ impl Builder<'_> {
             types.set(&RegisterRef::new(vec![Memory::Vector(number)]), ScalarType::U32);
         }
         let now = (grid, self.declarations.scope.mode);
-        if self.registers.needed_under.replace(now) != Some(now) {
+        if self.registers.needed_under.replace(now) != Some(now) && self.registers.reads_sizes_or_modes {
             self.registers.needed.clone_from(&self.registers.all);
         }
         let statements = std::mem::take(&mut self.registers.needed);
@@ -98,6 +99,7 @@ impl Builder<'_> {
         let selection = selection.as_ref().map(|condition| &condition.span);
         let store = Store::new(&mut compiler, writes, &statement.span, selection, false)?;
 
+        self.registers.reads_sizes_or_modes |= compiler.reads.named_size || compiler.reads.mode;
         self.case.steps.push(Step::Store(store));
 
         for (word, ty) in part_types.iter().enumerate() {

@@ -100,7 +100,10 @@ impl<'a> Judge<'a> {
                 return Err(Check::reads_no_result(&check.formulas.span));
             }
             if is_open {
-                left_open.extend(covered);
+                // Also what it would have covered on a device that takes other branches.
+                let places = check.comparisons.iter().filter_map(|own| Some(own.location?.0));
+                let read = check.formulas.graph.results_read().filter(|_| check.kind == CheckKind::Assert);
+                left_open.extend(covered.into_iter().chain(places).chain(read));
             } else if check.is_whole {
                 judgement.open.retain(|memory| !covered.contains(memory));
             }

@@ -1,7 +1,7 @@
 //! What each operation does to one value. Constant folding and the evaluator both come here;
 //! `eval/kernels.rs` only does the common ones faster.
 
-use super::{Ty, data};
+use super::{Ty, data, tolerance};
 use crate::num::{Float, ScalarType};
 use crate::syntax::ast::Unit;
 
@@ -155,7 +155,7 @@ pub fn apply(op: Op, to: Ty, from: Ty, operands: &[i128]) -> Answer {
             let both_nan = from.float().is_some_and(|f| f.is_nan(a as u64) && f.is_nan(b as u64));
             Ok((a == b || any_nan && both_nan).into())
         }
-        Op::Near(unit) => Ok(near(unit, from, a, b, f64::from_bits(c as u64)).into()),
+        Op::Near(unit) => Ok(tolerance::is_near(unit, from, a, b, f64::from_bits(c as u64)).into()),
         Op::Mix => Ok(data::mix(a as u64, b as u64).into()),
         Op::Between => Ok(data::between(to, a as u64, b, c)),
         Op::Not if to == Ty::Bool => Ok(a ^ 1),
@@ -341,35 +341,5 @@ fn real_function(function: Function, x: f64, y: f64) -> f64 {
         Function::Cosh => libm::cosh(x),
         Function::Tanh => libm::tanh(x),
         _ => unreachable!("{function:?} is not a float function"),
-    }
-}
-
-fn near(unit: Unit, ty: Ty, actual: i128, expected: i128, tolerance: f64) -> bool {
-    // 2.3 percent of 3000 is 69, though the f64 nearest to 2.3 lies below it. This gives back what
-    // rounding took, and is far less than a step of a narrow type.
-    let rounding = if ty.bits() <= 32 { 1.0 + 4.0 * f64::EPSILON } else { 1.0 };
-    let percent_of = |size: f64| {
-        let product = size * tolerance * rounding;
-        if product.is_finite() { product / 100.0 } else { size / 100.0 * tolerance }
-    };
-    let Some(float) = ty.float() else {
-        let allowed =
-            if unit == Unit::Percent { percent_of(expected.unsigned_abs() as f64) } else { tolerance };
-        return actual.abs_diff(expected) <= allowed as u128;
-    };
-    let (actual, expected) = (actual as u64, expected as u64);
-    if !float.is_finite(actual) || !float.is_finite(expected) {
-        return false;
-    }
-    let (x, y) = (float.value(actual), float.value(expected));
-    let (high, low) = (x.max(y), x.min(y));
-    // The difference is rounded, perhaps down to the bound. Taking the larger operand off it again is exact.
-    let error = high - low;
-    let was_rounded_down = if high.abs() >= low.abs() { high - error > low } else { error + low < high };
-    let is_within = |bound: f64| error < bound || error == bound && !was_rounded_down;
-    match unit {
-        Unit::Ulp => float.steps_between(actual, expected).is_some_and(|steps| steps <= tolerance as u64),
-        Unit::Absolute => is_within(tolerance),
-        Unit::Percent => is_within(percent_of(y.abs())),
     }
 }

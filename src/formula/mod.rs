@@ -8,6 +8,7 @@ mod data;
 pub mod eval;
 mod graph;
 mod meaning;
+mod tolerance;
 mod types;
 
 pub use data::{corners, mix};

@@ -168,6 +168,13 @@ fn a_chain_of_lets_does_not_double_with_each() {
 }
 
 #[test]
+fn a_let_that_many_untaken_branches_use_is_no_error() {
+    let arms: String = (0..50).map(|k| format!("lane == {} ? before : ", 100 + k)).collect();
+    let text = format!("buffer x: u32[4] = 0\nlet before = x[0 - 1]\nNOP\nexpect v0 = {arms}lane");
+    assert_eq!(only(&text).status, Status::Pass);
+}
+
+#[test]
 fn ids_show_as_many_values_as_tell_the_rows_apart() {
     let ids = |lines: &str| -> Vec<String> {
         run(&format!("test \"t\"\n{lines}\nNOP\nexpect v0 = lane")).into_iter().map(|(id, _)| id).collect()

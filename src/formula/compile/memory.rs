@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Compiled, Compiler, Purpose, RegisterRef, Value, View};
 use crate::diag::Span;
 use crate::formula::{Kind, Memory, Op, Term, Ty, Type};
+use crate::stack;
 use crate::syntax::ast::{Expr, Name};
 
 /// Word 3 of a raw descriptor: all four components in order, 32-bit floats, and `oob` 3.
@@ -75,19 +76,36 @@ impl Compiler<'_> {
             this.context.after = true;
             this.reference(formula)
         })?;
+        self.as_result(&value, span)
+    }
+
+    /// Makes the elements and registers in a value stand for their results, whenever they are read.
+    pub(super) fn as_result(&self, value: &Value, span: &Span) -> Compiled<Value> {
+        let all = |items: &[Value]| -> Compiled<Arc<[Value]>> {
+            items.iter().map(|item| stack::deeper(|| self.as_result(item, span))).collect()
+        };
         Ok(match value {
-            Value::View(view) => View { after: true, ..(*view).clone() }.into(),
+            Value::View(view) => View { after: true, ..(**view).clone() }.into(),
             Value::Register(register) => {
-                Value::Register(Arc::new(RegisterRef { after: true, ..(*register).clone() }))
+                Value::Register(Arc::new(RegisterRef { after: true, ..(**register).clone() }))
             }
             Value::Term(term)
-                if self.graph.node(term).is_some_and(|own| own.depends.memory && !own.depends.results) =>
+                if self.graph.node(*term).is_some_and(|own| own.depends.memory && !own.depends.results) =>
             {
                 let help =
                     "it was computed before it was passed in; put `after` around the elements or registers";
                 return Err(span.error("this `after` reads no result").with_help(help));
             }
-            other => other,
+            Value::List(items) => Value::List(all(items)?),
+            Value::Tuple(items) => Value::Tuple(all(items)?),
+            Value::OneOf(items) => Value::OneOf(all(items)?),
+            Value::Choice(index, items) => Value::Choice(*index, all(items)?),
+            Value::Filtered(items, kept) => Value::Filtered(all(items)?, Arc::clone(kept)),
+            Value::Record(fields) => {
+                let field = |(name, own): &(String, Value)| Ok((name.clone(), self.as_result(own, span)?));
+                Value::Record(fields.iter().map(field).collect::<Compiled<_>>()?)
+            }
+            other => other.clone(),
         })
     }
 

@@ -50,6 +50,8 @@ pub enum Purpose {
 #[derive(Clone, Debug, Default)]
 pub struct Reads {
     pub sizes: SizeSet,
+    /// A size was read as a constant, which can choose a branch or a register.
+    pub named_size: bool,
     /// `driver`, or a subgroup size that the case does not state.
     pub device: bool,
     pub mode: bool,
@@ -94,6 +96,8 @@ struct Context {
     /// work and puts off errors. Unless it is constant, it is `Both` of the outer one and a condition.
     reached: Term,
     after: bool,
+    /// Inside an index, a bound or a count.
+    is_index: bool,
     /// The indices of the enclosing ranges.
     steps: Vec<Term>,
 }
@@ -122,6 +126,7 @@ impl<'a> Compiler<'a> {
                 i: None,
                 reached: Term::TRUE,
                 after: false,
+                is_index: false,
                 steps: Vec::new(),
             },
             memo: HashMap::new(),
@@ -197,8 +202,10 @@ impl<'a> Compiler<'a> {
 
     /// An integer of any type, as an `int`.
     pub fn integer(&mut self, expr: &Expr) -> Compiled<Term> {
-        let term = self.scalar(expr)?;
-        self.as_int(term, &expr.span)
+        let was_index = std::mem::replace(&mut self.context.is_index, true);
+        let term = self.scalar(expr);
+        self.context.is_index = was_index;
+        self.as_int(term?, &expr.span)
     }
 
     pub fn constant(&mut self, term: Term, span: &Span) -> Compiled<i128> {

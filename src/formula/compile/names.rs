@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Binding, Compiled, Compiler, Purpose, RegisterRef, SizeSet, Value, View, function_names};
 use crate::diag::{Diagnostic, Span, suggest};
-use crate::formula::{Memory, Op, Term, Type};
+use crate::formula::{Kind, Memory, Op, Term, Ty, Type};
 use crate::num::ScalarType;
 use crate::rdna2::launch::Grid;
 use crate::syntax::ast::{Expr, Name};
@@ -18,7 +18,7 @@ pub const BUILT_IN_VALUES: &[&str] = &[
 ];
 
 /// Of a `let` that spares work where it is not reached, each for one condition.
-const MOST_COPIES: usize = 4;
+const MOST_COPIES: usize = 32;
 
 /// All that the value of a `let` depends on, unless it draws.
 #[derive(PartialEq, Eq, Hash)]
@@ -27,6 +27,7 @@ pub struct Use {
     arguments: Vec<Value>,
     i: Option<(Value, bool)>,
     after: bool,
+    is_index: bool,
 }
 
 pub struct Remembered {
@@ -38,7 +39,9 @@ pub struct Remembered {
 impl<'a> Compiler<'a> {
     pub(super) fn name(&mut self, name: &str, span: &Span) -> Compiled<Value> {
         if let Some(value) = self.local(name) {
-            return Ok(value.clone());
+            // An index may well come from before the dispatch, but an operand would pass for a result.
+            let is_operand = self.context.after && !self.context.is_index;
+            return if is_operand { self.as_result(value, span) } else { Ok(value.clone()) };
         }
         match (self.binding(name), &self.context.i) {
             (Some(_), Some((_, true))) if name == "i" => Err(span
@@ -149,9 +152,14 @@ impl<'a> Compiler<'a> {
         arguments: Vec<Value>,
         span: &Span,
     ) -> Compiled<Value> {
-        let key =
-            Use { name: name.to_owned(), arguments, i: self.context.i.clone(), after: self.context.after };
-        let mut reached = self.context.reached;
+        let key = Use {
+            name: name.to_owned(),
+            arguments,
+            i: self.context.i.clone(),
+            after: self.context.after,
+            is_index: self.context.after && self.context.is_index,
+        };
+        let (mut reached, mut is_shared) = (self.context.reached, false);
         let earlier = self.memo.get(&key).map_or(&[][..], Vec::as_slice);
         let holds_here = |known: &&Remembered| {
             known.reached.is_none_or(|own| self.guards(reached).any(|guard| guard == own))
@@ -166,6 +174,7 @@ impl<'a> Compiler<'a> {
         {
             let outer: HashSet<Term> = self.guards(*last).collect();
             reached = self.guards(reached).find(|guard| outer.contains(guard)).unwrap_or(Term::TRUE);
+            is_shared = true;
         }
         if self.expanding.iter().any(|own| own == name) {
             return Err(super::scope::recursion(name, span));
@@ -179,6 +188,11 @@ impl<'a> Compiler<'a> {
             this.context.locals =
                 parameters.iter().map(|own| own.text.clone()).zip(key.arguments.clone()).collect();
             this.context.reached = reached;
+            if is_shared {
+                // No constant, so that errors still wait: it may be that no use is reached.
+                this.context.reached =
+                    this.graph.add(Kind::Apply(Op::Both), Ty::Bool, &[reached, Term::TRUE], span);
+            }
             this.reference(formula)
         });
         self.expanding.pop();
@@ -194,6 +208,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn built_in(&mut self, name: &str, span: &Span) -> Compiled<Value> {
+        self.reads.named_size |= matches!(name, "lanes" | "threads" | "groups" | "wave");
         let term = match name {
             "lane" => self.lane(span),
             "tid" | "group" => {
@@ -233,6 +248,7 @@ impl<'a> Compiler<'a> {
             _ => self.read_sizes(SizeSet::GROUPS).groups,
         };
         if matches!(name, "threads" | "groups") {
+            self.reads.named_size = true;
             return Ok(Term::int(sizes[axis]));
         }
         let flat = self.built_in(name, span)?;

@@ -101,8 +101,7 @@ impl Reduction<'_> {
         let [keep, items] = [0, 1].map(|root| &frame.columns[self.body.roots[root]]);
         for (k, &element) in batch.elements.iter().enumerate() {
             let Ok(total) = totals[element] else { continue };
-            let decided = matches!((self.fold, total), (Fold::All, Some(0)) | (Fold::Some, Some(1)));
-            if !decided && keep.element(k) != Ok(0) {
+            if keep.element(k) != Ok(0) {
                 let item = keep.element(k).and(items.element(k));
                 totals[element] = item.and_then(|item| self.combine(total, item, items)).map(Some);
             }
@@ -121,7 +120,9 @@ impl Reduction<'_> {
             Fold::Agree if total != item => {
                 return Err(self.fault("this differs between the lanes of a wave, which share the register"));
             }
-            Fold::All | Fold::Some | Fold::Agree => return Ok(item),
+            Fold::All => return Ok(total & item),
+            Fold::Some => return Ok(total | item),
+            Fold::Agree => return Ok(item),
         };
         meaning::apply(op, items.ty, items.ty, &[total, item])
             .map_err(|problem| Fault { node: self.node, problem })
