@@ -12,7 +12,7 @@ pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
 /// Lets `fill` write a draft beside `path`, then renames it. Missing folders are made.
 pub fn replace(path: &Path, fill: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
     // A link stays, and its target is replaced.
-    let path = if path.is_symlink() { path.canonicalize()? } else { std::path::absolute(path)? };
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     let folder = path.parent().unwrap_or(&path);
     fs::create_dir_all(folder)?;
     // The umask applies, as to any new file.

@@ -9,6 +9,7 @@ use npyz::{DType, Field, WriteOptions, WriterBuilder};
 use super::state::State;
 use crate::case::Case;
 use crate::diag::Diagnostic;
+use crate::formula::compile::RegisterRef;
 use crate::formula::{Memory, Record, Type};
 use crate::num::ScalarType;
 
@@ -32,11 +33,14 @@ pub(super) fn write(folder: &Path, case: &Case, results: &State) -> Result<(), D
     write_all().map_err(|error| cannot_dump(folder, &error))
 }
 
-/// Removes an earlier run's arrays, which would pass for this run's.
-pub(super) fn clear(folder: &Path) -> Result<(), Diagnostic> {
-    let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+/// Removes an earlier run's arrays, which would pass for this run's. Other files there are the user's.
+pub(super) fn clear(folder: &Path, case: &Case) -> Result<(), Diagnostic> {
+    let is_ours =
+        |name: &str| RegisterRef::is_reserved(name) || case.buffers.iter().any(|buffer| buffer.name == name);
+    let files = fs::read_dir(folder).into_iter().flatten().flatten();
     files
-        .filter(|file| file.extension().is_some_and(|extension| extension == "npy"))
+        .filter(|file| file.file_name().to_string_lossy().strip_suffix(".npy").is_some_and(is_ours))
+        .map(|file| file.path())
         .try_for_each(fs::remove_file)
         .map_err(|error| cannot_dump(folder, &error))
 }

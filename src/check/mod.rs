@@ -110,7 +110,7 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn steps(&mut self) -> Result<(), Ended> {
-        self.dump.map(dump::clear).transpose()?;
+        self.dump.map(|folder| dump::clear(folder, self.case)).transpose()?;
         if let Some(reason) = &self.case.skip {
             return Err(ended(Status::Skip, reason));
         }

@@ -29,7 +29,7 @@ pub fn run(Args { selection }: Args) -> Result<ExitCode, Diagnostic> {
 fn check(selection: &Selection, options: &Options) -> Result<ExitCode, Diagnostic> {
     let started = Instant::now();
     let found = sweep::discover(&selection.paths)?;
-    let part = selection.part_of(&found);
+    let part = selection.part_of(&found, "check");
     let sweep = sweep::run(&selection.shard_of(found), options, &mut Console::new(selection.verbose, None))?;
     let mut report = Report { complete: sweep.complete, cases: sweep.cases, ..Report::new(part) };
     report.seconds = started.elapsed().as_secs_f64();

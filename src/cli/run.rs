@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::console::{Console, print, print_error};
 use super::selection::Selection;
 use super::{UNUSABLE, summary, watch};
 use crate::diag::Diagnostic;
 use crate::report::Report;
-use crate::settings::Timeout;
+
 use crate::sweep::snapshot::{self, Mode, Policy, Tally};
 use crate::sweep::{self, Options, SuiteFile, Target, Task, last_failed};
 use crate::vulkan;
@@ -60,8 +60,8 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     dump: Option<PathBuf>,
     /// Time between the starts of two workers [default: what a GPU takes to open]
-    #[arg(long, value_name = "SECONDS")]
-    worker_spacing: Option<Timeout>,
+    #[arg(long, value_name = "MILLISECONDS")]
+    worker_spacing: Option<u32>,
     /// List the N slowest cases [default: the 5 slowest that took over a second]
     #[arg(long, value_name = "N")]
     slowest: Option<usize>,
@@ -85,21 +85,24 @@ pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
     if args.list {
         return list(&args);
     }
+    Ok(sweep_or_watch(&args).unwrap_or_else(|error| summary::abandon(error, &args.selection.reports)))
+}
+
+fn sweep_or_watch(args: &Args) -> Result<ExitCode, Diagnostic> {
     let options = Options {
         seed: args.seed,
         snapshots: args.policy()?,
         repeat: args.repeat,
-        worker_spacing: args.worker_spacing.map(|spacing| spacing.0),
+        worker_spacing: args.worker_spacing.map(|spacing| Duration::from_millis(spacing.into())),
         validate: args.validate,
         dump: args.dump.clone(),
         ..args.selection.options(Task::Run)?
     };
     if args.watch {
-        return watch::watch(&args, &options);
+        return watch::watch(args, &options);
     }
-    let pass = sweep::discover(&args.selection.paths)
-        .and_then(|found| run_pass(&args, &options, &args.narrow(found.clone()), &found));
-    Ok(pass.map_or_else(|error| summary::abandon(error, &args.selection.reports), |pass| pass.status))
+    let found = sweep::discover(&args.selection.paths)?;
+    Ok(run_pass(args, &options, &args.narrow(found.clone()), &found)?.status)
 }
 
 fn list(args: &Args) -> Result<ExitCode, Diagnostic> {
@@ -123,7 +126,9 @@ pub fn run_pass(
     found: &[SuiteFile],
 ) -> Result<Pass, Diagnostic> {
     let started = Instant::now();
-    let mut report = Report::new(args.selection.part_of(found));
+    let mut report = Report::new(
+        args.selection.part_of(found, if args.last_failed { "run --last-failed" } else { "run" }),
+    );
     let mut files_read = vec![BTreeSet::new(); files.len()];
     let mut tally = Tally::default();
     let mut problems = Vec::new();

@@ -54,12 +54,14 @@ impl Selection {
         }
     }
 
-    /// What a report says of `--shard`, which divides the files that were `found`.
-    pub fn part_of(&self, found: &[SuiteFile]) -> Option<Part> {
+    /// What a report says of `--shard`, which divides the files that were `found`. `command` holds
+    /// whatever else decides which cases run, and how far.
+    pub fn part_of(&self, found: &[SuiteFile], command: &str) -> Option<Part> {
         let shard = self.shard?;
-        let names: Vec<&str> = found.iter().map(|file| file.name.as_str()).collect();
-        let files = format!("{:.16}", blake3::hash(names.join("\0").as_bytes()).to_hex());
-        Some(Part { shard, files, drivers: Vec::new() })
+        let names: Vec<_> = found.iter().map(|file| (&file.name, &file.only)).collect();
+        let selection = serde_json::json!([command, self.filter, names]).to_string();
+        let selection = format!("{:.16}", blake3::hash(selection.as_bytes()).to_hex());
+        Some(Part { shard, selection, drivers: Vec::new() })
     }
 
     /// Also makes Ctrl-C end the sweep in good order.

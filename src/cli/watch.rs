@@ -3,7 +3,7 @@
 //! Only files that a case depends on start a run, so a run's own snapshots and reports never do.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
@@ -12,8 +12,7 @@ use notify::{Event, RecursiveMode, Watcher};
 
 use super::console::{print, print_error};
 use super::run::{Args, run_pass};
-use super::summary::INTERRUPTED;
-
+use super::summary::{self, INTERRUPTED};
 use crate::diag::Diagnostic;
 use crate::settings::{self, absolute};
 use crate::sweep::{self, Options, SuiteFile};
@@ -31,43 +30,50 @@ pub fn watch(args: &Args, options: &Options) -> Result<ExitCode, Diagnostic> {
     let mut found = sweep::discover(&args.selection.paths)?;
     let trees: Vec<PathBuf> =
         args.selection.paths.iter().filter(|path| path.is_dir()).map(|path| absolute(path)).collect();
-    for tree in &trees {
-        watcher.watch(tree, RecursiveMode::Recursive).map_err(cannot_watch)?;
-    }
-    // Editors replace files, so it is their folders that are watched.
-    let mut folders = BTreeSet::new();
+    // Editors replace files, so it is their folders that are watched. Those may be replaced too, or not
+    // be there yet, so this is done anew after each change.
     let mut watch_folders = |inputs: &Inputs| {
-        for folder in inputs.values().flatten().filter_map(|file| file.parent()) {
-            let is_covered = folders.contains(folder) || trees.iter().any(|tree| folder.starts_with(tree));
-            if !is_covered && watcher.watch(folder, RecursiveMode::NonRecursive).is_ok() {
-                folders.insert(folder.to_owned());
-            }
+        let trees_there: Vec<&PathBuf> = trees.iter().filter(|tree| tree.is_dir()).collect();
+        let paths = inputs.values().flatten().chain(&trees);
+        let folders: BTreeSet<&Path> =
+            paths.filter_map(|path| path.ancestors().skip(1).find(|folder| folder.is_dir())).collect();
+        for folder in
+            folders.into_iter().filter(|folder| !trees_there.iter().any(|tree| folder.starts_with(tree)))
+        {
+            watcher.watch(folder, RecursiveMode::NonRecursive).ok();
         }
+        trees_there
+            .iter()
+            .try_for_each(|tree| watcher.watch(tree, RecursiveMode::Recursive))
+            .map_err(cannot_watch)
     };
 
     let mut inputs = Inputs::new();
     let mut changed = BTreeSet::new();
+    watch_folders(&inputs)?;
     loop {
         let mut files = args.narrow(found.clone());
-        files.retain(|file| inputs.get(&file.absolute).is_none_or(|inputs| !inputs.is_disjoint(&changed)));
+        let has_changed = |input: &PathBuf| input.ancestors().any(|path| changed.contains(path));
+        files.retain(|file| inputs.get(&file.absolute).is_none_or(|inputs| inputs.iter().any(has_changed)));
         if !files.is_empty() || changed.is_empty() {
             for file in &files {
                 learn(&mut inputs, file, [file.absolute.clone(), file.root.join(settings::FILE_NAME)]);
             }
-            watch_folders(&inputs);
+            watch_folders(&inputs).unwrap_or_else(print_error);
             match run_pass(args, options, &files, &found) {
                 Ok(pass) => {
                     files.iter().zip(pass.files_read).for_each(|(file, read)| learn(&mut inputs, file, read))
                 }
-                Err(error) => print_error(error),
+                Err(error) => _ = summary::abandon(error, &args.selection.reports),
             }
-            watch_folders(&inputs);
+            watch_folders(&inputs).unwrap_or_else(print_error);
             print("watching for changes; Ctrl-C ends it");
         }
         changed = wait_for_changes(&events, options);
         if options.is_interrupted() {
             return Ok(ExitCode::from(INTERRUPTED));
         }
+        watch_folders(&inputs).unwrap_or_else(print_error);
         found = sweep::discover(&args.selection.paths)
             .inspect_err(|error| print_error(error))
             .unwrap_or_default();

@@ -63,27 +63,27 @@ fn refuse_duplicates(parts: &[(&Path, Report)]) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-/// Shards belong together if they divide the same files on the same drivers. Several devices of one
+/// Shards belong together if they divide the same cases on the same drivers. Several devices of one
 /// driver may each bring a set, so every shard must come equally often.
 fn missing_shards(parts: &[(&Path, Report)]) -> Vec<String> {
     const NAMED: usize = 20;
     let mut sets: BTreeMap<_, HashMap<usize, usize>> = BTreeMap::new();
     let mut empty = BTreeSet::new();
     for (_, report) in parts {
-        let Some(Part { shard, files, drivers }) = &report.shard else { continue };
+        let Some(Part { shard, selection, drivers }) = &report.shard else { continue };
         if report.cases.is_empty() && drivers.is_empty() {
-            empty.insert((files, shard.count, shard.number));
+            empty.insert((selection, shard.count, shard.number));
         } else {
-            *sets.entry((files, shard.count, drivers)).or_default().entry(shard.number).or_default() += 1;
+            *sets.entry((selection, shard.count, drivers)).or_default().entry(shard.number).or_default() += 1;
         }
     }
-    let missing = sets.iter().flat_map(|(&(files, count, drivers), times)| {
+    let missing = sets.iter().flat_map(|(&(selection, count, drivers), times)| {
         let (most, empty) = (times.values().max(), &empty);
         let sweep = if drivers.is_empty() { "`gtest check`".to_owned() } else { drivers.join(", ") };
         (1..=count)
-            .filter(move |&number| times.get(&number) < most && !empty.contains(&(files, count, number)))
+            .filter(move |&number| times.get(&number) < most && !empty.contains(&(selection, count, number)))
             .map(move |number| {
-                format!("shard {number}/{count} is missing for {sweep} (list of files {files})")
+                format!("shard {number}/{count} is missing for {sweep} (selection {selection})")
             })
     });
     missing.take(NAMED).collect()

@@ -88,8 +88,8 @@ pub struct Shard {
 pub struct Part {
     #[serde(flatten)]
     pub shard: Shard,
-    /// A hash of the names of all shards' files.
-    pub files: String,
+    /// A hash of the command, the filters and the names of all shards' files.
+    pub selection: String,
     /// None for `gtest check`, or if the shard has no file.
     pub drivers: Vec<String>,
 }

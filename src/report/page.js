@@ -120,6 +120,7 @@ function choose(result) {
   drawList();
   const detail = byId("detail");
   detail.replaceChildren(...(result ? describe(result) : [element("p", "faint", "No case matches.")]));
+  for (const cell of detail.querySelectorAll(".chosen")) cell.scrollIntoView({ block: "center" });
   detail.scrollTop = 0;
   for (const source of detail.querySelectorAll(".source")) {
     source.scrollTop = (source.querySelector("mark")?.offsetTop ?? 0) - source.clientHeight / 2;
@@ -183,6 +184,11 @@ function drawSource(text, markedLines) {
 /** @param {Mismatch} mismatch @returns {HTMLElement} */
 function drawMismatch(mismatch) {
   const { map } = mismatch;
+  const title = element("h3", "", element("code", "", mismatch.check));
+  if (map.cells === "") {
+    const what = `Line ${mismatch.line}: no check covers ${number(mismatch.differing)} of these values, which changed.`;
+    return element("section", "", title, element("p", "faint", what), drawTable(mismatch.differences, []));
+  }
   const unit = map.by_lane ? "lane" : "element";
   const scale = map.per_cell > 1 ? `${number(map.per_cell)} ${unit}s` : `one ${unit}`;
   const summary = `${number(mismatch.differing)} of ${number(mismatch.compared)} differ`;
@@ -192,7 +198,7 @@ function drawMismatch(mismatch) {
   return element(
     "section",
     "",
-    element("h3", "", element("code", "", mismatch.check)),
+    title,
     element("p", "faint", `Line ${mismatch.line}: ${summary}. A cell is ${scale}; point at it for its values.`),
     element("div", "picture", grid, inspector),
     fold(`The first ${mismatch.differences.length} that differ`, drawTable(mismatch.differences, []), false),

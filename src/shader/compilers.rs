@@ -6,6 +6,7 @@ use std::process::Command;
 use super::tool::{self, Finished, GLSLANG};
 use super::{Compiler, Request, line_range};
 use crate::diag::TextError;
+use crate::spirv::{DescriptorKind, Module};
 
 pub fn glsl(text: &str, request: &Request) -> Result<Vec<u8>, TextError> {
     let Some(entry) = request.entry.filter(|&entry| entry != "main") else {
@@ -13,18 +14,41 @@ pub fn glsl(text: &str, request: &Request) -> Result<Vec<u8>, TextError> {
     };
     // GLSL starts at `main` alone, and glslang's `-e` would only rename that.
     let calling = format!("{text}#undef main\nvoid main() {{ {entry}(); }}\n");
-    glslang(&calling, &["-Dmain=replaced_main"], request).map_err(|error| match &error.range {
-        Some(range) if range.start >= text.len() => {
-            TextError::new(format!("the shader has no function `{entry}()`"), None)
-        }
-        _ => error,
-    })
+    let missing = || TextError::new(format!("the shader has no function `{entry}()`"), None);
+    let module = glslang(&calling, &["-Dmain=replaced_main"], request).map_err(|error| {
+        let is_added = error.range.as_ref().is_some_and(|range| range.start >= text.len());
+        if is_added && error.message.contains("no matching overloaded function") { missing() } else { error }
+    })?;
+    // A built-in function can be called too, but only the text's own leave a name in the module.
+    let name = format!("{entry}(\0");
+    module.windows(name.len()).any(|bytes| bytes == name.as_bytes()).then_some(module).ok_or_else(missing)
 }
 
 pub fn hlsl(text: &str, request: &Request) -> Result<Vec<u8>, TextError> {
     // glslang's HLSL buffers are not valid in later versions of SPIR-V.
-    let entry = request.entry.unwrap_or("main");
-    glslang(text, &["--target-env", "spirv1.3", "-D", "--hlsl-enable-16bit-types", "-e", entry], request)
+    let mut options =
+        vec!["--target-env", "spirv1.3", "-D", "--auto-map-bindings", "-e", request.entry.unwrap_or("main")];
+    // It also takes from `half` and `min16float` their conversions.
+    options.extend(text.contains("16_t").then_some("--hlsl-enable-16bit-types"));
+    glslang(text, &options, request)
+}
+
+/// glslang ignores a register's letter, so `t0` and `u0` would silently be one buffer.
+pub fn refuse_shared_registers(module: &Module) -> Result<(), TextError> {
+    for aliases in module.descriptors_by_binding() {
+        let mut resources = aliases.iter().filter(|own| !matches!(own.kind, DescriptorKind::Sampler));
+        if let (Some(first), Some(second)) = (resources.next(), resources.next()) {
+            let [first_name, second_name] =
+                [first, second].map(|own| own.name.as_deref().unwrap_or("a block"));
+            let message = format!(
+                "`{first_name}` and `{second_name}` both have binding {} of set {}",
+                first.binding, first.set
+            );
+            return Err(TextError::new(message, None)
+                .with_help("a register's number is its binding: number them apart".to_owned()));
+        }
+    }
+    Ok(())
 }
 
 fn glslang(text: &str, options: &[&str], request: &Request) -> Result<Vec<u8>, TextError> {
@@ -36,8 +60,9 @@ fn glslang(text: &str, options: &[&str], request: &Request) -> Result<Vec<u8>, T
         .arg(&output)
         .args(options);
     let finished = tool::run(&mut command, text.as_bytes(), request.deadline)?;
-    // For HLSL this is only a warning, and the module does nothing.
-    if finished.complaint().contains("Entry point not found") && finished.status.success() {
+    // For HLSL this is only a warning.
+    let complaint = finished.complaint();
+    if complaint.contains("Entry point not found") && !complaint.contains("ERROR") {
         let entry = request.entry.unwrap_or("main");
         return Err(TextError::new(format!("the shader has no function `{entry}`"), None)
             .with_help("name the entry point: `shader hlsl entry \"name\"`".to_owned()));

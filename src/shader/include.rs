@@ -53,8 +53,7 @@ impl Expanded {
             unresolved,
             open: Vec::new(),
             includes: 0,
-            conditions: 0,
-            certain: HashSet::new(),
+            certain: vec![HashSet::new()],
         };
         expander.paste(text, None)?;
         Ok(expander.expanded)
@@ -93,10 +92,8 @@ struct Expander<'a> {
     /// The files that are being included, outermost first.
     open: Vec<usize>,
     includes: usize,
-    /// How many `#if`s are open.
-    conditions: usize,
-    /// The files that have been included under none.
-    certain: HashSet<usize>,
+    /// The files that were included outside every `#if`, and in each branch that is open.
+    certain: Vec<HashSet<usize>>,
 }
 
 impl Expander<'_> {
@@ -111,10 +108,8 @@ impl Expander<'_> {
             };
             start += line.len();
             let name = included_name(line).filter(|_| !in_comment);
-            if !in_comment && directive(line, "if").is_some() {
-                self.conditions += 1;
-            } else if !in_comment && directive(line, "endif").is_some() {
-                self.conditions = self.conditions.saturating_sub(1);
+            if !in_comment {
+                self.follow_branches(line);
             }
             in_comment = ends_in_comment(line, in_comment);
             match name {
@@ -129,6 +124,16 @@ impl Expander<'_> {
             }
         }
         Ok(())
+    }
+
+    fn follow_branches(&mut self, line: &str) {
+        let is = |name: &str| directive(line, name).is_some();
+        if (is("el") || is("endif")) && self.certain.len() > 1 {
+            self.certain.pop();
+        }
+        if is("if") || is("el") {
+            self.certain.push(HashSet::new());
+        }
     }
 
     fn include(&mut self, name: &str, line: &str, origin: Origin) -> Result<(), TextError> {
@@ -158,7 +163,11 @@ impl Expander<'_> {
                     return self.unresolved(&format!("include cycle through {name}"), line, origin);
                 }
             }
-            Some(file) if once && (self.open.contains(&file) || self.certain.contains(&file)) => {
+            Some(file)
+                if once
+                    && (self.open.contains(&file)
+                        || self.certain.iter().any(|files| files.contains(&file))) =>
+            {
                 return Ok(());
             }
             Some(_) if self.unresolved == Unresolved::Refuse => return Ok(()),
@@ -168,15 +177,13 @@ impl Expander<'_> {
         let file = known.unwrap_or(self.expanded.files.len() - 1);
         // Only the compiler knows whether an `#if` hid a copy, so it gets a guard to tell by.
         let is_guarded =
-            once && self.unresolved != Unresolved::Refuse && (self.conditions > 0 || known.is_some());
+            once && self.unresolved != Unresolved::Refuse && (self.certain.len() > 1 || known.is_some());
         let added = Origin { replaced: true, ..origin.clone() };
         if is_guarded {
             self.expanded.push(&format!("#ifndef GTEST_ONCE_{file}"), added.clone());
             self.expanded.push(&format!("#define GTEST_ONCE_{file}"), added.clone());
         }
-        if self.conditions == 0 {
-            self.certain.insert(file);
-        }
+        self.certain.last_mut().map(|files| files.insert(file));
         self.open.push(file);
         self.paste(&source.text, Some(&origin.own_line))?;
         self.open.pop();

@@ -121,10 +121,11 @@ fn compile_text(language: Language, text: &str, request: &Request) -> Result<Arc
         }
         Language::Hlsl => from_text(&[&tool::GLSLANG], &|| {
             validate::compiled(&compilers::hlsl(text, request)?, "glslang", deadline)
+        })
+        .and_then(|module| compilers::refuse_shared_registers(&module).map(|()| module)),
+        Language::Wgsl => from_text(&[], &|| {
+            validate::compiled(&wgsl::compile(text, request.entry, request.overrides)?, "naga", deadline)
         }),
-        Language::Wgsl => {
-            from_text(&[], &|| validate::compiled(&wgsl::compile(text, request.overrides)?, "naga", deadline))
-        }
         Language::Configured(compiler) => {
             // It may read files that we cannot know of, so it always runs.
             let bytes = compilers::configured(compiler, text, request)?;

@@ -32,7 +32,11 @@ pub fn overrides(text: &str) -> Result<BTreeMap<u32, Scalar>, TextError> {
 }
 
 /// The module's bytes, with these little-endian values for overrides and the defaults for the rest.
-pub fn compile(text: &str, values: &BTreeMap<u32, Vec<u8>>) -> Result<Vec<u8>, TextError> {
+pub fn compile(
+    text: &str,
+    entry: Option<&str>,
+    values: &BTreeMap<u32, Vec<u8>>,
+) -> Result<Vec<u8>, TextError> {
     let module = parse(text)?;
     if module.entry_points.is_empty() {
         return Err(TextError::new("the shader has no `@compute` entry point", None));
@@ -47,7 +51,13 @@ pub fn compile(text: &str, values: &BTreeMap<u32, Vec<u8>>) -> Result<Vec<u8>, T
         })?;
     let given = |(id, scalar): (u32, Scalar)| Some((id.to_string(), number(scalar, values.get(&id)?)));
     let constants = overrides(text)?.into_iter().filter_map(given).collect();
-    let (module, info) = process_overrides(&module, &info, None, &constants).map_err(|error| {
+    // Reflection explains a name that is not there.
+    let entry = module
+        .entry_points
+        .iter()
+        .find(|own| Some(own.name.as_str()) == entry)
+        .map(|own| (own.stage, own.name.as_str()));
+    let (module, info) = process_overrides(&module, &info, entry, &constants).map_err(|error| {
         let help = "give it a default, or an `@id(N)` and a `spec N = value` above the shader";
         TextError::new(causes(&error), None)
             .with_help(matches!(error, PipelineConstantError::MissingValue(_)).then(|| help.to_owned()))
@@ -63,6 +73,7 @@ pub fn compile(text: &str, values: &BTreeMap<u32, Vec<u8>>) -> Result<Vec<u8>, T
             ..Default::default()
         },
         force_loop_bounding: false,
+        use_storage_input_output_16: false,
         ..Default::default()
     };
     let words = spv::write_vec(&module, &info, &options, None)

@@ -170,6 +170,19 @@ fn pragma_once_counts_only_a_copy_that_no_condition_hides() {
 }
 
 #[test]
+fn headers_that_include_each_other_under_a_condition_are_each_pasted_once() {
+    let directory = directory_with(&[]);
+    for n in 0..20 {
+        let earlier: String = (0..n).map(|k| format!("#include \"{k}.h\"\n")).collect();
+        let text =
+            format!("#pragma once\n#ifndef H{n}\n#define H{n}\n{earlier}const int h{n} = {n};\n#endif\n");
+        std::fs::write(directory.path().join(format!("{n}.h")), text).unwrap();
+    }
+    let text = "#version 450\n#if 0\n#include \"19.h\"\n#else\n#include \"19.h\"\n#endif\nlayout(local_size_x = h3) in;\nvoid main() {}";
+    assert_eq!(compile_in(directory.path(), "glsl", text).unwrap().local_size[0], 3);
+}
+
+#[test]
 fn errors_in_and_after_an_include_name_their_lines() {
     let directory = directory_with(&[
         ("bad.h", "\nint a = oops;\n"),

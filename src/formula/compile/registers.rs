@@ -36,7 +36,7 @@ impl RegisterRef {
         RegisterRef { cells, part: Part::Whole, lane: None, after: false }
     }
 
-    pub(super) fn is_reserved(name: &str) -> bool {
+    pub fn is_reserved(name: &str) -> bool {
         let numbered =
             name.strip_prefix(['v', 's']).is_some_and(|number| number.bytes().all(|c| c.is_ascii_digit()));
         numbered || matches!(name, "m0" | "scc" | "exec" | "vcc")

@@ -4,6 +4,7 @@
 //! commit or another sweep has stored since.
 
 use indexmap::IndexMap;
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 
 use super::file::{self, Entries, Location};
 use crate::check::Entry;
@@ -13,14 +14,17 @@ use crate::yaml;
 /// A comment, so `cargo insta accept` leaves it behind.
 const CHANGED: &str = "# changed: ";
 
+const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
+
 /// The new entry of each name, or `None` to drop it.
 pub type Proposals = IndexMap<String, Option<Entry>>;
 
 pub fn read(location: &Location, stored: &Entries) -> Result<Proposals, Diagnostic> {
     let Some(proposed) = file::read(&location.pending())? else { return Ok(Proposals::new()) };
     let source = Source::read(&location.pending())?;
+    let list = source.text.lines().nth(1).and_then(|line| line.strip_prefix(CHANGED));
     let listed =
-        source.text.lines().nth(1).and_then(|line| serde_json::from_str(line.strip_prefix(CHANGED)?).ok());
+        list.and_then(|list| serde_json::from_str(&percent_decode_str(list).decode_utf8_lossy()).ok());
     let names: Vec<String> = listed.unwrap_or_else(|| changed(stored, &proposed).cloned().collect());
     Ok(names.into_iter().map(|name| (name.clone(), proposed.get(&name).cloned())).collect())
 }
@@ -36,7 +40,9 @@ pub fn write(
     if names.is_empty() {
         return file::remove(&location.pending());
     }
-    let comment = format!("{CHANGED}{}\n", serde_json::to_string(&names).expect("names are strings"));
+    // YAML ends a line at more characters than JSON escapes.
+    let list = serde_json::to_string(&names).expect("names are strings");
+    let comment = format!("{CHANGED}{}\n", utf8_percent_encode(&list, ESCAPED));
     file::write(&location.pending(), source, proposed, &comment)
 }
 

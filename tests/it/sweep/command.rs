@@ -226,6 +226,7 @@ fn a_dump_leaves_nothing_of_an_earlier_run_and_keeps_suites_apart() {
     suite.run("x y --dump out");
     assert!(suite.has("out/x/a/t/v1.npy") && suite.has("out/y/a/t/v1.npy"));
     suite.write("x/a.gtest", &endless("t"));
+    suite.write("out/x/a/t/mine.npy", "");
     suite.run("x --dump out --timeout 0.5");
-    assert!(!suite.has("out/x/a/t/v1.npy"));
+    assert!(!suite.has("out/x/a/t/v1.npy") && suite.has("out/x/a/t/mine.npy"));
 }

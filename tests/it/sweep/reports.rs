@@ -41,7 +41,12 @@ fn a_merge_with_a_part_missing_or_twice_is_no_pass() {
 fn a_shard_of_another_sweep_does_not_fill_a_gap() {
     let suite = sharded_suite();
     suite.write("cases/a-b.gtest", &passing("t", 1));
-    for other in ["check", "run --device llvmpipe", "run --device cpu cases/0.gtest cases/1.gtest"] {
+    for other in [
+        "check",
+        "run --device llvmpipe",
+        "run --device cpu --filter nothing",
+        "run --device cpu cases/0.gtest cases/1.gtest",
+    ] {
         suite.gtest(&format!("{other} --shard 2/3 --report other.json"));
         suite.gtest("merge shards/1.json other.json shards/3.json").refuses("shard 2/3 is missing for cpu");
     }

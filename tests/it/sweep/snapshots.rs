@@ -75,6 +75,10 @@ fn any_test_name_reads_back() {
     let suite = accepted(&names.map(|name| snapshot_only(name, 1)).concat());
     suite.run("").ends(0, "10 passed, 0 failed, 0 skipped");
     assert!(!suite.has(PENDING));
+    suite.write("cases/a.gtest", &snapshot_only("100%41 \u{2028}", 1));
+    suite.run("");
+    suite.gtest("review --accept").ends(0, "1 accepted, 0 rejected, 0 left");
+    suite.run("").ends(0, "1 passed, 0 failed, 0 skipped");
 }
 
 #[test]

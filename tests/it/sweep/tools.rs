@@ -91,6 +91,11 @@ fn watch_sees_the_save_that_mends_a_file_which_never_loaded() {
     assert!(running.wait_for("watching").contains("0 passed, 1 failed"));
     suite.write("shared/values.gtinc", "let wanted = 1\n");
     running.wait_for("1 passed, 0 failed");
+    running.wait_for("watching");
+    std::fs::remove_dir_all(suite.path("shared")).unwrap();
+    assert!(running.wait_for("watching").contains("cannot read"));
+    suite.write("shared/values.gtinc", "let wanted = 1\n");
+    running.wait_for("1 passed, 0 failed");
 }
 
 #[test]

@@ -140,7 +140,7 @@ fn a_compiler_that_ends_its_worker_ahead_of_its_turn_costs_only_its_own_case() {
         let text = if n == fatal { "shader fatal\nend\nexpect v0 = 0\n".to_owned() } else { passing("t", n) };
         suite.write(&format!("cases/{n:02}.gtest"), &text);
     }
-    let run = suite.run("--device llvmpipe --jobs 4 --worker-spacing 1000");
+    let run = suite.run("--device llvmpipe --jobs 4 --worker-spacing 1000000");
     run.ends(1, "69 passed, 1 failed, 0 skipped");
     assert_eq!(run.statuses()[fatal as usize], "crash");
 }
@@ -154,7 +154,9 @@ fn pipelines_that_were_compiled_ahead_serve_their_own_cases() {
     };
     let suite = Suite::new(&[]);
     (0..70).for_each(|n| suite.write(&format!("cases/{n:02}.gtest"), &case(n)));
-    suite.run("--device llvmpipe --jobs 4 --worker-spacing 1000").ends(1, "69 passed, 1 failed, 0 skipped");
+    suite
+        .run("--device llvmpipe --jobs 4 --worker-spacing 1000000")
+        .ends(1, "69 passed, 1 failed, 0 skipped");
 }
 
 #[test]
