@@ -12,14 +12,21 @@ use crate::diag::TextError;
 const MOST_INSTRUCTIONS: usize = 1_000_000;
 
 /// The instructions that a wave starting at `entry` may execute, by rising offset.
-pub fn instructions(image: &Image, entry: u32, options: Options) -> Result<Vec<Located>, TextError> {
+pub fn instructions(
+    image: &Image,
+    entry: u32,
+    options: Options,
+    can_run: &dyn Fn(&Located) -> bool,
+) -> Result<Vec<Located>, TextError> {
     let mut found = follow(image, entry, options)?;
     if found.values().any(Located::is_computed_jump) {
         // No call leads into another kernel, and leaving those out saves compiling them.
         let entries = image.kernels.iter().filter_map(|(name, _)| image.labels.get(name));
         let others = entries.filter_map(|&other| follow(image, other, options).ok());
         let others: BTreeMap<u32, Located> = others.filter(|_| image.kernels.len() > 1).flatten().collect();
-        for located in sweep(image, options).filter(|located| !others.contains_key(&located.offset)) {
+        for located in
+            sweep(image, options, can_run).into_iter().filter(|located| !others.contains_key(&located.offset))
+        {
             found.entry(located.offset).or_insert(located);
             check_count(found.len())?;
         }
@@ -75,16 +82,26 @@ fn check_count(count: usize) -> Result<(), TextError> {
     Ok(())
 }
 
-/// Every instruction that could run, reading from the start and again from each line's start.
-fn sweep(image: &Image, options: Options) -> impl Iterator<Item = Located> {
-    let mut offset = image.text.start;
-    let steps = std::iter::from_fn(move || {
+/// Every instruction that a computed jump could go to. Assembly tells instructions from data. In machine
+/// code, any word may be one, if it can run.
+fn sweep(image: &Image, options: Options, can_run: &dyn Fn(&Located) -> bool) -> Vec<Located> {
+    let is_assembly = !image.lines.is_empty();
+    let mut waiting = if is_assembly { image.written.clone() } else { vec![image.text.start] };
+    let (mut seen, mut found) = (BTreeSet::new(), Vec::new());
+    while let Some(offset) = waiting.pop().filter(|_| found.len() <= MOST_INSTRUCTIONS) {
+        if !image.text.contains(&offset) || !seen.insert(offset) {
+            continue;
+        }
         let located = runnable_at(image, offset, options).ok();
-        let (start, next) = (offset, located.as_ref().map_or(offset + 4, Located::next));
-        offset = image.next_line_start(start).map_or(next, |line| line.next_multiple_of(4).min(next));
-        (start < image.text.end).then_some(located)
-    });
-    steps.flatten()
+        if is_assembly {
+            waiting.extend(located.iter().flat_map(Located::successors));
+            found.extend(located);
+        } else {
+            waiting.push(located.as_ref().map_or(offset + 4, Located::next));
+            found.extend(located.filter(can_run));
+        }
+    }
+    found
 }
 
 fn runnable_at(image: &Image, offset: u32, options: Options) -> Result<Located, TextError> {

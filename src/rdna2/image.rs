@@ -16,6 +16,8 @@ pub struct Image {
     pub text: Range<u32>,
     /// By rising offset, where each line of assembly put its bytes. Empty for machine code.
     pub lines: Vec<(u32, Range<usize>)>,
+    /// The offsets of the instructions that assembly has by their mnemonics.
+    pub written: Vec<u32>,
     pub labels: HashMap<String, u32>,
     pub kernels: Vec<(String, RawDescriptor)>,
     pub metadata: Option<Metadata>,
@@ -43,16 +45,9 @@ impl Image {
 
     /// The line that made the byte at this offset.
     pub fn line_at(&self, offset: u32) -> Option<Range<usize>> {
-        self.lines[..self.lines_up_to(offset)].last().map(|(_, range)| range.clone())
-    }
-
-    /// The offset at which the first line after this offset starts.
-    pub fn next_line_start(&self, offset: u32) -> Option<u32> {
-        self.lines.get(self.lines_up_to(offset)).map(|&(start, _)| start)
-    }
-
-    fn lines_up_to(&self, offset: u32) -> usize {
-        self.lines.partition_point(|&(start, _)| start <= offset)
+        self.lines[..self.lines.partition_point(|&(start, _)| start <= offset)]
+            .last()
+            .map(|(_, range)| range.clone())
     }
 }
 

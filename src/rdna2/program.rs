@@ -7,7 +7,7 @@ use std::ops::{Range, RangeInclusive};
 use super::image::Image;
 use super::isa::{Instruction, Target, Type};
 use super::kernel::{self, Kernel};
-use super::{asm, flow, waitcnt};
+use super::{asm, flow, lower, waitcnt};
 use crate::diag::TextError;
 
 /// Where a program's `code` lies in its own address space, to be read but not written.
@@ -151,9 +151,11 @@ impl Program {
         let (image, target) = read(artefact, request)?;
         let (entry, kernel) = kernel::choose(&image, request)?;
         let wave = kernel.as_ref().map(|kernel| kernel.wave).or(request.wave).unwrap_or(DEFAULT_WAVE);
-        let instructions = flow::instructions(&image, entry, Options { target, wave })?;
-        let (code, end) = (image.code, image.text.end);
-        Ok(Program { target, wave, code, address: CODE_ADDRESS, entry, end, instructions, kernel })
+        let (code, end, instructions) = (Vec::new(), image.text.end, Vec::new());
+        let bare = Program { target, wave, code, address: CODE_ADDRESS, entry, end, instructions, kernel };
+        let can_run = |located: &Located| lower::accepts(&bare, located);
+        let instructions = flow::instructions(&image, entry, Options { target, wave }, &can_run)?;
+        Ok(Program { code: image.code, instructions, ..bare })
     }
 
     /// The index in `instructions` of the one at this offset.

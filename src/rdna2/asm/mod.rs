@@ -106,7 +106,7 @@ impl Assembler<'_> {
             return Err(word.error("an instruction must start at a multiple of 4 bytes").with_help(help));
         }
         let bytes: Vec<u8> = code::encode(&instruction).into_iter().flat_map(u32::to_le_bytes).collect();
-        self.sections.emit(&bytes, 1, line)?;
+        self.sections.emit_instruction(&bytes, line)?;
         if let Some(fixup) = fixup {
             let back = if fixup.field == Field::Branch { bytes.len() } else { 4 };
             self.sections.defer(fixup, back, line);

@@ -43,6 +43,7 @@ struct Section {
     bytes: Vec<u8>,
     /// The offset at which each line's bytes start.
     lines: Vec<(usize, Range<usize>)>,
+    instructions: Vec<usize>,
 }
 
 /// A value that is stored once every label is known.
@@ -78,7 +79,14 @@ impl Sections {
     pub fn switch(&mut self, name: &str, contents: Contents) {
         self.current = self.all.iter().position(|section| section.name == name).unwrap_or_else(|| {
             let name = name.to_owned();
-            self.all.push(Section { name, contents, alignment: 4, bytes: Vec::new(), lines: Vec::new() });
+            self.all.push(Section {
+                name,
+                contents,
+                alignment: 4,
+                bytes: Vec::new(),
+                lines: Vec::new(),
+                instructions: Vec::new(),
+            });
             self.all.len() - 1
         });
     }
@@ -107,6 +115,12 @@ impl Sections {
         Ok(())
     }
 
+    pub fn emit_instruction(&mut self, bytes: &[u8], line: &Block) -> Outcome<()> {
+        let section = &mut self.all[self.current];
+        section.instructions.push(section.bytes.len());
+        self.emit(bytes, 1, line)
+    }
+
     /// How many bytes are missing to the next multiple of `alignment`, which the section then keeps.
     pub fn gap_to(&mut self, alignment: usize) -> usize {
         let section = &mut self.all[self.current];
@@ -131,6 +145,9 @@ impl Sections {
                 image.append(&section.bytes, alignment).map_err(|message| TextError::new(message, None))?;
             if section.contents == Contents::Code {
                 image.text.end = image.code.len() as u32;
+                image
+                    .written
+                    .extend(section.instructions.iter().map(|offset| (starts[index] + offset) as u32));
                 let lines = section.lines.into_iter();
                 image.lines.extend(lines.map(|(offset, range)| ((starts[index] + offset) as u32, range)));
             }

@@ -62,6 +62,12 @@ pub fn check(program: &Program) -> Result<Needs<'_>, TextError> {
     Ok(Needs { lds: first_access(LDS_APERTURE), scratch: first_access(SCRATCH_APERTURE) })
 }
 
+/// Whether the instruction could run as a part of the program.
+pub fn accepts(program: &Program, located: &Located) -> bool {
+    let plan = Plan { program, mode: Some(Mode::default().bits()), starts: Vec::new() };
+    plan.lower_run(&Wave::new(program, plan.mode, located), std::slice::from_ref(located)).is_ok()
+}
+
 pub fn lower(program: &Program, mode: Mode, grain: Grain) -> Result<Lowered, TextError> {
     let mut plan = Plan::new(program, mode, grain);
     // Lowering can find a new start of a block or a write to MODE. Each is found only once.

@@ -8,7 +8,7 @@ use crate::rdna2::isa::Encoding::{Sop1, Vop1, Vop2, Vop3};
 use crate::rdna2::isa::{Instruction, Op, Operand, Traits, Type, op, sig};
 use crate::rdna2::lower::Wave;
 use crate::rdna2::lower::alu::{Fetch, Frame};
-use crate::rdna2::lower::variables::M0;
+use crate::rdna2::lower::variables::{M0, SCALAR_COUNT};
 
 #[rustfmt::skip]
 pub fn rows() -> Vec<Op> {
@@ -121,11 +121,14 @@ fn move_scalar(relative: Relative) -> Meaning {
         let [source_offset, result_offset] = relative.offsets(w);
         let (source, result) = (instruction.sources[0].operand, instruction.results[0]);
         let ty = instruction.op.signature.sources[0].ty;
+        let is_numbered =
+            |operand: Operand| matches!(operand, Operand::Scalar(number) if u32::from(number) < SCALAR_COUNT);
+        if source_offset.is_some() && !is_numbered(source) || result_offset.is_some() && !is_numbered(result)
+        {
+            return Err("`m0` can only be added to the number of one of s0 to s105".into());
+        }
         let words = match source_offset {
             None => w.read_words(source, ty)?,
-            Some(_) if !matches!(source, Operand::Scalar(_)) => {
-                return Err("`m0` can only be added to a register's number".into());
-            }
             Some(offset) => (0..ty.registers(w.size()).into())
                 .map(|word| w.sgpr_indexed(indexed(w, source, offset, word)))
                 .collect(),

@@ -1,6 +1,7 @@
 //! Decides how each register gets its value, and finds the wrapper registers of its own.
 
 use std::collections::BTreeSet;
+use std::iter::repeat;
 use std::sync::Arc;
 
 use super::{FIRST_GROUP_ID, USER_DESCRIPTOR};
@@ -8,7 +9,7 @@ use crate::machine::{Cpu, Machine};
 use crate::memory::POISON_WORD;
 use crate::rdna2::Program;
 use crate::rdna2::isa::Operand;
-use crate::rdna2::launch::{Finished, Launch, Register, Stop};
+use crate::rdna2::launch::{Finished, Grid, Launch, Register, Registers, Stop};
 use crate::rdna2::lower::variables::SCALAR_COUNT;
 
 /// `v0` to `v2` arrive with the thread's coordinates.
@@ -119,6 +120,8 @@ impl Plan {
         program: &Arc<Program>,
         launch: &Launch,
     ) -> Result<Option<u8>, Stop> {
+        let (grid, registers) = with_idle_lanes(launch);
+        let launch = &Launch { grid, registers: &registers, ..launch.clone() };
         let mut unset: Vec<u8> = candidates.to_vec();
         unset.retain(|&number| !self.loaded.contains(&Register::Vector(number)));
         let plain = match Cpu.run(program, launch) {
@@ -139,6 +142,20 @@ impl Plan {
         };
         Ok(unset.iter().copied().rev().step_by(unset.len().div_ceil(MOST_TRIES).max(1)).find(is_unreached))
     }
+}
+
+/// The same launch with whole waves, so that the reference also shows the lanes that start switched off.
+fn with_idle_lanes(launch: &Launch) -> (Grid, Registers) {
+    let (launched, all) =
+        (launch.grid.lanes_per_group(), launch.grid.waves_per_group() * launch.grid.wave as usize);
+    let mut registers = launch.registers.clone();
+    for (_, words) in registers.iter_mut().filter(|(register, _)| register.is_vector()) {
+        let padded = words
+            .chunks(launched)
+            .flat_map(|group| group.iter().copied().chain(repeat(POISON_WORD)).take(all));
+        *words = padded.collect();
+    }
+    (Grid { threads: [all as u32, 1, 1], ..launch.grid }, registers)
 }
 
 /// The value that it starts with in every lane, also in those that are not launched.
