@@ -10,8 +10,11 @@ thread_local! {
 
 /// Also returns each path that `work` looked for on this thread, whether or not it is there.
 pub fn recording<T>(work: impl FnOnce() -> T) -> (T, BTreeSet<PathBuf>) {
-    NAMED.set(Some(BTreeSet::new()));
-    (work(), NAMED.take().unwrap_or_default())
+    let outer = NAMED.replace(Some(BTreeSet::new()));
+    let result = work();
+    let named = NAMED.replace(outer).unwrap_or_default();
+    named.iter().for_each(|path| note(path));
+    (result, named)
 }
 
 pub fn note(path: &Path) {

@@ -97,7 +97,6 @@ fn serve() -> io::Result<()> {
         }?;
     }
     worker.finish_compiling();
-
     Ok(())
 }
 
@@ -133,6 +132,7 @@ struct OpenFile {
     path: PathBuf,
     environment: Arc<Environment>,
     contents: CaseFile,
+    used: BTreeSet<PathBuf>,
 }
 
 impl Worker {
@@ -144,6 +144,7 @@ impl Worker {
 
     fn open(&mut self, path: &Path) -> Result<Arc<OpenFile>, Diagnostic> {
         if let Some(file) = self.files.iter().rfind(|file| file.path.as_os_str() == path.as_os_str()) {
+            file.used.iter().for_each(|path| inputs::note(path));
             return Ok(Arc::clone(file));
         }
         let kept_cases = |files: &VecDeque<Arc<OpenFile>>| {
@@ -155,11 +156,8 @@ impl Worker {
             self.files.pop_front();
         }
         let environment = self.environment(root_of(&absolute(path)))?;
-        let file = Arc::new(OpenFile {
-            path: path.to_owned(),
-            contents: case::load(path, &environment)?,
-            environment,
-        });
+        let (contents, used) = inputs::recording(|| case::load(path, &environment));
+        let file = Arc::new(OpenFile { path: path.to_owned(), contents: contents?, environment, used });
         self.files.push_back(Arc::clone(&file));
         Ok(file)
     }

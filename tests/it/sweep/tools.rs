@@ -99,6 +99,18 @@ fn watch_sees_the_save_that_mends_a_file_which_never_loaded() {
 }
 
 #[test]
+fn watch_knows_what_a_file_uses_that_was_opened_ahead_of_its_turn() {
+    let user = format!("use \"values.gtinc\"\n{}", test("t", 1, "expect v1 = wanted"));
+    let suite = Suite::new(&[("cases/z.gtest", &user), ("cases/values.gtinc", "let wanted = 1\n")]);
+    (0..40).for_each(|n| suite.write(&format!("cases/{n}.gtest"), &passing("t", 1)));
+    let mut running =
+        Running::start(&mut suite.run_command("--watch --device llvmpipe --jobs 4 --worker-spacing 1000000"));
+    assert!(running.wait_for("watching").contains("41 passed, 0 failed"));
+    suite.write("cases/values.gtinc", "let wanted = 2\n");
+    running.wait_for("0 passed, 1 failed");
+}
+
+#[test]
 fn bash_completes_an_option() {
     let suite = Suite::new(&[]);
     suite.write("gtest.bash", &suite.gtest("completions bash").stdout);
