@@ -253,6 +253,8 @@ pub enum DeviceOp {
 /// The push constants of a generated shader, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Parameter {
+    /// A 0 that the driver's compiler cannot see.
+    Zero,
     /// Lanes in the state buffer: the distance from one variable to the next.
     Stride,
     /// Loop rounds after which a wave stops, to go on in a later dispatch.

@@ -60,6 +60,7 @@ impl<'a> Turns<'a> {
     fn parameters(&self, batch: &Batch, fuel: usize) -> [u32; Parameter::COUNT] {
         let mut words = [0; Parameter::COUNT];
         for (parameter, value) in [
+            (Parameter::Zero, 0),
             (Parameter::Stride, batch.stride()),
             (Parameter::Fuel, fuel),
             (Parameter::RegionRows, self.layout.table_rows()),

@@ -41,7 +41,7 @@ impl Emitter<'_> {
             Op::Select if self.are_bits(&arguments[1..]) => {
                 return Emitted::Bit(m.bit(Spirv::Select, [0, 1, 2].map(|index| self.bit(arguments[index]))));
             }
-            Op::Select => m.word(Spirv::Select, [self.bit(arguments[0]), word(1), word(2)]),
+            Op::Select => self.select(self.bit(arguments[0]), [arguments[1], arguments[2]]),
             Op::Result(index) => m.part(word(0), index as u32),
             Op::Lane => m.lane,
             Op::Exchange(combine) => self.exchange(combine, [0, 1, 2].map(word)),
@@ -62,10 +62,20 @@ impl Emitter<'_> {
             Value::Constant(word) => m.constant(word),
             Value::Node(index) => match self.values[index as usize] {
                 Emitted::Word(id) | Emitted::Composite(id) => id,
-                Emitted::Bit(bit) => m.word(Spirv::Select, [bit, m.constant(1), m.constant(0)]),
+                Emitted::Bit(bit) => self.select(bit, [1, 0].map(Value::Constant)),
                 Emitted::Nothing => unreachable!("an effect has no value"),
             },
         }
+    }
+
+    /// Mesa 22.3 takes a choice between the bits of ±1.0 and ±0.0 for a bool made a float, and loses
+    /// the zero's sign. It also folds other choices into that one, so none may show it two constants.
+    fn select(&self, condition: Id, choices: [Value; 2]) -> Id {
+        let m = self.m;
+        let mut words = choices.map(|choice| self.word(choice));
+        let hidden = usize::from(choices[1].constant().is_some());
+        words[hidden] = m.word(Spirv::BitwiseOr, [words[hidden], m.parameter(Parameter::Zero)]);
+        m.word(Spirv::Select, [condition, words[0], words[1]])
     }
 
     fn bit(&self, value: Value) -> Id {
