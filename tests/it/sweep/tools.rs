@@ -99,6 +99,21 @@ fn watch_sees_the_save_that_mends_a_file_which_never_loaded() {
 }
 
 #[test]
+fn watch_sees_a_header_that_a_shaders_header_includes() {
+    let case = "buffer b: u32[1]\nshader glsl\n#version 450\n#include \"a.h\"\n\
+                layout(binding = 0) buffer B { uint b; };\nvoid main() { b = N; }\nend\nexpect b[0] = 3\n";
+    let suite = Suite::new(&[
+        ("cases/a.gtest", case),
+        ("cases/a.h", "#include \"b.h\"\n"),
+        ("cases/b.h", "#define N 3\n"),
+    ]);
+    let mut running = Running::start(&mut suite.run_command("--watch --device llvmpipe"));
+    assert!(running.wait_for("watching").contains("1 passed, 0 failed"));
+    suite.write("cases/b.h", "#define N 4\n");
+    running.wait_for("0 passed, 1 failed");
+}
+
+#[test]
 fn watch_knows_what_a_file_uses_that_was_opened_ahead_of_its_turn() {
     let user = format!("use \"values.gtinc\"\n{}", test("t", 1, "expect v1 = wanted"));
     let suite = Suite::new(&[("cases/z.gtest", &user), ("cases/values.gtinc", "let wanted = 1\n")]);
