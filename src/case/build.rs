@@ -272,7 +272,6 @@ impl Builder<'_> {
         {
             return Err(span.error("registers belong to `shader rdna2`"));
         }
-
         let Some(Step::Dispatch(dispatch)) = self.case.steps.last_mut() else {
             unreachable!("a check follows its dispatch")
         };
@@ -296,7 +295,6 @@ impl Builder<'_> {
             }
             self.check_everything_used()?;
         }
-
         Ok(Case { buffers: self.declarations.scope.buffers, ..self.case })
     }
 }

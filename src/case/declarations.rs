@@ -2,7 +2,6 @@
 //! the building of a case go through here.
 
 use std::collections::{BTreeMap, BTreeSet};
-
 use std::sync::Arc;
 use std::time::Instant;
 

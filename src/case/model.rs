@@ -1,7 +1,6 @@
 //! A built case: steps in which every name, type and size has been resolved.
 
 use std::ops::Range;
-
 use std::sync::Arc;
 
 use super::ShaderText;

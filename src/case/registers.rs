@@ -98,7 +98,6 @@ impl Builder<'_> {
         let reads = compiler.graph.loads(&terms).map(|(memory, _)| memory).collect();
         let selection = selection.as_ref().map(|condition| &condition.span);
         let store = Store::new(&mut compiler, writes, &statement.span, selection, false)?;
-
         self.registers.reads_sizes_or_modes |= compiler.reads.named_size || compiler.reads.mode;
         self.case.steps.push(Step::Store(store));
 

@@ -87,7 +87,6 @@ fn expand(compiler: &mut Compiler, statement: &ast::Shader) -> Compiled<ShaderTe
         ast::ShaderBody::Inline(template) => shader.fill(compiler, template)?,
         ast::ShaderBody::File(name) => {
             let path = name.span.source.beside(&compiler.text(name)?);
-
             if path
                 .extension()
                 .is_some_and(|own| BINARY_ENDINGS.iter().any(|ending| own.eq_ignore_ascii_case(ending)))

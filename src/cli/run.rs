@@ -11,7 +11,6 @@ use super::selection::Selection;
 use super::{UNUSABLE, summary, watch};
 use crate::diag::Diagnostic;
 use crate::report::Report;
-
 use crate::sweep::snapshot::{self, Mode, Policy, Tally};
 use crate::sweep::{self, Options, SuiteFile, Target, Task, last_failed};
 use crate::vulkan;
@@ -76,7 +75,6 @@ pub struct Args {
 /// How a pass over some files ended.
 pub struct Pass {
     pub status: ExitCode,
-
     /// For each file, the others that it read.
     pub files_read: Vec<BTreeSet<PathBuf>>,
 }

@@ -17,7 +17,10 @@ pub fn overrides(text: &str) -> Result<BTreeMap<u32, Scalar>, TextError> {
     if !text.contains("override") {
         return Ok(BTreeMap::new());
     }
-    let module = parse(text)?;
+    parse(text).map(|module| override_types(&module))
+}
+
+fn override_types(module: &naga::Module) -> BTreeMap<u32, Scalar> {
     let typed = |(_, constant): (_, &naga::Override)| {
         let naga::Scalar { kind, width } = module.types[constant.ty].inner.scalar()?;
         let bits = u32::from(width) * 8;
@@ -28,7 +31,7 @@ pub fn overrides(text: &str) -> Result<BTreeMap<u32, Scalar>, TextError> {
         };
         Some((constant.id?.into(), scalar))
     };
-    Ok(module.overrides.iter().filter_map(typed).collect())
+    module.overrides.iter().filter_map(typed).collect()
 }
 
 /// The module's bytes, with these little-endian values for overrides and the defaults for the rest.
@@ -50,7 +53,7 @@ pub fn compile(
             )
         })?;
     let given = |(id, scalar): (u32, Scalar)| Some((id.to_string(), number(scalar, values.get(&id)?)));
-    let constants = overrides(text)?.into_iter().filter_map(given).collect();
+    let constants = override_types(&module).into_iter().filter_map(given).collect();
     // Reflection explains a name that is not there.
     let entry = module
         .entry_points

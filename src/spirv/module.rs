@@ -3,7 +3,6 @@
 //! The words are never altered: a specialization travels beside them.
 
 use std::collections::{BTreeMap, BTreeSet};
-
 use std::sync::Arc;
 
 use super::bindings::{Culprit, Misfit};
@@ -88,7 +87,6 @@ impl Module {
         }
         let mut module = reflect(Arc::clone(&self.words), Some(&self.entry), values.clone())?;
         module.needs.features.extend(self.needs.features.iter().cloned());
-
         Ok(Arc::new(module))
     }
 

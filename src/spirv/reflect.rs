@@ -55,7 +55,6 @@ pub fn reflect(
         shared_bytes: shared_bytes(of_class(StorageClass::Workgroup), &declarations),
         needs: Needs { declared: all.iter().filter_map(declared_name).collect(), features },
         has_loop: code.iter().any(|instruction| instruction.op == Op::LoopMerge),
-
         spec_constants: declarations.spec_constants,
         words: Arc::clone(&words),
     })

@@ -238,7 +238,6 @@ impl Worker {
         };
         let may_share_pipeline =
             self.executor.as_ref().is_some_and(|executor| executor.may_share_pipeline(&case));
-
         self.slots.push(outcome.is_none().then_some(Slot { case, dump }));
         Built { outcome, may_share_pipeline, files_read }
     }

@@ -19,7 +19,6 @@ mod value;
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
-
 use std::time::Instant;
 
 use super::eval::in_time;

@@ -21,11 +21,16 @@ pub type Proposals = IndexMap<String, Option<Entry>>;
 
 pub fn read(location: &Location, stored: &Entries) -> Result<Proposals, Diagnostic> {
     let Some(proposed) = file::read(&location.pending())? else { return Ok(Proposals::new()) };
+    proposals(location, stored, &proposed)
+}
+
+/// `proposed` is all the entries of the pending file.
+fn proposals(location: &Location, stored: &Entries, proposed: &Entries) -> Result<Proposals, Diagnostic> {
     let source = Source::read(&location.pending())?;
     let list = source.text.lines().nth(1).and_then(|line| line.strip_prefix(CHANGED));
     let listed =
         list.and_then(|list| serde_json::from_str(&percent_decode_str(list).decode_utf8_lossy()).ok());
-    let names: Vec<String> = listed.unwrap_or_else(|| changed(stored, &proposed).cloned().collect());
+    let names: Vec<String> = listed.unwrap_or_else(|| changed(stored, proposed).cloned().collect());
     Ok(names.into_iter().map(|name| (name.clone(), proposed.get(&name).cloned())).collect())
 }
 
@@ -57,27 +62,31 @@ fn changed<'a>(stored: &'a Entries, proposed: &'a Entries) -> impl Iterator<Item
     proposed.keys().filter(|name| stored.get(*name) != proposed.get(*name)).chain(dropped)
 }
 
+/// Each entry is shown whole, so that no changed row lacks its case's name.
+fn diff(stored: &Entries, proposed: &Entries) -> String {
+    let text = |entries: &Entries, name: &String| {
+        entries.get(name).map(|entry| yaml::to_text(&IndexMap::from([(name, entry)]))).unwrap_or_default()
+    };
+    changed(stored, proposed)
+        .flat_map(|name| file::diff(&text(stored, name), &text(proposed, name), usize::MAX / 4))
+        .map(|line| line + "\n")
+        .collect()
+}
+
 impl Location {
     /// What accepting the pending snapshot would change, as a unified diff.
     pub fn pending_change(&self) -> Result<String, Diagnostic> {
         let (stored, proposed) = self.before_and_after()?;
-        let text = |entries: &Entries, name: &String| {
-            entries.get(name).map(|entry| yaml::to_text(&IndexMap::from([(name, entry)]))).unwrap_or_default()
-        };
-        // Each entry is shown whole, so that no changed row lacks its case's name.
-        Ok(changed(&stored, &proposed)
-            .flat_map(|name| file::diff(&text(&stored, name), &text(&proposed, name), usize::MAX / 4))
-            .map(|line| line + "\n")
-            .collect())
+        Ok(diff(&stored, &proposed))
     }
 
     /// `seen` is the change that a person agreed to. A sweep may have altered it since.
     pub fn accept_pending(&self, seen: Option<&str>) -> Result<(), Diagnostic> {
         let _lock = self.lock()?;
-        if seen.is_some() && seen != Some(&self.pending_change()?) {
+        let (stored, proposed) = self.before_and_after()?;
+        if seen.is_some_and(|seen| seen != diff(&stored, &proposed)) {
             return Err(Diagnostic::new(format!("{} changed during the review", self.pending().display())));
         }
-        let (_, proposed) = self.before_and_after()?;
         file::store(&self.stored, &file::source_of(&self.pending())?, &proposed)?;
         file::remove(&self.pending())
     }
@@ -89,8 +98,9 @@ impl Location {
 
     fn before_and_after(&self) -> Result<(Entries, Entries), Diagnostic> {
         let stored = file::read(&self.stored)?.unwrap_or_default();
-        let order: Vec<String> = file::read(&self.pending())?.unwrap_or_default().into_keys().collect();
-        let proposed = apply(stored.clone(), read(self, &stored)?);
+        let Some(pending) = file::read(&self.pending())? else { return Ok((stored.clone(), stored)) };
+        let proposed = apply(stored.clone(), proposals(self, &stored, &pending)?);
+        let order: Vec<String> = pending.into_keys().collect();
         Ok((stored, super::in_file_order(proposed, &order, false)))
     }
 }
