@@ -10,10 +10,11 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
+use crate::base::diag::{Diagnostic, Source};
+use crate::base::yaml;
 use crate::case::Environment;
 use crate::check::Status;
-use crate::diag::{Diagnostic, Source};
-use crate::{shader, yaml};
+use crate::shader;
 
 pub const FILE_NAME: &str = "gtest.yaml";
 

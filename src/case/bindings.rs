@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::build::Builder;
 use super::images::texels;
-use crate::diag::{Diagnostic, Span};
+use crate::base::diag::{Diagnostic, Span};
 use crate::formula::compile::{Compiled, Value};
 use crate::formula::{Memory, Type};
 use crate::spirv::{Bindings, Bound, Culprit, Format, Misfit, Module, Slot};

@@ -9,12 +9,13 @@ use super::declarations::Declarations;
 use super::dispatch::Running;
 use super::registers::RegisterStatements;
 use super::{Case, CasePlan, Check, Environment, MAX_STATEMENTS, Step, expectation};
-use crate::diag::{Span, suggest};
+use crate::backend::vulkan::driver;
+use crate::base::diag::{Span, suggest};
+use crate::base::stack;
 use crate::formula::compile::{Binding, Compiled, Compiler, Purpose};
 use crate::formula::eval::in_time;
 use crate::formula::{Memory, Term};
 use crate::syntax::ast::{Expr, Name, Rounds, Statement, StatementKind};
-use crate::{stack, vulkan};
 
 pub struct Builder<'a> {
     plan: &'a CasePlan,
@@ -151,13 +152,13 @@ impl Builder<'_> {
     }
 
     fn require(&mut self, names: &[Name], condition: Option<&Expr>) -> Compiled<()> {
-        if let Some(unknown) = names.iter().find(|name| vulkan::known_names().all(|known| known != name.text))
+        if let Some(unknown) = names.iter().find(|name| driver::known_names().all(|known| known != name.text))
         {
             let message = format!("`{}` is not a Vulkan feature or extension", unknown.text);
             return Err(unknown
                 .span
                 .error(message)
-                .with_suggestion(suggest(&unknown.text, vulkan::known_names())));
+                .with_suggestion(suggest(&unknown.text, driver::known_names())));
         }
         if self.applies(condition)? {
             self.case.requirements.extend(names.iter().map(|name| name.text.clone()));

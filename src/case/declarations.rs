@@ -8,13 +8,14 @@ use std::time::Instant;
 use super::matrix::{Choice, Surroundings};
 use super::shader_text::{self, Shader};
 use super::{Environment, Test, kernel};
-use crate::diag::Span;
+use crate::amd::Target;
+use crate::amd::launch::Mode;
+use crate::base::diag::Span;
+use crate::exec::{FIRST_BUFFER_ADDRESS, Grid};
 use crate::formula::compile::{
     Binding, BufferDeclaration, Compiled, Compiler, Purpose, Scope, SizeSet, Sizes, Value,
 };
 use crate::formula::{Term, Type};
-use crate::rdna2::Target;
-use crate::rdna2::launch::{FIRST_BUFFER_ADDRESS, Grid, Mode};
 use crate::syntax::ast::{self, Definition, Expr, ExprKind, Name, Setting, Statement, StatementKind};
 
 pub const MAX_LANES: u64 = 1 << 26;

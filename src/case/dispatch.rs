@@ -7,13 +7,13 @@ use super::build::Builder;
 use super::declarations::check_lanes;
 use super::shader_text::{Shader, ShaderKind};
 use super::{Dispatch, Launch, ModuleRun, Rdna2Run, Step};
-use crate::diag::Span;
+use crate::amd::{self, Program, Target, lower};
+use crate::backend::vulkan::driver::Subgroup;
+use crate::base::diag::Span;
 use crate::formula::Type;
 use crate::formula::compile::{Compiled, RegisterTypes};
-use crate::rdna2::{self, Program, Target, lower};
 use crate::spirv::Module;
 use crate::syntax::ast;
-use crate::vulkan::Subgroup;
 
 pub const MAX_RDNA2_THREADS: usize = 1024;
 
@@ -195,10 +195,10 @@ impl Builder<'_> {
 
 fn assemble(shader: &Shader, target: Target, wave: u32) -> Compiled<Assembled> {
     let text = &shader.text;
-    let request = rdna2::Request { target, wave: Some(wave), entry: text.entry.as_deref() };
+    let request = amd::Request { target, wave: Some(wave), entry: text.entry.as_deref() };
     let program = match shader.kernel.clone().filter(|program| program.wave == wave) {
         Some(program) => program,
-        None => Arc::new(rdna2::load(text.artefact(), request).map_err(|error| text.locate(error))?),
+        None => Arc::new(amd::load(text.artefact(), request).map_err(|error| text.locate(error))?),
     };
     let needs = lower::check(&program).map_err(|error| text.locate(error))?;
     let [lds, scratch] =

@@ -3,7 +3,7 @@
 
 use super::place::{self, Formula, Part, Place, Target};
 use super::{Check, CheckKind, Comparison, Formulas};
-use crate::diag::{Diagnostic, Span};
+use crate::base::diag::{Diagnostic, Span};
 use crate::formula::compile::{Compiled, Compiler, Value};
 use crate::formula::{Axis, Domain, Fold, Function, Kind, Op, Term, Ty, Type};
 use crate::syntax::ast::{Expectation, Expr, Unit};

@@ -1,7 +1,7 @@
 //! The `image` and `sampler` statements. An image is a buffer whose scalars make texels of a format.
 
 use super::build::Builder;
-use crate::diag::{Diagnostic, Span, suggest};
+use crate::base::diag::{Diagnostic, Span, suggest};
 use crate::formula::compile::{Compiled, Compiler, Value};
 use crate::formula::{Ty, Type};
 use crate::num::ScalarType;

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use super::ShaderText;
 use super::build::Builder;
 use super::declarations::Declarations;
+use crate::amd::kernel::Kernel;
+use crate::amd::launch::Mode;
+use crate::amd::{self, Program, Request, Target};
 use crate::formula::Type;
 use crate::formula::compile::Compiled;
-use crate::rdna2::kernel::Kernel;
-use crate::rdna2::launch::Mode;
-use crate::rdna2::{self, Program, Request, Target};
 use crate::syntax::ast::{self, ShaderBody};
 
 /// Whether the statement has to be read to know the sizes.
@@ -19,7 +19,7 @@ pub fn may_be_kernel(shader: &ast::Shader) -> bool {
     Target::from_name(&shader.language.text).is_some()
         && match &shader.body {
             ShaderBody::File(_) => true,
-            ShaderBody::Inline(template) => rdna2::Artefact::Text(template.text.text()).may_hold_kernel(),
+            ShaderBody::Inline(template) => amd::Artefact::Text(template.text.text()).may_hold_kernel(),
         }
 }
 
@@ -29,7 +29,7 @@ pub fn load(text: &ShaderText, target: Target) -> Compiled<Option<Arc<Program>>>
         return Ok(None);
     }
     let request = Request { target, wave: None, entry: text.entry.as_deref() };
-    let program = rdna2::load(text.artefact(), request).map_err(|error| text.locate(error))?;
+    let program = amd::load(text.artefact(), request).map_err(|error| text.locate(error))?;
     Ok(program.kernel.is_some().then(|| Arc::new(program)))
 }
 

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{CaseFile, Environment, MAX_STATEMENTS, Test, matrix};
-use crate::diag::{Diagnostic, Source, Span};
-use crate::stack;
+use crate::base::diag::{Diagnostic, Source, Span};
+use crate::base::stack;
 use crate::syntax::ast::{Statement, StatementKind};
 use crate::syntax::{self, MAX_NESTING};
 

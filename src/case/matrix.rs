@@ -6,11 +6,12 @@ use std::time::Instant;
 use super::declarations::Declarations;
 use super::labels::{self, Cell};
 use super::{CasePlan, Environment, MAX_CASES, Test};
-use crate::diag::{Diagnostic, Span};
+use crate::amd::launch::Mode;
+use crate::base::diag::{Diagnostic, Span};
+use crate::base::stack;
+use crate::exec::Grid;
 use crate::formula::Term;
 use crate::formula::compile::{Binding, Compiled, Compiler, Purpose, Scope, SizeSet, Value};
-use crate::rdna2::launch::{Grid, Mode};
-use crate::stack;
 use crate::syntax::ast::{Expr, ExprKind, Generator, Name, Sequence, Statement, StatementKind};
 use crate::syntax::{MAX_NESTING, too_deep};
 

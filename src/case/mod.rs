@@ -24,7 +24,7 @@ mod store;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::diag::{Diagnostic, Span};
+use crate::base::diag::{Diagnostic, Span};
 use crate::formula::compile::Probe;
 use crate::shader;
 use crate::syntax::ast::Statement;

@@ -4,14 +4,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::ShaderText;
-use crate::diag::{Diagnostic, Span};
+use crate::amd::Program;
+use crate::amd::launch::Mode;
+use crate::backend::vulkan::driver::{DeviceInfo, Subgroup};
+use crate::base::diag::{Diagnostic, Span};
+use crate::exec::Grid;
 use crate::formula::compile::BufferDeclaration;
 use crate::formula::{Domain, Graph, Memory, Term};
 use crate::num::Float;
-use crate::rdna2::Program;
-use crate::rdna2::launch::{Grid, Mode};
 use crate::spirv::{Bindings, Module};
-use crate::vulkan::{DeviceInfo, Subgroup};
 
 pub struct Case {
     pub span: Span,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::shape;
-use crate::diag::{Diagnostic, Span};
+use crate::base::diag::{Diagnostic, Span};
 use crate::formula::compile::{Compiled, Compiler, RegisterRef, Value, View};
 use crate::formula::{Axis, Domain, Field, Fold, Memory, Op, Term, Ty, Type};
 use crate::num::ScalarType;

@@ -2,7 +2,7 @@
 
 use super::place::{Part, Place, WAVE_AXIS};
 use super::shape;
-use crate::diag::{Diagnostic, Span};
+use crate::base::diag::{Diagnostic, Span};
 use crate::formula::compile::{Compiled, Compiler, RegisterRef, SizeSet, Value};
 use crate::formula::{Axis, Memory, Op, Term, Ty, Type};
 use crate::num::ScalarType;

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use super::build::Builder;
 use super::place::{Formula, Place, Target};
 use super::{Step, Store, store};
-use crate::diag::Span;
+use crate::amd::launch::Mode;
+use crate::base::diag::Span;
+use crate::exec::Grid;
 use crate::formula::compile::{Binding, Compiled, Purpose, RegisterRef, RegisterTypes, SizeSet};
 use crate::formula::{Memory, Term, Ty};
 use crate::num::ScalarType;
-use crate::rdna2::launch::{Grid, Mode};
 use crate::syntax::ast::Assignment;
 
 #[derive(Default)]

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use super::build::Builder;
 use super::place::{self, Formula, Place};
 use super::{Step, Store, store};
-use crate::diag::{Span, suggest};
+use crate::amd::launch::Rounding;
+use crate::base::diag::{Span, suggest};
+use crate::base::memory::POISON;
 use crate::formula::compile::{Compiled, Compiler, Purpose, Value, View};
 use crate::formula::{Memory, Op, Term, Ty, Type, mix};
-use crate::memory::POISON;
 use crate::num::ScalarType;
-use crate::rdna2::launch::Rounding;
 use crate::syntax::ast::{Assignment, Buffer, Expr, ExprKind, Setting, Statement, StatementKind};
 
 const MAX_LDS: u32 = 65536;

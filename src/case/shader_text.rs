@@ -8,11 +8,11 @@ use std::sync::Arc;
 
 use super::declarations::Declarations;
 use super::kernel;
-use crate::diag::{Diagnostic, Source, Span, TextError, suggest};
+use crate::amd::{Artefact, Program, Target};
+use crate::base::diag::{Diagnostic, Source, Span, TextError, suggest};
 use crate::formula::compile::{Compiled, Compiler, Purpose, Value};
 use crate::formula::{Term, Ty, Type};
 use crate::num::ScalarType;
-use crate::rdna2::{Artefact, Program, Target};
 use crate::shader::{self, Code};
 use crate::spirv::{Module, Scalar};
 use crate::syntax::{self, ast};

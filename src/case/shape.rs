@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use crate::diag::{Span, suggest};
+use crate::base::diag::{Span, suggest};
 use crate::formula::compile::{Compiled, Compiler, Value, View};
 use crate::formula::{Memory, Op, Record, Term, Type};
 use crate::syntax::ast::Name;

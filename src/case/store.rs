@@ -2,7 +2,7 @@
 
 use super::place::{self, Formula, Part, Place};
 use super::{Formulas, Store, Write};
-use crate::diag::Span;
+use crate::base::diag::Span;
 use crate::formula::compile::{Compiled, Compiler};
 use crate::formula::{Fold, Op, Term, Ty};
 

@@ -6,10 +6,11 @@ use super::executor;
 use super::explain::{Failure, Wrong};
 use super::judge::Judge;
 use super::state::State;
+use crate::amd::launch::Register;
+use crate::backend::reference::trace::{Suspect, last_writer};
 use crate::case::Launch;
+use crate::exec::Grid;
 use crate::formula::Memory;
-use crate::machine::trace::{Suspect, last_writer};
-use crate::rdna2::launch::{Grid, Register};
 
 /// For all failures of a dispatch. A note that would take longer is left out.
 const TIME: Duration = Duration::from_secs(2);

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use npyz::{DType, Field, WriteOptions, WriterBuilder};
 
 use super::state::State;
+use crate::base::diag::Diagnostic;
 use crate::case::Case;
-use crate::diag::Diagnostic;
 use crate::formula::compile::RegisterRef;
 use crate::formula::{Memory, Record, Type};
 use crate::num::ScalarType;

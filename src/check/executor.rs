@@ -6,13 +6,16 @@ use std::time::Instant;
 
 use super::state::State;
 use super::{Ended, Status, ended};
+use crate::amd::kernel::Start;
+use crate::amd::launch;
+use crate::backend::reference::Cpu;
+use crate::backend::vulkan::amd::Vulkan;
+use crate::backend::vulkan::driver::{self, Device};
+use crate::backend::waves::Machine;
 use crate::case::{Case, Dispatch, Environment, Launch, ModuleRun, Rdna2Run};
+use crate::exec::{Region, Stop};
 use crate::formula::{Memory, Type};
-use crate::machine::{self, Machine};
 use crate::num::ScalarType;
-use crate::rdna2::kernel::Start;
-use crate::rdna2::launch::{self, Region, Stop};
-use crate::vulkan::{self, Device};
 
 pub struct Executor {
     machine: Box<dyn Machine>,
@@ -25,12 +28,12 @@ pub struct Executor {
 impl Executor {
     pub fn vulkan(device: Device) -> Executor {
         let device = Arc::new(device);
-        let machine = Box::new(machine::Vulkan::new(Arc::clone(&device)));
+        let machine = Box::new(Vulkan::new(Arc::clone(&device)));
         Executor { machine, driver: device.info.driver.clone(), device: Some(device), skips_modules: false }
     }
 
     pub fn cpu() -> Executor {
-        Executor::of_machine(Box::new(machine::Cpu), "cpu")
+        Executor::of_machine(Box::new(Cpu), "cpu")
     }
 
     /// One that runs `rdna2` alone.
@@ -139,7 +142,7 @@ impl Executor {
         let device = self.device().expect("the case was admitted");
         let address_holders: Vec<usize> =
             (0..memory.len()).filter(|&buffer| holds_u64(&case.buffers[buffer].ty)).collect();
-        let contents = device.dispatch(&vulkan::Dispatch {
+        let contents = device.dispatch(&driver::Dispatch {
             module: &run.module,
             groups: dispatch.grid.groups,
             subgroup: run.subgroup,

@@ -2,11 +2,11 @@
 
 use super::judge::{Judge, Tally};
 use super::{Difference, LaneMap, Mismatch};
+use crate::base::diag::{Diagnostic, Span};
 use crate::case::{Case, Check, CheckKind, Comparison};
-use crate::diag::{Diagnostic, Span};
+use crate::exec::Grid;
 use crate::formula::eval::Chunk;
 use crate::formula::{Axis, Memory, Term, Ty};
-use crate::rdna2::launch::Grid;
 
 /// Elements of a mismatch that a report gets; the message has the first few of them.
 pub const MOST_SHOWN: usize = 256;

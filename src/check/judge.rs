@@ -7,8 +7,8 @@ use super::explain::{self, Failure};
 use super::record::{Recorder, Records};
 use super::state::State;
 use super::{strays, unordered};
+use crate::base::diag::Diagnostic;
 use crate::case::{Case, Check, CheckKind, Comparison, Dispatch};
-use crate::diag::Diagnostic;
 use crate::formula::eval::{Coverage, Inputs, Plan};
 use crate::formula::{Memory, Term};
 

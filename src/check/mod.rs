@@ -16,9 +16,9 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Instant;
 
+use crate::base::diag::Diagnostic;
 use crate::case::{Case, Dispatch, Launch, Step};
-use crate::diag::Diagnostic;
-use crate::rdna2::launch::Stop;
+use crate::exec::Stop;
 pub use dump::dump_folder;
 pub use executor::Executor;
 use judge::Compared;

@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::amd::launch::{Register, Registers};
+use crate::base::diag::Diagnostic;
+use crate::base::memory::{self, Contents, Owned, POISON};
 use crate::case::{Case, Formulas};
-use crate::diag::Diagnostic;
+use crate::exec::{Grid, Region};
 use crate::formula::eval::Inputs;
 use crate::formula::{Memory, Term};
-use crate::memory::{self, Contents, Owned, POISON};
-use crate::rdna2::launch::{Grid, Region, Register, Registers};
 
 #[derive(Default)]
 pub struct State {

@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use super::explain;
 use super::state::State;
+use crate::base::diag::Diagnostic;
 use crate::case::{Case, Store, Write};
-use crate::diag::Diagnostic;
 use crate::formula::eval::{Chunk, Column, Plan};
 use crate::formula::{Memory, Run, Term, Ty};
 

@@ -6,8 +6,8 @@ use super::explain::{self, Failure, MOST_SHOWN};
 use super::judge::{Judge, Tally};
 use super::record::Recorder;
 use super::{Difference, LaneMap};
+use crate::base::diag::Diagnostic;
 use crate::case::{Check, Comparison};
-use crate::diag::Diagnostic;
 use crate::formula::Ty;
 
 /// The selected scalars of the elements, laid out as rows.

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::console::print_error;
-use crate::diag::{Diagnostic, Source};
-use crate::rdna2::{self, Options, Target};
+use crate::amd::{self, Options, Target};
+use crate::base::diag::{Diagnostic, Source};
 
 /// Assemble RDNA2 text into machine code
 #[derive(clap::Args)]
@@ -56,7 +56,7 @@ pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
     {
         return Err(Diagnostic::new(format!("the output would overwrite {}", args.file.display())));
     }
-    match rdna2::machine_code(&source.text, args.chip.options()) {
+    match amd::machine_code(&source.text, args.chip.options()) {
         Ok(code) => std::fs::write(&args.output, code)
             .map(|()| ExitCode::SUCCESS)
             .map_err(|error| Diagnostic::new(format!("cannot write {}: {error}", args.output.display()))),

@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::console::Console;
 use super::selection::Selection;
 use super::summary;
-use crate::diag::Diagnostic;
+use crate::base::diag::Diagnostic;
 use crate::report::Report;
 use crate::sweep::{self, Options, Task};
 

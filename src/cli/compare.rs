@@ -8,8 +8,8 @@ use indicatif::{ProgressBar, ProgressFinish};
 
 use super::UNUSABLE;
 use super::console::{print, print_error};
+use crate::base::diag::Diagnostic;
 use crate::compare::{self, Finding, Listener, Options};
-use crate::diag::Diagnostic;
 use crate::settings::Timeout;
 use crate::sweep::Target;
 
@@ -102,7 +102,7 @@ impl Listener for Writer<'_> {
     fn found(&mut self, Finding { culprits, instructions, text }: Finding) -> Result<(), Diagnostic> {
         let hash = blake3::hash(text.as_bytes()).to_hex();
         let path = self.folder.join(format!("{}-{}.gtest", culprits[0], &hash[..8]));
-        crate::atomic::write(&path, text.as_bytes())
+        crate::base::files::write(&path, text.as_bytes())
             .map_err(|error| Diagnostic::new(format!("cannot write {}: {error}", path.display())))?;
         let size = if instructions == 1 {
             "1 instruction".to_owned()

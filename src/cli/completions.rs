@@ -6,7 +6,7 @@ use clap::CommandFactory;
 
 use super::Cli;
 use super::console::print_styled;
-use crate::diag::Diagnostic;
+use crate::base::diag::Diagnostic;
 
 /// Print a script that completes gtest's commands and options in a shell
 #[derive(clap::Args)]

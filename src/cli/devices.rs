@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use super::console::print;
-use crate::diag::Diagnostic;
-use crate::vulkan;
+use crate::backend::vulkan::driver;
+use crate::base::diag::Diagnostic;
 
 /// List the devices that cases can run on
 #[derive(clap::Args)]
@@ -15,8 +15,8 @@ Examples:
 pub struct Args {}
 
 pub fn run(_: Args) -> Result<ExitCode, Diagnostic> {
-    let devices = vulkan::list();
-    let best = devices.as_ref().ok().and_then(|devices| vulkan::choose(devices, None).ok());
+    let devices = driver::list();
+    let best = devices.as_ref().ok().and_then(|devices| driver::choose(devices, None).ok());
     for device in devices.iter().flatten() {
         let mark = if best.is_some_and(|best| best.index == device.index) { " (default)" } else { "" };
         print(format!(

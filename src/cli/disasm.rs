@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use super::asm::Chip;
 use super::console::{print, print_error};
-use crate::diag::Diagnostic;
-use crate::rdna2;
+use crate::amd;
+use crate::base::diag::Diagnostic;
 
 /// Print RDNA2 machine code as text that assembles to the same bytes
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
     let name = args.file.display();
     let bytes =
         std::fs::read(&args.file).map_err(|error| Diagnostic::new(format!("cannot read {name}: {error}")))?;
-    match rdna2::disassemble_file(&bytes, args.chip.options()) {
+    match amd::disassemble_file(&bytes, args.chip.options()) {
         Ok(listing) => listing.lines().for_each(print),
         Err(error) => {
             print_error(Diagnostic::new(format!("{name}: {error}")));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::console::print;
-use crate::diag::Diagnostic;
+use crate::base::diag::Diagnostic;
 use crate::settings;
 
 /// Make a suite with a passing case

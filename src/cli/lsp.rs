@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use crate::diag::Diagnostic;
+use crate::base::diag::Diagnostic;
 
 /// Serve an editor over the Language Server Protocol, on standard input and output
 #[derive(clap::Args)]

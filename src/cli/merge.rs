@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use super::selection::Reports;
 use super::summary;
-use crate::diag::Diagnostic;
+use crate::base::diag::Diagnostic;
 use crate::report;
 
 /// Join the JSON reports of shards or devices, and exit as one run would have

@@ -29,7 +29,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::diag::Diagnostic;
+use crate::base::diag::Diagnostic;
 
 macro_rules! subcommands {
     ($($name:ident => $module:ident,)*) => {

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
+use crate::base::diag::Diagnostic;
 use crate::case::{self, Case, CasePlan, Environment};
-use crate::diag::Diagnostic;
 use crate::settings::{Settings, Timeout, is_within};
 use crate::sweep;
 

@@ -3,9 +3,9 @@
 use std::process::ExitCode;
 
 use super::console::print;
-use crate::diag::{self, Diagnostic};
-use crate::rdna2::isa::{self, Dpp, Form, Op, Target};
-use crate::rdna2::ops::Meaning;
+use crate::amd::isa::{self, Dpp, Form, Op, Target};
+use crate::amd::ops::Meaning;
+use crate::base::diag::{self, Diagnostic};
 
 /// List RDNA2's instructions, their operands and whether they run
 #[derive(clap::Args)]

@@ -10,7 +10,7 @@ use clap::builder::styling::{AnsiColor, Style};
 
 use super::UNUSABLE;
 use super::console::{paint, print, print_error, print_styled};
-use crate::diag::Diagnostic;
+use crate::base::diag::Diagnostic;
 use crate::sweep::{self, snapshot};
 
 /// Show each changed snapshot, and accept or reject it

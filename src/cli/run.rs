@@ -9,11 +9,11 @@ use std::time::{Duration, Instant};
 use super::console::{Console, print, print_error};
 use super::selection::Selection;
 use super::{UNUSABLE, summary, watch};
-use crate::diag::Diagnostic;
+use crate::backend::vulkan::driver;
+use crate::base::diag::Diagnostic;
 use crate::report::Report;
 use crate::sweep::snapshot::{self, Mode, Policy, Tally};
 use crate::sweep::{self, Options, SuiteFile, Target, Task, last_failed};
-use crate::vulkan;
 
 /// Run cases and compare their results with formulas and snapshots
 #[derive(clap::Args)]
@@ -207,7 +207,7 @@ impl Args {
         if self.dump.is_some() {
             return Err(Diagnostic::new("--dump needs one device, and not `--device all`"));
         }
-        let devices = vulkan::list().map_err(|error| Diagnostic::new(error.to_string()))?;
+        let devices = driver::list().map_err(|error| Diagnostic::new(error.to_string()))?;
         Ok(devices.iter().map(|device| Target::Vulkan(device.index.to_string())).collect())
     }
 

@@ -3,8 +3,8 @@
 use std::io;
 use std::process::ExitCode;
 
-use crate::diag::Diagnostic;
-use crate::runner;
+use crate::backend::runner;
+use crate::base::diag::Diagnostic;
 use crate::sweep::Target;
 
 /// Serve the runner protocol on standard input and output, with gtest's own engine

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::diag::Diagnostic;
+use crate::base::diag::Diagnostic;
 use crate::report::{Destination, Part, Shard};
 use crate::settings::Timeout;
 use crate::sweep::{self, Options, SuiteFile, Task};

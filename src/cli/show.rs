@@ -4,10 +4,11 @@ use std::process::ExitCode;
 
 use super::console;
 use super::one_case::OneCase;
+use crate::amd::Program;
+use crate::backend::vulkan::amd::spirv_modules;
+use crate::base::diag::Diagnostic;
 use crate::case::{Dispatch, Environment, Launch};
-use crate::diag::Diagnostic;
-use crate::rdna2::Program;
-use crate::{machine, spirv};
+use crate::spirv;
 
 /// Print a case's expanded source, machine code and SPIR-V; needs no device
 #[derive(clap::Args)]
@@ -74,7 +75,7 @@ fn text_of(dispatch: &Dispatch, part: Part) -> Result<String, String> {
         (Part::Code, Launch::Module(_)) => Ok(String::new()),
         (Part::Spirv, Launch::Module(run)) => spirv::disassemble(&run.module.words),
         (Part::Spirv, Launch::Rdna2(run)) => {
-            let modules = machine::spirv_modules(&run.program, run.mode).map_err(|error| error.message)?;
+            let modules = spirv_modules(&run.program, run.mode).map_err(|error| error.message)?;
             Ok(modules
                 .iter()
                 .map(|words| spirv::disassemble(words))

@@ -8,8 +8,8 @@ use indexmap::IndexMap;
 use super::UNUSABLE;
 use super::console::{paint, print, print_error, print_styled};
 use super::selection::Reports;
+use crate::base::diag::Diagnostic;
 use crate::check::Status;
-use crate::diag::Diagnostic;
 use crate::report::{CaseResult, Counts, Report};
 use crate::sweep::snapshot::{Location, Tally};
 

@@ -13,7 +13,7 @@ use notify::{Event, RecursiveMode, Watcher};
 use super::console::{print, print_error};
 use super::run::{Args, run_pass};
 use super::summary::{self, INTERRUPTED};
-use crate::diag::Diagnostic;
+use crate::base::diag::Diagnostic;
 use crate::settings::{self, absolute};
 use crate::sweep::{self, Options, SuiteFile};
 

@@ -3,7 +3,7 @@
 
 use super::operands::Builder;
 use super::trial::{Pointer, SLOT_BYTES};
-use crate::rdna2::isa::{self, Encoding, Form, Instruction, Op, Operand, Role, Traits, Type};
+use crate::amd::isa::{self, Encoding, Form, Instruction, Op, Operand, Role, Traits, Type};
 
 /// LDS and scratch memory are no part of the results, so these fill a slot before and read it after.
 const LDS_SCAFFOLD: [&str; 2] = ["ds_write_b128", "ds_read_b128"];

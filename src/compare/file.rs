@@ -3,9 +3,9 @@
 use super::Difference;
 use super::observe::{self, Observation};
 use super::trial::{SLOT_WORDS, Trial};
+use crate::amd::isa::Operand;
+use crate::amd::launch::{Mode, Register};
 use crate::num::ScalarType;
-use crate::rdna2::isa::Operand;
-use crate::rdna2::launch::{Mode, Register};
 
 const VALUES_PER_LINE: usize = 8;
 
@@ -130,11 +130,11 @@ mod tests {
     use std::time::{Duration, Instant};
 
     use super::*;
+    use crate::backend::reference::Cpu;
+    use crate::base::diag::Source;
     use crate::case::load_source;
     use crate::check::{self, Executor, Status};
     use crate::compare::generate::Deck;
-    use crate::diag::Source;
-    use crate::machine::Cpu;
 
     /// Shrinking may fail to remove anything, and a runner's message may hold anything.
     #[test]

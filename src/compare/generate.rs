@@ -8,10 +8,10 @@ use super::accesses;
 use super::operands::Builder;
 use super::random::Random;
 use super::trial::Trial;
-use crate::diag::Diagnostic;
-use crate::rdna2::isa::{self, Dpp, Form, Instruction, Omod, Op, Place, Role, Select, Traits, Type, Unused};
-use crate::rdna2::ops::Meaning;
-use crate::rdna2::{Target, machine_code};
+use crate::amd::isa::{self, Dpp, Form, Instruction, Omod, Op, Place, Role, Select, Traits, Type, Unused};
+use crate::amd::ops::Meaning;
+use crate::amd::{Target, machine_code};
+use crate::base::diag::Diagnostic;
 
 const OPCODES_PER_PROGRAM: usize = 8;
 /// A draw of operands may break a rule, such as that of the constant bus.

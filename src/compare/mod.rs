@@ -20,9 +20,10 @@ use generate::Deck;
 use observe::Observation;
 use trial::Trial;
 
-use crate::diag::Diagnostic;
-use crate::machine::{Cpu, Machine};
-use crate::rdna2::launch::Stop;
+use crate::backend::reference::Cpu;
+use crate::backend::waves::Machine;
+use crate::base::diag::Diagnostic;
+use crate::exec::Stop;
 
 pub struct Options {
     pub seed: u64,

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::generate::float_result;
 use super::trial::{State, Trial};
+use crate::amd::isa::{Operand, Type};
+use crate::amd::launch::Register;
 use crate::num::ScalarType::{self, F16, F32, F64, U32, U64};
-use crate::rdna2::isa::{Operand, Type};
-use crate::rdna2::launch::Register;
 
 pub struct Observation {
     pub place: String,

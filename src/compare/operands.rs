@@ -6,9 +6,10 @@ use std::collections::BTreeMap;
 use super::generate::float_result;
 use super::random::Random;
 use super::trial::{Pointer, SLOT_WORDS, State, Trial, after};
-use crate::rdna2::isa::{InlineFloat, Instruction, Operand, Role, Type};
-use crate::rdna2::launch::{Grid, Mode, Register};
-use crate::rdna2::rules::Accepts;
+use crate::amd::isa::{InlineFloat, Instruction, Operand, Role, Type};
+use crate::amd::launch::{Mode, Register};
+use crate::amd::rules::Accepts;
+use crate::exec::Grid;
 
 /// A scalar instruction gets as many sets of values.
 const WAVES: u32 = 4;

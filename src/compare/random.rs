@@ -1,8 +1,8 @@
 //! Seeded choices, and values that are hard for their type.
 
+use crate::amd::isa::Type;
 use crate::formula::{corners, mix};
 use crate::num::ScalarType;
-use crate::rdna2::isa::Type;
 
 pub struct Random {
     seed: u64,

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use super::Difference;
 use super::trial::{SLOT_WORDS, Trial};
-use crate::machine::Cpu;
-use crate::rdna2::isa::{Instruction, Omod};
-use crate::rdna2::launch::{Mode, Register};
+use crate::amd::isa::{Instruction, Omod};
+use crate::amd::launch::{Mode, Register};
+use crate::backend::reference::Cpu;
 
 pub fn shrink(
     first: Difference,

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::machine::Machine;
-use crate::rdna2::isa::{self, Encoding, Form, Instruction, Operand, Type};
-use crate::rdna2::launch::{FIRST_BUFFER_ADDRESS, Grid, Launch, Mode, Region, Register, Registers, Stop};
-use crate::rdna2::{Options, Target, assemble};
+use crate::amd::isa::{self, Encoding, Form, Instruction, Operand, Type};
+use crate::amd::launch::{Launch, Mode, Register, Registers};
+use crate::amd::{Options, Target, assemble};
+use crate::backend::waves::Machine;
+use crate::exec::{FIRST_BUFFER_ADDRESS, Grid, Region, Stop};
 
 /// Each lane has this much of every buffer, of LDS and of scratch memory to itself.
 pub const SLOT_BYTES: usize = 16;

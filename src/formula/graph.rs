@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::bounds::{self, Bounds};
 use super::{Op, Ty};
-use crate::diag::Span;
+use crate::base::diag::Span;
 
 /// A constant, or the result of a node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

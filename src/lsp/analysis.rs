@@ -7,8 +7,8 @@ use lsp_types::{DiagnosticRelatedInformation, DiagnosticSeverity};
 
 use super::document::{self, Document};
 use super::outline;
+use crate::base::diag::{Diagnostic, Span};
 use crate::case::{self, CasePlan, Environment};
-use crate::diag::{Diagnostic, Span};
 use crate::formula::compile::Probe;
 use crate::settings::Settings;
 use crate::syntax;

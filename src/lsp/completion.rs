@@ -6,11 +6,12 @@ use lsp_types::{CompletionItem, CompletionItemKind as Kind};
 
 use super::document::Document;
 use super::{hover, outline};
+use crate::amd::isa::{self, Target};
+use crate::backend::vulkan::driver;
 use crate::formula::compile::{BUILT_IN_VALUES, MODE_FIELDS, TYPE_FACTS, function_names};
 use crate::num::ScalarType;
-use crate::rdna2::isa::{self, Target};
+use crate::shader;
 use crate::syntax::{CLAUSES, STATEMENTS};
-use crate::{shader, vulkan};
 
 pub fn complete(document: &Document, at: usize) -> Vec<CompletionItem> {
     let start = document.word(at).range.start;
@@ -48,7 +49,7 @@ pub fn complete(document: &Document, at: usize) -> Vec<CompletionItem> {
                 Kind::MODULE,
             );
         }
-        ["require", ..] if !before.contains(" if ") => return plain(vulkan::known_names(), Kind::CONSTANT),
+        ["require", ..] if !before.contains(" if ") => return plain(driver::known_names(), Kind::CONSTANT),
         _ => {
             items.extend(plain(
                 BUILT_IN_VALUES.iter().copied().chain(["any", "exec", "vcc", "scc", "m0"]),

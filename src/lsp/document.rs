@@ -5,7 +5,7 @@ use std::sync::Arc;
 use lsp_types::{Location, Position, Range, Uri};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use crate::diag::{Source, Span};
+use crate::base::diag::{Source, Span};
 
 pub struct Document {
     pub source: Arc<Source>,

@@ -4,8 +4,8 @@ use lsp_types::{Hover, HoverContents, MarkupContent, MarkupKind};
 
 use super::document::{self, Document};
 use super::{analysis, outline};
-use crate::diag::Span;
-use crate::rdna2::isa::{self, Op, Target};
+use crate::amd::isa::{self, Op, Target};
+use crate::base::diag::Span;
 use crate::syntax::STATEMENTS;
 
 pub fn hover(document: &Document, at: usize, run_compilers: bool) -> Option<Hover> {

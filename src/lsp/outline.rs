@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::document::{Document, is_word};
-use crate::diag::{Source, Span};
+use crate::base::diag::{Source, Span};
 
 struct Line<'a> {
     start: usize,

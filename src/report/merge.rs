@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::{DetailBudget, FORMAT_VERSION, Part, Report};
-use crate::diag::{Diagnostic, Source};
+use crate::base::diag::{Diagnostic, Source};
 
 /// Returns the joined report, and what it lacks.
 pub fn merge(paths: &[PathBuf]) -> Result<(Report, Vec<String>), Diagnostic> {

@@ -16,8 +16,8 @@ pub use merge::merge;
 use scorecard::Scorecard;
 use serde::{Deserialize, Serialize};
 
+use crate::base::diag::{Diagnostic, Source};
 use crate::check::{Mismatch, Status};
-use crate::diag::{Diagnostic, Source};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -165,7 +165,7 @@ impl Destination {
     }
 
     pub fn write(&self, report: &Report) -> Result<(), Diagnostic> {
-        crate::atomic::write(&self.path, (self.render)(report).as_bytes())
+        crate::base::files::write(&self.path, (self.render)(report).as_bytes())
             .map_err(|error| Diagnostic::new(format!("cannot write {}: {error}", self.path.display())))
     }
 }

@@ -10,9 +10,9 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::{CaseResult, KNOWN_FAILURE};
+use crate::amd::isa;
+use crate::backend::runner::UNSUPPORTED;
 use crate::check::Status;
-use crate::rdna2::isa;
-use crate::runner::UNSUPPORTED;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Scorecard {

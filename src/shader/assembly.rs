@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use super::line_range;
 use super::tool::{self, SPIRV_AS};
 use super::validate::{Rejection, Validated, validate};
-use crate::diag::TextError;
+use crate::base::diag::TextError;
 
 pub fn assemble(text: &str, deadline: Instant) -> Result<Validated, TextError> {
     let mut command = SPIRV_AS.command()?;

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use super::tool::{self, Finished, GLSLANG};
 use super::{Compiler, Request, line_range};
-use crate::diag::TextError;
+use crate::base::diag::TextError;
 use crate::spirv::{DescriptorKind, Module};
 
 pub fn glsl(text: &str, request: &Request) -> Result<Vec<u8>, TextError> {

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::Request;
-use crate::diag::{Source, TextError};
+use crate::base::diag::{Source, TextError};
 
 const DEEPEST: usize = 256;
 const MOST_BYTES: usize = 16 << 20;
@@ -201,7 +201,7 @@ impl Expander<'_> {
             [including.unwrap_or(self.request.directory)].map(Path::to_owned).into_iter().chain(configured);
         directories
             .map(|directory| directory.join(name))
-            .inspect(|path| crate::inputs::note(path))
+            .inspect(|path| crate::base::inputs::note(path))
             .find(|path| path.is_file())?
             .canonicalize()
             .ok()

@@ -15,8 +15,8 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Instant;
 
-use crate::cache::{Cache, Key};
-use crate::diag::{TextError, suggest};
+use crate::base::cache::{Cache, Key};
+use crate::base::diag::{TextError, suggest};
 use crate::spirv::{Module, Scalar};
 use include::{Expanded, Unresolved};
 pub use settings::{Compiler, Settings};

@@ -6,7 +6,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::sync::{LazyLock, OnceLock, mpsc};
 use std::time::Instant;
 
-use crate::diag::TextError;
+use crate::base::diag::TextError;
 
 /// More of a tool's messages than this are dropped.
 const MESSAGE_BYTES: u64 = 1 << 16;

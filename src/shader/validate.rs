@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::tool::{self, SPIRV_VAL};
-use crate::diag::TextError;
+use crate::base::diag::TextError;
 use crate::spirv::{Module, VERSION_1_6};
 
 const MAGIC: u32 = 0x0723_0203;

@@ -8,7 +8,7 @@ use naga::back::spv;
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
-use crate::diag::TextError;
+use crate::base::diag::TextError;
 use crate::num::ScalarType;
 use crate::spirv::Scalar;
 

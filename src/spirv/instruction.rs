@@ -76,5 +76,5 @@ impl<'a> Instruction<'a> {
 
 /// "did you mean ...?" for a misspelt opcode, such as `OpIAd`.
 pub fn suggest_opcode(name: &str) -> Option<String> {
-    crate::diag::suggest(name, INSTRUCTION_TABLE.iter().map(|row| format!("Op{}", row.opname)))
+    crate::base::diag::suggest(name, INSTRUCTION_TABLE.iter().map(|row| format!("Op{}", row.opname)))
 }

@@ -12,7 +12,7 @@ use super::declarations::{Declarations, Variable};
 use super::instruction::{Instruction, instructions};
 use super::module::{Descriptor, DescriptorKind, Module, Needs};
 use super::types::{Dimension, Kind, Length, Scalar};
-use crate::diag::suggest;
+use crate::base::diag::suggest;
 
 pub fn reflect(
     words: Arc<[u32]>,

@@ -1,6 +1,6 @@
 //! A sampler's settings, by the names that a case gives them.
 
-use crate::diag::{Diagnostic, suggest};
+use crate::base::diag::{Diagnostic, suggest};
 
 const FIELDS: [&str; 13] = [
     "filter",

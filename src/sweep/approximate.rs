@@ -3,8 +3,8 @@
 //! What a check with a tolerance covers is open in the snapshot anyway. This is for `snapshot` checks.
 
 use super::snapshot::FileSnapshot;
+use crate::amd::isa;
 use crate::check::{Entry, Outcome, Record, Status};
-use crate::rdna2::isa;
 
 /// Leaves a changed `snapshot` of an approximate program to the tolerance that also covers its place.
 /// Without one, the snapshot judges it.

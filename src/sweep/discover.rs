@@ -8,7 +8,7 @@ use std::str::FromStr;
 
 use walkdir::{DirEntry, WalkDir};
 
-use crate::diag::Diagnostic;
+use crate::base::diag::Diagnostic;
 use crate::report::Shard;
 use crate::settings::{absolute, root_of, shown};
 

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::SuiteFile;
-use crate::cache::Cache;
+use crate::base::cache::Cache;
 use crate::check::Status;
 use crate::report::CaseResult;
 use crate::settings::is_within;
@@ -84,7 +84,7 @@ fn write_list(root: &Path, list: &BTreeSet<String>) -> Option<()> {
     if list.is_empty() {
         std::fs::remove_file(path).ok()
     } else {
-        crate::atomic::write(&path, &serde_json::to_vec(list).ok()?).ok()
+        crate::base::files::write(&path, &serde_json::to_vec(list).ok()?).ok()
     }
 }
 

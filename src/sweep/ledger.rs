@@ -11,8 +11,8 @@ use super::queue::CaseJob;
 use super::rounds::Rounds;
 use super::snapshot::FileSnapshot;
 use super::{DeviceLabel, Listener, Plan, Sweep, Target, Task, approximate, verdict};
+use crate::base::diag::suggest;
 use crate::check::{Outcome, Status};
-use crate::diag::suggest;
 use crate::report::{CaseResult, DetailBudget};
 use crate::settings::is_within;
 

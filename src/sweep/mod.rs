@@ -28,7 +28,7 @@ pub use discover::{SuiteFile, discover};
 pub use target::{DeviceLabel, Target};
 pub use worker::serve_if_worker;
 
-use crate::diag::Diagnostic;
+use crate::base::diag::Diagnostic;
 use crate::report::CaseResult;
 use crate::settings::Settings;
 

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::backend::runner::Runner;
+use crate::backend::vulkan::driver::{self, OpenError};
+use crate::base::diag::Diagnostic;
 use crate::check::Executor;
-use crate::diag::Diagnostic;
-use crate::runner::Runner;
-use crate::vulkan::{self, OpenError};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Target {
@@ -69,8 +69,8 @@ impl Target {
     pub fn open(&self, validate: bool) -> Result<(Executor, DeviceLabel), Diagnostic> {
         let cpu = |note| (Executor::cpu(), "CPU reference".to_owned(), note);
         let open_vulkan = |selector: Option<&String>| {
-            let options = vulkan::Options { selector: selector.cloned(), validate, ..Default::default() };
-            let device = vulkan::Device::open(&options)?;
+            let options = driver::Options { selector: selector.cloned(), validate, ..Default::default() };
+            let device = driver::Device::open(&options)?;
             let name = device.info.name.clone();
             Ok((Executor::vulkan(device), name, None))
         };
@@ -96,7 +96,7 @@ impl Target {
         };
         let (executor, name, note) = opened.map_err(|error: OpenError| Diagnostic::new(error.to_string()))?;
         let driver = executor.environment().driver;
-        let is_gpu = executor.device().is_some_and(|device| device.info.kind != vulkan::Kind::Software);
+        let is_gpu = executor.device().is_some_and(|device| device.info.kind != driver::Kind::Software);
         Ok((executor, DeviceLabel { name, driver, is_gpu, note }))
     }
 }

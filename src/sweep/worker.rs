@@ -21,10 +21,10 @@ use super::protocol::{
     self, Built, CaseAddress, Loaded, Ran, Request, Setup, Started, WORKER_ARGUMENT, name_hash,
 };
 use super::verdict::ONLY_SNAPSHOTS;
+use crate::base::diag::Diagnostic;
+use crate::base::inputs;
 use crate::case::{self, Case, CaseFile, Environment};
 use crate::check::{self, Executor, Outcome, Status};
-use crate::diag::Diagnostic;
-use crate::inputs;
 use crate::settings::{Settings, absolute, root_of, shown};
 
 /// Formulas may nest 256 deep. Only the pages that are touched cost memory.

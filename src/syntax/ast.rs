@@ -3,7 +3,7 @@
 use std::iter::once;
 use std::sync::Arc;
 
-use crate::diag::Span;
+use crate::base::diag::Span;
 
 #[derive(Clone, Debug)]
 pub struct Name {

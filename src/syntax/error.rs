@@ -3,7 +3,7 @@
 use pest::error::{Error, ErrorVariant, InputLocation};
 
 use super::{Reader, Rule};
-use crate::diag::{Diagnostic, suggest};
+use crate::base::diag::{Diagnostic, suggest};
 
 /// Each statement's keyword and form.
 pub const STATEMENTS: &[(&str, &str)] = &[

@@ -6,7 +6,7 @@ use pest::iterators::Pair;
 
 use super::ast::{BinaryOp, Expr, ExprKind, Generator, Sequence, Subscript, UnaryOp};
 use super::{Children, MAX_NESTING, Reader, Rule, literal, too_deep};
-use crate::diag::Diagnostic;
+use crate::base::diag::Diagnostic;
 
 const COMPARISON: u8 = 2;
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{MAX_NESTING, too_deep};
-use crate::diag::{Diagnostic, Source, Span};
+use crate::base::diag::{Diagnostic, Source, Span};
 
 pub fn flatten(source: &Arc<Source>) -> Result<String, Diagnostic> {
     let mut layout = Layout { source, text: String::with_capacity(source.text.len()), open: Vec::new() };

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use pest::Parser as _;
 use pest::iterators::Pair;
 
-use crate::diag::{Diagnostic, Source, Span};
+use crate::base::diag::{Diagnostic, Source, Span};
 pub use error::{CLAUSES, STATEMENTS};
 pub use template::template;
 

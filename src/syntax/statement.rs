@@ -9,7 +9,7 @@ use super::ast::{
     Slot, Statement, StatementKind, Unit,
 };
 use super::{Children, MAX_NESTING, Reader, Rule, template, too_deep};
-use crate::diag::{Diagnostic, Span};
+use crate::base::diag::{Diagnostic, Span};
 
 impl Reader<'_> {
     pub(super) fn statements(&self, pairs: Pairs<Rule>) -> Result<Vec<Arc<Statement>>, Diagnostic> {

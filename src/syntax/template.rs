@@ -4,7 +4,7 @@ use pest::Parser as _;
 
 use super::ast::Template;
 use super::{Grammar, PARSER_STACK, Reader, Rule, layout};
-use crate::diag::{Diagnostic, Span};
+use crate::base::diag::{Diagnostic, Span};
 
 pub fn template(text: Span) -> Result<Template, Diagnostic> {
     let source = &text.source;

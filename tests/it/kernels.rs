@@ -2,14 +2,13 @@
 
 use std::time::{Duration, Instant};
 
+use gtest_engine::amd::launch::{Register, Registers};
+use gtest_engine::amd::{Artefact, Options, Program, Request, Target, disassemble_file, load, machine_code};
+use gtest_engine::backend::vulkan::driver;
+use gtest_engine::base::diag::TextError;
 use gtest_engine::case;
 use gtest_engine::check::{self, Executor, Outcome, Status};
-use gtest_engine::diag::TextError;
-use gtest_engine::rdna2::launch::{Grid, Register, Registers};
-use gtest_engine::rdna2::{
-    Artefact, Options, Program, Request, Target, disassemble_file, load, machine_code,
-};
-use gtest_engine::vulkan;
+use gtest_engine::exec::Grid;
 
 use crate::llvm;
 
@@ -58,8 +57,8 @@ fn check_all(flags: &[&str]) {
 }
 
 fn check_all_on_vulkan(flags: &[&str]) {
-    let options = vulkan::Options { validate: true, stage: true, ..vulkan::Options::default() };
-    let mut executor = Executor::vulkan(vulkan::Device::open(&options).unwrap());
+    let options = driver::Options { validate: true, stage: true, ..driver::Options::default() };
+    let mut executor = Executor::vulkan(driver::Device::open(&options).unwrap());
     assert_passes(&mut executor, CASES, 5, flags);
     assert_eq!(executor.take_validation_messages(), [""; 0]);
 }

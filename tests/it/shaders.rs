@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gtest_engine::diag::TextError;
+use gtest_engine::base::diag::TextError;
 use gtest_engine::shader::{self, Code, Compiler, Request, Settings};
 use gtest_engine::spirv::{Bindings, Bound, Culprit, Module, Scalar, Slot};
 

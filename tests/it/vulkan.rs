@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use gtest_engine::rdna2::launch::Region;
+use gtest_engine::backend::vulkan::driver::{self, Device, Dispatch, Options, Stop, Subgroup};
+use gtest_engine::exec::Region;
 use gtest_engine::spirv::{Bindings, Bound, Format, Module, Slot, Texels};
-use gtest_engine::vulkan::{self, Device, Dispatch, Options, Stop, Subgroup};
 
 use crate::shaders::glsl;
 
@@ -52,17 +52,17 @@ fn dispatch(
 
 #[test]
 fn a_device_is_chosen_by_index_name_or_driver() {
-    let devices = vulkan::list().unwrap();
-    let best = vulkan::choose(&devices, None).unwrap();
+    let devices = driver::list().unwrap();
+    let best = driver::choose(&devices, None).unwrap();
     assert!(devices.iter().all(|other| best.kind <= other.kind));
     for selector in [best.index.to_string(), best.name.to_uppercase(), best.driver.clone()] {
-        assert_eq!(vulkan::choose(&devices, Some(&selector)).unwrap().index, best.index);
+        assert_eq!(driver::choose(&devices, Some(&selector)).unwrap().index, best.index);
     }
     for selector in ["99", "no such device"] {
-        assert!(vulkan::choose(&devices, Some(selector)).unwrap_err().to_string().contains(&best.name));
+        assert!(driver::choose(&devices, Some(selector)).unwrap_err().to_string().contains(&best.name));
     }
     assert!(best.has("robustBufferAccess") && best.has("VK_KHR_16bit_storage") && !best.has("shaderFloat65"));
-    assert!(vulkan::known_names().any(|name| name == "VK_KHR_cooperative_matrix"));
+    assert!(driver::known_names().any(|name| name == "VK_KHR_cooperative_matrix"));
 }
 
 #[test]

@@ -11,12 +11,14 @@ use steps::Steps;
 
 use super::console;
 use super::one_case::OneCase;
+use crate::amd::Program;
+use crate::amd::launch::{self, Finished};
+use crate::backend::reference::trace::trace;
+use crate::backend::waves::Machine;
+use crate::base::diag::Diagnostic;
 use crate::case::{Case, Launch};
 use crate::check::{self, Executor};
-use crate::diag::Diagnostic;
-use crate::machine::{Machine, trace::trace};
-use crate::rdna2::Program;
-use crate::rdna2::launch::{self, Finished, Stop};
+use crate::exec::Stop;
 
 /// Run one rdna2 case on the CPU, and print what each instruction writes
 #[derive(clap::Args)]

@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
+use crate::amd::address::{LDS_APERTURE, SCRATCH_APERTURE};
+use crate::amd::isa::{Instruction, Operand, Select, Type};
+use crate::amd::lower::variables;
+use crate::amd::program::Located;
+use crate::backend::reference::trace::{MemoryWrite, RegisterWrite, Step};
 use crate::case::{Case, ShaderText};
 use crate::ir::Variable;
-use crate::machine::trace::{MemoryWrite, RegisterWrite, Step};
 use crate::num::ScalarType;
-use crate::rdna2::address::{LDS_APERTURE, SCRATCH_APERTURE};
-use crate::rdna2::isa::{Instruction, Operand, Select, Type};
-use crate::rdna2::lower::variables;
-use crate::rdna2::program::Located;
 
 const VALUES_PER_LINE: usize = 3;
 

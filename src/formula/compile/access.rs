@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::{Compiled, Compiler, Value, View};
-use crate::diag::{Diagnostic, Span, suggest};
+use crate::base::diag::{Diagnostic, Span, suggest};
+use crate::base::stack;
 use crate::formula::{Function, Op, Term, Ty, Type, data};
 use crate::num::ScalarType;
-use crate::stack;
 use crate::syntax::ast::{Expr, ExprKind, Name, Subscript};
 use crate::syntax::{MAX_NESTING, too_deep};
 

@@ -4,10 +4,10 @@
 use std::sync::Arc;
 
 use super::{Compiled, Compiler, Value};
-use crate::diag::{Diagnostic, Span};
+use crate::base::diag::{Diagnostic, Span};
+use crate::base::memory::POISON;
 use crate::formula::meaning;
 use crate::formula::{Kind, Memory, Op, Term, Ty};
-use crate::memory::POISON;
 use crate::num::ScalarType;
 
 impl Compiler<'_> {

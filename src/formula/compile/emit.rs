@@ -1,7 +1,7 @@
 //! Adds operations to the graph, folding what is constant or needless.
 
 use super::{Compiled, Compiler, SizeSet};
-use crate::diag::Span;
+use crate::base::diag::Span;
 use crate::formula::{Axis, Kind, Op, Term, Ty, meaning};
 
 impl Compiler<'_> {

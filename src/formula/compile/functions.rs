@@ -2,7 +2,7 @@
 
 use super::ranges::REDUCTIONS;
 use super::{Binding, Compiled, Compiler, Value};
-use crate::diag::{Diagnostic, Span, suggest};
+use crate::base::diag::{Diagnostic, Span, suggest};
 use crate::formula::{Function, Op, Term, Ty, Type, data};
 use crate::num::ScalarType;
 use crate::syntax::ast::Expr;

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::{Compiled, Compiler, Purpose, RegisterRef, Value, View};
-use crate::diag::Span;
+use crate::base::diag::Span;
+use crate::base::stack;
 use crate::formula::{Kind, Memory, Op, Term, Ty, Type};
-use crate::stack;
 use crate::syntax::ast::{Expr, Name};
 
 /// Word 3 of a raw descriptor: all four components in order, 32-bit floats, and `oob` 3.

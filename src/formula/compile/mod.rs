@@ -23,8 +23,8 @@ use std::time::Instant;
 
 use super::eval::in_time;
 use super::{Graph, Term, Ty, Type};
-use crate::diag::{Diagnostic, Span};
-use crate::stack;
+use crate::base::diag::{Diagnostic, Span};
+use crate::base::stack;
 use crate::syntax::ast::{Expr, ExprKind};
 pub use functions::function_names;
 pub use names::BUILT_IN_VALUES;

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::{Binding, Compiled, Compiler, Purpose, RegisterRef, SizeSet, Value, View, function_names};
-use crate::diag::{Diagnostic, Span, suggest};
+use crate::base::diag::{Diagnostic, Span, suggest};
+use crate::exec::Grid;
 use crate::formula::{Kind, Memory, Op, Term, Ty, Type};
 use crate::num::ScalarType;
-use crate::rdna2::launch::Grid;
 use crate::syntax::ast::{Expr, Name};
 use crate::syntax::{MAX_NESTING, too_deep};
 

@@ -1,7 +1,7 @@
 //! Unary and binary operators, and `?:`.
 
 use super::{Compiled, Compiler, Value};
-use crate::diag::{Diagnostic, Span};
+use crate::base::diag::{Diagnostic, Span};
 use crate::formula::{Op, Term, Ty};
 use crate::syntax::ast::{BinaryOp, Expr, UnaryOp};
 

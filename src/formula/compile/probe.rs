@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::{Compiler, Value};
-use crate::diag::Span;
+use crate::base::diag::Span;
 
 #[derive(Debug)]
 pub struct Probe {

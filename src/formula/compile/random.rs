@@ -2,7 +2,7 @@
 //! and the enclosing ranges' indices, so it depends on no order of evaluation.
 
 use super::{Compiled, Compiler, Purpose};
-use crate::diag::Span;
+use crate::base::diag::Span;
 use crate::formula::{Function, Kind, Op, Term, Ty, mix};
 use crate::num::ScalarType;
 use crate::syntax::ast::Expr;

@@ -1,7 +1,7 @@
 //! Formulas over a range: reductions, comprehensions, and what the lanes of a wave compute together.
 
 use super::{Compiled, Compiler, SizeSet, Value};
-use crate::diag::{Span, suggest};
+use crate::base::diag::{Span, suggest};
 use crate::formula::eval::{NoInputs, Plan};
 use crate::formula::{Domain, Fold, Function, Kind, Op, Term, Ty};
 use crate::syntax::ast::{Expr, Generator, Sequence};

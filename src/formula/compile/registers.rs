@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::access::no_field;
 use super::{Compiled, Compiler, SizeSet, Value};
-use crate::diag::Span;
+use crate::base::diag::Span;
 use crate::formula::{Memory, Op, Term, Ty};
 use crate::num::ScalarType;
 use crate::syntax::ast::{Name, Subscript};

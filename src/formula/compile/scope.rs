@@ -5,9 +5,10 @@ use std::ops::{BitOr, BitOrAssign};
 use std::sync::Arc;
 
 use super::{Compiled, Probe, Value};
-use crate::diag::{Diagnostic, Span};
+use crate::amd::launch::Mode;
+use crate::base::diag::{Diagnostic, Span};
+use crate::exec::Grid;
 use crate::formula::{Memory, Type};
-use crate::rdna2::launch::{Grid, Mode};
 use crate::syntax::ast::{Definition, Expr};
 
 #[derive(Clone)]

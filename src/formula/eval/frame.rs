@@ -4,10 +4,10 @@ use std::time::Instant;
 
 use super::schedule::{Action, Block, Step};
 use super::{Column, Coverage, Fault, kernels, reduce};
-use crate::diag::Diagnostic;
+use crate::base::diag::Diagnostic;
+use crate::base::stack;
 use crate::formula::meaning::{self, Problem};
 use crate::formula::{Op, Run, Ty};
-use crate::stack;
 
 #[derive(Clone)]
 pub struct Frame {

@@ -18,7 +18,7 @@ use std::time::Instant;
 use rayon::prelude::*;
 
 use super::{Domain, Graph, Kind, Memory, Term};
-use crate::diag::Diagnostic;
+use crate::base::diag::Diagnostic;
 pub use column::{Column, Fault};
 pub use coverage::Coverage;
 use frame::Frame;

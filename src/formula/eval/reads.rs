@@ -7,9 +7,9 @@ use super::Column;
 use super::frame::Frame;
 use super::reduce::{Batch, Reduction};
 use super::schedule::{Action, Block};
-use crate::diag::Diagnostic;
+use crate::base::diag::Diagnostic;
+use crate::base::stack;
 use crate::formula::Op;
-use crate::stack;
 
 /// For each step of a block, the elements of its column that the root's value comes from.
 pub struct Reads<'a> {

@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::frame::Frame;
 use super::schedule::{Action, Block};
 use super::{Column, Fault, in_time};
-use crate::diag::Diagnostic;
+use crate::base::diag::Diagnostic;
 use crate::formula::meaning::{self, Problem};
 use crate::formula::{Fold, Function, Op};
 

@@ -4,9 +4,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::{Column, Coverage, Inputs};
+use crate::base::stack;
 use crate::formula::graph::Node;
 use crate::formula::{Domain, Fold, Graph, Kind, Memory, Op, Run, Term, Ty};
-use crate::stack;
 
 pub struct Block<'a> {
     pub steps: Vec<Step<'a>>,

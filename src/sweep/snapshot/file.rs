@@ -12,10 +12,11 @@ use insta::Snapshot;
 use rustix::fs::{FlockOperation, flock};
 use serde::{Deserialize, Serialize};
 
+use crate::base::diag::{Diagnostic, Source, Span};
+use crate::base::files;
+use crate::base::yaml;
 use crate::check::Entry;
-use crate::diag::{Diagnostic, Source, Span};
 use crate::sweep::SuiteFile;
-use crate::{atomic, yaml};
 
 const DESCRIPTION: &str = "gtest results, format 1";
 const SHOWN_DIFF_LINES: usize = 40;
@@ -137,7 +138,7 @@ pub fn write(path: &Path, source: &str, entries: &Entries, comment: &str) -> Res
         saved.map_err(|error| io::Error::other(error.to_string()))?;
         fs::write(draft, fs::read_to_string(draft)?.replacen('\n', &format!("\n{comment}"), 1))
     };
-    atomic::replace(path, fill).map_err(|error| cannot("write", path, &error))
+    files::replace(path, fill).map_err(|error| cannot("write", path, &error))
 }
 
 pub fn remove(path: &Path) -> Result<(), Diagnostic> {

@@ -17,8 +17,8 @@ pub use policy::{Mode, Policy};
 
 use self::file::Entries;
 use super::SuiteFile;
+use crate::base::diag::Diagnostic;
 use crate::check::Entry;
-use crate::diag::Diagnostic;
 
 /// One file's snapshot during a sweep.
 pub struct FileSnapshot {

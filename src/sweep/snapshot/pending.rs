@@ -7,9 +7,9 @@ use indexmap::IndexMap;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 
 use super::file::{self, Entries, Location};
+use crate::base::diag::{Diagnostic, Source};
+use crate::base::yaml;
 use crate::check::Entry;
-use crate::diag::{Diagnostic, Source};
-use crate::yaml;
 
 /// A comment, so `cargo insta accept` leaves it behind.
 const CHANGED: &str = "# changed: ";

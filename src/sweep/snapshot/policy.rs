@@ -2,7 +2,7 @@
 
 use std::env;
 
-use crate::diag::Diagnostic;
+use crate::base::diag::Diagnostic;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Mode {

@@ -5,10 +5,11 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use gtest_engine::amd::isa::Op;
+use gtest_engine::backend::reference::Cpu;
+use gtest_engine::backend::waves::Machine;
 use gtest_engine::case::{self, Case};
 use gtest_engine::check::{self, Executor, Status};
-use gtest_engine::machine::{Cpu, Machine};
-use gtest_engine::rdna2::isa::Op;
 use gtest_engine::sweep::discover;
 
 /// No case comes near it, so only a loop that a swap has made endless does.

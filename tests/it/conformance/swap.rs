@@ -6,11 +6,13 @@
 use std::sync::Arc;
 use std::{fmt, thread};
 
-use gtest_engine::machine::{Cpu, Machine};
-use gtest_engine::rdna2::isa::{self, Form, Instruction, Op, Place, Slot, Traits, Type};
-use gtest_engine::rdna2::launch::{Finished, Launch, Stop};
-use gtest_engine::rdna2::ops::Meaning;
-use gtest_engine::rdna2::{Options, Program, code, machine_code};
+use gtest_engine::amd::isa::{self, Form, Instruction, Op, Place, Slot, Traits, Type};
+use gtest_engine::amd::launch::{Finished, Launch};
+use gtest_engine::amd::ops::Meaning;
+use gtest_engine::amd::{Options, Program, code, machine_code};
+use gtest_engine::backend::reference::Cpu;
+use gtest_engine::backend::waves::Machine;
+use gtest_engine::exec::Stop;
 use gtest_engine::sweep::default_jobs;
 use indicatif::ProgressBar;
 

@@ -5,13 +5,15 @@ use std::fs::File;
 use std::io::BufReader;
 use std::sync::{Arc, LazyLock};
 
-use gtest_engine::machine::{Cpu, Machine};
-use gtest_engine::rdna2::Program;
-use gtest_engine::rdna2::isa::{self, Instruction, Op, Operand, Type};
-use gtest_engine::rdna2::launch::{Finished, Launch, Stop};
-use gtest_engine::rdna2::lower::Wave;
-use gtest_engine::rdna2::ops::Meaning;
-use gtest_engine::runner::serve;
+use gtest_engine::amd::Program;
+use gtest_engine::amd::isa::{self, Instruction, Op, Operand, Type};
+use gtest_engine::amd::launch::{Finished, Launch};
+use gtest_engine::amd::lower::Wave;
+use gtest_engine::amd::ops::Meaning;
+use gtest_engine::backend::reference::Cpu;
+use gtest_engine::backend::runner::serve;
+use gtest_engine::backend::waves::Machine;
+use gtest_engine::exec::Stop;
 
 use crate::suite::{Run, Suite};
 

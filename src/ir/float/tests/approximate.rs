@@ -6,8 +6,8 @@ use rustc_apfloat::ieee::Double;
 use rustc_apfloat::{Float as Oracle, FloatConvert};
 
 use super::{FORMATS, assert_same, evaluate, singles, to_host, with_oracle};
+use crate::amd::launch::{Mode, Rounding};
 use crate::ir::float::{Float, Floats, Format};
-use crate::rdna2::launch::{Mode, Rounding};
 
 /// Hard values, and for f32 also an even spread over the four binades around 1.
 fn inputs(format: Format) -> Vec<[u64; 1]> {

@@ -4,8 +4,8 @@ use rustc_apfloat::ieee::{Double, Half, Quad, Single};
 use rustc_apfloat::{Float as Oracle, FloatConvert, Round};
 
 use super::{FORMATS, assert_same, evaluate, hard_rows, singles, to_host, with_oracle};
+use crate::amd::launch::{self, Mode};
 use crate::ir::float::{Float, Floats, Format, Rounding};
-use crate::rdna2::launch::{self, Mode};
 
 const COUNT: usize = 20_000;
 

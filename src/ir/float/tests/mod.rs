@@ -8,8 +8,8 @@ use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::{Float, Floats, Format};
+use crate::amd::launch::Mode;
 use crate::ir::{MAX_LANES, Routine, Value};
-use crate::rdna2::launch::Mode;
 
 const FORMATS: [Format; 3] = [Format::F16, Format::F32, Format::F64];
 

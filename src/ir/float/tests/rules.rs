@@ -1,8 +1,8 @@
 //! What IEEE 754 leaves open: which NaN a result is, and the modes that only this hardware has.
 
 use super::evaluate;
+use crate::amd::launch::Mode;
 use crate::ir::float::{Float, Floats, Format};
-use crate::rdna2::launch::Mode;
 
 const ONE: u64 = 0x3f80_0000;
 const INFINITY: u64 = 0x7f80_0000;

@@ -1,0 +1,174 @@
+//! The small languages of immediate fields: counters, `hwreg`, `swizzle` and buffer formats.
+
+use std::ops::RangeInclusive;
+
+use super::instruction::Builder;
+use super::parse::{Item, Kind};
+use super::sections::{Field, Fixup};
+use super::symbols::Symbols;
+use super::{Outcome, error};
+use crate::amd::isa::names::{self, Counter};
+use crate::amd::isa::{Encoding, Instruction, Role, Target, Type};
+use crate::base::diag;
+
+/// The 16-bit immediate of SOPK or SOPP.
+pub fn read(builder: &mut Builder, role: Role, item: &Item) -> Outcome<u16> {
+    let (op, ty) = (builder.instruction.op, builder.instruction.slot(role).ty);
+    if let (Type::Hwreg, Kind::Call(name, arguments)) = (ty, &item.kind)
+        && name == "hwreg"
+    {
+        return hardware_register(item, arguments, builder.symbols);
+    }
+    let expression = builder.symbols.bind(item)?;
+    if ty == Type::Label && expression.is_deferred() {
+        builder.fixup = Some(Fixup { field: Field::Branch, expression, range: item.range.clone() });
+        return Ok(0);
+    }
+    let compares_unsigned =
+        ty == Type::U32 && matches!(op.encoding, Encoding::Sopk(_)) && !op.signature.results.is_empty();
+    let is_unsigned = compares_unsigned || ty == Type::Hwreg || op.mnemonic == "s_endpgm";
+    let least = if is_unsigned { 0 } else { i16::MIN.into() };
+    Ok(builder.symbols.number_in(item, least..=u16::MAX.into(), "this 16-bit immediate")? as u16)
+}
+
+/// The immediate of a wait, if its operands name counters.
+pub fn counter_list(
+    instruction: &Instruction,
+    items: &[&Item],
+    symbols: &Symbols,
+    target: Target,
+) -> Option<Outcome<u16>> {
+    let counters: &[Counter] = match (instruction.op.signature.sources.first()?.ty, &items.first()?.kind) {
+        (Type::Counters, Kind::Call(..)) => &names::COUNTERS,
+        (Type::Dependencies, Kind::Call(..)) => {
+            &names::DEPENDENCIES[usize::from(target == Target::Gfx1013)..]
+        }
+        _ => return None,
+    };
+    let waits_for_nothing = counters.iter().fold(0, |bits, counter| bits | counter.mask);
+    Some(items.iter().try_fold(waits_for_nothing, |immediate, item| {
+        let (name, [count]) =
+            call(item).ok_or_else(|| error("expected a counter and its value", &item.range))?;
+        let bare = name.strip_suffix("_sat").unwrap_or(name);
+        let counter = choose(bare, item, counters.iter().map(|counter| (counter.name, counter)), "counter")?;
+        let most = if bare == name { counter.max().into() } else { i64::MAX };
+        let count = symbols.number_in(count, 0..=most, &format!("`{bare}`"))?.min(counter.max().into());
+        Ok(counter.set(immediate, count as u16))
+    }))
+}
+
+fn call<const N: usize>(item: &Item) -> Option<(&str, &[Item; N])> {
+    let Kind::Call(name, arguments) = &item.kind else { return None };
+    Some((name, arguments.as_slice().try_into().ok()?))
+}
+
+/// The value of one of some names.
+pub fn choose<N: AsRef<str>, T>(
+    name: &str,
+    item: &Item,
+    known: impl IntoIterator<Item = (N, T)>,
+    what: &str,
+) -> Outcome<T> {
+    let mut others = Vec::new();
+    for (candidate, value) in known {
+        if candidate.as_ref() == name {
+            return Ok(value);
+        }
+        others.push(candidate.as_ref().to_owned());
+    }
+    let all = || (others.len() < 10).then(|| format!("expected one of {}", others.join(", ")));
+    Err(error(format!("unknown {what}"), &item.range).with_help(diag::suggest(name, &others).or_else(all)))
+}
+
+fn hardware_register(item: &Item, arguments: &[Item], symbols: &Symbols) -> Outcome<u16> {
+    let (offset, size) = match arguments {
+        [_] => (0, 32),
+        [_, offset, size] => (
+            symbols.number_in(offset, 0..=31, "the first bit")?,
+            symbols.number_in(size, 1..=32, "the size")?,
+        ),
+        _ => {
+            return Err(error(
+                "expected `hwreg(register)` or `hwreg(register, first bit, size)`",
+                &item.range,
+            ));
+        }
+    };
+    let of_one_chip = [("HW_REG_HW_ID", 23), ("HW_REG_XNACK_MASK", 22), ("HW_REG_SHADER_CYCLES", 29)];
+    let id = match arguments[0].word().filter(|name| !symbols.is_defined(name)) {
+        Some(name) => choose(
+            name,
+            &arguments[0],
+            names::HARDWARE_REGISTERS.into_iter().chain(of_one_chip),
+            "hardware register",
+        )?,
+        None => symbols.number_in(&arguments[0], 0..=63, "a hardware register")? as u16,
+    };
+    Ok(id | (offset as u16) << 6 | (size as u16 - 1) << 11)
+}
+
+pub fn offset(instruction: &Instruction, item: &Item, symbols: &Symbols) -> Outcome<i32> {
+    if let Kind::Call(name, arguments) = &item.kind
+        && name == "swizzle"
+        && instruction.op.mnemonic == "ds_swizzle_b32"
+    {
+        return Ok(swizzle(item, arguments, symbols)? as i32);
+    }
+    let (least, most) = instruction.offset_range().into_inner();
+    Ok(symbols.number_in(item, least.into()..=most.into(), "the offset")? as i32)
+}
+
+/// A lane reads from `(lane & and | or) ^ xor`, unless bit 15 asks for a permutation of four.
+fn swizzle(item: &Item, arguments: &[Item], symbols: &Symbols) -> Outcome<i64> {
+    let masks = |and: i64, or: i64, xor: i64| and | or << 5 | xor << 10;
+    let group =
+        |item: &Item, bounds: RangeInclusive<i64>| match symbols.number_in(item, bounds, "the group size")? {
+            size if size.count_ones() == 1 => Ok(size),
+            _ => Err(error("the group size must be a power of two", &item.range)),
+        };
+    match (arguments[0].word(), &arguments[1..]) {
+        (Some("QUAD_PERM"), lanes @ [_, _, _, _]) => Ok(0x8000 | i64::from(pack(lanes, 2, symbols)?)),
+        (Some("SWAP"), [size]) => Ok(masks(31, 0, group(size, 1..=16)?)),
+        (Some("REVERSE"), [size]) => Ok(masks(31, 0, group(size, 2..=32)? - 1)),
+        (Some("BROADCAST"), [size, lane]) => {
+            let size = group(size, 2..=32)?;
+            Ok(masks(32 - size, symbols.number_in(lane, 0..=size - 1, "the lane")?, 0))
+        }
+        (Some("BITMASK_PERM"), [Item { kind: Kind::String(letters), range }]) => {
+            if letters.len() != 5 || !letters.iter().all(|letter| b"01pi".contains(letter)) {
+                return Err(error("expected five of the characters 0, 1, p and i", range));
+            }
+            let bits = |set: &[u8]| {
+                letters.iter().fold(0, |bits, letter| bits << 1 | i64::from(set.contains(letter)))
+            };
+            Ok(masks(bits(b"pi"), bits(b"1"), bits(b"i")))
+        }
+        _ => {
+            let help = "the modes are QUAD_PERM,a,b,c,d; BITMASK_PERM,\"01pip\"; BROADCAST,size,lane; SWAP,size; REVERSE,size";
+            Err(error("unknown swizzle", &item.range).with_help(help.to_owned()))
+        }
+    }
+}
+
+/// Values of `width` bits each, the first one lowest.
+pub fn pack(items: &[Item], width: u32, symbols: &Symbols) -> Outcome<u32> {
+    let entry = |item| symbols.number_in(item, 0..=(1 << width) - 1, "each entry");
+    items.iter().rev().try_fold(0, |bits, item| Ok(bits << width | entry(item)? as u32))
+}
+
+/// A number, `[BUF_FMT_32_FLOAT]`, or the older `[BUF_DATA_FORMAT_32, BUF_NUM_FORMAT_FLOAT]`.
+pub fn buffer_format(item: &Item, symbols: &Symbols) -> Outcome<u8> {
+    let Kind::List(parts) = &item.kind else {
+        return Ok(symbols.number_in(item, 0..=127, "a format")? as u8);
+    };
+    let words: Vec<&str> = parts.iter().map(|part| part.word().unwrap_or_default()).collect();
+    let part = |prefix: &str| words.iter().find_map(|word| word.strip_prefix(prefix));
+    let (widths, kind) = (part("BUF_DATA_FORMAT_"), part("BUF_NUM_FORMAT_"));
+    let name = match widths.into_iter().chain(kind).count() == words.len() {
+        true => format!("BUF_FMT_{}_{}", widths.unwrap_or("8"), kind.unwrap_or("UNORM")),
+        false => words.join(","),
+    };
+    let known =
+        names::buffer_formats().map(|(number, (widths, kind))| (format!("BUF_FMT_{widths}_{kind}"), number));
+    choose(&name, item, known.chain([("BUF_FMT_INVALID".to_owned(), 0)]), "buffer format")
+}

@@ -1,0 +1,189 @@
+//! Matches a mnemonic and its operands to one form of a row in the opcode table.
+
+use super::lines::Word;
+use super::modifiers::{self, Modifier};
+use super::parse::{Item, Kind};
+use super::sections::Fixup;
+use super::symbols::Symbols;
+use super::{Outcome, error, immediates, operand};
+use crate::amd::isa::{self, Dpp, Encoding, Form, Instruction, Op, Operand, Role, Target, Type};
+use crate::amd::{Options, rules};
+use crate::base::diag::{self, TextError};
+
+const SUFFIXES: [&str; 4] = ["_e32", "_e64", "_sdwa", "_dpp"];
+
+/// What other generations call an instruction, for the message: LLVM does not take these.
+const OTHER_NAMES: [(&str, &str); 12] = [
+    ("v_add_u32", "v_add_nc_u32"),
+    ("v_sub_u32", "v_sub_nc_u32"),
+    ("v_subrev_u32", "v_subrev_nc_u32"),
+    ("v_add_i32", "v_add_nc_i32"),
+    ("v_sub_i32", "v_sub_nc_i32"),
+    ("v_add_u16", "v_add_nc_u16"),
+    ("v_sub_u16", "v_sub_nc_u16"),
+    ("v_addc_co_u32", "v_add_co_ci_u32"),
+    ("v_subb_co_u32", "v_sub_co_ci_u32"),
+    ("v_lshl_b32", "v_lshlrev_b32"),
+    ("v_lshr_b32", "v_lshrrev_b32"),
+    ("v_ashr_i32", "v_ashrrev_i32"),
+];
+
+pub struct Mnemonic {
+    op: &'static Op,
+    suffix: &'static str,
+}
+
+impl Mnemonic {
+    pub fn find<'a>(
+        name: &str,
+        word: &Word,
+        target: Target,
+        macros: impl Iterator<Item = &'a str>,
+    ) -> Outcome<Mnemonic> {
+        let split = SUFFIXES.iter().find_map(|&suffix| Some((name.strip_suffix(suffix)?, suffix)));
+        let (bare, suffix) = split.unwrap_or((name, ""));
+        let Some(op) = isa::by_mnemonic(bare) else {
+            let renamed = OTHER_NAMES.iter().find(|(other, _)| *other == bare);
+            let known = macros.chain(isa::all().iter().map(|op| op.mnemonic.as_str()));
+            let help =
+                renamed.map(|(_, name)| format!("RDNA2 has `{name}`")).or_else(|| diag::suggest(bare, known));
+            return Err(word.error(format!("unknown instruction `{}`", word.name)).with_help(help));
+        };
+        if let Some(reason) = op.refusal().filter(|_| !op.assembles()) {
+            return Err(word.error(format!("`{bare}` does not run: {reason}")));
+        }
+        if !op.targets.contains(&target) {
+            let help = format!("the target `{}` has it", op.targets[0]);
+            return Err(word.error(format!("`{bare}` is not an instruction of {target}")).with_help(help));
+        }
+        Ok(Mnemonic { op, suffix })
+    }
+
+    /// The instruction in the first form that its operands fit, and what of it waits for a label.
+    pub fn assemble(
+        &self,
+        word: &Word,
+        symbols: &Symbols,
+        options: Options,
+    ) -> Outcome<(Instruction, Option<Fixup>)> {
+        let is_symbol = |name: &str| self.op.encoding.is_scalar_alu() || symbols.is_defined(name);
+        let (operands, modifiers) = modifiers::separate(word.operands()?, is_symbol)?;
+        let mut failure = None;
+        for form in self.forms(&operands, &modifiers) {
+            let instruction = Instruction::blank(self.op, form, options.wave);
+            let mut builder = Builder { instruction, fixup: None, symbols };
+            match builder.fill(word, &operands, &modifiers, options.target) {
+                Ok(()) => return Ok((builder.instruction, builder.fixup)),
+                // VOP3 takes the most, so its complaint is the real one.
+                Err(error) if failure.is_none() || form == Form::Vop3 => failure = Some(error),
+                Err(_) => {}
+            }
+        }
+        let asked = self.asked_form(&operands, &modifiers).map_or(self.suffix, Form::name);
+        Err(failure.unwrap_or_else(|| word.error(format!("`{}` has no {asked} form", self.op.mnemonic))))
+    }
+
+    fn forms(&self, operands: &[&Item], modifiers: &[Modifier]) -> Vec<Form> {
+        let is_long = matches!(self.op.encoding, Encoding::Vop3(_) | Encoding::Vop3p(_));
+        // LLVM counts the two lane moves as 32-bit forms, which they were before RDNA.
+        let was_short = ["v_readlane_b32", "v_writelane_b32"].contains(&self.op.mnemonic.as_str());
+        let mut forms = match (self.suffix, self.asked_form(operands, modifiers)) {
+            (_, Some(form)) => vec![form],
+            ("_e32", _) if is_long && !was_short => Vec::new(),
+            ("_e32", _) => vec![Form::Native],
+            ("_e64", _) if is_long && !was_short => vec![Form::Native],
+            ("_e64", _) => vec![Form::Vop3],
+            _ => vec![Form::Native, Form::Vop3, Form::Sdwa],
+        };
+        forms.retain(|&form| self.op.allows(form));
+        forms
+    }
+
+    /// SDWA or DPP, if the suffix or else a modifier calls for it.
+    fn asked_form(&self, operands: &[&Item], modifiers: &[Modifier]) -> Option<Form> {
+        let has = |wanted: fn(&str) -> bool| modifiers.iter().any(|modifier| wanted(modifier.name));
+        let has_sext =
+            || operands.iter().any(|item| matches!(&item.kind, Kind::Call(name, _) if name == "sext"));
+        let is_integer = || self.op.signature.sources.first().is_some_and(|slot| !slot.ty.is_float());
+        match self.suffix {
+            "" | "_dpp" if has(|name| name == "dpp8") => Some(Form::Dpp8 { lanes: 0, fetch_inactive: false }),
+            "" | "_dpp" if self.suffix == "_dpp" || has(modifiers::is_dpp) => {
+                Some(Form::Dpp16(Dpp { row_mask: 15, bank_mask: 15, ..Dpp::default() }))
+            }
+            "" if has(modifiers::is_sdwa) || (has_sext() && is_integer()) => Some(Form::Sdwa),
+            "_sdwa" => Some(Form::Sdwa),
+            _ => None,
+        }
+    }
+}
+
+/// An instruction of one form, on its way to being complete.
+pub struct Builder<'a> {
+    pub instruction: Instruction,
+    pub fixup: Option<Fixup>,
+    pub symbols: &'a Symbols,
+}
+
+impl Builder<'_> {
+    fn fill(
+        &mut self,
+        word: &Word,
+        operands: &[&Item],
+        modifiers: &[Modifier],
+        target: Target,
+    ) -> Outcome<()> {
+        modifiers::apply(self, word, modifiers)?;
+        if let Some(counters) = immediates::counter_list(&self.instruction, operands, self.symbols, target) {
+            self.instruction.sources[0].operand = Operand::Immediate(counters?);
+            return Ok(());
+        }
+        let roles = self.written_roles(word, operands)?;
+        let pairs = || roles.iter().copied().zip(operands.iter().copied());
+        // The base goes first, since it decides how wide the address is.
+        for (role, item) in pairs()
+            .filter(|(role, _)| *role == Role::Base)
+            .chain(pairs().filter(|(role, _)| *role != Role::Base))
+        {
+            operand::fill(self, role, item)?;
+        }
+        self.instruction.tie_operands();
+        rules::check(&self.instruction, target).map_err(|violation| {
+            let at_fault = pairs().find(|&(role, _)| Some(role) == violation.role);
+            TextError::new(violation.message, at_fault.map(|(_, item)| item.range.clone()))
+        })
+    }
+
+    /// One role for each operand. Text may leave out `vcc`, a scalar load's offset and `s_endpgm`'s code.
+    fn written_roles(&self, word: &Word, operands: &[&Item]) -> Outcome<Vec<Role>> {
+        let instruction = &self.instruction;
+        let all = instruction.roles();
+        let is_optional = |role: Role| match instruction.op.encoding {
+            Encoding::Smem(_) => role == Role::ScalarOffset,
+            Encoding::Sopp(_) => instruction.op.mnemonic == "s_endpgm",
+            _ => {
+                instruction.slot(role).ty == Type::Mask
+                    && rules::Accepts::of(instruction, role) == rules::Accepts::Vcc
+            }
+        };
+        let required: Vec<Role> = all.iter().copied().filter(|&role| !is_optional(role)).collect();
+        match operands.len() {
+            count if count == all.len() => Ok(all),
+            count if count == required.len() => Ok(required),
+            _ => Err(self.wrong_count(word, operands, all.len())),
+        }
+    }
+
+    fn wrong_count(&self, word: &Word, operands: &[&Item], expected: usize) -> TextError {
+        let (op, extra) = (self.instruction.op, operands.get(expected));
+        let is_modifier =
+            |&name: &&str| name != "off" && !op.encoding.is_scalar_alu() && !self.symbols.is_defined(name);
+        if let Some((item, name)) = extra.and_then(|item| Some((item, item.word().filter(is_modifier)?))) {
+            return modifiers::unknown(name, &item.range);
+        }
+        let plural = if expected == 1 { "" } else { "s" };
+        let message = format!("`{}` takes {expected} operand{plural}, not {}", op.mnemonic, operands.len());
+        let returns = op.is_atomic() && !matches!(op.encoding, Encoding::Mubuf(_));
+        let help = returns.then(|| "an atomic has a result if it has `glc`, and only then".to_owned());
+        error(message, extra.map_or(&word.range, |item| &item.range)).with_help(help)
+    }
+}

@@ -1,0 +1,127 @@
+//! The assembler: text in LLVM's syntax to an [`Image`] of machine code.
+//!
+//! It reads the text once, and fills in what depends on a label at the end. Invariant: an
+//! instruction that LLVM also takes gets the same bytes. Until [`lines::Line::locate`] has moved it,
+//! the range of an error counts from the start of its line.
+
+mod directives;
+mod expression;
+mod immediates;
+mod instruction;
+mod lines;
+mod macros;
+mod modifiers;
+mod operand;
+mod parse;
+mod reader;
+mod registers;
+mod sections;
+mod symbols;
+
+use std::ops::Range;
+
+pub(super) use expression::{Part, Relocation};
+use lines::Word;
+use reader::{Block, Reader};
+use sections::{Field, Sections};
+use symbols::Symbols;
+
+use super::image::{Image, SIZE_LIMIT};
+use super::kernel::Metadata;
+use super::{Options, code};
+use crate::base::diag::TextError;
+
+const NESTING_LIMIT: usize = 256;
+const LINE_LIMIT: usize = 1_000_000;
+
+type Outcome<T> = Result<T, TextError>;
+
+pub fn image(text: &str, options: Options) -> Outcome<Image> {
+    let mut assembler = Assembler {
+        text,
+        options,
+        reader: Reader::new(lines::split(text)?),
+        symbols: Symbols::default(),
+        sections: Sections::new(),
+        kernels: Vec::new(),
+        metadata: None,
+    };
+    while let Some(line) = assembler.reader.next_line()? {
+        assembler.line(&line).map_err(|error| line.first().locate(error))?;
+    }
+    assembler.finish()
+}
+
+/// The value of each `directive` in the text, before any macro or condition is applied.
+pub fn values_of<'a>(directive: &'a str, text: &'a str) -> impl Iterator<Item = &'a str> {
+    let values = text.lines().filter_map(move |line| line.trim_start().strip_prefix(directive));
+    values.filter_map(|rest| rest.split([';', '/']).next()).map(|value| macros::unquoted(value.trim()))
+}
+
+struct Assembler<'a> {
+    text: &'a str,
+    options: Options,
+    reader: Reader,
+    symbols: Symbols,
+    sections: Sections,
+    /// Each `.amdhsa_kernel` block by name. It is read last, as it may use any symbol.
+    kernels: Vec<(String, Block)>,
+    metadata: Option<Metadata>,
+}
+
+impl Assembler<'_> {
+    fn line(&mut self, line: &Block) -> Outcome<()> {
+        self.symbols.here = self.sections.here();
+        let mut word = line.first().word_at(0);
+        while let Some(label) = word.with_mark(':').filter(|label| !label.name.is_empty()) {
+            if !self.reader.is_skipping() {
+                self.symbols.define_label(word.name, &word.range)?;
+            }
+            word = label.next();
+        }
+        let name = word.name.to_ascii_lowercase();
+        if self.reader.steer(&name, &word, line, &self.symbols)? {
+            return Ok(());
+        }
+        match word.with_mark('=') {
+            _ if name.is_empty() && word.rest().is_empty() => Ok(()),
+            _ if name.is_empty() => Err(parse::unexpected(&word.line.text, word.range.start)),
+            Some(assigned) => self.symbols.assign(word.name, assigned.one_operand()?),
+            None if name.starts_with('.') => self.directive(&name, &word, line),
+            None => self.instruction(&name, &word, line),
+        }
+    }
+
+    fn instruction(&mut self, name: &str, word: &Word, line: &Block) -> Outcome<()> {
+        let mnemonic =
+            instruction::Mnemonic::find(name, word, self.options.target, self.reader.macro_names())?;
+        let (instruction, fixup) = mnemonic.assemble(word, &self.symbols, self.options)?;
+        if self.sections.contents() != sections::Contents::Code {
+            return Err(word
+                .error("this instruction stands in a section of data")
+                .with_help("add `.text`".to_owned()));
+        }
+        if self.sections.gap_to(4) != 0 {
+            let help = "add `.p2align 2` after the data before it".to_owned();
+            return Err(word.error("an instruction must start at a multiple of 4 bytes").with_help(help));
+        }
+        let bytes: Vec<u8> = code::encode(&instruction).into_iter().flat_map(u32::to_le_bytes).collect();
+        self.sections.emit_instruction(&bytes, line)?;
+        if let Some(fixup) = fixup {
+            let back = if fixup.field == Field::Branch { bytes.len() } else { 4 };
+            self.sections.defer(fixup, back, line);
+        }
+        Ok(())
+    }
+
+    fn finish(self) -> Outcome<Image> {
+        let descriptors =
+            self.kernels.iter().map(|(name, settings)| Ok((name.clone(), self.descriptor(settings)?)));
+        let kernels = descriptors.collect::<Outcome<_>>()?;
+        Ok(Image { kernels, metadata: self.metadata, ..self.sections.link(&self.symbols)? })
+    }
+}
+
+fn error(message: impl Into<String>, range: &Range<usize>) -> TextError {
+    TextError::new(message, range.clone())
+}

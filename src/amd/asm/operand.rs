@@ -1,0 +1,240 @@
+//! One operand of an instruction: a register or a constant, with the modifiers around it.
+
+use half::f16;
+
+use super::instruction::Builder;
+use super::parse::{Item, Kind};
+use super::registers::{self, Register};
+use super::sections::{Field, Fixup};
+use super::{Outcome, error, immediates};
+use crate::amd::isa::{Encoding, Form, Instruction, Operand, Place, Role, Source, Type};
+use crate::amd::rules::{self, Accepts};
+
+pub fn fill(builder: &mut Builder, role: Role, item: &Item) -> Outcome<()> {
+    let instruction = &builder.instruction;
+    if instruction.slot(role).place == Place::Imm {
+        let operand = Operand::Immediate(immediates::read(builder, role, item)?);
+        set(&mut builder.instruction, role, operand);
+        return Ok(());
+    }
+    if fill_address(builder, role, item)? {
+        return Ok(());
+    }
+    let (mut signs, bare) = unwrap(item)?;
+    let instruction = &builder.instruction;
+    let operand = match registers::resolve(bare, builder.symbols)? {
+        Some(register) => check_register(instruction, role, register, bare)?,
+        None if Accepts::of(instruction, role).takes_constants() => {
+            constant(builder, role, bare, &mut signs)?
+        }
+        None => return Err(error(Accepts::of(instruction, role).expected(instruction.wave), &bare.range)),
+    };
+    set(&mut builder.instruction, role, operand);
+    set_signs(&mut builder.instruction, role, signs, item)
+}
+
+fn set(instruction: &mut Instruction, role: Role, operand: Operand) {
+    let number = Some(operand.code() as u8);
+    match role {
+        Role::Result(index) => instruction.results[index] = operand,
+        Role::Source(index) => instruction.sources[index].operand = operand,
+        Role::Address => instruction.memory.address = number,
+        Role::Base => instruction.memory.base = number,
+        Role::ScalarOffset => instruction.memory.scalar_offset = Some(operand),
+    }
+}
+
+/// Deals with `off` and with the number that a scalar load has for an offset, and tells if it was one.
+fn fill_address(builder: &mut Builder, role: Role, item: &Item) -> Outcome<bool> {
+    let instruction = &mut builder.instruction;
+    let is_off = item.word() == Some("off");
+    match (role, instruction.op.encoding) {
+        (Role::Base, Encoding::Global(_) | Encoding::Scratch(_)) | (Role::Address, Encoding::Scratch(_))
+            if is_off =>
+        {
+            Ok(true)
+        }
+        (Role::Address, _) if instruction.registers(role) == 0 => match instruction.op.encoding {
+            _ if is_off => Ok(true),
+            Encoding::Scratch(_) => {
+                Err(error("expected `off`: the address is in the scalar register", &item.range))
+            }
+            _ => Err(error("expected `off`, or else `offen` or `idxen` to say what this is", &item.range)),
+        },
+        (Role::ScalarOffset, Encoding::Smem(_)) if matches!(item.kind, Kind::Expression(_)) => {
+            if instruction.memory.offset != 0 {
+                return Err(error("expected a scalar register, since there is an `offset:`", &item.range));
+            }
+            instruction.memory.offset = immediates::offset(instruction, item, builder.symbols)?;
+            Ok(true)
+        }
+        _ => Ok(false),
+    }
+}
+
+fn check_register(
+    instruction: &Instruction,
+    role: Role,
+    register: Register,
+    item: &Item,
+) -> Outcome<Operand> {
+    let accepts = Accepts::of(instruction, role);
+    if !accepts.includes(register.first) {
+        return Err(error(accepts.expected(instruction.wave), &item.range));
+    }
+    let expected = instruction.registers(role);
+    let Some(count) = register.count.filter(|&count| count != u32::from(expected)) else {
+        return Ok(register.first);
+    };
+    let plural = if expected == 1 { "" } else { "s" };
+    let help = match (role, instruction.slot(role).ty) {
+        (_, Type::Mask) if instruction.wave == 32 => {
+            Some("in wave32 a lane mask is one register, such as `vcc_lo` or `s4`")
+        }
+        (_, Type::Mask) => Some("in wave64 a lane mask is a pair, such as `vcc` or `s[4:5]`"),
+        (Role::Address, _) if matches!(instruction.op.encoding, Encoding::Global(_)) => {
+            Some("the address is a pair before `off`, and one register before a scalar base")
+        }
+        _ => None,
+    };
+    Err(error(format!("expected {expected} register{plural}, not {count}"), &item.range)
+        .with_help(help.map(str::to_owned)))
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Signs {
+    neg: bool,
+    abs: bool,
+    sext: bool,
+}
+
+/// Takes off `neg`, `abs` and `lit`, in that order, or `sext`.
+fn unwrap(mut item: &Item) -> Outcome<(Signs, &Item)> {
+    let mut peel = |wrapper: &str| match &item.kind {
+        Kind::Call(name, arguments) if name == wrapper && arguments.len() == 1 => {
+            item = &arguments[0];
+            true
+        }
+        _ => false,
+    };
+    let sext = peel("sext");
+    let signs = Signs { neg: !sext && peel("neg"), abs: !sext && peel("abs"), sext };
+    let is_literal = peel("lit");
+    match &item.kind {
+        Kind::Call(name, _) => Err(error(format!("`{name}` cannot stand here"), &item.range)),
+        Kind::Register(_) | Kind::RegisterRange(..) if is_literal => {
+            Err(error("expected a constant", &item.range))
+        }
+        _ => Ok((signs, item)),
+    }
+}
+
+fn set_signs(instruction: &mut Instruction, role: Role, signs: Signs, item: &Item) -> Outcome<()> {
+    if signs == Signs::default() {
+        return Ok(());
+    }
+    let Role::Source(index) = role else {
+        return Err(error("only a source can have `neg`, `abs` or `sext`", &item.range));
+    };
+    if instruction.is_packed() && !instruction.is_mixed() {
+        let help = "`neg_lo:[...]` and `neg_hi:[...]` negate its halves".to_owned();
+        return Err(error("a packed source takes no `neg`, `abs` or `sext`", &item.range).with_help(help));
+    }
+    let source = &mut instruction.sources[index];
+    *source =
+        Source { neg: source.neg | signs.neg, abs: source.abs | signs.abs, sext: signs.sext, ..*source };
+    Ok(())
+}
+
+/// A 32-bit form has no bits for `neg` and `abs`, so it takes them out of `signs` and into the value.
+fn constant(builder: &mut Builder, role: Role, item: &Item, signs: &mut Signs) -> Outcome<Operand> {
+    let instruction = &builder.instruction;
+    let mut slot = instruction.slot(role);
+    // SDWA reads the classes of `v_cmp_class_f16` at the width of the value.
+    if instruction.form == Form::Sdwa
+        && slot.ty == Type::U32
+        && instruction.slot(Role::Source(0)).ty == Type::F16
+    {
+        slot.ty = Type::U16;
+    }
+    let expression = builder.symbols.bind(item)?;
+    if builder.fixup.is_some() && expression.is_deferred() {
+        return Err(error(rules::ONE_LITERAL, &item.range));
+    }
+    if expression.is_deferred() {
+        builder.fixup = Some(Fixup { field: Field::Literal, expression, range: item.range.clone() });
+        // No other literal is likely to equal this one, and so to seem to share its word.
+        return Ok(Operand::Literal(0x9d2c_5681));
+    }
+    let is_short = instruction.form == Form::Native && !instruction.is_vop3() && !instruction.is_packed();
+    let folds =
+        is_short && slot.ty.is_float() && !slot.ty.is_packed() && slot.place == Place::Field && !signs.sext;
+    let folded = if folds { std::mem::take(signs) } else { Signs::default() };
+    let operand = match expression.float() {
+        Some(value) => {
+            let value = if folded.abs { value.abs() } else { value };
+            from_float(if folded.neg { -value } else { value }, slot.ty, slot.place)
+        }
+        None => {
+            let operand = from_integer(builder.symbols.number(item)?, folded, slot.ty, slot.place);
+            let is_literal = matches!(operand, Ok(Operand::Literal(_)));
+            if slot.ty == Type::F64
+                && (folded != Signs::default() || (is_literal && *signs != Signs::default()))
+            {
+                return Err(error("write a 64-bit float that has `neg` or `abs` as a float", &item.range));
+            }
+            operand
+        }
+    };
+    operand.map_err(|message| error(message, &item.range))
+}
+
+fn from_integer(mut value: i64, signs: Signs, ty: Type, place: Place) -> Result<Operand, String> {
+    let bits = if ty.is_16_bit() || matches!(ty, Type::Mix | Type::Exponent) { 16 } else { 32 };
+    let too_wide = format!("{value:#x} does not fit in a literal of {bits} bits");
+    Operand::for_integer(value, ty).ok_or(&too_wide)?;
+    if signs != Signs::default() {
+        let sign = 1 << (bits - 1);
+        value &= (sign << 1) - 1;
+        value = (if signs.abs { value & !sign } else { value }) ^ if signs.neg { sign } else { 0 };
+    }
+    match place {
+        Place::Literal => Ok(Operand::Literal(value as u32 & u32::MAX >> (32 - bits))),
+        _ => Operand::for_integer(value, ty).ok_or(too_wide),
+    }
+}
+
+fn from_float(value: f64, ty: Type, place: Place) -> Result<Operand, String> {
+    let in_range = |rounded: f64, least_normal: f64, name: &str| match rounded.abs() {
+        magnitude if rounded == value || (magnitude >= least_normal && magnitude.is_finite()) => Ok(()),
+        _ => Err(format!("{value:e} is too large or too small for {name}")),
+    };
+    let half =
+        || in_range(to_half(value).to_f64(), f16::MIN_POSITIVE.to_f64(), "f16").map(|()| to_half(value));
+    let single = || in_range((value as f32).into(), f32::MIN_POSITIVE.into(), "f32").map(|()| value as f32);
+    let bits = match ty {
+        Type::F16 | Type::F16x2 | Type::Mix | Type::Exponent => half()?.to_bits().into(),
+        Type::U16 | Type::I16 => half().and(single())?.to_bits().into(),
+        _ if ty.registers(32) > 1 => value.to_bits(),
+        _ => single()?.to_bits().into(),
+    };
+    let inline = Operand::inline(bits, if ty == Type::Mix { Type::F16 } else { ty });
+    match ty {
+        _ if place == Place::Literal => Ok(Operand::Literal(bits as u32)),
+        Type::F64 => Ok(inline
+            .or(Operand::inline(bits >> 32 << 32, ty))
+            .unwrap_or(Operand::Literal((bits >> 32) as u32))),
+        Type::U64 | Type::I64 => {
+            inline.ok_or("a 64-bit integer operand takes a float only as an inline constant".to_owned())
+        }
+        _ => Ok(inline.unwrap_or(Operand::Literal(bits as u32))),
+    }
+}
+
+/// Rounds once: the way through f32 keeps a trace of the bits that it drops.
+fn to_half(value: f64) -> f16 {
+    const DROPPED: u64 = (1 << 29) - 1;
+    let bits = value.to_bits();
+    let sticky = if bits & DROPPED == 0 { 0 } else { DROPPED + 1 };
+    f16::from_f32(f64::from_bits(bits & !DROPPED | sticky) as f32)
+}

@@ -1,0 +1,81 @@
+//! Register operands: `v3`, `s[4:7]`, `[s4,s5]`, `vcc_lo`.
+
+use std::ops::Range;
+
+use super::parse::{Item, Kind};
+use super::symbols::Symbols;
+use super::{Outcome, error};
+use crate::amd::isa::names::{FIRST_TRAP_REGISTER, NAMED_REGISTERS, SCALAR_REGISTERS, TRAP_REGISTERS};
+use crate::amd::isa::{Operand, Special};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Register {
+    pub first: Operand,
+    /// `None` for a source that serves at any width, such as `null`.
+    pub count: Option<u32>,
+}
+
+/// The register that an item names, if it is of that kind.
+pub fn resolve(item: &Item, symbols: &Symbols) -> Outcome<Option<Register>> {
+    match &item.kind {
+        Kind::Register(register) => Ok(Some(*register)),
+        Kind::RegisterRange(bank, ends) => {
+            let (first, last) = (symbols.number(&ends[0])?, symbols.number(&ends[ends.len() - 1])?);
+            in_bank(bank, first, last, &item.range).map(Some)
+        }
+        Kind::List(items) => consecutive(items, symbols).map(Some),
+        _ => Ok(None),
+    }
+}
+
+pub fn named(name: &str) -> Option<Register> {
+    let bare = name.strip_prefix("src_").unwrap_or(name);
+    let special = Special::ALL.iter().find(|special| special.name() == bare);
+    if let Some(&special) = special {
+        return Some(Register { first: Operand::Special(special), count: None });
+    }
+    let &(_, number, count) = NAMED_REGISTERS.iter().find(|(known, ..)| *known == name)?;
+    let first = Operand::Scalar(number);
+    Some(Register { first, count: (first != Operand::NULL).then_some(count.into()) })
+}
+
+/// A bank's name with digits after it.
+pub fn numbered(text: &str, range: &Range<usize>) -> Outcome<Register> {
+    let bank = text.trim_end_matches(|character: char| character.is_ascii_digit());
+    let number = text[bank.len()..].parse().unwrap_or(i64::MAX);
+    in_bank(bank, number, number, range)
+}
+
+fn in_bank(bank: &str, first: i64, last: i64, range: &Range<usize>) -> Outcome<Register> {
+    let size = match bank {
+        "v" => 256,
+        "s" => i64::from(SCALAR_REGISTERS),
+        _ => i64::from(TRAP_REGISTERS),
+    };
+    if first < 0 || first.max(last) >= size {
+        return Err(error(format!("no such register: they go from {bank}0 to {bank}{}", size - 1), range));
+    }
+    if last < first {
+        return Err(error("the last register of a range comes before its first", range));
+    }
+    let operand = match bank {
+        "v" => Operand::Vector(first as u8),
+        "s" => Operand::Scalar(first as u8),
+        _ => Operand::Scalar(FIRST_TRAP_REGISTER + first as u8),
+    };
+    Ok(Register { first: operand, count: Some((last - first + 1) as u32) })
+}
+
+fn consecutive(items: &[Item], symbols: &Symbols) -> Outcome<Register> {
+    let single = |item: &Item| match resolve(item, symbols)? {
+        Some(Register { first, count: Some(1) }) => Ok(first),
+        _ => Err(error("expected a single register", &item.range)),
+    };
+    let first = single(&items[0])?;
+    for (index, item) in (0..).zip(items) {
+        if single(item)?.code() != first.code() + index {
+            return Err(error("the registers of a list must be consecutive", &item.range));
+        }
+    }
+    Ok(Register { first, count: Some(items.len() as u32) })
+}

@@ -1,0 +1,217 @@
+//! The bytes made so far, and the places in them that wait for a label.
+//!
+//! In the finished image the code sections come first and then the constant data, each in the order
+//! of its first mention.
+
+use std::ops::Range;
+
+use super::expression::{Expression, Part, Relocation, Term, Value};
+use super::reader::Block;
+use super::symbols::Symbols;
+use super::{Outcome, error};
+use crate::amd::CODE_ADDRESS;
+use crate::amd::image::{self, Image};
+use crate::base::diag::TextError;
+
+pub const S_NOP: u32 = 0xbf80_0000;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Position {
+    section: usize,
+    offset: usize,
+}
+
+impl Position {
+    /// Its value while the sections have no addresses, which is enough for a difference.
+    pub fn value(self) -> Value {
+        Value { number: self.offset as i64, section: Some(self.section) }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Contents {
+    Code,
+    Data,
+    /// Debugging information and notes, which a program cannot read.
+    Dropped,
+}
+
+struct Section {
+    name: String,
+    contents: Contents,
+    alignment: usize,
+    bytes: Vec<u8>,
+    /// The offset at which each line's bytes start.
+    lines: Vec<(usize, Range<usize>)>,
+    instructions: Vec<usize>,
+}
+
+/// A value that is stored once every label is known.
+pub struct Fixup {
+    pub field: Field,
+    pub expression: Expression,
+    /// In its line.
+    pub range: Range<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Field {
+    Branch,
+    Literal,
+    /// Of so many bytes.
+    Data(usize),
+}
+
+pub struct Sections {
+    all: Vec<Section>,
+    current: usize,
+    size: usize,
+    fixups: Vec<(Position, Fixup, Block)>,
+}
+
+impl Sections {
+    pub fn new() -> Sections {
+        let mut sections = Sections { all: Vec::new(), current: 0, size: 0, fixups: Vec::new() };
+        sections.switch(".text", Contents::Code);
+        sections
+    }
+
+    pub fn switch(&mut self, name: &str, contents: Contents) {
+        self.current = self.all.iter().position(|section| section.name == name).unwrap_or_else(|| {
+            let name = name.to_owned();
+            self.all.push(Section {
+                name,
+                contents,
+                alignment: 4,
+                bytes: Vec::new(),
+                lines: Vec::new(),
+                instructions: Vec::new(),
+            });
+            self.all.len() - 1
+        });
+    }
+
+    pub fn return_to(&mut self, position: Position) {
+        self.current = position.section;
+    }
+
+    pub fn contents(&self) -> Contents {
+        self.all[self.current].contents
+    }
+
+    pub fn here(&self) -> Position {
+        Position { section: self.current, offset: self.all[self.current].bytes.len() }
+    }
+
+    /// Appends `bytes`, `count` times over.
+    pub fn emit(&mut self, bytes: &[u8], count: usize, line: &Block) -> Outcome<()> {
+        self.size = self.size.saturating_add(bytes.len().saturating_mul(count));
+        image::check_size(self.size).map_err(|message| TextError::new(message, None))?;
+        let section = &mut self.all[self.current];
+        if count > 0 && !bytes.is_empty() {
+            section.lines.push((section.bytes.len(), line.first().origin.clone()));
+            section.bytes.extend(bytes.repeat(count));
+        }
+        Ok(())
+    }
+
+    pub fn emit_instruction(&mut self, bytes: &[u8], line: &Block) -> Outcome<()> {
+        let section = &mut self.all[self.current];
+        section.instructions.push(section.bytes.len());
+        self.emit(bytes, 1, line)
+    }
+
+    /// How many bytes are missing to the next multiple of `alignment`, which the section then keeps.
+    pub fn gap_to(&mut self, alignment: usize) -> usize {
+        let section = &mut self.all[self.current];
+        section.alignment = section.alignment.max(alignment);
+        section.bytes.len().next_multiple_of(alignment) - section.bytes.len()
+    }
+
+    /// Notes a fixup for the bytes that were emitted last, starting `back` bytes before their end.
+    pub fn defer(&mut self, fixup: Fixup, back: usize, line: &Block) {
+        let position = Position { offset: self.here().offset - back, ..self.here() };
+        self.fixups.push((position, fixup, line.clone()));
+    }
+
+    pub fn link(self, symbols: &Symbols) -> Outcome<Image> {
+        let mut image = Image::default();
+        let mut starts = vec![0; self.all.len()];
+        let mut kept: Vec<_> = self.all.into_iter().enumerate().collect();
+        kept.sort_by_key(|(_, section)| section.contents);
+        for (index, section) in kept {
+            let alignment = if section.bytes.is_empty() { 1 } else { section.alignment };
+            starts[index] =
+                image.append(&section.bytes, alignment).map_err(|message| TextError::new(message, None))?;
+            if section.contents == Contents::Code {
+                image.text.end = image.code.len() as u32;
+                image
+                    .written
+                    .extend(section.instructions.iter().map(|offset| (starts[index] + offset) as u32));
+                let lines = section.lines.into_iter();
+                image.lines.extend(lines.map(|(offset, range)| ((starts[index] + offset) as u32, range)));
+            }
+        }
+        let offset_of = |position: Position| starts[position.section] + position.offset;
+        image.labels = symbols.labels().map(|(name, at)| (name.to_owned(), offset_of(at) as u32)).collect();
+        for (position, fixup, line) in &self.fixups {
+            let stored = fixup.store(&mut image, offset_of(*position), symbols, &offset_of);
+            stored.map_err(|error| line.first().locate(error))?;
+        }
+        Ok(image)
+    }
+}
+
+impl Fixup {
+    fn store(
+        &self,
+        image: &mut Image,
+        at: usize,
+        symbols: &Symbols,
+        offset_of: &dyn Fn(Position) -> usize,
+    ) -> Outcome<()> {
+        let fail = |message: String| error(message, &self.range);
+        let address = |offset: usize| CODE_ADDRESS as i64 + offset as i64;
+        let expression = symbols.complete(&self.expression, &self.range)?;
+        let locate = |position| Value { number: address(offset_of(position)), section: Some(0) };
+        let Value { mut number, section } = expression.evaluate(locate).map_err(fail)?;
+        if let (Some(Relocation { is_indirect: true, .. }), Term::Address(symbol)) =
+            (expression.relocation, &expression.terms[0])
+        {
+            let symbol = locate(*symbol).number;
+            number = number.wrapping_add(image.address_slot(symbol).map_err(fail)? - symbol);
+        }
+        let relative = Relocation { is_relative: true, is_indirect: false, part: Part::Whole };
+        let (number, size) = match (self.field, expression.relocation) {
+            (Field::Branch, _) if section.is_some() => {
+                (branch_distance(number.wrapping_sub(address(at + 4))).map_err(fail)?, 2)
+            }
+            (Field::Branch, _) => (number, 2),
+            // As in LLVM, a label by itself counts from the literal that holds it.
+            (Field::Literal, None) if section.is_some() => (relative.apply(number, address(at)), 4),
+            (Field::Literal, None) => (number, 4),
+            (Field::Literal, Some(relocation)) => (relocation.apply(number, address(at)), 4),
+            (Field::Data(size), None) => (number, size),
+            (Field::Data(size), Some(relocation)) => (relocation.apply(number, address(at)), size),
+        };
+        image.code[at..at + size].copy_from_slice(&little_endian(number, size).map_err(fail)?);
+        Ok(())
+    }
+}
+
+fn branch_distance(bytes: i64) -> Result<i64, String> {
+    match i16::try_from(bytes / 4) {
+        _ if bytes % 4 != 0 => Err("the label is not at a multiple of 4 bytes".to_owned()),
+        Ok(words) => Ok(words.into()),
+        Err(_) => Err(format!("the label is {bytes} bytes away, and a branch reaches 128 KiB")),
+    }
+}
+
+/// The bytes of a number that fits them, as signed or as unsigned.
+pub fn little_endian(number: i64, size: usize) -> Result<Vec<u8>, String> {
+    let bits = 8 * size;
+    if size < 8 && !(-(1 << bits >> 1)..1 << bits).contains(&number) {
+        return Err(format!("{number:#x} does not fit in {bits} bits"));
+    }
+    Ok(number.to_le_bytes()[..size].to_vec())
+}

@@ -1,0 +1,265 @@
+//! What follows from a row: its forms, the modifiers of each, and its operands in assembly text.
+
+use super::{Encoding, Form, Instruction, Op, Operand, Place, Slot, Traits, Type};
+use crate::amd::ops::Meaning;
+
+impl Op {
+    pub fn allows(&self, form: Form) -> bool {
+        let mut slots = self.signature.results.iter().chain(&self.signature.sources);
+        let is_fixed = |slot: &Slot| matches!(slot.place, Place::Literal | Place::Source | Place::Sgpr);
+        let is_short = matches!(self.encoding, Encoding::Vop1(_) | Encoding::Vop2(_) | Encoding::Vopc(_));
+        match form {
+            Form::Native => true,
+            _ if !is_short || slots.clone().any(is_fixed) => false,
+            Form::Vop3 => !self.has(Traits::NO_VOP3),
+            _ if self.has(Traits::NO_DPP) || slots.clone().any(|slot| slot.ty.registers(32) > 1) => false,
+            Form::Sdwa => !slots.any(|slot| slot.place == Place::Dest),
+            Form::Dpp16(_) | Form::Dpp8 { .. } => !self.is_comparison(),
+        }
+    }
+
+    /// Why it does not run, if it does not.
+    pub fn refusal(&self) -> Option<&'static str> {
+        match self.meaning {
+            Meaning::Refused(reason) => Some(reason),
+            _ => None,
+        }
+    }
+
+    /// Of the refused instructions, text may hold only those that a compiler's output has.
+    pub fn assembles(&self) -> bool {
+        self.refusal().is_none() || self.is_dead_end()
+    }
+
+    /// A compiler leaves these where a check fails or a call does not return.
+    pub fn is_dead_end(&self) -> bool {
+        matches!(self.mnemonic.as_str(), "s_trap" | "s_code_end")
+    }
+
+    /// Whether the hardware's result may be any that is close enough.
+    pub fn is_approximate(&self) -> bool {
+        let stem = self.mnemonic.split('_').nth(1).unwrap_or_default();
+        ["rcp", "rsq", "sqrt", "exp", "log", "sin", "cos"].contains(&stem)
+    }
+
+    /// Whether `m0` picks a register that it reads or writes.
+    pub fn is_relative(&self) -> bool {
+        self.mnemonic.contains("_movrel") || self.mnemonic.contains("_swaprel")
+    }
+
+    pub fn is_comparison(&self) -> bool {
+        matches!(self.encoding, Encoding::Vopc(_))
+    }
+
+    /// Whether it writes a lane mask beside its value, which in VOP3 takes the place of `abs`.
+    pub fn has_carry_out(&self) -> bool {
+        self.signature.results.get(1).is_some_and(|slot| slot.ty == Type::Mask)
+    }
+
+    /// Whether it is a memory instruction that writes memory and may return what was there.
+    pub fn is_atomic(&self) -> bool {
+        use Encoding::*;
+        matches!(self.encoding, Mubuf(_) | Flat(_) | Global(_))
+            && !self.signature.results.is_empty()
+            && !self.signature.sources.is_empty()
+    }
+
+    /// How many of its sources have a field, and so may have modifiers. They come first.
+    pub fn field_sources(&self) -> usize {
+        self.signature.sources.iter().filter(|slot| slot.has_field()).count()
+    }
+}
+
+impl Form {
+    pub fn name(self) -> &'static str {
+        match self {
+            Form::Native => "32-bit",
+            Form::Vop3 => "VOP3",
+            Form::Sdwa => "SDWA",
+            Form::Dpp16(_) => "DPP",
+            Form::Dpp8 { .. } => "DPP8",
+        }
+    }
+}
+
+/// One operand of an instruction's assembly text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Result(usize),
+    Source(usize),
+    Address,
+    Base,
+    ScalarOffset,
+}
+
+impl Instruction {
+    /// The operands of its assembly text, in order. For memory they depend on `glc` and `lds`.
+    pub fn roles(&self) -> Vec<Role> {
+        let op = self.op;
+        let written = |slots: &'static [Slot]| (0..slots.len()).filter(|&index| slots[index].is_written());
+        let results = written(&op.signature.results).filter(|_| self.returns()).map(Role::Result);
+        let sources = written(&op.signature.sources).map(Role::Source);
+        let address = (!op.has(Traits::NO_ADDRESS)).then_some(Role::Address);
+        match op.encoding {
+            _ if op.signature.results.is_empty() && op.signature.sources.is_empty() => Vec::new(),
+            Encoding::Smem(_) => results.chain([Role::Base, Role::ScalarOffset]).collect(),
+            Encoding::Ds(_) | Encoding::Flat(_) => results.chain(address).chain(sources).collect(),
+            Encoding::Global(_) | Encoding::Scratch(_) => {
+                results.chain(address).chain(sources).chain([Role::Base]).collect()
+            }
+            Encoding::Mubuf(_) | Encoding::Mtbuf(_) => {
+                let data = sources.chain(results).take(1);
+                data.chain([Role::Address, Role::Base, Role::ScalarOffset]).collect()
+            }
+            _ => results.chain(sources).collect(),
+        }
+    }
+
+    /// False for an atomic without `glc` and for a load to LDS, which write no register.
+    pub fn returns(&self) -> bool {
+        !self.memory.lds && (!self.op.is_atomic() || self.memory.glc)
+    }
+
+    /// How a message names it: with its form, if the opcode has several.
+    pub fn title(&self) -> String {
+        let mnemonic = &self.op.mnemonic;
+        match self.form {
+            Form::Native if !self.op.allows(Form::Vop3) => format!("`{mnemonic}`"),
+            form => format!("the {} form of `{mnemonic}`", form.name()),
+        }
+    }
+
+    /// `None` is `off`.
+    pub fn operand(&self, role: Role) -> Option<Operand> {
+        match role {
+            Role::Result(index) => Some(self.results[index]),
+            Role::Source(index) => Some(self.sources[index].operand),
+            Role::Address => self.memory.address.map(Operand::Vector),
+            Role::Base => self.memory.base.map(Operand::Scalar),
+            Role::ScalarOffset => self.memory.scalar_offset,
+        }
+    }
+
+    pub fn slot(&self, role: Role) -> Slot {
+        match role {
+            Role::Result(index) => self.op.signature.results[index],
+            Role::Source(index) => self.op.signature.sources[index],
+            Role::Address | Role::Base | Role::ScalarOffset => Slot::new(Type::U32),
+        }
+    }
+
+    /// How many registers the operand takes; none where the text must say `off`.
+    pub fn registers(&self, role: Role) -> u8 {
+        let memory = &self.memory;
+        match (role, self.op.encoding) {
+            (Role::Address, Encoding::Mubuf(_) | Encoding::Mtbuf(_)) => {
+                u8::from(memory.offen) + u8::from(memory.idxen)
+            }
+            (Role::Address, Encoding::Flat(_) | Encoding::Global(_)) => 2 - u8::from(memory.base.is_some()),
+            (Role::Address, Encoding::Scratch(_)) => u8::from(memory.base.is_none()),
+            (Role::Base, Encoding::Mubuf(_) | Encoding::Mtbuf(_)) => 4,
+            (Role::Base, _) if self.op.has(Traits::DESCRIPTOR) => 4,
+            (Role::Base, Encoding::Smem(_) | Encoding::Global(_)) => 2,
+            (Role::Result(_), _) => self.slot(role).ty.registers(self.wave) + u8::from(memory.tfe),
+            _ => self.slot(role).ty.registers(self.wave),
+        }
+    }
+
+    /// Each register that its text names, one by one.
+    pub fn named_registers(&self) -> Vec<Operand> {
+        let of_role = |role| match self.operand(role) {
+            Some(first @ (Operand::Vector(_) | Operand::Scalar(_))) if first != Operand::NULL => {
+                first.code()..first.code() + u32::from(self.registers(role))
+            }
+            _ => 0..0,
+        };
+        self.roles().into_iter().flat_map(of_role).filter_map(Operand::from_code).collect()
+    }
+
+    pub fn is_vop3(&self) -> bool {
+        self.form == Form::Vop3 || matches!(self.op.encoding, Encoding::Vop3(_))
+    }
+
+    pub fn is_packed(&self) -> bool {
+        matches!(self.op.encoding, Encoding::Vop3p(_))
+    }
+
+    /// Whether `op_sel_hi` picks the sources' types, and `neg` and `abs` are written as in VOP3.
+    pub fn is_mixed(&self) -> bool {
+        self.op.signature.sources.first().is_some_and(|slot| slot.ty == Type::Mix)
+    }
+
+    pub fn allows_neg(&self, source: usize) -> bool {
+        let slot = self.op.signature.sources[source];
+        let has_bits = self.is_vop3() || matches!(self.form, Form::Sdwa | Form::Dpp16(_));
+        self.is_mixed() || (has_bits && slot.has_field() && slot.ty.is_float())
+    }
+
+    pub fn allows_abs(&self, source: usize) -> bool {
+        self.allows_neg(source) && !(self.is_vop3() && self.op.has_carry_out())
+    }
+
+    /// Outside SDWA this is LLVM's name for the `neg` bit of an integer that follows a float.
+    pub fn allows_sext(&self, source: usize) -> bool {
+        let slot = self.op.signature.sources[source];
+        let is_integer = slot.has_field() && !slot.ty.is_float() && slot.ty != Type::Mask;
+        let follows_float = self.allows_neg(0) && !self.op.is_comparison() && !self.is_packed();
+        is_integer && (self.form == Form::Sdwa || follows_float)
+    }
+
+    pub fn allows_clamp(&self) -> bool {
+        let (results, sources) = (&self.op.signature.results, &self.op.signature.sources);
+        let selects = sources.iter().any(|slot| slot.ty == Type::Mask && slot.has_field());
+        let has_float = results.iter().chain(sources).any(|slot| slot.ty.is_float());
+        match self.form {
+            Form::Sdwa => !self.op.is_comparison() && !results.is_empty(),
+            _ if !self.is_vop3() => self.is_packed(),
+            _ if self.op.is_comparison() => sources.iter().all(|slot| slot.ty.is_float()),
+            _ => self.op.has(Traits::CLAMP) || (has_float && !selects),
+        }
+    }
+
+    pub fn allows_omod(&self) -> bool {
+        let is_float = |slots: &[Slot]| slots.first().is_some_and(|slot| slot.ty.is_float());
+        let signature = &self.op.signature;
+        let converts_float = self.form == Form::Vop3
+            && matches!(self.op.encoding, Encoding::Vop1(_))
+            && is_float(&signature.sources);
+        let has_bits = self.is_vop3() || self.form == Form::Sdwa;
+        has_bits && !self.op.has(Traits::NO_OMOD) && (is_float(&signature.results) || converts_float)
+    }
+
+    /// How many entries `op_sel` has: one per source, and in VOP3 a last one for the result.
+    pub fn op_sel_entries(&self) -> usize {
+        let sources = &self.op.signature.sources;
+        match self.op.has(Traits::OP_SEL) {
+            _ if self.is_packed() => sources.len(),
+            // The lane permutes use two entries as flags.
+            true if sources[0].place == Place::Vgpr => 2,
+            true => self.op.field_sources() + 1,
+            false => 0,
+        }
+    }
+
+    /// Whether it is a load that can write LDS in place of a register.
+    pub fn allows_lds(&self) -> bool {
+        match self.op.encoding {
+            Encoding::Mubuf(number) => matches!(number, 0 | 8..=12),
+            Encoding::Global(number) | Encoding::Scratch(number) => matches!(number, 8..=12),
+            _ => false,
+        }
+    }
+
+    /// The values that `offset` can have.
+    pub fn offset_range(&self) -> std::ops::RangeInclusive<i32> {
+        match self.op.encoding {
+            Encoding::Smem(_) if self.op.has(Traits::DESCRIPTOR) => 0..=0xf_ffff,
+            Encoding::Smem(_) => -0x10_0000..=0xf_ffff,
+            Encoding::Ds(_) if self.op.has(Traits::TWO_OFFSETS) => 0..=0xff,
+            Encoding::Ds(_) => 0..=0xffff,
+            Encoding::Flat(_) => 0..=2047,
+            Encoding::Global(_) | Encoding::Scratch(_) => -2048..=2047,
+            _ => 0..=4095,
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! The typed operands of an opcode.
+
+use std::fmt;
+
+/// `sig!(U32, Scc <- U32, U32@Imm)`: the results, then the sources. The parent module has examples.
+macro_rules! sig {
+    ($($result:ident $(@ $result_place:ident)?),* <- $($source:ident $(@ $source_place:ident)?),*) => {
+        $crate::amd::isa::Signature {
+            results: vec![$($crate::amd::isa::Slot::new($crate::amd::isa::Type::$result)
+                $(.at($crate::amd::isa::Place::$result_place))?),*],
+            sources: vec![$($crate::amd::isa::Slot::new($crate::amd::isa::Type::$source)
+                $(.at($crate::amd::isa::Place::$source_place))?),*],
+        }
+    };
+}
+pub(crate) use sig;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Signature {
+    pub results: Vec<Slot>,
+    pub sources: Vec<Slot>,
+}
+
+/// As in `u32, scc <- u32, u32@imm`.
+impl fmt::Display for Signature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = |slot: &Slot| match *slot {
+            Slot { ty, .. } if *slot == Slot::new(ty) => format!("{ty:?}"),
+            Slot { ty, place } => format!("{ty:?}@{place:?}"),
+        };
+        let [results, sources] =
+            [&self.results, &self.sources].map(|slots| slots.iter().map(text).collect::<Vec<_>>().join(", "));
+        f.pad(format!("{results} <- {sources}").trim().to_lowercase().as_str())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Slot {
+    pub ty: Type,
+    pub place: Place,
+}
+
+impl Slot {
+    /// A slot in the usual place for its type.
+    pub const fn new(ty: Type) -> Slot {
+        let place = match ty {
+            Type::Scc => Place::Scc,
+            Type::Label | Type::Counters | Type::Dependencies | Type::Hwreg => Place::Imm,
+            _ => Place::Field,
+        };
+        Slot { ty, place }
+    }
+
+    pub const fn at(self, place: Place) -> Slot {
+        Slot { ty: self.ty, place }
+    }
+
+    /// Whether assembly text has an operand for it.
+    pub fn is_written(self) -> bool {
+        self.has_field() || matches!(self.place, Place::Imm | Place::Literal)
+    }
+
+    /// Whether it takes one of the encoding's register fields.
+    pub fn has_field(self) -> bool {
+        matches!(self.place, Place::Field | Place::Sgpr | Place::Vgpr)
+    }
+}
+
+/// How an operand's bits are read. Plain bits are `U16`, `U32` or `U64`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    U16,
+    I16,
+    F16,
+    U24,
+    I24,
+    U32,
+    I32,
+    F32,
+    U64,
+    I64,
+    F64,
+    U16x2,
+    I16x2,
+    F16x2,
+    /// A source of `v_fma_mix*`: f32, or with `op_sel_hi` the f16 that `op_sel` picks.
+    Mix,
+    /// The 16-bit exponent of `v_ldexp_f16`, whose constants are written as an f16's.
+    Exponent,
+    /// The low half of a register, as the result of a `d16` load.
+    Low,
+    /// The high half of a register, as the result of a `d16_hi` load or of `v_fma_mixhi_f16`.
+    High,
+    B96,
+    B128,
+    B256,
+    B512,
+    /// One bit per lane, in one scalar register in wave32 and a pair in wave64.
+    Mask,
+    Scc,
+    /// A signed distance in words from the next instruction.
+    Label,
+    /// `vmcnt(0) lgkmcnt(0)`.
+    Counters,
+    /// `depctr_va_vdst(0)`.
+    Dependencies,
+    /// `hwreg(id, offset, size)`.
+    Hwreg,
+}
+
+impl Type {
+    /// How many registers a value takes.
+    pub fn registers(self, wave: u32) -> u8 {
+        match self {
+            Type::U64 | Type::I64 | Type::F64 => 2,
+            Type::B96 => 3,
+            Type::B128 => 4,
+            Type::B256 => 8,
+            Type::B512 => 16,
+            Type::Mask if wave == 64 => 2,
+            _ => 1,
+        }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Type::F16 | Type::F32 | Type::F64 | Type::F16x2 | Type::Mix)
+    }
+
+    pub fn is_16_bit(self) -> bool {
+        matches!(self, Type::U16 | Type::I16 | Type::F16)
+    }
+
+    pub fn is_packed(self) -> bool {
+        matches!(self, Type::U16x2 | Type::I16x2 | Type::F16x2)
+    }
+}
+
+/// Where an operand comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    /// The encoding's next field, with whatever that can hold.
+    Field,
+    /// The next field, held to scalars. In a scalar instruction: to registers.
+    Sgpr,
+    /// The next field, held to vector registers.
+    Vgpr,
+    /// The 16-bit immediate of SOPK or SOPP.
+    Imm,
+    /// The 32-bit word after the instruction, which is always there.
+    Literal,
+    /// A source that is the first result's register, as it was before.
+    Dest,
+    /// A result that goes to the first source's register.
+    Source,
+    Exec,
+    Vcc,
+    Scc,
+}

@@ -1,0 +1,170 @@
+//! AMDGPU code objects: a compiler's `.o`, which is linked here, and a linked `.hsaco`.
+
+use std::collections::HashMap;
+
+use object::read::elf::{ElfFile64, SectionHeader};
+use object::{
+    LittleEndian, Object, ObjectKind, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationFlags,
+    RelocationTarget, SectionIndex, SectionKind, elf,
+};
+
+use super::{Metadata, RawDescriptor, target_for_chip};
+use crate::amd::asm::{Part, Relocation};
+use crate::amd::image::{self, Image};
+use crate::amd::{CODE_ADDRESS, Target};
+
+type File<'a> = ElfFile64<'a, LittleEndian>;
+
+pub fn read_code_object(bytes: &[u8], asked: Target) -> Result<(Image, Target), String> {
+    let file = File::parse(bytes).map_err(malformed)?;
+    let header = file.elf_header();
+    if header.e_machine.get(LittleEndian) != elf::EM_AMDGPU {
+        return Err("this is an ELF file, but not an AMDGPU code object".into());
+    }
+    let chip = match header.e_flags.get(LittleEndian).0 & 0xff {
+        0x33..=0x35 | 0x42 | 0x52 => "gfx101x",
+        0x36..=0x39 | 0x3d | 0x3e | 0x45 | 0x53 => "gfx103x",
+        _ => "another generation of GPU",
+    };
+    let target = target_for_chip(chip, asked)?;
+    let mut loader = Loader { file, image: Image::default(), starts: HashMap::new() };
+    loader.place_sections()?;
+    loader.read_symbols()?;
+    loader.relocate()?;
+    loader.read_metadata(bytes)?;
+    Ok((loader.image, target))
+}
+
+fn malformed(error: impl std::fmt::Display) -> String {
+    format!("cannot read the code object: {error}")
+}
+
+struct Loader<'a> {
+    file: File<'a>,
+    image: Image,
+    /// What to add to an address in a section to get its offset in the image.
+    starts: HashMap<SectionIndex, u64>,
+}
+
+impl Loader<'_> {
+    /// A linked file keeps its addresses. Otherwise the code comes first, as from assembly text.
+    fn place_sections(&mut self) -> Result<(), String> {
+        use SectionKind::*;
+        let is_loaded =
+            |kind| matches!(kind, Text | Data | ReadOnlyData | ReadOnlyString | UninitializedData);
+        let mut sections: Vec<_> = self.file.sections().filter(|section| is_loaded(section.kind())).collect();
+        sections.sort_by_key(|section| section.kind() != Text);
+        for section in sections {
+            image::check_size(section.size() as usize)?;
+            let mut bytes = section.data().map_err(malformed)?.to_vec();
+            bytes.resize(section.size() as usize, 0);
+            let start = match self.file.kind() {
+                ObjectKind::Relocatable => self.image.append(&bytes, section.align() as usize)? as u64,
+                _ => self.image.place(&bytes, section.address() as usize).map(|()| section.address())?,
+            };
+            self.starts.insert(section.index(), start.wrapping_sub(section.address()));
+            if section.kind() == Text {
+                let (text, end) = (&self.image.text, (start + section.size()) as u32);
+                let first = if text.is_empty() { start as u32 } else { text.start.min(start as u32) };
+                self.image.text = first..end.max(text.end);
+            }
+        }
+        Ok(())
+    }
+
+    fn offset_of<'a>(&self, symbol: &impl ObjectSymbol<'a>) -> Option<u64> {
+        Some(self.starts.get(&symbol.section_index()?)?.wrapping_add(symbol.address()))
+    }
+
+    fn read_symbols(&mut self) -> Result<(), String> {
+        for symbol in self.file.symbols().chain(self.file.dynamic_symbols()) {
+            let (Ok(name), Some(offset)) = (symbol.name(), self.offset_of(&symbol)) else { continue };
+            let is_new = self.image.labels.insert(name.to_owned(), offset as u32).is_none();
+            if let Some(kernel) = name.strip_suffix(".kd").filter(|_| is_new) {
+                let descriptor = self.image.code.get(offset as usize..).and_then(RawDescriptor::from_bytes);
+                let descriptor = descriptor.ok_or_else(|| malformed("a kernel descriptor is cut short"))?;
+                self.image.kernels.push((kernel.to_owned(), descriptor));
+            }
+        }
+        Ok(())
+    }
+
+    fn relocate(&mut self) -> Result<(), String> {
+        let mut changes = Vec::new();
+        if self.file.kind() == ObjectKind::Relocatable {
+            for section in self.file.sections() {
+                let Some(start) = self.starts.get(&section.index()) else { continue };
+                changes.extend(section.relocations().map(|(at, change)| (start.wrapping_add(at), change)));
+            }
+        } else {
+            changes.extend(self.file.dynamic_relocations().into_iter().flatten());
+        }
+        changes.iter().try_for_each(|(at, change)| self.apply(*at as usize, change))
+    }
+
+    fn apply(&mut self, at: usize, change: &object::Relocation) -> Result<(), String> {
+        let RelocationFlags::Elf { r_type } = change.flags() else {
+            return Err(malformed("a relocation is not ELF's"));
+        };
+        let (relocation, size) = relocation_of_type(r_type.0)?;
+        let mut symbol = CODE_ADDRESS.wrapping_add(self.target_offset(change)?) as i64;
+        if relocation.is_indirect {
+            symbol = self.image.address_slot(symbol)?;
+        }
+        let value = relocation
+            .apply(symbol.wrapping_add(change.addend()), CODE_ADDRESS.wrapping_add(at as u64) as i64);
+        let place = self.image.code.get_mut(at..at.saturating_add(size));
+        place
+            .ok_or_else(|| malformed("a relocation lies outside the sections"))?
+            .copy_from_slice(&value.to_le_bytes()[..size]);
+        Ok(())
+    }
+
+    fn target_offset(&self, change: &object::Relocation) -> Result<u64, String> {
+        let RelocationTarget::Symbol(index) = change.target() else { return Ok(0) };
+        let table = if self.file.kind() == ObjectKind::Relocatable {
+            self.file.symbol_table()
+        } else {
+            self.file.dynamic_symbol_table()
+        };
+        let symbol =
+            table.ok_or_else(|| malformed("it has no symbols"))?.symbol_by_index(index).map_err(malformed)?;
+        let name = symbol.name().unwrap_or_default();
+        self.offset_of(&symbol)
+            .ok_or_else(|| format!("`{name}` is not defined: link the library that has it"))
+    }
+
+    fn read_metadata(&mut self, bytes: &[u8]) -> Result<(), String> {
+        const NT_AMDGPU_METADATA: u32 = 32;
+        for section in self.file.elf_section_table().iter() {
+            for note in section.notes(LittleEndian, bytes).map_err(malformed)?.into_iter().flatten() {
+                let note = note.map_err(malformed)?;
+                if note.name() == b"AMDGPU" && note.n_type(LittleEndian).0 == NT_AMDGPU_METADATA {
+                    let metadata = Metadata::from_message_pack(note.desc())?;
+                    self.image.metadata.get_or_insert_default().kernels.extend(metadata.kernels);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What one of the `R_AMDGPU_` types stores, and in how many bytes.
+fn relocation_of_type(number: u32) -> Result<(Relocation, usize), String> {
+    let part = match number {
+        1 | 8 | 10 => Part::Low,
+        2 | 9 | 11 => Part::High,
+        3 | 4 | 5 | 7 | 13 => Part::Whole,
+        _ => {
+            return Err(format!(
+                "the code object has a relocation of type {number}: link it with `ld.lld -shared`"
+            ));
+        }
+    };
+    let relocation = Relocation {
+        is_relative: matches!(number, 4 | 5 | 7..=11),
+        is_indirect: matches!(number, 7..=9),
+        part,
+    };
+    Ok((relocation, if matches!(number, 3 | 5 | 13) { 8 } else { 4 }))
+}

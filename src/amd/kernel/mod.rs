@@ -1,0 +1,121 @@
+//! Kernels as a compiler leaves them: in its assembly output or in a code object.
+//!
+//! The compiler's descriptor says how a wave starts, and its metadata where the arguments lie.
+//! Invariant: both kinds of file become the same [`RawDescriptor`] and [`Metadata`] before either is read.
+
+mod descriptor;
+mod elf;
+mod metadata;
+mod start;
+
+pub(super) use descriptor::{RawDescriptor, setting};
+pub(super) use elf::read_code_object;
+pub(super) use metadata::Metadata;
+pub use start::{Start, coordinates};
+
+use super::image::Image;
+use super::launch::Mode;
+use super::{Request, Target, asm};
+use crate::base::diag::{self, TextError};
+
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    pub name: String,
+    pub wave: u32,
+    /// Bytes per group.
+    pub lds: u32,
+    /// Bytes per lane.
+    pub scratch: u32,
+    pub mode: Mode,
+    /// The size of a group, if the source fixes it.
+    pub threads: Option<[u32; 3]>,
+    descriptor: RawDescriptor,
+    metadata: Option<metadata::KernelMetadata>,
+}
+
+/// The offset at which the program starts, and the kernel that starts there, if it has any.
+pub(super) fn choose(image: &Image, request: Request) -> Result<(u32, Option<Kernel>), TextError> {
+    let whole = |message: String| TextError::new(message, None);
+    let names = || image.kernels.iter().map(|(name, _)| name.as_str());
+    let listed = || format!("the kernels are: {}", names().collect::<Vec<_>>().join(", "));
+    let name = match (request.entry, image.kernels.as_slice()) {
+        (Some(name), _) => name,
+        (None, []) => return Ok((image.text.start, None)),
+        (None, [(name, _)]) => name,
+        (None, _) => {
+            return Err(
+                whole("there are several kernels: name one with `entry \"name\"`".into()).with_help(listed())
+            );
+        }
+    };
+    let descriptor = image.kernels.iter().find(|(known, _)| known == name);
+    if descriptor.is_none() && !image.kernels.is_empty() {
+        return Err(whole(format!("there is no kernel `{name}`")).with_help(listed()));
+    }
+    let entry = image
+        .labels
+        .get(name)
+        .filter(|&&at| at % 4 == 0 && (image.text.start..=image.text.end).contains(&at));
+    let missing = || {
+        whole(format!("no instruction has the label `{name}`"))
+            .with_help(diag::suggest(name, image.labels.keys()))
+    };
+    let entry = *entry.ok_or_else(missing)?;
+    let Some((_, descriptor)) = descriptor else { return Ok((entry, None)) };
+    let kernel = Kernel::new(name, descriptor, image.metadata.as_ref()).map_err(whole)?;
+    if let Some(wave) = request.wave.filter(|&wave| wave != kernel.wave) {
+        return Err(whole(format!("`{name}` was compiled for wave {}, not {wave}", kernel.wave)));
+    }
+    Ok((entry, Some(kernel)))
+}
+
+impl Kernel {
+    fn new(name: &str, descriptor: &RawDescriptor, metadata: Option<&Metadata>) -> Result<Kernel, String> {
+        // What HIP reserves when the compiler cannot bound the stack. A case may state more.
+        const DYNAMIC_STACK: u32 = 1024;
+        if descriptor.get(descriptor::FP16_OVERFLOW) == 1 {
+            return Err(format!("`{name}` asks for f16 overflow to saturate, which is not modelled"));
+        }
+        let metadata = metadata.and_then(|metadata| metadata.kernel(name));
+        let threads = metadata.and_then(|metadata| metadata.threads);
+        let lanes = threads.into_iter().flatten().fold(1, u32::saturating_mul);
+        if !(1..=1024).contains(&lanes) || descriptor.get(descriptor::LDS_SIZE) > 1 << 16 {
+            return Err(format!(
+                "`{name}` asks for a group that no chip has: the limits are 1024 threads and 64 KiB of LDS"
+            ));
+        }
+        let stack = descriptor.get(descriptor::USES_DYNAMIC_STACK) * DYNAMIC_STACK;
+        Ok(Kernel {
+            name: name.to_owned(),
+            wave: descriptor.wave(),
+            lds: descriptor.get(descriptor::LDS_SIZE),
+            scratch: descriptor.get(descriptor::SCRATCH_SIZE).saturating_add(stack),
+            mode: descriptor.mode(),
+            threads,
+            descriptor: descriptor.clone(),
+            metadata: metadata.cloned(),
+        })
+    }
+}
+
+/// The wave size of a text's kernels, which its instructions need before their descriptors come.
+pub(super) fn wave_of_text(text: &str) -> Option<u32> {
+    let wave = |value| if value == "0" { Some(64) } else { (value == "1").then_some(32) };
+    asm::values_of(".amdhsa_wavefront_size32", text).find_map(wave)
+}
+
+pub(super) fn target_of_text(text: &str, asked: Target) -> Result<Target, String> {
+    let chip = asm::values_of(".amdgcn_target", text).find_map(|id| id[id.find("gfx")?..].split(':').next());
+    chip.map_or(Ok(asked), |chip| target_for_chip(chip, asked))
+}
+
+/// The chips of one generation share their encodings.
+fn target_for_chip(chip: &str, asked: Target) -> Result<Target, String> {
+    let is_of = |prefixes: [&str; 2]| prefixes.iter().any(|prefix| chip.starts_with(prefix));
+    match asked {
+        Target::Rdna2 | Target::Gfx1030 if is_of(["gfx103", "gfx10-3"]) => Ok(asked),
+        Target::Rdna2 | Target::Gfx1013 if is_of(["gfx101", "gfx10-1"]) => Ok(Target::Gfx1013),
+        Target::Rdna2 => Err(format!("this was compiled for {chip}: compile it with `-mcpu=gfx1030`")),
+        _ => Err(format!("this was compiled for {chip}, not for {asked}")),
+    }
+}

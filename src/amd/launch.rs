@@ -1,0 +1,131 @@
+//! What one dispatch of an RDNA2 program starts from and ends with, on any executor.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
+
+use super::isa::Operand;
+use super::lower::variables;
+use crate::base::memory::Contents;
+use crate::exec::{Grid, Region};
+
+/// One 32-bit word of a wave's state that a case can set or read back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Register {
+    Vector(u8),
+    /// `s0` to `s105`.
+    Scalar(u8),
+    M0,
+    Scc,
+    ExecLo,
+    ExecHi,
+    VccLo,
+    VccHi,
+}
+
+impl Register {
+    /// The one that an operand names, if a case can name it too.
+    pub fn of(operand: Operand) -> Option<Register> {
+        match operand {
+            Operand::Vector(number) => Some(Register::Vector(number)),
+            Operand::Scalar(number) => variables::register(variables::scalar(number)),
+            _ => None,
+        }
+    }
+
+    pub fn is_vector(self) -> bool {
+        matches!(self, Register::Vector(_))
+    }
+}
+
+/// Its name in assembly text.
+impl std::fmt::Display for Register {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Register::Vector(number) => write!(f, "v{number}"),
+            Register::Scalar(number) => write!(f, "s{number}"),
+            Register::M0 => f.write_str("m0"),
+            Register::Scc => f.write_str("scc"),
+            Register::ExecLo => f.write_str("exec_lo"),
+            Register::ExecHi => f.write_str("exec_hi"),
+            Register::VccLo => f.write_str("vcc_lo"),
+            Register::VccHi => f.write_str("vcc_hi"),
+        }
+    }
+}
+
+/// A vector register has one word per lane of the dispatch, in `lane` order, with no padding for
+/// partial waves. Any other has one word per wave, group after group.
+pub type Registers = BTreeMap<Register, Vec<u32>>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Rounding {
+    #[default]
+    NearestEven,
+    Up,
+    Down,
+    TowardZero,
+}
+
+/// The float fields of the MODE register. The 64-bit ones also govern f16.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Mode {
+    pub round32: Rounding,
+    pub round64: Rounding,
+    /// The hardware's two bits: bit 0 keeps denormal sources, bit 1 denormal results.
+    pub denorm32: u8,
+    pub denorm64: u8,
+    pub ieee: bool,
+    pub dx10_clamp: bool,
+}
+
+impl Default for Mode {
+    fn default() -> Mode {
+        let nearest = Rounding::NearestEven;
+        Mode { round32: nearest, round64: nearest, denorm32: 3, denorm64: 3, ieee: true, dx10_clamp: true }
+    }
+}
+
+impl Mode {
+    /// The fields of a value of the MODE register.
+    pub fn from_bits(bits: u32) -> Mode {
+        use Rounding::*;
+        let pair = |shift: u32| (bits >> shift & 3) as u8;
+        let [round32, round64] =
+            [0, 2].map(|shift| [NearestEven, Up, Down, TowardZero][usize::from(pair(shift))]);
+        let (dx10_clamp, ieee) = (pair(8) & 1 != 0, pair(8) & 2 != 0);
+        Mode { round32, round64, denorm32: pair(4), denorm64: pair(6), ieee, dx10_clamp }
+    }
+
+    /// The value of the MODE register.
+    pub fn bits(self) -> u32 {
+        self.round32 as u32
+            | (self.round64 as u32) << 2
+            | u32::from(self.denorm32) << 4
+            | u32::from(self.denorm64) << 6
+            | u32::from(self.dx10_clamp) << 8
+            | u32::from(self.ieee) << 9
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Launch<'a> {
+    pub grid: Grid,
+    /// Bytes per group.
+    pub lds: u32,
+    /// Bytes per lane.
+    pub scratch: u32,
+    pub mode: Mode,
+    /// Always has `v0`, `exec`, `vcc`, `scc` and `m0`. A register that it lacks holds the poison.
+    pub registers: &'a Registers,
+    /// The registers to return, whether or not the program touches them.
+    pub read_back: &'a BTreeSet<Register>,
+    pub memory: &'a [Region<'a>],
+    pub deadline: Instant,
+}
+
+/// The state after every wave has ended.
+pub struct Finished {
+    pub registers: Registers,
+    /// One per region of the launch, of the same length.
+    pub memory: Vec<Contents>,
+}

@@ -1,0 +1,120 @@
+//! Comparisons: SOPC, SOPK's `s_cmpk` and VOPC.
+//!
+//! The low bits of a vector comparison's number say which outcomes make it true: bit 0 less, bit 1
+//! equal, bit 2 greater, and for floats bit 3 unordered.
+
+use super::Meaning;
+use super::compute::{compute, floats, wides};
+use super::scalar::Size;
+use crate::amd::isa::Encoding::{Sopc, Sopk, Vopc};
+use crate::amd::isa::Type::{self, *};
+use crate::amd::isa::{Op, Place, Signature, op, sig};
+use crate::ir::{Bit, Builder, Wide};
+
+const INTEGER_TESTS: [&str; 8] = ["f", "lt", "eq", "le", "gt", "ne", "ge", "t"];
+const FLOAT_TESTS: [&str; 16] =
+    ["f", "lt", "eq", "le", "gt", "lg", "ge", "o", "u", "nge", "nlg", "ngt", "nle", "neq", "nlt", "tru"];
+/// In the order of the opcodes, each with its outcomes.
+const SCALAR_TESTS: [(&str, u16); 6] = [("eq", 2), ("lg", 5), ("gt", 4), ("ge", 6), ("lt", 1), ("le", 3)];
+
+pub fn rows() -> Vec<Op> {
+    let mut rows = scalar_rows();
+    for (suffix, ty, first) in [("i32", I32, 128), ("i64", I64, 160), ("u32", U32, 192), ("u64", U64, 224)] {
+        rows.extend((0..8).flat_map(|test| integer_rows(suffix, ty, first, test)));
+    }
+    // The 16-bit integers have no `f` and no `t`.
+    for (suffix, ty, first) in [("i16", I16, 136), ("u16", U16, 168)] {
+        rows.extend((1..7).flat_map(|test| integer_rows(suffix, ty, first, test)));
+    }
+    // The second eight of f16 lie apart from the first.
+    for (suffix, ty, firsts, class) in
+        [("f32", F32, [0, 8], 136), ("f64", F64, [32, 40], 168), ("f16", F16, [200, 232], 143)]
+    {
+        rows.extend(
+            (0..16).flat_map(|test| float_rows(suffix, ty, firsts[usize::from(test / 8)] + test % 8, test)),
+        );
+        let signature = sig!(Mask <- F32, U32).replacing(F32, ty);
+        let meaning = || compute(|b, [x, classes]| b.bit(classes.word(), b.floats.class(x.float())));
+        rows.extend(with_exec_form(&format!("class_{suffix}"), class, signature, meaning));
+    }
+    rows
+}
+
+fn scalar_rows() -> Vec<Op> {
+    let mut rows = Vec::new();
+    for (index, (name, test)) in (0..).zip(SCALAR_TESTS) {
+        for (suffix, ty, number) in [("i32", I32, index), ("u32", U32, 6 + index)] {
+            let row = |stem, encoding, signature: Signature| {
+                op(
+                    format!("{stem}_{name}_{suffix}"),
+                    encoding,
+                    signature.replacing(I32, ty),
+                    integers(ty, test),
+                )
+            };
+            rows.push(row("s_cmp", Sopc(number), sig!(Scc <- I32, I32)));
+            rows.push(row("s_cmpk", Sopk(3 + number), sig!(Scc <- I32, I32@Imm)));
+        }
+        if index < 2 {
+            rows.push(op(
+                format!("s_cmp_{name}_u64"),
+                Sopc(18 + index),
+                sig!(Scc <- U64, U64),
+                integers(U64, test),
+            ));
+        }
+    }
+    for (size, digit) in [Size::Word, Size::Pair].into_iter().flat_map(|size| [(size, 0), (size, 1)]) {
+        let meaning = wides(move |b, [x, index]| {
+            b.differ(b.eq64(b.and64(x, size.bit(b, index)), 0), (digit == 1).into())
+        });
+        let (name, number) = (format!("s_bitcmp{digit}_b{}", size.bits()), 12 + 2 * size as u16 + digit);
+        rows.push(op(name, Sopc(number), size.signature(sig!(Scc <- U64, U32)), meaning));
+    }
+    rows
+}
+
+fn integer_rows(suffix: &str, ty: Type, first: u16, test: u16) -> [Op; 2] {
+    let name = format!("{}_{suffix}", INTEGER_TESTS[usize::from(test)]);
+    with_exec_form(&name, first + test, sig!(Mask <- I32, I32).replacing(I32, ty), || integers(ty, test))
+}
+
+fn integers(ty: Type, test: u16) -> Meaning {
+    wides(move |b, [x, y]| {
+        let less = |x: Wide, y: Wide| match ty {
+            I64 => b.slt64(x, y),
+            U64 => b.ult64(x, y),
+            I16 | I32 => b.slt(x.lo, y.lo),
+            _ => b.ult(x.lo, y.lo),
+        };
+        let equal = if matches!(ty, I64 | U64) { b.eq64(x, y) } else { b.eq(x.lo, y.lo) };
+        holds(b, test, &[less(x, y), equal, less(y, x)])
+    })
+}
+
+fn float_rows(suffix: &str, ty: Type, number: u16, test: u16) -> [Op; 2] {
+    let meaning = || {
+        floats(move |f, [x, y]| {
+            let relation = f.compare(x, y);
+            holds(f.b, test, &[relation.less, relation.equal, relation.greater, relation.unordered])
+        })
+    };
+    let name = format!("{}_{suffix}", FLOAT_TESTS[usize::from(test)]);
+    with_exec_form(&name, number, sig!(Mask <- F32, F32).replacing(F32, ty), meaning)
+}
+
+/// Whether the one outcome that is true has its bit in `test`. Looks at as few as it can.
+fn holds(b: &Builder, test: u16, outcomes: &[Bit]) -> Bit {
+    let inverted = test.count_ones() as usize * 2 > outcomes.len();
+    let listed = outcomes.iter().enumerate().filter(|(index, _)| (test >> index & 1 == 1) != inverted);
+    b.differ(b.any(listed.map(|(_, &outcome)| outcome)), inverted.into())
+}
+
+/// A `v_cmp`, and the `v_cmpx` that writes `exec` instead.
+fn with_exec_form(name: &str, number: u16, signature: Signature, meaning: impl Fn() -> Meaning) -> [Op; 2] {
+    let to_exec = Signature { results: vec![signature.results[0].at(Place::Exec)], ..signature.clone() };
+    [
+        op(format!("v_cmp_{name}"), Vopc(number), signature, meaning()),
+        op(format!("v_cmpx_{name}"), Vopc(number + 16), to_exec, meaning()),
+    ]
+}

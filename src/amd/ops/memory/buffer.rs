@@ -1,0 +1,104 @@
+//! Buffer descriptors: the range check, and the address of an index and an offset.
+
+use crate::amd::address::{PRIVATE_SEGMENT, SCRATCH_APERTURE};
+use crate::amd::isa::{Encoding, Instruction};
+use crate::amd::lower::Wave;
+use crate::ir::{Bit, Value, Wide};
+
+#[derive(Clone, Copy)]
+pub struct Descriptor {
+    pub base: Wide,
+    pub stride: Value,
+    pub records: Value,
+    pub swizzles: Bit,
+    /// The fourth word.
+    pub flags: Value,
+}
+
+impl Descriptor {
+    pub fn of(w: &Wave, instruction: &Instruction) -> Descriptor {
+        let [lo, hi, records, flags] = [0, 1, 2, 3]
+            .map(|index| instruction.memory.base.map_or(Value::ZERO, |first| w.sgpr(first + index)));
+        let base = Wide::new(lo, w.field(hi, 0, 16));
+        Descriptor { base, stride: w.field(hi, 16, 14), records, swizzles: w.bit(hi, 31), flags }
+    }
+
+    /// Three bits for each register: 0, 1, or from 4 the component that it gets.
+    pub fn selectors(self, w: &Wave) -> Value {
+        w.field(self.flags, 0, 12)
+    }
+
+    pub fn format(self, w: &Wave) -> Value {
+        w.field(self.flags, 12, 7)
+    }
+
+    fn adds_lane(self, w: &Wave) -> Bit {
+        w.bit(self.flags, 23)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct BufferPointer {
+    descriptor: Descriptor,
+    is_bound: Bit,
+    index: Value,
+    offset: Value,
+    /// Added to the address, but neither checked nor swizzled.
+    scalar_offset: Value,
+}
+
+impl BufferPointer {
+    pub fn new(w: &Wave, instruction: &Instruction, scalar_offset: Value) -> BufferPointer {
+        let (memory, descriptor) = (&instruction.memory, Descriptor::of(w, instruction));
+        let register = |is_used: bool, skip: bool| {
+            memory
+                .address
+                .filter(|_| is_used)
+                .map_or(Value::ZERO, |first| w.vgpr(first.wrapping_add(skip.into())))
+        };
+        let index = w.add(register(memory.idxen, false), w.select(descriptor.adds_lane(w), w.lane(), 0));
+        let offset = w.add(register(memory.offen, memory.idxen), memory.offset as u32);
+        let is_typed = matches!(instruction.op.encoding, Encoding::Mtbuf(_));
+        let is_bound = w.any([is_typed.into(), w.ne(descriptor.format(w), 0), descriptor.adds_lane(w)]);
+        BufferPointer { descriptor, is_bound, index, offset, scalar_offset }
+    }
+
+    pub fn plus(self, w: &Wave, bytes: u32) -> BufferPointer {
+        BufferPointer { offset: w.add(self.offset, bytes), ..self }
+    }
+
+    pub fn is_in_range(self, w: &Wave) -> Bit {
+        let Descriptor { stride, records, flags, .. } = self.descriptor;
+        let has_index = w.ult(self.index, records);
+        let by_mode = [
+            w.both(has_index, w.ult(self.offset, stride)),
+            has_index,
+            w.ne(records, 0),
+            w.ult(self.offset, records),
+        ];
+        w.both(self.is_bound, w.ne(w.lookup(&by_mode, w.field(flags, 28, 2)), 0))
+    }
+
+    pub fn address(self, w: &Wave) -> Wide {
+        let Descriptor { base, stride, swizzles, flags, .. } = self.descriptor;
+        let arguments =
+            [base.lo, base.hi, stride, swizzles.into(), flags, self.index, self.offset, self.scalar_offset];
+        let wave = w.size();
+        let [lo, hi] = w.routine(("buffer address", wave), [], arguments, |b, [], arguments| {
+            let [base_lo, base_hi, stride, swizzles, flags, index, offset, scalar_offset] = arguments;
+            // A swizzle interleaves the words of 8, 16, 32 or 64 records. None is as for one record.
+            let shift = b.select(b.ne(swizzles, 0), b.add(b.field(flags, 21, 2), 3), 0);
+            let block = b.shr(index, shift);
+            let word = b.shl(b.add(b.mul(block, stride), b.and(offset, !3)), shift);
+            let within = b.add(b.shl(b.sub(index, b.shl(block, shift)), 2), b.and(offset, 3));
+            let address = b.add64(b.add64(Wide::new(base_lo, base_hi), scalar_offset), b.add(word, within));
+
+            // The private segment interleaves the lanes' scratch memory, which is kept lane by lane.
+            let private = b.or(b.shl(b.shr(address.lo, wave.ilog2() + 2), 2), b.and(address.lo, 3));
+            let is_private = b.eq(address.hi, Wide::from(PRIVATE_SEGMENT).hi);
+            let global = Wide::new(address.lo, b.field(address.hi, 0, 16));
+            b.select64(is_private, Wide::new(private, Wide::from(SCRATCH_APERTURE).hi), global).words()
+        });
+        Wide::new(lo, hi)
+    }
+}

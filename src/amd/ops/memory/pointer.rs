@@ -1,0 +1,130 @@
+//! Where a memory instruction's bytes are, in each lane.
+
+use super::buffer::BufferPointer;
+use crate::amd::address::{LDS_APERTURE, NOT_FLAT, SCRATCH_APERTURE};
+use crate::amd::isa::{Encoding, Instruction, Traits, Type};
+use crate::amd::lower::Wave;
+use crate::amd::lower::variables::M0;
+use crate::ir::{Access, AccessKind, Bit, Value, Wide};
+
+#[derive(Clone, Copy)]
+pub struct Pointer {
+    pub target: Target,
+    pub enabled: Bit,
+}
+
+#[derive(Clone, Copy)]
+pub enum Target {
+    /// An offset into an aperture, which wraps at 32 bits.
+    Local {
+        aperture: u64,
+        offset: Value,
+    },
+    /// An address that may lie in an aperture.
+    Flat(Wide),
+    Global(Wide),
+    Buffer(BufferPointer),
+}
+
+impl Pointer {
+    /// That of a DS instruction with two offsets has neither added.
+    pub fn of(w: &Wave, instruction: &Instruction) -> Result<Pointer, String> {
+        let memory = &instruction.memory;
+        let vector = memory.address.map_or(Value::ZERO, |number| w.vgpr(number));
+        let vector_pair = || memory.address.map_or(0.into(), |first| w.vgpr_pair(first));
+        let by_lane = instruction.op.has(Traits::NO_ADDRESS);
+        let offset =
+            if instruction.op.has(Traits::TWO_OFFSETS) { 0 } else { i64::from(memory.offset) as u64 };
+        let scalar_offset =
+            memory.scalar_offset.map_or(Ok(Value::ZERO), |operand| w.read_word(operand, Type::U32, 0))?;
+        let target = match instruction.op.encoding {
+            Encoding::Ds(_) if by_lane => return Ok(Pointer::by_lane_in_lds(w, instruction)),
+            Encoding::Ds(_) => Target::Local { aperture: LDS_APERTURE, offset: w.add(vector, offset as u32) },
+            Encoding::Scratch(_) => {
+                let base = memory.base.map_or(vector, |number| w.sgpr(number));
+                Target::Local { aperture: SCRATCH_APERTURE, offset: w.add(base, offset as u32) }
+            }
+            Encoding::Flat(_) => Target::Flat(w.add64(vector_pair(), offset)),
+            Encoding::Global(_) => {
+                let base = memory.base.map_or(0.into(), |first| w.sgpr_pair(first));
+                let own = match memory.base {
+                    _ if by_lane => w.shl(w.lane(), 2).into(),
+                    Some(_) => vector.into(),
+                    None => vector_pair(),
+                };
+                Target::Global(w.add64(w.add64(base, offset), own))
+            }
+            Encoding::Smem(_) => return Ok(super::scalar::pointer(w, instruction, scalar_offset)),
+            _ => Target::Buffer(BufferPointer::new(w, instruction, scalar_offset)),
+        };
+        Ok(Pointer { target, enabled: w.active() })
+    }
+
+    /// A word per lane, from `m0` plus the instruction's offset.
+    pub fn by_lane_in_lds(w: &Wave, instruction: &Instruction) -> Pointer {
+        let first = w.add(w.field(w.sgpr(M0), 0, 16), instruction.memory.offset as u32);
+        let target = Target::Local { aperture: LDS_APERTURE, offset: w.add(first, w.shl(w.lane(), 2)) };
+        Pointer { target, enabled: w.active() }
+    }
+
+    pub fn plus(self, w: &Wave, bytes: u32) -> Pointer {
+        let target = match self.target {
+            Target::Local { aperture, offset } => Target::Local { aperture, offset: w.add(offset, bytes) },
+            Target::Flat(address) => Target::Flat(w.add64(address, u64::from(bytes))),
+            Target::Global(address) => Target::Global(w.add64(address, u64::from(bytes))),
+            Target::Buffer(buffer) => Target::Buffer(buffer.plus(w, bytes)),
+        };
+        Pointer { target, ..self }
+    }
+
+    pub fn only_if(self, w: &Wave, bit: Bit) -> Pointer {
+        Pointer { enabled: w.both(self.enabled, bit), ..self }
+    }
+
+    /// Whether a descriptor's range check lets the word here through.
+    pub fn is_in_range(self, w: &Wave) -> Bit {
+        if let Target::Buffer(buffer) = self.target { buffer.is_in_range(w) } else { Bit::TRUE }
+    }
+
+    pub fn load(self, w: &Wave, kind: AccessKind, bytes: u32) -> Vec<Value> {
+        let part = |(start, size): (u32, u32)| {
+            let found = self.plus(w, start).access(w, kind.clone(), size, &[]);
+            found.words().into_iter().take(size.div_ceil(4) as usize)
+        };
+        self.parts(bytes).flat_map(part).collect()
+    }
+
+    pub fn store(self, w: &Wave, bytes: u32, words: &[Value]) {
+        for (start, size) in self.parts(bytes) {
+            let first = start as usize / 4;
+            let data = [words[first], if size > 4 { words[first + 1] } else { Value::ZERO }];
+            self.plus(w, start).access(w, AccessKind::Store, size, &data);
+        }
+    }
+
+    /// The start and size of each access. A buffer's words are checked and swizzled one by one.
+    fn parts(self, bytes: u32) -> impl Iterator<Item = (u32, u32)> {
+        let most = if let Target::Buffer(_) = self.target { 4 } else { 8 };
+        (0..bytes).step_by(most as usize).map(move |start| (start, (bytes - start).min(most)))
+    }
+
+    /// Gives what memory held, and 0 in a lane that is switched off or out of range.
+    pub fn access(self, w: &Wave, kind: AccessKind, bytes: u32, data: &[Value]) -> Wide {
+        let last_word = self.plus(w, bytes.saturating_sub(4));
+        let enabled = w.all([self.enabled, self.is_in_range(w), last_word.is_in_range(w)]);
+        if enabled == Bit::FALSE {
+            return 0.into();
+        }
+        let address = match self.target {
+            Target::Local { aperture, offset } => Wide::new(offset, Wide::from(aperture).hi),
+            Target::Flat(address) => address,
+            Target::Global(Wide { lo, hi }) => {
+                let in_aperture =
+                    w.any([LDS_APERTURE, SCRATCH_APERTURE].map(|base| w.eq(hi, Wide::from(base).hi)));
+                Wide::new(lo, w.select(in_aperture, w.or(hi, Wide::from(NOT_FLAT).hi), hi))
+            }
+            Target::Buffer(buffer) => buffer.address(w),
+        };
+        w.access(Access { kind, bytes, site: w.located().offset }, enabled, address, data)
+    }
+}

@@ -1,0 +1,268 @@
+//! Instructions as text in LLVM's syntax.
+//!
+//! Invariant: what [`disassemble`] prints assembles to the same bytes, here and in LLVM.
+
+use std::fmt;
+
+use super::isa::names::{self, Counter, FIRST_TRAP_REGISTER};
+use super::isa::{Encoding, Form, Instruction, Omod, Operand, Place, Role, Slot, Source, Traits, Type};
+use super::program::{self, Located};
+use super::{Artefact, Options, code, rules};
+use crate::base::diag::TextError;
+
+/// A listing with one instruction to a line and its offset in a comment. Words that no instruction's
+/// text would reproduce are printed as `.long`.
+pub fn disassemble(code: &[u8], options: Options) -> String {
+    let mut listing = String::new();
+    let mut offset = 0;
+    while offset < code.len() {
+        let (text, note, size) = line(&code[offset..], offset as u32, options);
+        listing += &format!("{text:<56} ; {offset:04x}{note}\n");
+        offset += size;
+    }
+    listing
+}
+
+/// The listing of a file of bare code, or of a code object's instructions. The code object knows its
+/// own chip and, if it has a kernel, its wave size.
+pub fn disassemble_file(bytes: &[u8], options: Options) -> Result<String, TextError> {
+    let (image, target) = program::read(Artefact::Binary(bytes), options.into())?;
+    let wave = image.kernels.first().map_or(options.wave, |(_, descriptor)| descriptor.wave());
+    Ok(disassemble(&image.code[image.text.start as usize..image.text.end as usize], Options { target, wave }))
+}
+
+/// The text, the comment and the size of what `code` starts with.
+fn line(code: &[u8], offset: u32, options: Options) -> (String, String, usize) {
+    if code.len() < 4 {
+        return (format!(".byte {:#04x}", code[0]), String::new(), 1);
+    }
+    let data = |size: u32, note: String| {
+        let words = code[..size as usize].as_chunks().0.iter();
+        let words: Vec<String> = words.map(|&word| format!("{:#010x}", u32::from_le_bytes(word))).collect();
+        (format!(".long {}", words.join(", ")), note, size as usize)
+    };
+    let Ok((instruction, size)) = code::decode(code, options) else { return data(4, String::new()) };
+    if !instruction.op.assembles() {
+        return data(size, format!(": {}", instruction.op.mnemonic));
+    }
+    if let Err(violation) = rules::check(&instruction, options.target) {
+        return data(size, format!(": {}: {}", instruction.op.mnemonic, violation.message));
+    }
+    if !is_canonical(&instruction, &code[..size as usize]) {
+        return data(size, format!(": {instruction}"));
+    }
+    let located = Located { instruction, offset, size, range: None };
+    let note = located.branch_target().map_or(String::new(), |target| format!(" -> {target:04x}"));
+    (located.instruction.to_string(), note, size as usize)
+}
+
+/// False if an unused bit is set, or if no text gives its literal or its `op_sel`.
+fn is_canonical(instruction: &Instruction, bytes: &[u8]) -> bool {
+    let keeps_literal = |(source, slot): (&Source, &Slot)| match source.operand {
+        _ if signed_double(source, *slot).is_some_and(|value| !value.is_finite()) => false,
+        Operand::Literal(word) if slot.place == Place::Literal => !slot.ty.is_16_bit() || word <= 0xffff,
+        Operand::Literal(word) => Operand::for_integer(word.into(), slot.ty) == Some(source.operand),
+        _ => true,
+    };
+    let has_op_sel = instruction.output.op_sel || instruction.sources.iter().any(|source| source.op_sel);
+    instruction.sources.iter().zip(&instruction.op.signature.sources).all(keeps_literal)
+        && (!has_op_sel || instruction.op_sel_entries() > 0)
+        && code::encode(instruction).iter().flat_map(|word| word.to_le_bytes()).eq(bytes.iter().copied())
+}
+
+impl fmt::Display for Instruction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let suffix = match self.form {
+            Form::Native if self.op.allows(Form::Vop3) && !self.results.is_empty() => "_e32",
+            Form::Native => "",
+            Form::Vop3 => "_e64",
+            Form::Sdwa => "_sdwa",
+            Form::Dpp16(_) | Form::Dpp8 { .. } => "_dpp",
+        };
+        write!(f, "{}{suffix}", self.op.mnemonic)?;
+        let operands: Vec<String> = self.roles().into_iter().map(|role| operand_text(self, role)).collect();
+        let modifiers =
+            if self.op.encoding.is_vector_alu() { alu_modifiers(self) } else { memory_modifiers(self) };
+        let mut parts = [operands.join(", ")].into_iter().chain(modifiers).filter(|part| !part.is_empty());
+        parts.try_for_each(|part| write!(f, " {part}"))
+    }
+}
+
+impl Operand {
+    /// The text of this operand where it takes `count` registers.
+    pub fn text(self, count: u8) -> String {
+        let range = |prefix: &str, first: u8| match count {
+            0 | 1 => format!("{prefix}{first}"),
+            _ => format!("{prefix}[{first}:{}]", u32::from(first) + u32::from(count) - 1),
+        };
+        let is_named = |number: u8, width: u8| {
+            self == Operand::Scalar(number) && (width == count || self == Operand::NULL)
+        };
+        if let Some((name, ..)) =
+            names::NAMED_REGISTERS.iter().find(|&&(_, number, width)| is_named(number, width))
+        {
+            return (*name).to_owned();
+        }
+        match self {
+            Operand::Vector(first) => range("v", first),
+            Operand::Scalar(first @ ..FIRST_TRAP_REGISTER) => range("s", first),
+            Operand::Scalar(first) => range("ttmp", first - FIRST_TRAP_REGISTER),
+            Operand::Integer(value) => value.to_string(),
+            Operand::Float(float) => float.text(count > 1).to_owned(),
+            Operand::Literal(word) => format!("{word:#x}"),
+            Operand::Immediate(half @ ..10) => half.to_string(),
+            Operand::Immediate(half) => format!("{half:#x}"),
+            Operand::Special(special) => format!("src_{}", special.name()),
+        }
+    }
+}
+
+fn operand_text(instruction: &Instruction, role: Role) -> String {
+    let Some(operand) = instruction.operand(role) else { return "off".to_owned() };
+    match (operand, instruction.slot(role).ty) {
+        (Operand::Immediate(0), _) if instruction.op.mnemonic == "s_endpgm" => String::new(),
+        (Operand::Immediate(words), Type::Label) => (words as i16).to_string(),
+        (Operand::Immediate(counts), Type::Counters) => counters_text(&names::COUNTERS, counts),
+        (Operand::Immediate(field), Type::Hwreg) => hwreg_text(field),
+        (Operand::NULL, _) if role == Role::ScalarOffset && is_scalar_memory(instruction) => {
+            signed_hex(instruction.memory.offset)
+        }
+        _ => {
+            let text = operand.text(instruction.registers(role));
+            let Role::Source(index) = role else { return text };
+            let source = &instruction.sources[index];
+            let text =
+                signed_double(source, instruction.slot(role)).map_or(text, |value| format!("{value:e}"));
+            with_source_modifiers(text, source, instruction.allows_neg(index))
+        }
+    }
+}
+
+/// The value of an f64 literal that has `neg` or `abs`, which LLVM reads only as a float.
+fn signed_double(source: &Source, slot: Slot) -> Option<f64> {
+    let is_one =
+        slot.ty == Type::F64 && matches!(source.operand, Operand::Literal(_)) && (source.neg || source.abs);
+    source.operand.constant(slot.ty).filter(|_| is_one).map(f64::from_bits)
+}
+
+fn is_scalar_memory(instruction: &Instruction) -> bool {
+    matches!(instruction.op.encoding, Encoding::Smem(_))
+}
+
+fn with_source_modifiers(text: String, source: &Source, shows_neg: bool) -> String {
+    let text = if source.abs { format!("|{text}|") } else { text };
+    match source.neg && shows_neg {
+        // A minus sign would become part of the number.
+        true if !source.abs && source.operand.constant(Type::U32).is_some() => format!("neg({text})"),
+        true => format!("-{text}"),
+        false if source.sext => format!("sext({text})"),
+        false => text,
+    }
+}
+
+fn signed_hex(value: i32) -> String {
+    format!("{}{:#x}", if value < 0 { "-" } else { "" }, value.unsigned_abs())
+}
+
+fn counters_text(counters: &[Counter], immediate: u16) -> String {
+    let known_bits = counters.iter().fold(0, |bits, counter| bits | counter.mask);
+    let waiting = counters.iter().filter(|counter| counter.get(immediate) != counter.max());
+    let parts: Vec<String> =
+        waiting.map(|counter| format!("{}({})", counter.name, counter.get(immediate))).collect();
+    if parts.is_empty() || immediate & !known_bits != 0 { format!("{immediate:#x}") } else { parts.join(" ") }
+}
+
+fn hwreg_text(field: u16) -> String {
+    let (id, offset, size) = (field & 63, field >> 6 & 31, (field >> 11) + 1);
+    let name = names::HARDWARE_REGISTERS.iter().find(|&&(_, known)| known == id);
+    let name = name.map_or(id.to_string(), |(name, _)| (*name).to_owned());
+    if (offset, size) == (0, 32) {
+        format!("hwreg({name})")
+    } else {
+        format!("hwreg({name}, {offset}, {size})")
+    }
+}
+
+fn list(name: &str, values: impl IntoIterator<Item = u32>) -> String {
+    let values: Vec<String> = values.into_iter().map(|value| value.to_string()).collect();
+    format!("{name}:[{}]", values.join(","))
+}
+
+/// `text` if the condition holds, and else nothing.
+fn when(condition: bool, text: impl Into<String>) -> String {
+    if condition { text.into() } else { String::new() }
+}
+
+fn alu_modifiers(instruction: &Instruction) -> Vec<String> {
+    let (output, sources) = (&instruction.output, &instruction.sources[..instruction.op.field_sources()]);
+    let flags = |name: &str, default: bool, flags: Vec<bool>| {
+        when(flags.contains(&!default), list(name, flags.into_iter().map(u32::from)))
+    };
+    let each = |flag: fn(&Source) -> bool| sources.iter().map(flag).collect::<Vec<bool>>();
+    let op_sel = each(|source| source.op_sel).into_iter().chain([output.op_sel]);
+    let entries = Some(instruction.op_sel_entries()).filter(|&entries| entries > 0).unwrap_or(usize::MAX);
+    let mut parts = vec![flags("op_sel", false, op_sel.take(entries).collect())];
+    if instruction.is_packed() {
+        parts.push(flags("op_sel_hi", !instruction.is_mixed(), each(|source| source.op_sel_hi)));
+        parts.push(when(!instruction.is_mixed(), flags("neg_lo", false, each(|source| source.neg))));
+        parts.push(flags("neg_hi", false, each(|source| source.neg_hi)));
+    }
+    parts.push(when(output.clamp, "clamp"));
+    parts.push(when(output.omod != Omod::None, names::OMODS[output.omod as usize].0));
+    parts.extend(form_modifiers(instruction));
+    parts
+}
+
+fn form_modifiers(instruction: &Instruction) -> Vec<String> {
+    match instruction.form {
+        Form::Native | Form::Vop3 => Vec::new(),
+        Form::Sdwa => {
+            let output = &instruction.output;
+            let (select, unused) =
+                (names::SELECTS[output.select as usize].0, names::UNUSED[output.unused as usize].0);
+            let result = when(instruction.allows_clamp(), format!("dst_sel:{select} dst_unused:{unused}"));
+            let sources = instruction.sources.iter().take(2).enumerate();
+            let selects = sources.map(|(index, source)| {
+                format!("src{index}_sel:{}", names::SELECTS[source.select as usize].0)
+            });
+            [result].into_iter().chain(selects).collect()
+        }
+        Form::Dpp16(dpp) => vec![
+            names::dpp_control(dpp.control).unwrap_or_default(),
+            format!("row_mask:{:#x} bank_mask:{:#x}", dpp.row_mask, dpp.bank_mask),
+            when(dpp.bound_ctrl, "bound_ctrl:1"),
+            when(dpp.fetch_inactive, "fi:1"),
+        ],
+        Form::Dpp8 { lanes, fetch_inactive } => {
+            vec![list("dpp8", (0..8).map(|lane| lanes >> (3 * lane) & 7)), when(fetch_inactive, "fi:1")]
+        }
+    }
+}
+
+fn memory_modifiers(instruction: &Instruction) -> Vec<String> {
+    let (op, memory) = (instruction.op, &instruction.memory);
+    let format = match names::buffer_formats().find(|&(number, _)| number == memory.format) {
+        Some((_, (widths, kind))) => format!("format:[BUF_FMT_{widths}_{kind}]"),
+        None => format!("format:{}", memory.format),
+    };
+    let offset = match op.encoding {
+        Encoding::Smem(_) => {
+            when(memory.scalar_offset != Some(Operand::NULL), format!("offset:{}", signed_hex(memory.offset)))
+        }
+        _ if op.has(Traits::TWO_OFFSETS) => format!("offset0:{}", memory.offset),
+        _ => format!("offset:{}", memory.offset),
+    };
+    vec![
+        when(matches!(op.encoding, Encoding::Mtbuf(_)), format),
+        when(memory.idxen, "idxen"),
+        when(memory.offen, "offen"),
+        when(memory.offset != 0, offset),
+        when(memory.offset1 != 0, format!("offset1:{}", memory.offset1)),
+        when(memory.glc, "glc"),
+        when(memory.slc, "slc"),
+        when(memory.dlc, "dlc"),
+        when(memory.lds, "lds"),
+        when(memory.tfe, "tfe"),
+        when(memory.gds, "gds"),
+    ]
+}

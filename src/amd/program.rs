@@ -1,0 +1,205 @@
+//! Machine code with its instructions found and decoded.
+//!
+//! Invariant: instructions always come from decoding `code`, also when it was assembled from text.
+
+use std::ops::{Range, RangeInclusive};
+
+use super::image::Image;
+use super::isa::{Instruction, Target, Type};
+use super::kernel::{self, Kernel};
+use super::{asm, flow, lower, waitcnt};
+use crate::base::diag::TextError;
+
+/// Where a program's `code` lies in its own address space, to be read but not written.
+pub const CODE_ADDRESS: u64 = 0x7_0000_0000;
+
+/// Where code may start, and no buffer: a runner's wrapper puts its own before a case's.
+pub const CODE_STARTS: RangeInclusive<u64> = CODE_ADDRESS - (1 << 30)..=CODE_ADDRESS;
+
+const DEFAULT_WAVE: u32 = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Options {
+    pub target: Target,
+    /// 32 or 64.
+    pub wave: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub target: Target,
+    pub wave: u32,
+    /// The instructions' words, little-endian, and any constant data.
+    pub code: Vec<u8>,
+    /// Of `code`: one of [`CODE_STARTS`].
+    pub address: u64,
+    /// The offset at which a wave starts.
+    pub entry: u32,
+    /// The offset after the last instruction. Reaching it is `s_endpgm`.
+    pub end: u32,
+    /// By rising offset: all that branches can reach from the entry and, if one of those is a computed
+    /// jump, every other that can run. Arriving at an offset with none is a fault.
+    pub instructions: Vec<Located>,
+    /// What the compiler said about the kernel, if the program is one.
+    pub kernel: Option<Kernel>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Located {
+    pub instruction: Instruction,
+    /// In bytes from the start of the code.
+    pub offset: u32,
+    pub size: u32,
+    /// The bytes of the assembly text that produced it.
+    pub range: Option<Range<usize>>,
+}
+
+/// A shader as its file holds it.
+#[derive(Clone, Copy, Debug)]
+pub enum Artefact<'a> {
+    /// Assembly, which may be a compiler's whole output.
+    Text(&'a str),
+    /// Bare machine code, or an AMDGPU code object.
+    Binary(&'a [u8]),
+}
+
+const ELF_MAGIC: &[u8] = b"\x7fELF";
+
+impl Artefact<'_> {
+    /// A quick look, which is never wrong when it says no.
+    pub fn may_hold_kernel(self) -> bool {
+        match self {
+            Artefact::Text(text) => text.to_ascii_lowercase().contains(".amdhsa_kernel"),
+            Artefact::Binary(bytes) => bytes.starts_with(ELF_MAGIC),
+        }
+    }
+}
+
+/// What a case says about its shader.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Request<'a> {
+    pub target: Target,
+    /// A kernel has its own, which must agree. Otherwise the default is 32.
+    pub wave: Option<u32>,
+    /// The kernel or label at which to start.
+    pub entry: Option<&'a str>,
+}
+
+/// The program of a case, checked in every way, also for a missing `s_waitcnt`.
+pub fn load(artefact: Artefact, request: Request) -> Result<Program, TextError> {
+    let program = Program::new(artefact, request)?;
+    program.check_waits()?;
+    Ok(program)
+}
+
+/// The program of some assembly text. [`load`] also checks its waits.
+pub fn assemble(text: &str, options: Options) -> Result<Program, TextError> {
+    Program::new(Artefact::Text(text), options.into())
+}
+
+/// The bytes of some assembly text, whether or not they could run.
+pub fn machine_code(text: &str, options: Options) -> Result<Vec<u8>, TextError> {
+    Ok(read(Artefact::Text(text), options.into())?.0.code)
+}
+
+/// The image of a file, and the target that it is to be read for, which a compiler's output may narrow.
+pub(super) fn read(artefact: Artefact, request: Request) -> Result<(Image, Target), TextError> {
+    let whole = |message| TextError::new(message, None);
+    match artefact {
+        Artefact::Text(text) => {
+            let target = kernel::target_of_text(text, request.target).map_err(whole)?;
+            let wave = kernel::wave_of_text(text).or(request.wave).unwrap_or(DEFAULT_WAVE);
+            Ok((asm::image(text, Options { target, wave })?, target))
+        }
+        Artefact::Binary(bytes) => read_binary(bytes, request.target).map_err(whole),
+    }
+}
+
+fn read_binary(bytes: &[u8], target: Target) -> Result<(Image, Target), String> {
+    if bytes.starts_with(ELF_MAGIC) {
+        return kernel::read_code_object(bytes, target);
+    }
+    if bytes.starts_with(b"__CLANG_OFFLOAD_BUNDLE__") {
+        return Err("this is a bundle, not a code object: compile with `--no-gpu-bundle-output`".into());
+    }
+    let mut image = Image { text: 0..bytes.len() as u32, ..Image::default() };
+    image.append(bytes, 1)?;
+    Ok((image, target))
+}
+
+impl From<Options> for Request<'_> {
+    fn from(options: Options) -> Self {
+        Request { target: options.target, wave: Some(options.wave), entry: None }
+    }
+}
+
+impl Program {
+    /// The program of machine code, which starts at its first byte. [`load`] also checks its waits.
+    pub fn from_code(code: &[u8], options: Options) -> Result<Program, TextError> {
+        Program::new(Artefact::Binary(code), options.into())
+    }
+
+    /// The same, for code whose instructions are known to lie at these offsets.
+    pub fn from_code_at(code: &[u8], offsets: &[u32], options: Options) -> Result<Program, TextError> {
+        let (image, _) = read(Artefact::Binary(code), options.into())?;
+        let instructions = flow::instructions_at(&image, offsets, options)?;
+        let (Options { target, wave }, code, end) = (options, image.code, image.text.end);
+        Ok(Program { target, wave, code, address: CODE_ADDRESS, entry: 0, end, instructions, kernel: None })
+    }
+
+    fn new(artefact: Artefact, request: Request) -> Result<Program, TextError> {
+        let (image, target) = read(artefact, request)?;
+        let (entry, kernel) = kernel::choose(&image, request)?;
+        let wave = kernel.as_ref().map(|kernel| kernel.wave).or(request.wave).unwrap_or(DEFAULT_WAVE);
+        let (code, end, instructions) = (Vec::new(), image.text.end, Vec::new());
+        let bare = Program { target, wave, code, address: CODE_ADDRESS, entry, end, instructions, kernel };
+        let can_run = |located: &Located| lower::accepts(&bare, located);
+        let instructions = flow::instructions(&image, entry, Options { target, wave }, &can_run)?;
+        Ok(Program { code: image.code, instructions, ..bare })
+    }
+
+    /// The index in `instructions` of the one at this offset.
+    pub fn index_at(&self, offset: u32) -> Option<usize> {
+        self.instructions.binary_search_by_key(&offset, |located| located.offset).ok()
+    }
+
+    /// Refuses a read of a load's result that no path has waited for.
+    pub fn check_waits(&self) -> Result<(), TextError> {
+        waitcnt::check(self)
+    }
+}
+
+impl Located {
+    /// The offset of the instruction after this one.
+    pub fn next(&self) -> u32 {
+        self.offset + self.size
+    }
+
+    /// Where its `Label` operand points. In a reachable instruction that is another one, or the end.
+    pub fn branch_target(&self) -> Option<u32> {
+        let slots = &self.instruction.op.signature.sources;
+        let index = slots.iter().position(|slot| slot.ty == Type::Label)?;
+        let words = self.instruction.sources[index].operand.code() as i16;
+        Some(self.next().wrapping_add_signed(i32::from(words) * 4))
+    }
+
+    /// The offsets that can come next, apart from a computed jump's target. A call is taken to return.
+    pub fn successors(&self) -> impl Iterator<Item = u32> + use<> {
+        let continues =
+            !matches!(self.instruction.op.mnemonic.as_str(), "s_endpgm" | "s_branch" | "s_setpc_b64");
+        self.branch_target().into_iter().chain(continues.then(|| self.next()))
+    }
+
+    pub fn is_computed_jump(&self) -> bool {
+        matches!(self.instruction.op.mnemonic.as_str(), "s_setpc_b64" | "s_swappc_b64")
+    }
+
+    /// An error about this instruction: at its line, or for machine code with its offset and text.
+    pub fn error(&self, message: impl Into<String>) -> TextError {
+        let message = match self.range {
+            Some(_) => message.into(),
+            None => format!("at offset {:#x}, `{}`: {}", self.offset, self.instruction, message.into()),
+        };
+        TextError::new(message, self.range.clone())
+    }
+}

@@ -1,0 +1,6 @@
+//! What runs dispatches.
+
+pub mod reference;
+pub mod runner;
+pub mod vulkan;
+pub mod waves;

@@ -1,0 +1,123 @@
+//! Runs a program on the CPU one instruction at a time, and tells what each one wrote.
+
+use std::ops::Range;
+
+use super::interpreter::Interpreter;
+use crate::amd::Program;
+use crate::amd::launch::{Finished, Launch, Register};
+use crate::amd::lower::{Grain, variables};
+use crate::amd::program::Located;
+use crate::backend::waves::lowered;
+use crate::backend::waves::schedule;
+use crate::exec::Stop;
+use crate::ir::{Lanes, Variable};
+
+/// One instruction that one wave has run.
+pub struct Step<'a> {
+    pub located: &'a Located,
+    pub wave: usize,
+    /// The lanes of the dispatch that the wave holds.
+    pub lanes: Range<usize>,
+    pub writes: &'a Writes,
+    /// These three are as the instruction left them.
+    pub exec: u64,
+    pub vcc: u64,
+    pub scc: bool,
+}
+
+#[derive(Default)]
+pub struct Writes {
+    pub registers: Vec<RegisterWrite>,
+    pub memory: Vec<MemoryWrite>,
+}
+
+pub struct RegisterWrite {
+    /// One of `amd::lower::variables`.
+    pub variable: Variable,
+    /// A bit for each lane of the wave that was written, whether or not its value changed.
+    pub lanes: u64,
+    pub before: Lanes,
+    pub after: Lanes,
+}
+
+pub struct MemoryWrite {
+    /// In the wave.
+    pub lane: usize,
+    /// LDS and scratch memory are in their apertures.
+    pub address: u64,
+    pub bytes: u32,
+    pub before: u64,
+    pub after: u64,
+}
+
+pub(super) struct Tracer<'a> {
+    pub waves: Range<usize>,
+    pub observe: &'a mut dyn FnMut(&Step) -> Result<(), Stop>,
+}
+
+/// Runs all waves, and shows `observe` each step of those in `waves`. Its error ends the run.
+pub fn trace(
+    program: &Program,
+    launch: &Launch,
+    waves: Range<usize>,
+    mut observe: impl FnMut(&Step) -> Result<(), Stop>,
+) -> Result<Finished, Stop> {
+    let lowered = lowered(program, launch.mode, Grain::Instructions)?;
+    let mut interpreter =
+        Interpreter::new(program, &lowered, launch, Some(Tracer { waves, observe: &mut observe }));
+    let registers = schedule::run(&mut interpreter, program, launch)?;
+    Ok(Finished { registers, memory: interpreter.into_contents() })
+}
+
+/// Something that a check found to be wrong.
+#[derive(Clone, Copy, Debug)]
+pub enum Suspect {
+    /// These bits of a register, in a lane of a wave.
+    Register { register: Register, bits: u32, wave: usize, lane: usize },
+    /// At this address.
+    Byte(u64),
+}
+
+pub struct Writer {
+    /// The index in the program's `instructions`.
+    pub instruction: usize,
+    /// In the dispatch, unless that lane was not launched.
+    pub lane: Option<usize>,
+}
+
+/// Runs a launch, and leaves in `last` the instruction that last wrote to `suspect`, if any does.
+pub fn last_writer(
+    program: &Program,
+    launch: &Launch,
+    suspect: &Suspect,
+    last: &mut Option<Writer>,
+) -> Result<Finished, Stop> {
+    let waves = match *suspect {
+        Suspect::Register { wave, .. } => wave..wave + 1,
+        Suspect::Byte(_) => 0..launch.grid.waves(),
+    };
+    let mut has_changed = false;
+    trace(program, launch, waves, |step| {
+        let lane = match *suspect {
+            Suspect::Byte(address) => {
+                let covers = |write: &&MemoryWrite| address.wrapping_sub(write.address) < write.bytes.into();
+                step.writes.memory.iter().rfind(covers).map(|write| write.lane)
+            }
+            Suspect::Register { register, bits, lane, .. } => {
+                let is_it = |write: &&RegisterWrite| {
+                    write.variable == variables::of(register) && write.lanes >> lane & 1 != 0
+                };
+                step.writes.registers.iter().rfind(is_it).and_then(|write| {
+                    // A write that leaves one half as it was may have been to the other half.
+                    let changes = (write.before[lane] ^ write.after[lane]) & bits != 0;
+                    has_changed |= changes;
+                    (changes || bits == u32::MAX || !has_changed).then_some(lane)
+                })
+            }
+        };
+        if let (Some(lane), Some(instruction)) = (lane, program.index_at(step.located.offset)) {
+            *last = Some(Writer { instruction, lane: step.lanes.clone().nth(lane) });
+        }
+        Ok(())
+    })
+}

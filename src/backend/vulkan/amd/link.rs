@@ -1,0 +1,206 @@
+//! Makes one shader of lowered programs: chooses what to inline, and gives each variable its slot.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use super::pages;
+use super::services::{FIRST_SHARED, Service, Services};
+use super::split::split;
+use crate::amd::lower::Lowered;
+use crate::backend::vulkan::driver::Pipeline;
+use crate::backend::waves::state::Slots;
+use crate::ir::{Access, Block, Op, Position, Variable};
+use crate::spirv::emit::Shader;
+
+/// What calling a service adds to the time to compile, counted in arithmetic nodes.
+const CALL_SIZE: usize = 40;
+
+/// How much a program may grow so that its loops call no service. On some drivers each call costs
+/// a pass over the whole shader.
+const LOOP_GROWTH: usize = 2500;
+
+/// The shaders of some programs, and what the host must know to run them.
+pub struct Kernel {
+    pub pages: Vec<Page>,
+    /// A page that has the block at each position.
+    pub page_at: HashMap<u32, usize>,
+    pub programs: Vec<Member>,
+    /// How many the state buffer holds.
+    pub variables: usize,
+    pub has_memory: bool,
+    /// By the position that the memory unit returns to.
+    pub accesses: HashMap<u32, Access>,
+}
+
+pub struct Page {
+    pub words: Vec<u32>,
+    pub bindings: u32,
+    /// Made when a wave first needs it.
+    pub pipeline: OnceLock<Arc<Pipeline>>,
+}
+
+pub struct Member {
+    pub slots: Slots,
+    /// Added to each of its positions, a fault's included.
+    pub base: u32,
+    pub entry: Position,
+}
+
+type Uses = HashMap<Service, usize>;
+
+pub fn link(programs: &[Lowered], lanes: u32, banks: u32) -> Kernel {
+    let uses = count_uses(programs);
+    let mut services = Services::after(programs.iter().map(|program| program.blocks.len() as u32).sum());
+    let mut shader =
+        Shader { lanes, variables: 1, banks: 0, blocks: Vec::new(), loops: Vec::new(), repeats: false };
+    let (mut base, mut parts) = (0, Vec::new());
+    for program in programs {
+        let first = shader.blocks.len();
+        add_program(&mut shader, &mut services, program, base, &uses);
+        parts.push((first..shader.blocks.len(), base, program.entry));
+        base += program.blocks.len() as u32;
+    }
+    let first_service = shader.blocks.len();
+    for (service, position, block) in services.blocks(lanes, banks) {
+        if service == Service::Memory {
+            shader.banks = banks;
+            shader.loops.push(shader.blocks.len()..shader.blocks.len() + 1);
+        }
+        shader.blocks.push((position, block));
+        shader.repeats = true;
+    }
+
+    let last_shared =
+        variables_of(&shader.blocks).filter_map(|variable| variable.0.checked_sub(FIRST_SHARED)).max();
+    let shared = last_shared.map_or(0, |last| last + 1);
+    assign_slots(&mut shader.blocks[first_service..], shared);
+    let members = parts.into_iter().map(|(range, base, entry)| {
+        let slots = assign_slots(&mut shader.blocks[range], shared);
+        shader.variables = shader.variables.max(slots.count);
+        Member { slots, base, entry: Position::from_word(entry.word() + base) }
+    });
+    let programs = members.collect();
+    let (variables, has_memory) = (shader.variables as usize, shader.banks > 0);
+    let pages = pages::cut(shader, first_service);
+    let positions = pages
+        .iter()
+        .enumerate()
+        .flat_map(|(index, page)| page.blocks.iter().map(move |&(position, _)| (position, index)));
+    Kernel {
+        page_at: positions.collect(),
+        pages: pages
+            .iter()
+            .map(|page| Page { words: page.words(), bindings: page.bindings(), pipeline: OnceLock::new() })
+            .collect(),
+        programs,
+        variables,
+        has_memory,
+        accesses: services.accesses,
+    }
+}
+
+/// Beside others, each round of a loop would cost more, and indexed access would slow them all.
+pub fn merges_well(program: &Lowered) -> bool {
+    let mut nodes = program.blocks.iter().flat_map(|block| &block.nodes);
+    loops(program).is_empty() && !nodes.any(|node| matches!(node.op, Op::GetIndexed { .. }))
+}
+
+/// About how long these programs take to compile together, counted in arithmetic nodes.
+pub fn size<'a>(programs: impl Iterator<Item = &'a Lowered> + Clone) -> usize {
+    let nodes: usize =
+        programs.clone().flat_map(|program| &program.blocks).map(|block| block.nodes.len() + 10).sum();
+    let of_service =
+        |(service, &uses): (&Service, &usize)| (uses * service.size()).min(service.size() + uses * CALL_SIZE);
+    nodes + count_uses(programs).iter().map(of_service).sum::<usize>()
+}
+
+fn count_uses<'a>(programs: impl IntoIterator<Item = &'a Lowered>) -> Uses {
+    let mut uses = Uses::new();
+    for service in programs.into_iter().flat_map(|program| services_of(&program.blocks)) {
+        *uses.entry(service).or_default() += 1;
+    }
+    uses
+}
+
+fn services_of(blocks: &[Block]) -> impl Iterator<Item = Service> {
+    blocks.iter().flat_map(|block| &block.nodes).filter_map(Service::of)
+}
+
+fn variables_of(blocks: &[(u32, Block)]) -> impl Iterator<Item = Variable> {
+    blocks.iter().flat_map(|(_, block)| &block.nodes).flat_map(|node| node.op.variables())
+}
+
+/// The blocks that each backward jump spans.
+fn loops(program: &Lowered) -> Vec<Range<usize>> {
+    let span = |(last, block): (usize, &Block)| {
+        let backward =
+            block.successors.iter().map(|&first| first as usize).filter(move |&first| first <= last);
+        backward.min().map(|first| first..last + 1)
+    };
+    program.blocks.iter().enumerate().filter_map(span).collect()
+}
+
+fn add_program(shader: &mut Shader, services: &mut Services, program: &Lowered, base: u32, uses: &Uses) {
+    let mut loops = loops(program);
+    let inlined = blocks_to_inline(program, &loops);
+    let mut starts = Vec::new();
+    for (index, block) in program.blocks.iter().enumerate() {
+        let is_called = |service: &Service| {
+            let saves = uses[service] * service.size() > service.size() + (uses[service] + 2) * CALL_SIZE;
+            *service == Service::Memory || saves && !inlined.contains(&index)
+        };
+        starts.push(shader.blocks.len());
+        shader.blocks.extend(split(block, base + index as u32, base, services, is_called));
+    }
+    starts.push(shader.blocks.len());
+
+    loops.sort_by_key(|span| span.start);
+    for span in loops {
+        let pieces = starts[span.start]..starts[span.end];
+        match shader.loops.last_mut() {
+            _ if pieces.len() > span.len() => shader.repeats = true,
+            Some(last) if last.end > pieces.start => last.end = last.end.max(pieces.end),
+            _ => shader.loops.push(pieces),
+        }
+    }
+}
+
+/// The blocks of the smallest loops that can do without calls.
+fn blocks_to_inline(program: &Lowered, loops: &[Range<usize>]) -> HashSet<usize> {
+    let growth_of = |block| {
+        let services = services_of(std::slice::from_ref(block));
+        services
+            .map(|service| if service == Service::Memory { LOOP_GROWTH + 1 } else { service.size() })
+            .sum()
+    };
+    let growths: Vec<usize> = program.blocks.iter().map(growth_of).collect();
+    let mut loops = loops.to_vec();
+    loops.sort_by_key(Range::len);
+    let (mut inlined, mut room) = (HashSet::new(), LOOP_GROWTH);
+    for span in loops {
+        let growth: usize =
+            span.clone().filter(|index| !inlined.contains(index)).map(|index| growths[index]).sum();
+        if growth <= room {
+            room -= growth;
+            inlined.extend(span);
+        }
+    }
+    inlined
+}
+
+/// Renumbers the variables from 0: first the `shared` ones of the services, then the blocks' own.
+fn assign_slots(blocks: &mut [(u32, Block)], shared: u32) -> Slots {
+    let own = variables_of(blocks).filter(|variable| variable.0 < FIRST_SHARED);
+    let slots = Slots::new(own.collect(), shared);
+    for node in blocks.iter_mut().flat_map(|(_, block)| &mut block.nodes) {
+        if let Op::Get(variable)
+        | Op::Set(variable)
+        | Op::GetIndexed { first: variable, .. }
+        | Op::SetIndexed { first: variable, .. } = &mut node.op
+        {
+            *variable = Variable(slots.get(*variable).unwrap_or_else(|| variable.0 - FIRST_SHARED));
+        }
+    }
+    slots
+}

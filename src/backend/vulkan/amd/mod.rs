@@ -1,0 +1,151 @@
+//! The machine that translates programs to SPIR-V and runs them on a Vulkan device.
+//!
+//! Compiling costs far more than running. So registers, addresses and sizes are data, a pipeline
+//! serves every launch of its program, and small programs share one.
+
+mod heap;
+mod link;
+mod memory_unit;
+mod pages;
+mod services;
+mod split;
+mod turns;
+
+use std::sync::Arc;
+
+use heap::Layout;
+use indexmap::IndexMap;
+use link::Kernel;
+use turns::Turns;
+
+use crate::amd::launch::{Finished, Launch, Mode};
+use crate::amd::lower::{Grain, Lowered, lower};
+use crate::amd::{Program, Target};
+use crate::backend::vulkan::driver::Device;
+use crate::backend::waves::{Machine, lowered, schedule, with_any_jump};
+use crate::base::diag::TextError;
+use crate::exec::Stop;
+
+/// How many programs, and how many kernels among them, are kept for reuse.
+const KEPT_PROGRAMS: usize = 1024;
+const KEPT_KERNELS: usize = 32;
+
+/// Programs share a pipeline up to this many nodes. Beyond, compile time grows faster than size.
+const MERGED_NODES: usize = 3000;
+
+/// Some drivers run the code of every program in a pipeline for each wave, so a launch of more
+/// lanes gets a pipeline to itself.
+const MERGED_LANES: usize = 1 << 14;
+
+pub struct Vulkan {
+    device: Arc<Device>,
+    /// With the program's index in the kernel. The least recently used is first.
+    compiled: IndexMap<Key, (Arc<Kernel>, usize)>,
+    upcoming: Vec<(Arc<Program>, Mode)>,
+}
+
+/// Everything that a program's SPIR-V depends on.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Key {
+    code: blake3::Hash,
+    shape: (Target, u32, u64, u32, u32),
+    mode: Mode,
+    grain: Grain,
+    banks: u32,
+    may_merge: bool,
+}
+
+impl Key {
+    fn new(program: &Program, mode: Mode) -> Key {
+        let shape = (program.target, program.wave, program.address, program.entry, program.end);
+        Key {
+            code: blake3::hash(&program.code),
+            shape,
+            mode,
+            grain: Grain::Branches,
+            banks: 1,
+            may_merge: true,
+        }
+    }
+}
+
+/// The shaders that run a program on its own: one, unless it is large.
+pub fn spirv_modules(program: &Program, mode: Mode) -> Result<Vec<Vec<u32>>, TextError> {
+    let kernel = link::link(&[lower(program, mode, Grain::Branches)?], program.wave, 1);
+    Ok(kernel.pages.into_iter().map(|page| page.words).collect())
+}
+
+impl Machine for Vulkan {
+    fn run(&mut self, program: &Arc<Program>, launch: &Launch) -> Result<Finished, Stop> {
+        let layout = Layout::new(program, launch, &self.device.info.limits)?;
+        let (banks, may_merge) = (layout.bank_count(), launch.grid.lanes() <= MERGED_LANES);
+        with_any_jump(|grain| {
+            let key = Key { grain, banks, may_merge, ..Key::new(program, launch.mode) };
+            let (kernel, index) = self.compile(program, key)?;
+            let mut turns = Turns::new(&self.device, &kernel, index, &layout, launch)?;
+            let registers = schedule::run(&mut turns, program, launch)?;
+            Ok(Finished { registers, memory: turns.into_contents()? })
+        })
+    }
+
+    fn prepare(&mut self, upcoming: &[(Arc<Program>, Mode)]) {
+        self.upcoming = upcoming.to_vec();
+    }
+}
+
+impl Vulkan {
+    pub fn new(device: Arc<Device>) -> Vulkan {
+        Vulkan { device, compiled: IndexMap::new(), upcoming: Vec::new() }
+    }
+
+    fn compile(&mut self, program: &Program, key: Key) -> Result<(Arc<Kernel>, usize), Stop> {
+        if let Some(index) = self.compiled.get_index_of(&key) {
+            self.compiled.move_index(index, self.compiled.len() - 1);
+            return Ok(self.compiled[&key].clone());
+        }
+        let mut members = IndexMap::from([(key.clone(), lowered(program, key.mode, key.grain)?)]);
+        if key == Key::new(program, key.mode) && link::merges_well(&members[0]) {
+            self.add_upcoming(&mut members, program.wave);
+        }
+        let (keys, programs): (Vec<Key>, Vec<_>) = members.into_iter().unzip();
+        let kernel = Arc::new(link::link(&programs, program.wave, key.banks));
+        self.make_room(keys.len());
+        self.compiled.extend(keys.into_iter().zip(0..).map(|(key, index)| (key, (kernel.clone(), index))));
+        Ok((kernel, 0))
+    }
+
+    /// Adds the next programs that have no pipeline yet, while they fit.
+    fn add_upcoming(&mut self, members: &mut IndexMap<Key, Lowered>, wave: u32) {
+        let mut is_full = false;
+        self.upcoming.retain(|(program, mode)| {
+            if is_full || program.wave != wave {
+                return true;
+            }
+            let key = Key::new(program, *mode);
+            if self.compiled.contains_key(&key) || members.contains_key(&key) {
+                return false;
+            }
+            let Some(lowered) = lowered(program, *mode, key.grain).ok().filter(link::merges_well) else {
+                return false;
+            };
+            is_full = link::size(members.values().chain([&lowered])) > MERGED_NODES;
+            if !is_full {
+                members.insert(key, lowered);
+            }
+            is_full
+        });
+    }
+
+    fn make_room(&mut self, programs: usize) {
+        loop {
+            let mut kernels: Vec<_> = self.compiled.values().map(|(kernel, _)| Arc::as_ptr(kernel)).collect();
+            let Some(&oldest) = kernels.first() else { return };
+            kernels.sort_unstable();
+            kernels.dedup();
+            if kernels.len() < KEPT_KERNELS && self.compiled.len() + programs <= KEPT_PROGRAMS {
+                return;
+            }
+            self.compiled.retain(|_, (kernel, _)| Arc::as_ptr(kernel) != oldest);
+        }
+    }
+}

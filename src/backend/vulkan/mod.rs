@@ -1,0 +1,4 @@
+//! Runs dispatches on a Vulkan device.
+
+pub mod amd;
+pub mod driver;

@@ -1,0 +1,207 @@
+//! Source texts, positions in them, and errors that point at them.
+
+use std::fmt;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+
+/// A file's text, without its byte-order mark and with LF line ends.
+#[derive(Debug)]
+pub struct Source {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+impl Source {
+    pub fn new(path: impl Into<PathBuf>, text: &str) -> Arc<Source> {
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        Arc::new(Source { path: path.into(), text })
+    }
+
+    /// The file that this source names with a relative path.
+    pub fn beside(&self, name: &str) -> PathBuf {
+        let path = self.path.parent().unwrap_or(Path::new("")).join(name);
+        crate::base::inputs::note(&path);
+        path
+    }
+
+    pub fn read(path: &Path) -> Result<Arc<Source>, Diagnostic> {
+        let bytes = std::fs::read(path)
+            .map_err(|error| Diagnostic::new(format!("cannot read {}: {error}", path.display())))?;
+        match std::str::from_utf8(&bytes) {
+            Ok(text) => Ok(Source::new(path, text)),
+            Err(_) => {
+                let source = Source::new(path, &String::from_utf8_lossy(&bytes));
+                let at = source.text.find('\u{fffd}').unwrap_or(0);
+                Err(Span::new(&source, at..at)
+                    .error("the file is not UTF-8 text")
+                    .with_help("save it as UTF-8"))
+            }
+        }
+    }
+}
+
+/// A range of bytes in a source.
+#[derive(Clone)]
+pub struct Span {
+    pub source: Arc<Source>,
+    pub range: Range<usize>,
+}
+
+impl Span {
+    pub fn new(source: &Arc<Source>, range: Range<usize>) -> Span {
+        let on_boundary = |at: usize| {
+            (0..=at.min(source.text.len())).rfind(|&at| source.text.is_char_boundary(at)).unwrap_or(0)
+        };
+        let range = on_boundary(range.start)..on_boundary(range.end.max(range.start));
+        Span { source: Arc::clone(source), range }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.source.text[self.range.clone()]
+    }
+
+    /// From the start of this span to the end of a later one in the same source.
+    pub fn to(&self, last: &Span) -> Span {
+        Span::new(&self.source, self.range.start..last.range.end)
+    }
+
+    /// The line and column of the start, both counted from 1.
+    pub fn line_column(&self) -> (usize, usize) {
+        let before = &self.source.text[..self.range.start];
+        let line_start = before.rfind('\n').map_or(0, |at| at + 1);
+        (before.matches('\n').count() + 1, before[line_start..].chars().count() + 1)
+    }
+
+    /// The whole line on which the span starts.
+    pub fn line_text(&self) -> &str {
+        let text = &self.source.text;
+        let start = text[..self.range.start].rfind('\n').map_or(0, |at| at + 1);
+        text[start..].lines().next().unwrap_or("")
+    }
+
+    pub fn error(&self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(message).at(self)
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (line, column) = self.line_column();
+        write!(f, "{}:{line}:{column}", self.source.path.display())
+    }
+}
+
+impl fmt::Debug for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// An error for a person. `Display` shows the file, line, column and source line.
+#[derive(Clone, Debug)]
+pub struct Diagnostic {
+    pub message: String,
+    pub span: Option<Span>,
+    pub help: Option<String>,
+}
+
+impl Diagnostic {
+    pub fn new(message: impl Into<String>) -> Diagnostic {
+        Diagnostic { message: message.into(), span: None, help: None }
+    }
+
+    /// Locates the error, unless it already has a place.
+    pub fn at(mut self, span: &Span) -> Diagnostic {
+        self.span.get_or_insert_with(|| span.clone());
+        self
+    }
+
+    pub fn with_help(self, help: impl Into<String>) -> Diagnostic {
+        self.with_suggestion(Some(help.into()))
+    }
+
+    /// Adds a line under any help that it has.
+    pub fn with_more_help(mut self, line: String) -> Diagnostic {
+        let help = self.help.take().map_or(String::new(), |help| help + "\n");
+        self.with_help(help + &line)
+    }
+
+    pub fn with_suggestion(mut self, help: Option<String>) -> Diagnostic {
+        self.help = help;
+        self
+    }
+
+    /// The diagnostic under a heading such as `error` or `mismatch`.
+    pub fn render(&self, heading: &str) -> String {
+        let mut group = Group::with_title(Level::ERROR.with_name(heading).primary_title(&self.message));
+        if let Some(span) = &self.span {
+            // The first line is enough to find a statement that holds a long list.
+            let length = span.text().lines().next().map_or(0, str::len);
+            let marked = span.range.start..span.range.start + length;
+            let snippet = Snippet::source(&span.source.text)
+                .path(span.source.path.display().to_string())
+                .annotation(AnnotationKind::Primary.span(marked));
+            group = group.element(snippet);
+        }
+        if let Some(help) = &self.help {
+            group = group.element(Level::HELP.message(help));
+        }
+        Renderer::plain().render(&[group])
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.render("error"))
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+/// An error in a shader's text, from a part that does not know where that text came from.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct TextError {
+    pub message: String,
+    /// Bytes of the text that was handed in; `None` blames the whole shader.
+    pub range: Option<Range<usize>>,
+    pub help: Option<String>,
+}
+
+impl TextError {
+    pub fn new(message: impl Into<String>, range: impl Into<Option<Range<usize>>>) -> TextError {
+        TextError { message: message.into(), range: range.into(), help: None }
+    }
+
+    pub fn with_help(mut self, help: impl Into<Option<String>>) -> TextError {
+        self.help = help.into();
+        self
+    }
+
+    /// The error as a diagnostic, when the text that was handed in is all of `source`.
+    pub fn in_source(self, source: &Arc<Source>) -> Diagnostic {
+        let span = Span::new(source, self.range.unwrap_or(0..0));
+        span.error(self.message).with_suggestion(self.help)
+    }
+}
+
+/// "did you mean `x`?" for the known name nearest to a misspelt one.
+pub fn suggest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) -> Option<String> {
+    const LONGEST_NAME: usize = 100;
+    if name.len() > LONGEST_NAME {
+        return None;
+    }
+    let wanted = name.to_lowercase();
+    let (distance, nearest) = known
+        .into_iter()
+        .map(|candidate| {
+            let candidate = candidate.as_ref();
+            (strsim::osa_distance(&wanted, &candidate.to_lowercase()), candidate.to_owned())
+        })
+        .min()?;
+    (distance <= name.len().div_ceil(3) && distance < name.len())
+        .then(|| format!("did you mean `{nearest}`?"))
+}

@@ -1,0 +1,65 @@
+//! What every target and back end shares: the shape of a dispatch, its memory, and how it ends.
+
+/// The sizes of a dispatch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Grid {
+    pub wave: u32,
+    pub threads: [u32; 3],
+    pub groups: [u32; 3],
+}
+
+impl Grid {
+    pub fn lanes_per_group(&self) -> usize {
+        self.threads.iter().map(|&size| size as usize).product()
+    }
+
+    pub fn group_count(&self) -> usize {
+        self.groups.iter().map(|&size| size as usize).product()
+    }
+
+    pub fn lanes(&self) -> usize {
+        self.lanes_per_group() * self.group_count()
+    }
+
+    pub fn waves_per_group(&self) -> usize {
+        self.lanes_per_group().div_ceil(self.wave as usize)
+    }
+
+    pub fn waves(&self) -> usize {
+        self.waves_per_group() * self.group_count()
+    }
+
+    /// The wave of the dispatch that holds `lane`, and the lane's position in it.
+    pub fn locate(&self, lane: usize) -> (usize, usize) {
+        let (group, tid) = (lane / self.lanes_per_group(), lane % self.lanes_per_group());
+        let wave = self.wave as usize;
+        (group * self.waves_per_group() + tid / wave, tid % wave)
+    }
+}
+
+/// Buffers lie at or above this address and below 2^47. Lower addresses are free for the code and
+/// for a runner's own regions.
+pub const FIRST_BUFFER_ADDRESS: u64 = 0x1000_0000_0000;
+
+/// A buffer in the program's address space. Regions are sorted, far apart and 256-byte aligned.
+#[derive(Clone, Copy, Debug)]
+pub struct Region<'a> {
+    pub address: u64,
+    pub bytes: &'a [u8],
+}
+
+/// Why a launch gave no result.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// The program did something wrong, such as a store outside every buffer: the case fails.
+    /// `offset` is the instruction's, in bytes; `message` names the lane and the address.
+    Fault { offset: Option<u32>, message: String },
+    /// A wave had not ended at the deadline.
+    Timeout,
+    /// The executor cannot run this, for the reason given: the case is skipped.
+    Unsupported(String),
+    /// The executor reported an error of its own.
+    Error(String),
+    /// The device was lost or the runner died.
+    Crash(String),
+}
