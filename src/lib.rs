@@ -1,24 +1,37 @@
 //! gtest: a test language and engine for GPU programs.
 //!
-//! A Rust project needs only [`harness`]. The other modules are public for this package's own tests,
-//! and change freely. `docs/architecture.md` is the code map.
+//! A Rust project needs only [`harness`]. `docs/architecture.md` is the code map.
 
-pub mod amd;
-pub mod backend;
-pub mod base;
-pub mod case;
-pub mod check;
-pub mod cli;
-pub mod compare;
-pub mod exec;
-pub mod formula;
 pub mod harness;
-pub mod ir;
+
+mod amd;
+mod backend;
+mod base;
+mod case;
+mod check;
+mod cli;
+mod compare;
+mod exec;
+mod formula;
+mod ir;
 mod lsp;
-pub mod num;
-pub mod report;
-pub mod settings;
-pub mod shader;
-pub mod spirv;
-pub mod sweep;
-pub mod syntax;
+mod num;
+mod report;
+mod settings;
+mod shader;
+mod spirv;
+mod sweep;
+mod syntax;
+
+/// The door for this package's own binary and tests. What is behind it changes freely.
+#[doc(hidden)]
+pub mod internal {
+    macro_rules! show {
+        ($($module:ident)*) => {
+            $(pub mod $module {
+                pub use crate::$module::*;
+            })*
+        };
+    }
+    show!(amd backend base case check cli exec formula shader spirv sweep syntax);
+}

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    gtest_engine::cli::main()
+    gtest_engine::internal::cli::main()
 }

@@ -1,9 +1,9 @@
 //! The assembler's own language, its errors and its limits; and how a program's instructions are found.
 
-use gtest_engine::amd::{
+use gtest_engine::internal::amd::{
     Artefact, Options, Program, Request, Target, assemble, disassemble, load, machine_code,
 };
-use gtest_engine::base::diag::TextError;
+use gtest_engine::internal::base::diag::TextError;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 

@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gtest_engine::amd::{Options, Target, disassemble, machine_code};
+use gtest_engine::internal::amd::{Options, Target, disassemble, machine_code};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 

@@ -84,7 +84,7 @@ fn the_highlighters_know_every_statement() {
         let text = std::fs::read_to_string(format!("{}/{highlighter}", env!("CARGO_MANIFEST_DIR"))).unwrap();
         let listed: Vec<&str> =
             text.split("(test|").nth(1).unwrap().split(')').next().unwrap().split('|').collect();
-        for (keyword, _) in &gtest_engine::syntax::STATEMENTS[1..] {
+        for (keyword, _) in &gtest_engine::internal::syntax::STATEMENTS[1..] {
             assert!(listed.contains(keyword), "{highlighter} lacks {keyword}");
         }
     }

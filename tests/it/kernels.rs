@@ -2,13 +2,15 @@
 
 use std::time::{Duration, Instant};
 
-use gtest_engine::amd::launch::{Register, Registers};
-use gtest_engine::amd::{Artefact, Options, Program, Request, Target, disassemble_file, load, machine_code};
-use gtest_engine::backend::vulkan::driver;
-use gtest_engine::base::diag::TextError;
-use gtest_engine::case;
-use gtest_engine::check::{self, Executor, Outcome, Status};
-use gtest_engine::exec::Grid;
+use gtest_engine::internal::amd::launch::{Register, Registers};
+use gtest_engine::internal::amd::{
+    Artefact, Options, Program, Request, Target, disassemble_file, load, machine_code,
+};
+use gtest_engine::internal::backend::vulkan::driver;
+use gtest_engine::internal::base::diag::TextError;
+use gtest_engine::internal::case;
+use gtest_engine::internal::check::{self, Executor, Outcome, Status};
+use gtest_engine::internal::exec::Grid;
 
 use crate::llvm;
 

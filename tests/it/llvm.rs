@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::process::{Command, Output};
 
-use gtest_engine::amd::Options;
+use gtest_engine::internal::amd::Options;
 
 /// Runs a tool in `folder`, whatever its exit status.
 pub fn run(folder: &Path, tool: &str, arguments: &[&str]) -> Output {

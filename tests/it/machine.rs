@@ -5,15 +5,15 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gtest_engine::amd::launch::{Launch, Mode, Register, Registers};
-use gtest_engine::amd::{Options, Program, Target, assemble, lower};
-use gtest_engine::backend::reference::Cpu;
-use gtest_engine::backend::vulkan::amd::Vulkan;
-use gtest_engine::backend::vulkan::amd::spirv_modules;
-use gtest_engine::backend::vulkan::driver::{self, Device};
-use gtest_engine::backend::waves::Machine;
-use gtest_engine::case;
-use gtest_engine::exec::{FIRST_BUFFER_ADDRESS, Grid, Region, Stop};
+use gtest_engine::internal::amd::launch::{Launch, Mode, Register, Registers};
+use gtest_engine::internal::amd::{Options, Program, Target, assemble, lower};
+use gtest_engine::internal::backend::reference::Cpu;
+use gtest_engine::internal::backend::vulkan::amd::Vulkan;
+use gtest_engine::internal::backend::vulkan::amd::spirv_modules;
+use gtest_engine::internal::backend::vulkan::driver::{self, Device};
+use gtest_engine::internal::backend::waves::Machine;
+use gtest_engine::internal::case;
+use gtest_engine::internal::exec::{FIRST_BUFFER_ADDRESS, Grid, Region, Stop};
 
 /// `v0` is `tid`, `v1` is `lane`, `s2` is `group`, and `s[0:1]` points to `memory`.
 #[derive(Clone)]
@@ -267,7 +267,7 @@ fn lds_ends_and_wraps_byte_by_byte() {
 
 #[test]
 fn flat_buffer_and_scratch_instructions_share_private_memory() {
-    let descriptor = gtest_engine::amd::address::private_segment_descriptor(32);
+    let descriptor = gtest_engine::internal::amd::address::private_segment_descriptor(32);
     let moves: String =
         (8..).zip(descriptor).map(|(number, word)| format!("s_mov_b32 s{number}, {word}\n")).collect();
     let outcome = Setup { threads: 64, groups: 2, scratch: 12, ..ONE_WAVE }.run(&format!(

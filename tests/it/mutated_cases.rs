@@ -4,9 +4,9 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use gtest_engine::base::diag::Source;
-use gtest_engine::case::{self, Environment};
-use gtest_engine::check::{self, Executor};
+use gtest_engine::internal::base::diag::Source;
+use gtest_engine::internal::case::{self, Environment};
+use gtest_engine::internal::check::{self, Executor};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed, TestRunner};

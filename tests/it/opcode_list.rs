@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use gtest_engine::amd::{Options, Program, Target, assemble, isa, machine_code};
+use gtest_engine::internal::amd::{Options, Program, Target, assemble, isa, machine_code};
 
 pub struct Listed {
     pub mnemonic: &'static str,

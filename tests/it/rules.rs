@@ -6,16 +6,18 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use gtest_engine::backend::vulkan::driver::Device;
-use gtest_engine::base::diag::Source;
-use gtest_engine::case::{self, Environment};
-use gtest_engine::check::{self, Executor, Outcome, Status};
+use gtest_engine::internal::backend::vulkan::driver::Device;
+use gtest_engine::internal::base::diag::Source;
+use gtest_engine::internal::case::{self, Environment};
+use gtest_engine::internal::check::{self, Executor, Outcome, Status};
 
 const NOP: &str = "shader rdna2\ns_nop 0\nend";
 
 fn run_on(executor: &mut Executor, path: &Path, text: &str) -> Vec<(String, Outcome)> {
     let environment = executor.environment();
-    let error = |error: gtest_engine::base::diag::Diagnostic| Outcome::new(Status::Error, error.to_string());
+    let error = |error: gtest_engine::internal::base::diag::Diagnostic| {
+        Outcome::new(Status::Error, error.to_string())
+    };
     let file = match case::load_source(Source::new(path, &text.replace("NOP", NOP)), &environment) {
         Ok(file) => file,
         Err(diagnostic) => return vec![(String::new(), error(diagnostic))],

@@ -5,9 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gtest_engine::base::diag::TextError;
-use gtest_engine::shader::{self, Code, Compiler, Request, Settings};
-use gtest_engine::spirv::{Bindings, Bound, Culprit, Module, Scalar, Slot};
+use gtest_engine::internal::base::diag::TextError;
+use gtest_engine::internal::shader::{self, Code, Compiler, Request, Settings};
+use gtest_engine::internal::spirv::{Bindings, Bound, Culprit, Module, Scalar, Slot};
 
 const EMPTY_SPIRV: &str = r#"
 OpCapability Shader

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use gtest_engine::backend::vulkan::driver::{self, Device, Dispatch, Options, Stop, Subgroup};
-use gtest_engine::exec::Region;
-use gtest_engine::spirv::{Bindings, Bound, Format, Module, Slot, Texels};
+use gtest_engine::internal::backend::vulkan::driver::{self, Device, Dispatch, Options, Stop, Subgroup};
+use gtest_engine::internal::exec::Region;
+use gtest_engine::internal::spirv::{Bindings, Bound, Format, Module, Slot, Texels};
 
 use crate::shaders::glsl;
 

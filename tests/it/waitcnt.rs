@@ -2,8 +2,8 @@
 //!
 //! `kernels.rs` shows that it raises no alarm on a compiler's output.
 
-use gtest_engine::amd::{Artefact, Options, Request, Target, load, machine_code};
-use gtest_engine::base::diag::TextError;
+use gtest_engine::internal::amd::{Artefact, Options, Request, Target, load, machine_code};
+use gtest_engine::internal::base::diag::TextError;
 
 /// Lines are parted by ` / `, and a few instructions have short names.
 fn expand(short: &str) -> String {

@@ -15,7 +15,6 @@ mod real;
 mod tests;
 
 pub use format::{Float, Format};
-pub use order::Relation;
 
 use super::{Bit, Builder, Value};
 

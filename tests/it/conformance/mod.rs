@@ -8,8 +8,8 @@ mod swap;
 
 use std::sync::LazyLock;
 
-use gtest_engine::amd::isa::{self, Op};
-use gtest_engine::formula::mix;
+use gtest_engine::internal::amd::isa::{self, Op};
+use gtest_engine::internal::formula::mix;
 use suite::Suite;
 use swap::Swap;
 

@@ -5,12 +5,12 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use gtest_engine::amd::isa::Op;
-use gtest_engine::backend::reference::Cpu;
-use gtest_engine::backend::waves::Machine;
-use gtest_engine::case::{self, Case};
-use gtest_engine::check::{self, Executor, Status};
-use gtest_engine::sweep::discover;
+use gtest_engine::internal::amd::isa::Op;
+use gtest_engine::internal::backend::reference::Cpu;
+use gtest_engine::internal::backend::waves::Machine;
+use gtest_engine::internal::case::{self, Case};
+use gtest_engine::internal::check::{self, Executor, Status};
+use gtest_engine::internal::sweep::discover;
 
 /// No case comes near it, so only a loop that a swap has made endless does.
 const TIMEOUT: Duration = Duration::from_secs(20);

@@ -6,14 +6,14 @@
 use std::sync::Arc;
 use std::{fmt, thread};
 
-use gtest_engine::amd::isa::{self, Form, Instruction, Op, Place, Slot, Traits, Type};
-use gtest_engine::amd::launch::{Finished, Launch};
-use gtest_engine::amd::ops::Meaning;
-use gtest_engine::amd::{Options, Program, code, machine_code};
-use gtest_engine::backend::reference::Cpu;
-use gtest_engine::backend::waves::Machine;
-use gtest_engine::exec::Stop;
-use gtest_engine::sweep::default_jobs;
+use gtest_engine::internal::amd::isa::{self, Form, Instruction, Op, Place, Slot, Traits, Type};
+use gtest_engine::internal::amd::launch::{Finished, Launch};
+use gtest_engine::internal::amd::ops::Meaning;
+use gtest_engine::internal::amd::{Options, Program, code, machine_code};
+use gtest_engine::internal::backend::reference::Cpu;
+use gtest_engine::internal::backend::waves::Machine;
+use gtest_engine::internal::exec::Stop;
+use gtest_engine::internal::sweep::default_jobs;
 use indicatif::ProgressBar;
 
 use super::equivalents;

@@ -5,15 +5,15 @@ use std::fs::File;
 use std::io::BufReader;
 use std::sync::{Arc, LazyLock};
 
-use gtest_engine::amd::Program;
-use gtest_engine::amd::isa::{self, Instruction, Op, Operand, Type};
-use gtest_engine::amd::launch::{Finished, Launch};
-use gtest_engine::amd::lower::Wave;
-use gtest_engine::amd::ops::Meaning;
-use gtest_engine::backend::reference::Cpu;
-use gtest_engine::backend::runner::serve;
-use gtest_engine::backend::waves::Machine;
-use gtest_engine::exec::Stop;
+use gtest_engine::internal::amd::Program;
+use gtest_engine::internal::amd::isa::{self, Instruction, Op, Operand, Type};
+use gtest_engine::internal::amd::launch::{Finished, Launch};
+use gtest_engine::internal::amd::lower::Wave;
+use gtest_engine::internal::amd::ops::Meaning;
+use gtest_engine::internal::backend::reference::Cpu;
+use gtest_engine::internal::backend::runner::serve;
+use gtest_engine::internal::backend::waves::Machine;
+use gtest_engine::internal::exec::Stop;
 
 use crate::suite::{Run, Suite};
 
