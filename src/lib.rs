@@ -22,6 +22,7 @@ mod shader;
 mod spirv;
 mod sweep;
 mod syntax;
+mod work;
 
 /// The door for this package's own binary and tests. What is behind it changes freely.
 #[doc(hidden)]
@@ -33,5 +34,5 @@ pub mod internal {
             })*
         };
     }
-    show!(amd backend base case check cli exec formula shader spirv sweep syntax);
+    show!(amd backend base case check cli exec formula shader spirv sweep syntax work);
 }

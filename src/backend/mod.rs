@@ -1,6 +1,74 @@
-//! What runs dispatches.
+//! What runs work, behind one trait. To add a back end, give it a folder and a line in [`PROVIDERS`].
 
+mod choice;
 pub mod reference;
 pub mod runner;
+#[cfg(test)]
+mod toy;
 pub mod vulkan;
 pub mod waves;
+
+use std::sync::Arc;
+
+pub use choice::{Listed, OpenOptions, Provider, list, open};
+
+use crate::amd::Program;
+use crate::amd::launch::Launch;
+use crate::exec::{Capabilities, Stop};
+use crate::work::{AmdRun, Finished, Input, Work};
+
+/// What `--device` can name. The first also takes every name that no other has.
+const PROVIDERS: &[Provider] = &[
+    vulkan::PROVIDER,
+    reference::PROVIDER,
+    #[cfg(test)]
+    toy::PROVIDER,
+];
+
+/// Compiles work into a back end's caches, on any thread.
+pub type Precompiler = Arc<dyn Fn(&Work) + Send + Sync>;
+
+/// An open device, or anything else that can run work. Only the first three methods are required.
+pub trait Backend {
+    fn capabilities(&self) -> &Capabilities;
+
+    /// Turns work away before its buffers are filled. [`Stop::Unsupported`] skips the case.
+    fn admit(&self, work: &Work) -> Result<(), Stop>;
+
+    /// Runs admitted work to its end.
+    fn run(&mut self, work: &Work, input: &Input) -> Result<Finished, Stop>;
+
+    /// Names the work that is likely to run next, so that it can be compiled together.
+    fn prepare(&mut self, _upcoming: &[&Work]) {}
+
+    /// Whether a crash in this work could be the doing of other work that `prepare` was given.
+    fn may_share_pipeline(&self, _work: &Work) -> bool {
+        false
+    }
+
+    fn precompiler(&self) -> Option<Precompiler> {
+        None
+    }
+
+    /// What a validation layer has said since the last call.
+    fn take_validation_messages(&mut self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// False once the device has hung or was lost. Only the end of the process frees it then.
+    fn is_usable(&self) -> bool {
+        true
+    }
+
+    /// Runs an AMD program that belongs to no case.
+    fn launch(&mut self, program: &Arc<Program>, launch: &Launch) -> Result<Finished, Stop> {
+        let &Launch { grid, lds, scratch, mode, registers, read_back, memory, deadline } = launch;
+        let work =
+            Work::Amd(AmdRun { program: Arc::clone(program), mode, lds, scratch, arguments: Vec::new() });
+        self.admit(&work)?;
+        self.run(
+            &work,
+            &Input { grid, memory, address_holders: &[], push: &[], registers, read_back, deadline },
+        )
+    }
+}

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use super::build::Builder;
 use super::images::texels;
 use crate::base::diag::{Diagnostic, Span};
+use crate::exec::{Bindings, Bound, Format, Slot};
 use crate::formula::compile::{Compiled, Value};
 use crate::formula::{Memory, Type};
-use crate::spirv::{Bindings, Bound, Culprit, Format, Misfit, Module, Slot};
+use crate::spirv::{Culprit, Misfit, Module};
 use crate::syntax::ast::{self, Expr};
 
 #[derive(Default)]

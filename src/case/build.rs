@@ -9,9 +9,9 @@ use super::declarations::Declarations;
 use super::dispatch::Running;
 use super::registers::RegisterStatements;
 use super::{Case, CasePlan, Check, Environment, MAX_STATEMENTS, Step, expectation};
-use crate::backend::vulkan::driver;
 use crate::base::diag::{Span, suggest};
 use crate::base::stack;
+use crate::exec::registry;
 use crate::formula::compile::{Binding, Compiled, Compiler, Purpose};
 use crate::formula::eval::in_time;
 use crate::formula::{Memory, Term};
@@ -152,13 +152,14 @@ impl Builder<'_> {
     }
 
     fn require(&mut self, names: &[Name], condition: Option<&Expr>) -> Compiled<()> {
-        if let Some(unknown) = names.iter().find(|name| driver::known_names().all(|known| known != name.text))
+        if let Some(unknown) =
+            names.iter().find(|name| registry::known_names().all(|known| known != name.text))
         {
             let message = format!("`{}` is not a Vulkan feature or extension", unknown.text);
             return Err(unknown
                 .span
                 .error(message)
-                .with_suggestion(suggest(&unknown.text, driver::known_names())));
+                .with_suggestion(suggest(&unknown.text, registry::known_names())));
         }
         if self.applies(condition)? {
             self.case.requirements.extend(names.iter().map(|name| name.text.clone()));

@@ -6,14 +6,15 @@ use std::sync::Arc;
 use super::build::Builder;
 use super::declarations::check_lanes;
 use super::shader_text::{Shader, ShaderKind};
-use super::{Dispatch, Launch, ModuleRun, Rdna2Run, Step};
+use super::{Dispatch, Step};
 use crate::amd::{self, Program, Target, lower};
-use crate::backend::vulkan::driver::Subgroup;
 use crate::base::diag::Span;
+use crate::exec::Subgroup;
 use crate::formula::Type;
 use crate::formula::compile::{Compiled, RegisterTypes};
 use crate::spirv::Module;
 use crate::syntax::ast;
+use crate::work::{AmdRun, ModuleRun, Work};
 
 pub const MAX_RDNA2_THREADS: usize = 1024;
 
@@ -92,21 +93,21 @@ impl Builder<'_> {
             grid.lanes() as i128,
             self.declarations.groups.as_ref().map_or(span, |groups| &groups.span),
         )?;
-        let launch = match &shader.kind {
-            ShaderKind::Rdna2(target) => Launch::Rdna2(self.rdna2_run(&shader, *target, span)?),
-            ShaderKind::Module(module) => Launch::Module(self.module_run(module, &shader.text.header)?),
+        let work = match &shader.kind {
+            ShaderKind::Rdna2(target) => Work::Amd(self.rdna2_run(&shader, *target, span)?),
+            ShaderKind::Module(module) => Work::Module(self.module_run(module, &shader.text.header)?),
         };
         self.running.unused_shader = None;
         self.case.steps.push(Step::Dispatch(Dispatch {
             grid,
             shader: shader.text,
-            launch,
+            work,
             checks: Vec::new(),
         }));
         Ok(())
     }
 
-    fn rdna2_run(&mut self, shader: &Shader, target: Target, span: &Span) -> Compiled<Rdna2Run> {
+    fn rdna2_run(&mut self, shader: &Shader, target: Target, span: &Span) -> Compiled<AmdRun> {
         let (declarations, grid) = (&self.declarations, self.declarations.scope.sizes.grid);
         if let Some(wave) = declarations.wave.as_ref().filter(|_| !matches!(grid.wave, 32 | 64)) {
             return Err(wave.span.error(format!("an `rdna2` wave has 32 or 64 lanes, not {}", grid.wave)));
@@ -140,7 +141,7 @@ impl Builder<'_> {
         self.running.rdna2_only = None;
         let program = Arc::clone(&self.running.program.insert(assembled).program);
         let (lds, scratch) = (lds.unwrap_or(0), scratch.unwrap_or(0));
-        Ok(Rdna2Run { program, mode: self.declarations.scope.mode, lds, scratch, arguments })
+        Ok(AmdRun { program, mode: self.declarations.scope.mode, lds, scratch, arguments })
     }
 
     fn module_run(&mut self, module: &Arc<Module>, header: &Span) -> Compiled<ModuleRun> {
@@ -167,7 +168,7 @@ impl Builder<'_> {
 
     /// A setting that no shader of the case could see is a mistake, and might hide one.
     pub(super) fn check_everything_used(&self) -> Compiled<()> {
-        let has_rdna2 = self.case.rdna2_runs().next().is_some();
+        let has_rdna2 = self.case.amd_runs().next().is_some();
         let last_module = self.case.module_runs().next_back().map(|run| &run.module);
         if let (Some(span), false) = (&self.running.rdna2_only, has_rdna2) {
             return Err(span.error("registers, modes, `lds` and `scratch` belong to `shader rdna2`"));
@@ -175,7 +176,7 @@ impl Builder<'_> {
         let unused_spec =
             self.declarations.specs.iter().find(|(id, _)| !self.running.used_specs.contains(id));
         let Some(module) = last_module else {
-            let has_kernel = self.case.rdna2_runs().any(|run| run.program.kernel.is_some());
+            let has_kernel = self.case.amd_runs().any(|run| run.program.kernel.is_some());
             let pushed = self.running.push.as_ref().filter(|_| !has_kernel).map(|(_, span)| span);
             let first =
                 self.running.module_only.as_ref().or(pushed).or(unused_spec.map(|(_, (_, span))| span));

@@ -2,10 +2,10 @@
 
 use super::build::Builder;
 use crate::base::diag::{Diagnostic, Span, suggest};
+use crate::exec::{Format, Sampler, SamplerValue, Texels};
 use crate::formula::compile::{Compiled, Compiler, Value};
 use crate::formula::{Ty, Type};
 use crate::num::ScalarType;
-use crate::spirv::{Format, Sampler, SamplerValue, Texels};
 use crate::syntax::ast::{self, Expr};
 
 impl Builder<'_> {

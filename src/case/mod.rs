@@ -25,15 +25,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::base::diag::{Diagnostic, Span};
+use crate::exec::Capabilities;
 use crate::formula::compile::Probe;
 use crate::shader;
 use crate::syntax::ast::Statement;
 pub use declarations::MAX_LANES;
 pub use dispatch::MAX_RDNA2_THREADS;
 pub use load::{load, load_source};
-pub use model::{
-    Case, Check, CheckKind, Comparison, Dispatch, Formulas, Launch, ModuleRun, Rdna2Run, Step, Store, Write,
-};
+pub use model::{Case, Check, CheckKind, Comparison, Dispatch, Formulas, Step, Store, Write};
 pub use shader_text::ShaderText;
 
 const MAX_CASES: usize = 100_000;
@@ -63,6 +62,16 @@ impl Default for Environment {
             compilers: shader::Settings::default(),
             expansion_time: Duration::from_secs(3600),
             probe: None,
+        }
+    }
+}
+
+impl Environment {
+    pub fn of(device: &Capabilities) -> Environment {
+        Environment {
+            driver: device.driver.clone(),
+            subgroup_size: device.subgroup_size,
+            ..Environment::default()
         }
     }
 }

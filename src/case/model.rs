@@ -1,18 +1,14 @@
 //! A built case: steps in which every name, type and size has been resolved.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::ShaderText;
-use crate::amd::Program;
-use crate::amd::launch::Mode;
-use crate::backend::vulkan::driver::{DeviceInfo, Subgroup};
 use crate::base::diag::{Diagnostic, Span};
 use crate::exec::Grid;
 use crate::formula::compile::BufferDeclaration;
 use crate::formula::{Domain, Graph, Memory, Term};
 use crate::num::Float;
-use crate::spirv::{Bindings, Module};
+use crate::work::{AmdRun, ModuleRun, Work};
 
 pub struct Case {
     pub span: Span,
@@ -72,28 +68,8 @@ pub struct Write {
 pub struct Dispatch {
     pub grid: Grid,
     pub shader: Arc<ShaderText>,
-    pub launch: Launch,
+    pub work: Work,
     pub checks: Vec<Check>,
-}
-
-pub enum Launch {
-    Rdna2(Rdna2Run),
-    Module(ModuleRun),
-}
-
-pub struct Rdna2Run {
-    pub program: Arc<Program>,
-    pub mode: Mode,
-    pub lds: u32,
-    pub scratch: u32,
-    /// For a compiler's kernel, the bytes of the push constants that each pushed value takes.
-    pub arguments: Vec<Range<usize>>,
-}
-
-pub struct ModuleRun {
-    pub module: Arc<Module>,
-    pub subgroup: Subgroup,
-    pub bindings: Bindings,
 }
 
 pub struct Check {
@@ -152,12 +128,6 @@ impl Comparison {
 }
 
 impl Case {
-    /// The required features and extensions that a device lacks; with no device, all of them.
-    pub fn lacking(&self, device: Option<&DeviceInfo>) -> Vec<&str> {
-        let lacks = |name: &&str| device.is_none_or(|device| !device.has(name));
-        self.requirements.iter().map(String::as_str).filter(lacks).collect()
-    }
-
     pub fn dispatches(&self) -> impl DoubleEndedIterator<Item = &Dispatch> {
         self.steps.iter().filter_map(|step| match step {
             Step::Dispatch(dispatch) => Some(dispatch),
@@ -165,18 +135,16 @@ impl Case {
         })
     }
 
-    pub fn rdna2_runs(&self) -> impl Iterator<Item = &Rdna2Run> {
-        self.dispatches().filter_map(|dispatch| match &dispatch.launch {
-            Launch::Rdna2(run) => Some(run),
-            Launch::Module(_) => None,
-        })
+    pub fn works(&self) -> impl DoubleEndedIterator<Item = &Work> {
+        self.dispatches().map(|dispatch| &dispatch.work)
+    }
+
+    pub fn amd_runs(&self) -> impl Iterator<Item = &AmdRun> {
+        self.works().filter_map(Work::amd)
     }
 
     pub fn module_runs(&self) -> impl DoubleEndedIterator<Item = &ModuleRun> {
-        self.dispatches().filter_map(|dispatch| match &dispatch.launch {
-            Launch::Module(run) => Some(run),
-            Launch::Rdna2(_) => None,
-        })
+        self.works().filter_map(Work::module)
     }
 
     /// The checks that may compare something.

@@ -2,13 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use super::executor;
+use super::execute;
 use super::explain::{Failure, Wrong};
 use super::judge::Judge;
 use super::state::State;
 use crate::amd::launch::Register;
 use crate::backend::reference::trace::{Suspect, last_writer};
-use crate::case::Launch;
 use crate::exec::Grid;
 use crate::formula::Memory;
 
@@ -28,21 +27,16 @@ pub fn texts(judge: &Judge, failures: &[Failure]) -> Vec<String> {
 
 fn note(judge: &Judge, failure: &Failure, deadline: Instant) -> Option<String> {
     let (dispatch, wrong) = (judge.dispatch, failure.first_wrong.filter(|_| Instant::now() < deadline)?);
-    let Launch::Rdna2(run) = &dispatch.launch else { return None };
+    let run = dispatch.work.amd()?;
     let (memory, byte) = first_wrong_byte(wrong);
     let suspect = match memory {
         Memory::Buffer(index) => Suspect::Byte(judge.case.buffers[index].address + byte),
         _ => register(memory, byte, wrong.bytes, dispatch.grid)?,
     };
     let mut writer = None;
-    let reference = executor::launch(
-        run,
-        dispatch,
-        judge.before,
-        &judge.before.regions(judge.case),
-        deadline,
-        |launch| last_writer(&run.program, launch, &suspect, &mut writer),
-    );
+    let reference = execute::dispatch(judge.case, dispatch, judge.before, deadline, |input| {
+        last_writer(&run.program, &run.launch(input), &suspect, &mut writer)
+    });
     let byte_in = |state: &State| state.get(memory).get(byte as usize).copied();
     let aside = match byte_in(&reference.ok()?) == byte_in(judge.after) {
         true => "",

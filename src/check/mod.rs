@@ -2,7 +2,7 @@
 
 mod blame;
 mod dump;
-mod executor;
+mod execute;
 mod explain;
 mod judge;
 mod outcome;
@@ -16,11 +16,11 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Instant;
 
+use crate::backend::Backend;
 use crate::base::diag::Diagnostic;
-use crate::case::{Case, Dispatch, Launch, Step};
+use crate::case::{Case, Dispatch, Step};
 use crate::exec::Stop;
 pub use dump::dump_folder;
-pub use executor::Executor;
 use judge::Compared;
 pub use outcome::{Difference, Entry, LaneMap, Mismatch, Outcome, Record, Status};
 use state::State;
@@ -29,16 +29,21 @@ const LOOP_CUT: &str = "note: the shader has a loop, and some versions of lavapi
                         shader's loops short after 65,535 rounds in all; that may be the cause";
 
 /// The outcome has `xfail` applied. Its entry is for the caller to compare with the stored one.
-pub fn run(case: &Case, executor: &mut Executor, deadline: Instant) -> Outcome {
-    run_and_dump(case, executor, deadline, None)
+pub fn run(case: &Case, backend: &mut dyn Backend, deadline: Instant) -> Outcome {
+    run_and_dump(case, backend, deadline, None)
 }
 
 /// Also writes the results of the last dispatch, or of the one that failed, to the folder.
-pub fn run_and_dump(case: &Case, executor: &mut Executor, deadline: Instant, dump: Option<&Path>) -> Outcome {
+pub fn run_and_dump(
+    case: &Case,
+    backend: &mut dyn Backend,
+    deadline: Instant,
+    dump: Option<&Path>,
+) -> Outcome {
     let mut run = Run {
         case,
         dump,
-        executor,
+        backend,
         deadline,
         state: State::default(),
         records: record::Records::default(),
@@ -52,7 +57,7 @@ pub fn run_and_dump(case: &Case, executor: &mut Executor, deadline: Instant, dum
         Err(Ended::Error(error)) => Outcome::new(Status::Error, error.at(&case.span).to_string()),
         Err(Ended::With(outcome)) => *outcome,
     };
-    let programs = case.rdna2_runs().flat_map(|run| &run.program.instructions);
+    let programs = case.amd_runs().flat_map(|run| &run.program.instructions);
     let opcodes: BTreeSet<&String> = programs.map(|located| &located.instruction.op.mnemonic).collect();
     Outcome {
         needs_snapshot: case.has_snapshot_check(),
@@ -101,7 +106,7 @@ fn ended(status: Status, message: impl Into<String>) -> Ended {
 struct Run<'a> {
     case: &'a Case,
     dump: Option<&'a Path>,
-    executor: &'a mut Executor,
+    backend: &'a mut dyn Backend,
     deadline: Instant,
     state: State,
     records: record::Records,
@@ -114,7 +119,7 @@ impl Run<'_> {
         if let Some(reason) = &self.case.skip {
             return Err(ended(Status::Skip, reason));
         }
-        self.executor.admit(self.case)?;
+        self.admit()?;
         for step in &self.case.steps {
             crate::formula::eval::in_time(self.deadline)?;
             match step {
@@ -129,8 +134,21 @@ impl Run<'_> {
         if self.compared == Compared::Nothing { Err(self.case.compares_nothing().into()) } else { Ok(()) }
     }
 
+    /// Turns the case away before its buffers are filled.
+    fn admit(&self) -> Result<(), Ended> {
+        for dispatch in self.case.dispatches() {
+            self.backend.admit(&dispatch.work).map_err(|stop| stopped(stop, dispatch))?;
+        }
+        match self.backend.capabilities().lacking(&self.case.requirements).as_slice() {
+            [] => Ok(()),
+            lacking => Err(ended(Status::Skip, format!("the device lacks {}", lacking.join(", ")))),
+        }
+    }
+
     fn dispatch(&mut self, dispatch: &Dispatch) -> Result<(), Ended> {
-        let results = self.executor.dispatch(self.case, dispatch, &self.state, self.deadline);
+        let results = execute::dispatch(self.case, dispatch, &self.state, self.deadline, |input| {
+            self.backend.run(&dispatch.work, input)
+        });
         let mut after = results.map_err(|stop| stopped(stop, dispatch))?;
         self.state.poison_unset_registers(&after);
         let judge = judge::Judge::new(self.case, dispatch, &self.state, &after, self.deadline);
@@ -142,8 +160,8 @@ impl Run<'_> {
         self.compared = self.compared.max(judgement.compared);
         if !judgement.failures.is_empty() {
             let mut texts = blame::texts(&judge, &judgement.failures);
-            if matches!(&dispatch.launch, Launch::Module(run) if run.module.has_loop)
-                && self.executor.driver() == "llvmpipe"
+            if dispatch.work.module().is_some_and(|run| run.module.has_loop)
+                && self.backend.capabilities().driver == "llvmpipe"
             {
                 texts.push(LOOP_CUT.into());
             }
@@ -169,8 +187,8 @@ fn stopped(stop: Stop, dispatch: &Dispatch) -> Ended {
             ended(Status::Timeout, at_shader("timeout", "the shader had not ended when time ran out".into()))
         }
         Stop::Fault { offset, message } => {
-            let located = match (&dispatch.launch, offset) {
-                (Launch::Rdna2(run), Some(offset)) => {
+            let located = match (dispatch.work.amd(), offset) {
+                (Some(run), Some(offset)) => {
                     run.program.index_at(offset).map(|index| &run.program.instructions[index])
                 }
                 _ => None,

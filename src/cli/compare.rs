@@ -56,12 +56,12 @@ pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
     let timeout = args.timeout.map_or(crate::sweep::DEFAULT_TIMEOUT, |timeout| timeout.0);
     let target = match (&args.runner, Target::named(args.device.as_deref())) {
         (Some(command), _) => Target::runner(command, Some(timeout)),
-        (None, device @ Target::Vulkan(_)) => device,
+        (None, device @ Target::Named(_)) if !device.is_reference() => device,
         (None, _) => {
             return Err(Diagnostic::new("--device must name a Vulkan device, to compare with the CPU"));
         }
     };
-    let (executor, label) = target.open(false)?;
+    let (mut backend, label) = target.open(false)?;
     print(format!("comparing {} with the CPU reference", label.name));
     let options = Options {
         seed: args.seed,
@@ -72,8 +72,7 @@ pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
         restarts: args.runner.is_some(),
     };
     let bar = ProgressBar::new(options.programs).with_finish(ProgressFinish::AndClear);
-    let tally =
-        compare::run(&mut *executor.into_machine(), &options, &mut Writer { folder: &args.out, bar })?;
+    let tally = compare::run(&mut *backend, &options, &mut Writer { folder: &args.out, bar })?;
 
     if let Some(why) = tally.stopped {
         print(format!("stopped: {why}"));

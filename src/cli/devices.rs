@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use super::console::print;
-use crate::backend::vulkan::driver;
+use crate::backend::{self, Listed};
 use crate::base::diag::Diagnostic;
 
 /// List the devices that cases can run on
@@ -15,21 +15,10 @@ Examples:
 pub struct Args {}
 
 pub fn run(_: Args) -> Result<ExitCode, Diagnostic> {
-    let devices = driver::list();
-    let best = devices.as_ref().ok().and_then(|devices| driver::choose(devices, None).ok());
-    for device in devices.iter().flatten() {
-        let mark = if best.is_some_and(|best| best.index == device.index) { " (default)" } else { "" };
-        print(format!(
-            "{:<4}{}{mark}\n    {}, driver {} {}, Vulkan {}, subgroups of {}",
-            device.index,
-            device.name,
-            device.kind,
-            device.driver,
-            device.driver_version,
-            device.api_version,
-            device.subgroup_size,
-        ));
+    let (devices, trouble) = backend::list();
+    for Listed { selector, name, details, is_default, .. } in devices {
+        let mark = if is_default { " (default)" } else { "" };
+        print(format!("{selector:<3} {name}{mark}\n    {details}"));
     }
-    print("cpu CPU reference\n    runs rdna2 cases with no Vulkan");
-    devices.map(|_| ExitCode::SUCCESS).map_err(|error| Diagnostic::new(error.to_string()))
+    trouble.map_or(Ok(ExitCode::SUCCESS), |error| Err(Diagnostic::new(error.to_string())))
 }

@@ -9,7 +9,6 @@ use std::time::{Duration, Instant};
 use super::console::{Console, print, print_error};
 use super::selection::Selection;
 use super::{UNUSABLE, summary, watch};
-use crate::backend::vulkan::driver;
 use crate::base::diag::Diagnostic;
 use crate::report::Report;
 use crate::sweep::snapshot::{self, Mode, Policy, Tally};
@@ -131,7 +130,7 @@ pub fn run_pass(
     let mut tally = Tally::default();
     let mut problems = Vec::new();
     let mut options = options.clone();
-    for target in args.targets()? {
+    for target in args.targets(&options)? {
         if options.is_interrupted() || (options.fail_fast && report.counts().failed > 0) {
             report.complete = false;
             break;
@@ -196,7 +195,7 @@ impl Args {
         Ok(Policy { prune: self.prune, ..Policy::from_environment(mode)? })
     }
 
-    fn targets(&self) -> Result<Vec<Target>, Diagnostic> {
+    fn targets(&self, options: &Options) -> Result<Vec<Target>, Diagnostic> {
         if let Some(command) = &self.runner {
             super::runner::refuse_device(self.device.as_deref())?;
             return Ok(vec![Target::runner(command, self.selection.timeout.map(|timeout| timeout.0))]);
@@ -207,16 +206,14 @@ impl Args {
         if self.dump.is_some() {
             return Err(Diagnostic::new("--dump needs one device, and not `--device all`"));
         }
-        let devices = driver::list().map_err(|error| Diagnostic::new(error.to_string()))?;
-        Ok(devices.iter().map(|device| Target::Vulkan(device.index.to_string())).collect())
+        sweep::all_devices(options)
     }
 
     /// The options that a case's result may depend on.
     fn rerun_options(&self, target: &Target) -> Vec<String> {
         let device = match target {
             Target::Best | Target::Runner { .. } => None,
-            Target::Vulkan(selector) => Some(selector.clone()),
-            Target::Cpu => Some("cpu".to_owned()),
+            Target::Named(selector) => Some(selector.clone()),
         };
         let options = [
             ("--device", device),

@@ -22,9 +22,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
-    let (executor, label) = Target::named(args.device.as_deref()).open(false)?;
+    let (mut backend, label) = Target::named(args.device.as_deref()).open(false)?;
     let name = format!("gtest on {}", label.name);
-    runner::serve(&mut *executor.into_machine(), &name, io::stdin().lock(), io::stdout().lock())
+    runner::serve(&mut *backend, &name, io::stdin().lock(), io::stdout().lock())
         .map_err(|error| Diagnostic::new(format!("cannot go on serving: {error}")))?;
     Ok(ExitCode::SUCCESS)
 }

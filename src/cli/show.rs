@@ -7,8 +7,9 @@ use super::one_case::OneCase;
 use crate::amd::Program;
 use crate::backend::vulkan::amd::spirv_modules;
 use crate::base::diag::Diagnostic;
-use crate::case::{Dispatch, Environment, Launch};
+use crate::case::{Dispatch, Environment};
 use crate::spirv;
+use crate::work::Work;
 
 /// Print a case's expanded source, machine code and SPIR-V; needs no device
 #[derive(clap::Args)]
@@ -69,12 +70,12 @@ pub fn run(Args { case, only }: Args) -> Result<ExitCode, Diagnostic> {
 
 /// Empty if the shader has no such part.
 fn text_of(dispatch: &Dispatch, part: Part) -> Result<String, String> {
-    match (part, &dispatch.launch) {
+    match (part, &dispatch.work) {
         (Part::Source, _) => Ok(dispatch.shader.text.clone()),
-        (Part::Code, Launch::Rdna2(run)) => Ok(listing(&run.program)),
-        (Part::Code, Launch::Module(_)) => Ok(String::new()),
-        (Part::Spirv, Launch::Module(run)) => spirv::disassemble(&run.module.words),
-        (Part::Spirv, Launch::Rdna2(run)) => {
+        (Part::Code, Work::Amd(run)) => Ok(listing(&run.program)),
+        (Part::Code, Work::Module(_)) => Ok(String::new()),
+        (Part::Spirv, Work::Module(run)) => spirv::disassemble(&run.module.words),
+        (Part::Spirv, Work::Amd(run)) => {
             let modules = spirv_modules(&run.program, run.mode).map_err(|error| error.message)?;
             Ok(modules
                 .iter()

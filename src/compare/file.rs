@@ -130,27 +130,28 @@ mod tests {
     use std::time::{Duration, Instant};
 
     use super::*;
-    use crate::backend::reference::Cpu;
+    use crate::backend::Backend;
+    use crate::backend::reference::Reference;
     use crate::base::diag::Source;
-    use crate::case::load_source;
-    use crate::check::{self, Executor, Status};
+    use crate::case::{Environment, load_source};
+    use crate::check::{self, Status};
     use crate::compare::generate::Deck;
 
     /// Shrinking may fail to remove anything, and a runner's message may hold anything.
     #[test]
     fn a_whole_program_is_written_as_a_case_that_passes_on_the_reference() {
-        let (mut deck, mut executor) = (Deck::new(1, &[]).unwrap(), Executor::cpu());
-        let (environment, time) = (executor.environment(), Duration::from_secs(600));
+        let (mut deck, mut backend) = (Deck::new(1, &[]).unwrap(), Reference);
+        let (environment, time) = (Environment::of(backend.capabilities()), Duration::from_secs(600));
         for _ in 0..24 {
             let trial = deck.deal();
-            let expected = observe::results(&trial, &trial.run(&mut Cpu, time).unwrap());
+            let expected = observe::results(&trial, &trial.run(&mut Reference, time).unwrap());
             let actual = Err("it died\nskip \"why\"\rskip \"why\"".to_owned());
             let text = write(&Difference { trial, expected, actual }, "a test");
             let file = load_source(Source::new("a.gtest", &text), &environment);
             let case = file.and_then(|file| file.cases[0].build(&environment, Instant::now() + time));
             let outcome = check::run(
                 &case.unwrap_or_else(|error| panic!("{error}")),
-                &mut executor,
+                &mut backend,
                 Instant::now() + time,
             );
             assert_eq!(outcome.status, Status::Pass, "{}", outcome.message);

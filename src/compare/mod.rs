@@ -20,8 +20,8 @@ use generate::Deck;
 use observe::Observation;
 use trial::Trial;
 
-use crate::backend::reference::Cpu;
-use crate::backend::waves::Machine;
+use crate::backend::Backend;
+use crate::backend::reference::Reference;
 use crate::base::diag::Diagnostic;
 use crate::exec::Stop;
 
@@ -68,7 +68,7 @@ pub trait Listener {
 }
 
 pub fn run(
-    machine: &mut dyn Machine,
+    machine: &mut dyn Backend,
     options: &Options,
     listener: &mut dyn Listener,
 ) -> Result<Tally, Diagnostic> {
@@ -83,7 +83,7 @@ pub fn run(
 }
 
 struct Search<'a> {
-    machine: &'a mut dyn Machine,
+    machine: &'a mut dyn Backend,
     options: &'a Options,
     tally: Tally,
     known_wrong: BTreeSet<&'static str>,
@@ -169,7 +169,7 @@ impl Search<'_> {
     }
 
     fn compare(&mut self, trial: &Trial) -> Result<Comparison, Diagnostic> {
-        let reference = trial.run(&mut Cpu, self.options.timeout).map_err(|stop| {
+        let reference = trial.run(&mut Reference, self.options.timeout).map_err(|stop| {
             Diagnostic::new(format!(
                 "the reference gave no result ({}) for:\n{}",
                 describe(stop),

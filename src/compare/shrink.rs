@@ -7,7 +7,7 @@ use super::Difference;
 use super::trial::{SLOT_WORDS, Trial};
 use crate::amd::isa::{Instruction, Omod};
 use crate::amd::launch::{Mode, Register};
-use crate::backend::reference::Cpu;
+use crate::backend::reference::Reference;
 
 pub fn shrink(
     first: Difference,
@@ -59,7 +59,7 @@ impl<F: FnMut(&Trial) -> Option<Difference>> Shrinker<F> {
     fn skip_first(&mut self) -> bool {
         let mut trial = self.smallest.trial.clone();
         let first = Trial { instructions: trial.instructions[..1].to_vec(), ..trial.clone() };
-        first.run(&mut Cpu, self.timeout).is_ok_and(|state| {
+        first.run(&mut Reference, self.timeout).is_ok_and(|state| {
             trial.state = state;
             self.try_trial(&trial.keeping(|index, _| index > 0))
         })

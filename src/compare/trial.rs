@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use crate::amd::isa::{self, Encoding, Form, Instruction, Operand, Type};
 use crate::amd::launch::{Launch, Mode, Register, Registers};
 use crate::amd::{Options, Target, assemble};
-use crate::backend::waves::Machine;
+use crate::backend::Backend;
 use crate::exec::{FIRST_BUFFER_ADDRESS, Grid, Region, Stop};
 
 /// Each lane has this much of every buffer, of LDS and of scratch memory to itself.
@@ -47,7 +47,7 @@ pub enum Pointer {
 }
 
 impl Trial {
-    pub fn run(&self, machine: &mut dyn Machine, timeout: Duration) -> Result<State, Stop> {
+    pub fn run(&self, machine: &mut dyn Backend, timeout: Duration) -> Result<State, Stop> {
         let program = assemble(&self.text(), self.options()).map_err(|error| Stop::Error(error.message))?;
         let memory = self.state.buffers.iter().map(|(&number, words)| Region {
             address: buffer_address(number),
@@ -63,7 +63,7 @@ impl Trial {
             memory: &memory.collect::<Vec<_>>(),
             deadline: Instant::now() + timeout,
         };
-        let finished = machine.run(&Arc::new(program), &launch)?;
+        let finished = machine.launch(&Arc::new(program), &launch)?;
         let words = finished.memory.iter().map(|bytes| {
             (**bytes).as_ref().as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
         });

@@ -1,5 +1,16 @@
 //! What every target and back end shares: the shape of a dispatch, its memory, and how it ends.
 
+mod bindings;
+mod device;
+mod format;
+pub mod registry;
+mod sampler;
+
+pub use bindings::{Bindings, Bound, Slot, Texels};
+pub use device::{Capabilities, OpenError};
+pub use format::{Format, Numeric};
+pub use sampler::{Sampler, SamplerValue};
+
 /// The sizes of a dispatch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Grid {
@@ -37,6 +48,16 @@ impl Grid {
     }
 }
 
+/// What a case asks of a module's subgroups.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Subgroup {
+    pub size: Option<u32>,
+    /// Every subgroup must be launched with all its lanes.
+    pub full: bool,
+    /// The driver may choose any size that it has. It excludes `size`.
+    pub varying: bool,
+}
+
 /// Buffers lie at or above this address and below 2^47. Lower addresses are free for the code and
 /// for a runner's own regions.
 pub const FIRST_BUFFER_ADDRESS: u64 = 0x1000_0000_0000;
@@ -48,7 +69,17 @@ pub struct Region<'a> {
     pub bytes: &'a [u8],
 }
 
-/// Why a launch gave no result.
+/// Which bits of a buffer or register hold a value that nothing has set.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Unset {
+    #[default]
+    Nothing,
+    All,
+    /// A mask as long as the bytes, with a 1 for each such bit.
+    Bits(Vec<u8>),
+}
+
+/// Why a dispatch gave no result.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stop {
     /// The program did something wrong, such as a store outside every buffer: the case fails.
@@ -56,9 +87,9 @@ pub enum Stop {
     Fault { offset: Option<u32>, message: String },
     /// A wave had not ended at the deadline.
     Timeout,
-    /// The executor cannot run this, for the reason given: the case is skipped.
+    /// The back end cannot run this, for the reason given: the case is skipped.
     Unsupported(String),
-    /// The executor reported an error of its own.
+    /// The back end reported an error of its own.
     Error(String),
     /// The device was lost or the runner died.
     Crash(String),

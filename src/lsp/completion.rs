@@ -7,7 +7,7 @@ use lsp_types::{CompletionItem, CompletionItemKind as Kind};
 use super::document::Document;
 use super::{hover, outline};
 use crate::amd::isa::{self, Target};
-use crate::backend::vulkan::driver;
+use crate::exec::registry;
 use crate::formula::compile::{BUILT_IN_VALUES, MODE_FIELDS, TYPE_FACTS, function_names};
 use crate::num::ScalarType;
 use crate::shader;
@@ -49,7 +49,7 @@ pub fn complete(document: &Document, at: usize) -> Vec<CompletionItem> {
                 Kind::MODULE,
             );
         }
-        ["require", ..] if !before.contains(" if ") => return plain(driver::known_names(), Kind::CONSTANT),
+        ["require", ..] if !before.contains(" if ") => return plain(registry::known_names(), Kind::CONSTANT),
         _ => {
             items.extend(plain(
                 BUILT_IN_VALUES.iter().copied().chain(["any", "exec", "vcc", "scc", "m0"]),

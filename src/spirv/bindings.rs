@@ -1,49 +1,8 @@
-//! What a case binds, and whether that fits a module. None of it needs a device.
+//! Whether what a case binds fits a module. None of it needs a device.
 
-use std::collections::BTreeMap;
-use std::fmt;
-use std::ops::Range;
-
-use super::format::Format;
 use super::module::{Block, Descriptor, DescriptorKind, Module};
-use super::sampler::Sampler;
 use super::types::{Dimension, ImageType};
-
-/// A place in the pipeline's layout.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Slot {
-    pub set: u32,
-    pub binding: u32,
-    /// In an array of descriptors.
-    pub index: u32,
-    /// The mip level of an image.
-    pub level: u32,
-}
-
-/// An image and a sampler in one slot make a combined image sampler.
-#[derive(Clone, Debug, Default)]
-pub struct Bindings {
-    pub buffers: BTreeMap<Slot, Bound>,
-    pub samplers: BTreeMap<Slot, Sampler>,
-}
-
-/// Bytes of one of the case's buffers.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Bound {
-    pub buffer: usize,
-    pub range: Range<usize>,
-    /// The start of the range reaches the driver as a dynamic offset.
-    pub dynamic: bool,
-    /// Present for an image.
-    pub texels: Option<Texels>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Texels {
-    pub format: &'static Format,
-    /// Outermost first, so the width is last.
-    pub shape: Vec<usize>,
-}
+use crate::exec::{Bindings, Bound, Slot};
 
 /// Why a case and its shader do not go together.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -183,40 +142,6 @@ fn check_block(block: &Block, bytes: usize, what: &str, culprit: Culprit) -> Res
     let message = format!("{what} has {bytes} bytes, and the shader's block needs {}", block.bytes);
     let help = Some(format!("the shader's layout:\n{}", block.layout));
     Err(Misfit { culprit, message, help, shows_layout: true })
-}
-
-impl Bindings {
-    /// What is bound at each mip level of the slot, from level 0.
-    pub fn levels(&self, slot: Slot) -> impl Iterator<Item = &Bound> {
-        self.buffers.range(slot..=Slot { level: u32::MAX, ..slot }).map(|(_, bound)| bound)
-    }
-}
-
-impl Slot {
-    pub fn new(set: u32, binding: u32, index: u32) -> Slot {
-        Slot { set, binding, index, level: 0 }
-    }
-}
-
-impl fmt::Display for Slot {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.index > 0 {
-            write!(f, "index {} of ", self.index)?;
-        }
-        write!(f, "binding {} of set {}", self.binding, self.set)
-    }
-}
-
-impl Bound {
-    pub fn new(buffer: usize, range: Range<usize>) -> Bound {
-        Bound { buffer, range, dynamic: false, texels: None }
-    }
-
-    fn overlaps(&self, other: &Bound) -> bool {
-        self.buffer == other.buffer
-            && self.range.start < other.range.end
-            && other.range.start < self.range.end
-    }
 }
 
 impl Misfit {

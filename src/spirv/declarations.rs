@@ -6,10 +6,10 @@ use std::collections::{BTreeMap, HashMap};
 use rspirv::spirv::{Decoration, Dim, Op};
 
 use super::constants::{Value, fold};
-use super::format::{Format, Numeric};
 use super::instruction::Instruction;
 use super::module::Block;
 use super::types::{Dimension, ImageType, Kind, Length, Scalar, Type};
+use crate::exec::{Format, Numeric};
 
 /// Stands for the member in a name or decoration of a whole id.
 const WHOLE: u32 = u32::MAX;

@@ -1,8 +1,8 @@
 //! How an array of texels becomes the kind of image that a shader declares.
 
-use super::bindings::{Bindings, Culprit, Misfit, Slot, Texels};
-use super::format::Numeric;
+use super::bindings::{Culprit, Misfit};
 use super::types::{Dimension, ImageType};
+use crate::exec::{Bindings, Numeric, Slot, Texels};
 
 const CUBE_FACES: usize = 6;
 

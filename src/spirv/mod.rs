@@ -4,20 +4,16 @@ mod bindings;
 mod constants;
 mod declarations;
 pub mod emit;
-mod format;
 mod image;
 mod instruction;
 mod module;
 mod reflect;
-mod sampler;
 mod types;
 
-pub use bindings::{Bindings, Bound, Culprit, Misfit, Slot, Texels};
-pub use format::{Format, Numeric};
+pub use bindings::{Culprit, Misfit};
 pub use image::Extent;
 pub use instruction::suggest_opcode;
 pub use module::{Block, Descriptor, DescriptorKind, Module, Needs};
-pub use sampler::{Sampler, SamplerValue};
 pub use types::{Dimension, ImageType, Scalar};
 
 /// As the second word of a module has it. From here on, a module needs Vulkan 1.3.

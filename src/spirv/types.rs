@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::format::{Format, Numeric};
+use crate::exec::{Format, Numeric};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scalar {

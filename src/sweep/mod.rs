@@ -4,7 +4,9 @@
 //! Results come in the order of the files and their cases, whatever the number of workers.
 
 mod approximate;
+mod devices;
 mod discover;
+mod handshake;
 pub mod last_failed;
 mod ledger;
 mod pool;
@@ -24,6 +26,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+pub use devices::all_devices;
 pub use discover::{SuiteFile, discover};
 pub use target::{DeviceLabel, Target};
 pub use worker::serve_if_worker;
@@ -42,10 +45,14 @@ pub fn run(files: &[SuiteFile], options: &Options, listener: &mut dyn Listener) 
             settings.insert(file.root.as_path(), Settings::load(&file.root)?);
         }
     }
-    let program = std::env::current_exe()
-        .map_err(|error| Diagnostic::new(format!("cannot find this program to start workers: {error}")))?;
+    let program = worker_program()?;
     let plan = Plan { files, options, settings, halted: AtomicBool::new(false) };
     Ok(pool::run(&plan, ledger::Ledger::new(&plan, listener), program).finish())
+}
+
+fn worker_program() -> Result<PathBuf, Diagnostic> {
+    std::env::current_exe()
+        .map_err(|error| Diagnostic::new(format!("cannot find this program to start workers: {error}")))
 }
 
 #[derive(Clone, Debug)]

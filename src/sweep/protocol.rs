@@ -10,13 +10,14 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::target::{DeviceLabel, Target};
+use crate::backend::Listed;
 use crate::check::Outcome;
 
 /// The only argument of a process that is to be a worker.
 pub const WORKER_ARGUMENT: &str = "--gtest-worker";
 
 /// The first line to a worker. The reply is a [`Started`].
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Setup {
     /// `None` opens no device: a case passes once it is built.
     pub target: Option<Target>,
@@ -29,10 +30,15 @@ pub struct Setup {
 /// A file, and the index of a case in it.
 pub type CaseAddress = (OsString, usize);
 
+/// Every device, and why some kind has none.
+pub type Devices = (Vec<Listed>, Option<String>);
+
 pub type Started = Result<Option<DeviceLabel>, String>;
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
+    /// The reply is a [`Devices`].
+    ListDevices,
     /// The reply is a [`Loaded`].
     Load { path: OsString },
     /// Compiles cases' shaders and pipelines on all cores, into the caches. The reply is `()`, once

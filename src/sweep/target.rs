@@ -1,21 +1,22 @@
 //! What cases run on, and how it is opened.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+use super::handshake;
+use crate::backend::reference::{self, Reference};
 use crate::backend::runner::Runner;
-use crate::backend::vulkan::driver::{self, OpenError};
+use crate::backend::{self, Backend, OpenOptions};
 use crate::base::diag::Diagnostic;
-use crate::check::Executor;
+use crate::exec::{Capabilities, OpenError};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Target {
     /// The best Vulkan device, or the CPU reference if there is none.
     Best,
-    /// A Vulkan device by its index or a part of its name.
-    Vulkan(String),
-    Cpu,
+    /// The value of `--device`.
+    Named(String),
     /// Another program, which runs `rdna2` cases by the runner protocol.
     Runner {
         command: String,
@@ -41,8 +42,7 @@ impl Target {
     pub fn named(name: Option<&str>) -> Target {
         match name {
             None | Some("") => Target::Best,
-            Some(name) if name.eq_ignore_ascii_case("cpu") => Target::Cpu,
-            Some(name) => Target::Vulkan(name.to_owned()),
+            Some(name) => Target::Named(name.to_owned()),
         }
     }
 
@@ -66,37 +66,41 @@ impl Target {
         if let Target::Runner { limit, .. } = self { *limit } else { Duration::ZERO }
     }
 
-    pub fn open(&self, validate: bool) -> Result<(Executor, DeviceLabel), Diagnostic> {
-        let cpu = |note| (Executor::cpu(), "CPU reference".to_owned(), note);
-        let open_vulkan = |selector: Option<&String>| {
-            let options = driver::Options { selector: selector.cloned(), validate, ..Default::default() };
-            let device = driver::Device::open(&options)?;
-            let name = device.info.name.clone();
-            Ok((Executor::vulkan(device), name, None))
-        };
-        let opened = match self {
-            Target::Cpu | Target::Runner { .. } if validate => {
-                return Err(Diagnostic::new("--validate needs a Vulkan device"));
-            }
-            Target::Runner { command, limit, passed_as } => {
-                let (runner, name) = match passed_as {
-                    Some(name) => (Runner::restart(command, *limit), name.clone()),
-                    None => Runner::start(command, *limit)?,
-                };
-                Ok((Executor::of_runner(runner), name, None))
-            }
-            Target::Cpu => Ok(cpu(None)),
-            Target::Vulkan(selector) => open_vulkan(Some(selector)),
-            Target::Best => match open_vulkan(None) {
+    pub fn is_reference(&self) -> bool {
+        matches!(self, Target::Named(name) if name.eq_ignore_ascii_case(reference::PROVIDER.name))
+    }
+
+    pub(super) fn may_be_gpu(&self) -> bool {
+        !self.is_reference() && !matches!(self, Target::Runner { .. })
+    }
+
+    pub fn open(&self, validate: bool) -> Result<(Box<dyn Backend>, DeviceLabel), Diagnostic> {
+        let options = OpenOptions { selector: None, validate };
+        let mut note = None;
+        let opened: Result<Box<dyn Backend>, OpenError> = match self {
+            Target::Runner { command, limit, passed_as } => match options.refuse_any("a runner") {
+                Ok(()) => Ok(Box::new(open_runner(command, *limit, passed_as.as_deref())?)),
+                Err(refusal) => Err(refusal),
+            },
+            Target::Named(name) => backend::open(OpenOptions { selector: Some(name), ..options }),
+            Target::Best => match backend::open(options) {
                 Err(OpenError::Unavailable(why)) if !validate => {
-                    Ok(cpu(Some(format!("{why}\nUntil then, rdna2 cases run on the CPU reference."))))
+                    note = Some(format!("{why}\nUntil then, rdna2 cases run on the CPU reference."));
+                    Ok(Box::new(Reference))
                 }
                 opened => opened,
             },
         };
-        let (executor, name, note) = opened.map_err(|error: OpenError| Diagnostic::new(error.to_string()))?;
-        let driver = executor.environment().driver;
-        let is_gpu = executor.device().is_some_and(|device| device.info.kind != driver::Kind::Software);
-        Ok((executor, DeviceLabel { name, driver, is_gpu, note }))
+        let backend = opened.map_err(|error| Diagnostic::new(error.to_string()))?;
+        let Capabilities { name, driver, is_gpu, .. } = backend.capabilities().clone();
+        Ok((backend, DeviceLabel { name, driver, is_gpu, note }))
     }
+}
+
+fn open_runner(command: &str, limit: Duration, passed_as: Option<&str>) -> Result<Runner, Diagnostic> {
+    let Some(name) = passed_as else { return handshake::start_runner(command, limit) };
+    let mut runner = Runner::new(command, name);
+    // If it fails now, that is for the first case to find.
+    runner.connect(Instant::now() + limit).ok();
+    Ok(runner)
 }

@@ -21,10 +21,11 @@ use super::protocol::{
     self, Built, CaseAddress, Loaded, Ran, Request, Setup, Started, WORKER_ARGUMENT, name_hash,
 };
 use super::verdict::ONLY_SNAPSHOTS;
+use crate::backend::{self, Backend};
 use crate::base::diag::Diagnostic;
 use crate::base::inputs;
 use crate::case::{self, Case, CaseFile, Environment};
-use crate::check::{self, Executor, Outcome, Status};
+use crate::check::{self, Outcome, Status};
 use crate::settings::{Settings, absolute, root_of, shown};
 
 /// Formulas may nest 256 deep. Only the pages that are touched cost memory.
@@ -64,16 +65,20 @@ fn serve() -> io::Result<()> {
     let mut lines = BufReader::new(&socket).lines();
     let setup: Setup = serde_json::from_str(&lines.next().transpose()?.unwrap_or_default())?;
     let opened = setup.target.as_ref().map(|target| target.open(setup.validate)).transpose();
-    let (executor, label) = match opened {
+    let (backend, label) = match opened {
         Ok(opened) => opened.unzip(),
         Err(error) => return protocol::send(&socket, [Started::Err(error.message)]),
     };
     protocol::send(&socket, [Started::Ok(label)])?;
 
     let mut worker =
-        Worker { setup, executor, suite: None, files: VecDeque::new(), slots: Vec::new(), compiling: None };
+        Worker { setup, backend, suite: None, files: VecDeque::new(), slots: Vec::new(), compiling: None };
     for line in lines {
         match serde_json::from_str(&line?)? {
+            Request::ListDevices => {
+                let (devices, trouble) = backend::list();
+                protocol::send(&socket, [(devices, trouble.map(|error| error.to_string()))])
+            }
             Request::Load { path } => protocol::send(&socket, [worker.load(Path::new(&path))]),
             Request::Build { path, index, name_hash, slot, limit } => {
                 let (case, files_read) =
@@ -113,7 +118,7 @@ fn end_with_parent() {
 
 struct Worker {
     setup: Setup,
-    executor: Option<Executor>,
+    backend: Option<Box<dyn Backend>>,
     /// The root of the latest file, and its environment.
     suite: Option<(PathBuf, Arc<Environment>)>,
     /// The files used last, the latest at the back.
@@ -166,7 +171,7 @@ impl Worker {
         if let Some((_, environment)) = self.suite.as_ref().filter(|(latest, _)| *latest == root) {
             return Ok(Arc::clone(environment));
         }
-        let device = self.executor.as_ref().map(Executor::environment).unwrap_or_default();
+        let device = self.backend.as_ref().map(|own| Environment::of(own.capabilities())).unwrap_or_default();
         let environment =
             Arc::new(Settings::load(&root)?.environment(Environment { seed: self.setup.seed, ..device }));
         self.suite = Some((root, Arc::clone(&environment)));
@@ -200,13 +205,12 @@ impl Worker {
     fn start_compiling(&mut self, cases: Vec<CaseAddress>, deadline: Instant) {
         let open = |(path, index): &CaseAddress| Some((self.open(Path::new(path)).ok()?, *index));
         let files: Vec<_> = cases.iter().filter_map(open).collect();
-        let device = self.executor.as_ref().and_then(Executor::device).cloned();
+        let device =
+            self.backend.as_ref().and_then(|own| Some((own.precompiler()?, own.capabilities().clone())));
         let compile = move |(file, index): (Arc<OpenFile>, usize)| {
             let case = file.contents.cases.get(index)?.build(&file.environment, deadline).ok()?;
-            let device = device.as_ref().filter(|device| case.lacking(Some(&device.info)).is_empty())?;
-            case.module_runs().try_for_each(|run| {
-                device.module_pipeline(&run.module, run.subgroup, &run.bindings).ok().map(drop)
-            })
+            let (precompile, capabilities) = device.as_ref()?;
+            capabilities.lacking(&case.requirements).is_empty().then(|| case.works().for_each(&**precompile))
         };
         self.compiling = (!files.is_empty()).then(|| {
             std::thread::spawn(move || {
@@ -229,7 +233,7 @@ impl Worker {
                 return Built { outcome: Some(*outcome), may_share_pipeline: false, files_read };
             }
         };
-        let outcome = if self.executor.is_none() {
+        let outcome = if self.backend.is_none() {
             Some(Outcome::new(Status::Pass, ""))
         } else if self.setup.snapshots_off && case.only_snapshot_checks() {
             Some(Outcome::new(Status::Skip, ONLY_SNAPSHOTS))
@@ -237,23 +241,23 @@ impl Worker {
             None
         };
         let may_share_pipeline =
-            self.executor.as_ref().is_some_and(|executor| executor.may_share_pipeline(&case));
+            self.backend.as_ref().is_some_and(|own| case.works().any(|work| own.may_share_pipeline(work)));
         self.slots.push(outcome.is_none().then_some(Slot { case, dump }));
         Built { outcome, may_share_pipeline, files_read }
     }
 
     fn prepare(&mut self) {
-        if let Some(executor) = &mut self.executor {
-            executor.prepare(&self.slots.iter().flatten().map(|slot| &slot.case).collect::<Vec<_>>());
+        if let Some(backend) = &mut self.backend {
+            backend.prepare(&Vec::from_iter(self.slots.iter().flatten().flat_map(|slot| slot.case.works())));
         }
     }
 
     fn run(&mut self, slot: usize, limit: Duration) -> Ran {
-        let (Some(Slot { case, dump }), Some(executor)) = (&self.slots[slot], &mut self.executor) else {
+        let (Some(Slot { case, dump }), Some(backend)) = (&self.slots[slot], &mut self.backend) else {
             unreachable!("a case that is built without an outcome has a slot and a device")
         };
-        let mut outcome = check::run_and_dump(case, executor, Instant::now() + limit, dump.as_deref());
-        let messages = executor.take_validation_messages();
+        let mut outcome = check::run_and_dump(case, &mut **backend, Instant::now() + limit, dump.as_deref());
+        let messages = backend.take_validation_messages();
         if !messages.is_empty() {
             // An `xfail` excuses a wrong result, not a misuse of the driver.
             outcome.status = if matches!(outcome.status, Status::Error | Status::Crash | Status::Timeout) {
@@ -264,7 +268,7 @@ impl Worker {
             outcome.message =
                 format!("the validation layer reports:\n{}\n{}", messages.join("\n"), outcome.message);
         }
-        Ran { outcome, device_is_lost: executor.device().is_some_and(|device| !device.is_usable()) }
+        Ran { outcome, device_is_lost: !backend.is_usable() }
     }
 }
 

@@ -6,10 +6,12 @@ use gtest_engine::internal::amd::launch::{Register, Registers};
 use gtest_engine::internal::amd::{
     Artefact, Options, Program, Request, Target, disassemble_file, load, machine_code,
 };
-use gtest_engine::internal::backend::vulkan::driver;
+use gtest_engine::internal::backend::Backend;
+use gtest_engine::internal::backend::reference::Reference;
+use gtest_engine::internal::backend::vulkan::{Vulkan, driver};
 use gtest_engine::internal::base::diag::TextError;
 use gtest_engine::internal::case;
-use gtest_engine::internal::check::{self, Executor, Outcome, Status};
+use gtest_engine::internal::check::{self, Outcome, Status};
 use gtest_engine::internal::exec::Grid;
 
 use crate::llvm;
@@ -32,22 +34,22 @@ fn entry(name: &str) -> Request<'_> {
 }
 
 /// The outcome of each case of a text, in which `kernels.s` stands for the compiler's output.
-fn run_cases(executor: &mut Executor, text: &str, flags: &[&str]) -> Vec<Outcome> {
+fn run_cases(backend: &mut dyn Backend, text: &str, flags: &[&str]) -> Vec<Outcome> {
     let name = if flags.contains(&"-S") { "kernels.s" } else { "kernels.o" };
     let folder = llvm::folder_with(name, compile(flags));
     let path = folder.path().join("a.gtest");
     std::fs::write(&path, text.replace("kernels.s", name)).unwrap();
     let deadline = Instant::now() + Duration::from_secs(300);
-    let environment = executor.environment();
+    let environment = case::Environment::of(backend.capabilities());
     let outcome = |plan: &case::CasePlan| match plan.build(&environment, deadline) {
-        Ok(case) => check::run(&case, executor, deadline),
+        Ok(case) => check::run(&case, backend, deadline),
         Err(error) => Outcome::new(Status::Error, error.to_string()),
     };
     case::load(&path, &environment).unwrap().cases.iter().map(outcome).collect()
 }
 
-fn assert_passes(executor: &mut Executor, text: &str, cases: usize, flags: &[&str]) {
-    let outcomes = run_cases(executor, text, flags);
+fn assert_passes(backend: &mut dyn Backend, text: &str, cases: usize, flags: &[&str]) {
+    let outcomes = run_cases(backend, text, flags);
     assert_eq!(outcomes.len(), cases);
     for outcome in outcomes {
         assert_eq!(outcome.status, Status::Pass, "{flags:?}: {}", outcome.message);
@@ -55,14 +57,14 @@ fn assert_passes(executor: &mut Executor, text: &str, cases: usize, flags: &[&st
 }
 
 fn check_all(flags: &[&str]) {
-    assert_passes(&mut Executor::cpu(), CASES, 5, flags);
+    assert_passes(&mut Reference, CASES, 5, flags);
 }
 
 fn check_all_on_vulkan(flags: &[&str]) {
     let options = driver::Options { validate: true, stage: true, ..driver::Options::default() };
-    let mut executor = Executor::vulkan(driver::Device::open(&options).unwrap());
-    assert_passes(&mut executor, CASES, 5, flags);
-    assert_eq!(executor.take_validation_messages(), [""; 0]);
+    let mut backend = Vulkan::new(driver::Device::open(&options).unwrap());
+    assert_passes(&mut backend, CASES, 5, flags);
+    assert_eq!(backend.take_validation_messages(), [""; 0]);
 }
 
 #[test]
@@ -176,11 +178,8 @@ fn a_case_that_does_not_fit_its_kernel_is_an_error() {
             "test \"{number}\"\nbuffer out: u32[999]\n{setup}\nshader rdna2 entry \"{kernel}\" from \"kernels.s\"\nexpect out = 0\n"
         )
     };
-    let outcomes = run_cases(
-        &mut Executor::cpu(),
-        &cases.iter().enumerate().map(test).collect::<String>(),
-        &["-S", "-O2"],
-    );
+    let outcomes =
+        run_cases(&mut Reference, &cases.iter().enumerate().map(test).collect::<String>(), &["-S", "-O2"]);
     assert_eq!(outcomes.len(), cases.len());
     for (outcome, (.., reason)) in outcomes.iter().zip(cases) {
         assert!(outcome.status == Status::Error && outcome.message.contains(reason), "{}", outcome.message);
@@ -203,7 +202,7 @@ fn the_kernel_sets_the_wave_and_the_modes_that_the_case_leaves_unstated() {
         expect y = keeps ? f32.denorm_min : 0.0
         assert len(y) == 64 && last == 63 && !mode.ieee && isfinite(after(y[last]))
     "#;
-    assert_passes(&mut Executor::cpu(), text, 2, &["-S", "-O2", "-mwavefrontsize64", "-cl-denorms-are-zero"]);
+    assert_passes(&mut Reference, text, 2, &["-S", "-O2", "-mwavefrontsize64", "-cl-denorms-are-zero"]);
 }
 
 #[test]

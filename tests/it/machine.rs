@@ -7,13 +7,14 @@ use std::time::{Duration, Instant};
 
 use gtest_engine::internal::amd::launch::{Launch, Mode, Register, Registers};
 use gtest_engine::internal::amd::{Options, Program, Target, assemble, lower};
-use gtest_engine::internal::backend::reference::Cpu;
-use gtest_engine::internal::backend::vulkan::amd::Vulkan;
+use gtest_engine::internal::backend::Backend;
+use gtest_engine::internal::backend::reference::Reference;
+use gtest_engine::internal::backend::vulkan::Vulkan;
 use gtest_engine::internal::backend::vulkan::amd::spirv_modules;
 use gtest_engine::internal::backend::vulkan::driver::{self, Device};
-use gtest_engine::internal::backend::waves::Machine;
 use gtest_engine::internal::case;
 use gtest_engine::internal::exec::{FIRST_BUFFER_ADDRESS, Grid, Region, Stop};
+use gtest_engine::internal::work::{AmdRun, Work};
 
 /// `v0` is `tid`, `v1` is `lane`, `s2` is `group`, and `s[0:1]` points to `memory`.
 #[derive(Clone)]
@@ -78,8 +79,8 @@ impl Setup {
         })
     }
 
-    fn run_on(&self, machine: &mut dyn Machine, program: &Arc<Program>) -> Result<Outcome, Stop> {
-        let finished = self.with_launch(|launch| machine.run(program, launch))?;
+    fn run_on(&self, machine: &mut dyn Backend, program: &Arc<Program>) -> Result<Outcome, Stop> {
+        let finished = self.with_launch(|launch| machine.launch(program, launch))?;
         let words = (*finished.memory[0]).as_ref().chunks(4).map(bytemuck::pod_read_unaligned::<u32>);
         let [v2, vcc] =
             [Register::Vector(2), Register::VccLo].map(|register| finished.registers[&register].clone());
@@ -90,7 +91,7 @@ impl Setup {
     fn run(&self, text: &str) -> Result<Outcome, Stop> {
         let program = self.program(text);
         assert_valid(&program);
-        let outcome = self.run_on(&mut Cpu, &program);
+        let outcome = self.run_on(&mut Reference, &program);
         on_vulkan(|vulkan| assert_eq!(self.run_on(vulkan, &program), outcome, "Vulkan and the CPU differ"));
         outcome
     }
@@ -105,9 +106,9 @@ impl Setup {
 
 pub fn on_vulkan(test: impl FnOnce(&mut Vulkan)) {
     let options = driver::Options { validate: true, stage: true, ..driver::Options::default() };
-    let device = Arc::new(Device::open(&options).unwrap());
-    test(&mut Vulkan::new(device.clone()));
-    assert_eq!(device.take_validation_messages(), [""; 0]);
+    let mut vulkan = Vulkan::new(Device::open(&options).unwrap());
+    test(&mut vulkan);
+    assert_eq!(vulkan.take_validation_messages(), [""; 0]);
 }
 
 pub fn assert_valid(program: &Program) {
@@ -367,10 +368,13 @@ fn merged_programs_keep_their_own_results_and_faults() {
         "v_cvt_f32_u32 v3, v0\n v_add_f32 v3, 1.0, v3\n v_add_f32 v2, v3, v3\n v_cmp_lt_f32 vcc_lo, 4.0, v2",
     ];
     let programs = texts.map(|text| (setup.program(text), Mode::default()));
-    let expected = programs.each_ref().map(|(program, _)| setup.run_on(&mut Cpu, program));
+    let expected = programs.each_ref().map(|(program, _)| setup.run_on(&mut Reference, program));
     assert_eq!(expected[1].as_ref().unwrap().v2, by_lane(32, |lane| (8.0 * lane as f32).to_bits()));
     on_vulkan(|vulkan| {
-        vulkan.prepare(&programs);
+        let works = programs.clone().map(|(program, mode)| {
+            Work::Amd(AmdRun { program, mode, lds: 0, scratch: 0, arguments: Vec::new() })
+        });
+        vulkan.prepare(&works.each_ref());
         assert_eq!(programs.each_ref().map(|(program, _)| setup.run_on(vulkan, program)), expected);
     });
 }
@@ -416,8 +420,7 @@ fn every_shader_generated_for_the_scenarios_is_valid() {
         let path = format!("{}/cases/scenarios/{name}.gtest", env!("CARGO_MANIFEST_DIR"));
         for plan in case::load(path.as_ref(), &environment).unwrap().cases {
             let case = plan.build(&environment, Instant::now() + Duration::from_secs(120)).unwrap();
-            let new =
-                case.rdna2_runs().filter(|run| seen.insert((run.program.wave, run.program.code.clone())));
+            let new = case.amd_runs().filter(|run| seen.insert((run.program.wave, run.program.code.clone())));
             new.for_each(|run| assert_valid(&run.program));
         }
     }

@@ -4,9 +4,10 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use gtest_engine::internal::backend::reference::Reference;
 use gtest_engine::internal::base::diag::Source;
 use gtest_engine::internal::case::{self, Environment};
-use gtest_engine::internal::check::{self, Executor};
+use gtest_engine::internal::check;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -59,7 +60,7 @@ fn a_damaged_case_never_panics() {
         let built = case::load_source(Source::new("a.gtest", &text), &environment)
             .and_then(|file| file.cases[0].build(&environment, deadline));
         match built {
-            Ok(case) => drop(check::run(&case, &mut Executor::cpu(), deadline)),
+            Ok(case) => drop(check::run(&case, &mut Reference, deadline)),
             Err(error) => prop_assert!(error.to_string().contains("--> "), "{text}\n{error}"),
         }
         Ok(())

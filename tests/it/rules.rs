@@ -6,15 +6,18 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use gtest_engine::internal::backend::Backend;
+use gtest_engine::internal::backend::reference::Reference;
+use gtest_engine::internal::backend::vulkan::Vulkan;
 use gtest_engine::internal::backend::vulkan::driver::Device;
 use gtest_engine::internal::base::diag::Source;
 use gtest_engine::internal::case::{self, Environment};
-use gtest_engine::internal::check::{self, Executor, Outcome, Status};
+use gtest_engine::internal::check::{self, Outcome, Status};
 
 const NOP: &str = "shader rdna2\ns_nop 0\nend";
 
-fn run_on(executor: &mut Executor, path: &Path, text: &str) -> Vec<(String, Outcome)> {
-    let environment = executor.environment();
+fn run_on(backend: &mut dyn Backend, path: &Path, text: &str) -> Vec<(String, Outcome)> {
+    let environment = Environment::of(backend.capabilities());
     let error = |error: gtest_engine::internal::base::diag::Diagnostic| {
         Outcome::new(Status::Error, error.to_string())
     };
@@ -24,14 +27,14 @@ fn run_on(executor: &mut Executor, path: &Path, text: &str) -> Vec<(String, Outc
     };
     let deadline = Instant::now() + Duration::from_secs(300);
     let run = |plan: &case::CasePlan| {
-        let outcome = plan.build(&environment, deadline).map(|case| check::run(&case, executor, deadline));
+        let outcome = plan.build(&environment, deadline).map(|case| check::run(&case, backend, deadline));
         (plan.name().to_owned(), outcome.unwrap_or_else(error))
     };
     file.cases.iter().map(run).collect()
 }
 
 fn run(text: &str) -> Vec<(String, Outcome)> {
-    run_on(&mut Executor::cpu(), Path::new("case.gtest"), text)
+    run_on(&mut Reference, Path::new("case.gtest"), text)
 }
 
 fn only(text: &str) -> Outcome {
@@ -40,14 +43,14 @@ fn only(text: &str) -> Outcome {
     outcomes.remove(0).1
 }
 
-fn holds_on(mut executor: Executor, name: &str) {
+fn holds_on(mut backend: impl Backend, name: &str) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/rules").join(name);
     let text = std::fs::read_to_string(&path).unwrap();
     let mut wrong = Vec::new();
     for block in text.split("=== ").skip(1) {
         let (heading, case) = block.split_once('\n').unwrap();
         let (status, fragment) = heading.split_once(": ").unwrap_or((heading, ""));
-        for (name, outcome) in run_on(&mut executor, &path, case) {
+        for (name, outcome) in run_on(&mut backend, &path, case) {
             let is_located = matches!(status, "pass" | "skip") || outcome.message.contains("--> ");
             if format!("{:?}", outcome.status).to_lowercase() != status
                 || !outcome.message.contains(fragment)
@@ -63,38 +66,38 @@ fn holds_on(mut executor: Executor, name: &str) {
     assert!(wrong.is_empty() && text.contains("=== "), "{}", wrong.join("\n"));
 }
 
-fn vulkan() -> Executor {
-    Executor::vulkan(Device::open(&Default::default()).unwrap())
+fn vulkan() -> Vulkan {
+    Vulkan::new(Device::open(&Default::default()).unwrap())
 }
 
 #[test]
 fn syntax() {
-    holds_on(Executor::cpu(), "syntax.txt");
+    holds_on(Reference, "syntax.txt");
 }
 
 #[test]
 fn statements() {
-    holds_on(Executor::cpu(), "statements.txt");
+    holds_on(Reference, "statements.txt");
 }
 
 #[test]
 fn places() {
-    holds_on(Executor::cpu(), "places.txt");
+    holds_on(Reference, "places.txt");
 }
 
 #[test]
 fn formulas() {
-    holds_on(Executor::cpu(), "formulas.txt");
+    holds_on(Reference, "formulas.txt");
 }
 
 #[test]
 fn checks() {
-    holds_on(Executor::cpu(), "checks.txt");
+    holds_on(Reference, "checks.txt");
 }
 
 #[test]
 fn rdna2_shaders() {
-    holds_on(Executor::cpu(), "rdna2.txt");
+    holds_on(Reference, "rdna2.txt");
     holds_on(vulkan(), "rdna2.txt");
 }
 
@@ -231,8 +234,7 @@ fn draws_depend_on_the_seed_and_on_their_own_statements_alone() {
     )
     .unwrap();
     let deadline = Instant::now() + Duration::from_secs(60);
-    let outcome =
-        check::run(&file.cases[0].build(&seeded, deadline).unwrap(), &mut Executor::cpu(), deadline);
+    let outcome = check::run(&file.cases[0].build(&seeded, deadline).unwrap(), &mut Reference, deadline);
     assert_eq!(serde_yaml::to_string(&outcome.entry).unwrap(), draws("seed 1", ""));
 }
 
@@ -303,7 +305,7 @@ fn evaluation_stops_at_the_deadline() {
     let (environment, deadline) = (Environment::default(), Instant::now() + Duration::from_secs(2));
     let case = case::load_source(source, &environment).unwrap().cases[0]
         .build(&environment, deadline + Duration::from_secs(60));
-    assert_eq!(check::run(&case.unwrap(), &mut Executor::cpu(), deadline).status, Status::Timeout);
+    assert_eq!(check::run(&case.unwrap(), &mut Reference, deadline).status, Status::Timeout);
 }
 
 fn npy(header: &str, data: &[u8]) -> Vec<u8> {
@@ -346,7 +348,7 @@ fn files_fill_buffers_and_a_wrong_one_is_named() {
         ("f32[] = file(\"absent.npy\")", "0", "cannot read"),
     ] {
         let text = format!("buffer b: {buffer}\nNOP\nexpect b = {check}");
-        let outcome = run_on(&mut Executor::cpu(), &directory.path().join("a.gtest"), &text).remove(0).1;
+        let outcome = run_on(&mut Reference, &directory.path().join("a.gtest"), &text).remove(0).1;
         let status = if fragment.is_empty() { Status::Pass } else { Status::Error };
         assert!(
             outcome.status == status && outcome.message.contains(fragment),

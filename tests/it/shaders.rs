@@ -6,8 +6,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use gtest_engine::internal::base::diag::TextError;
+use gtest_engine::internal::exec::{Bindings, Bound, Slot};
 use gtest_engine::internal::shader::{self, Code, Compiler, Request, Settings};
-use gtest_engine::internal::spirv::{Bindings, Bound, Culprit, Module, Scalar, Slot};
+use gtest_engine::internal::spirv::{Culprit, Module, Scalar};
 
 const EMPTY_SPIRV: &str = r#"
 OpCapability Shader

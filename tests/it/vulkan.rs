@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use gtest_engine::internal::backend::vulkan::driver::{self, Device, Dispatch, Options, Stop, Subgroup};
-use gtest_engine::internal::exec::Region;
-use gtest_engine::internal::spirv::{Bindings, Bound, Format, Module, Slot, Texels};
+use gtest_engine::internal::backend::vulkan::driver::{self, Device, ModuleDispatch, Options};
+use gtest_engine::internal::exec::{Bindings, Bound, Format, Region, Slot, Stop, Subgroup, Texels, registry};
+use gtest_engine::internal::spirv::Module;
 
 use crate::shaders::glsl;
 
@@ -36,7 +36,7 @@ fn dispatch(
     let memory: Vec<Region> = (0..).zip(buffers.iter().copied()).map(region).collect();
     let buffers =
         BTreeMap::from_iter((0..).map(|binding| Slot::new(0, binding, 0)).zip(bound.iter().cloned()));
-    let results = device.dispatch(&Dispatch {
+    let results = device.dispatch(&ModuleDispatch {
         module,
         groups: [1; 3],
         subgroup: Subgroup::default(),
@@ -62,7 +62,7 @@ fn a_device_is_chosen_by_index_name_or_driver() {
         assert!(driver::choose(&devices, Some(selector)).unwrap_err().to_string().contains(&best.name));
     }
     assert!(best.has("robustBufferAccess") && best.has("VK_KHR_16bit_storage") && !best.has("shaderFloat65"));
-    assert!(driver::known_names().any(|name| name == "VK_KHR_cooperative_matrix"));
+    assert!(registry::known_names().any(|name| name == "VK_KHR_cooperative_matrix"));
 }
 
 #[test]

@@ -1,28 +1,79 @@
-//! The reference machine: interprets the lowered blocks, with no Vulkan.
+//! The CPU reference: it interprets work, with no driver.
 
 mod interpreter;
 mod memory;
 pub mod trace;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use interpreter::Interpreter;
 
+use super::waves::{lowered, schedule, with_any_jump};
+use super::{Backend, Listed, Provider};
 use crate::amd::Program;
-use crate::amd::launch::{Finished, Launch};
-use crate::backend::waves::{Machine, lowered, schedule, with_any_jump};
-use crate::exec::Stop;
+use crate::amd::launch::Launch;
+use crate::exec::{Capabilities, Stop};
+use crate::work::{Finished, Input, Work};
 
-#[derive(Default)]
-pub struct Cpu;
+pub const PROVIDER: Provider = Provider {
+    name: "cpu",
+    list: || {
+        let (name, details) = (CAPABILITIES.name.clone(), "runs rdna2 cases with no Vulkan".into());
+        Ok(vec![Listed { selector: "cpu".into(), name, details, is_default: false, is_in_all: false }])
+    },
+    open: |options| {
+        options.refuse_any("cpu")?;
+        Ok(Box::new(Reference))
+    },
+};
 
-impl Machine for Cpu {
-    fn run(&mut self, program: &Arc<Program>, launch: &Launch) -> Result<Finished, Stop> {
-        with_any_jump(|grain| {
-            let lowered = lowered(program, launch.mode, grain)?;
-            let mut interpreter = Interpreter::new(program, &lowered, launch, None);
-            let registers = schedule::run(&mut interpreter, program, launch)?;
-            Ok(Finished { registers, memory: interpreter.into_contents() })
-        })
+static CAPABILITIES: LazyLock<Capabilities> = LazyLock::new(|| Capabilities::plain("CPU reference", "cpu"));
+
+const NEEDS_VULKAN: &str = "this shader needs a Vulkan device; `cpu` runs only `rdna2`. On Debian or Ubuntu, \
+                            install libvulkan1 and mesa-vulkan-drivers; `gtest devices` lists the devices";
+
+pub struct Reference;
+
+impl Backend for Reference {
+    fn capabilities(&self) -> &Capabilities {
+        &CAPABILITIES
+    }
+
+    fn admit(&self, work: &Work) -> Result<(), Stop> {
+        work.amd().map(drop).ok_or_else(|| Stop::Error(NEEDS_VULKAN.into()))
+    }
+
+    fn run(&mut self, work: &Work, input: &Input) -> Result<Finished, Stop> {
+        let run = work.amd().ok_or_else(|| Stop::Error(NEEDS_VULKAN.into()))?;
+        run_amd(&run.program, &run.launch(input))
+    }
+}
+
+pub fn run_amd(program: &Program, launch: &Launch) -> Result<Finished, Stop> {
+    with_any_jump(|grain| {
+        let lowered = lowered(program, launch.mode, grain)?;
+        let mut interpreter = Interpreter::new(program, &lowered, launch, None);
+        let registers = schedule::run(&mut interpreter, program, launch)?;
+        Ok(Finished { registers, memory: interpreter.into_contents() })
+    })
+}
+
+/// The reference with a function in the place of [`run_amd`]: one that traces, or one that is wrong on purpose.
+pub struct Altered<F>(pub F);
+
+impl<F: FnMut(&Arc<Program>, &Launch) -> Result<Finished, Stop>> Backend for Altered<F> {
+    fn capabilities(&self) -> &Capabilities {
+        &CAPABILITIES
+    }
+
+    fn admit(&self, work: &Work) -> Result<(), Stop> {
+        Reference.admit(work)
+    }
+
+    fn run(&mut self, work: &Work, input: &Input) -> Result<Finished, Stop> {
+        match work.amd() {
+            Some(run) => self.0(&run.program, &run.launch(input)),
+            None => Reference.run(work, input),
+        }
     }
 }

@@ -4,13 +4,14 @@ use std::ops::Range;
 
 use super::interpreter::Interpreter;
 use crate::amd::Program;
-use crate::amd::launch::{Finished, Launch, Register};
+use crate::amd::launch::{Launch, Register};
 use crate::amd::lower::{Grain, variables};
 use crate::amd::program::Located;
 use crate::backend::waves::lowered;
 use crate::backend::waves::schedule;
 use crate::exec::Stop;
 use crate::ir::{Lanes, Variable};
+use crate::work::Finished;
 
 /// One instruction that one wave has run.
 pub struct Step<'a> {

@@ -1,21 +1,17 @@
-//! A runner as a machine. One that dies, hangs or breaks the protocol is killed, and the next launch
+//! A runner as a back end. One that dies, hangs or breaks the protocol is killed, and the next launch
 //! starts it anew.
 
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::handshake;
 use super::process::{Loss, Process};
 use super::protocol::{self, Block, Hello, Reply, Request, VERSION};
 use super::wrapper::Wrapper;
-use crate::amd::Program;
-use crate::amd::launch::{Finished, Launch};
-use crate::backend::waves::Machine;
-use crate::base::diag::Diagnostic;
-use crate::exec::Stop;
+use crate::backend::Backend;
+use crate::exec::{Capabilities, Stop};
+use crate::work::{AmdRun, Finished, Input, Work};
 
 /// How the message of a case starts that the runner turned down.
 pub const UNSUPPORTED: &str = "the runner does not support";
@@ -24,40 +20,20 @@ const SHOWN_CHARACTERS: usize = 200;
 
 pub struct Runner {
     command: String,
+    capabilities: Capabilities,
     process: Option<Process>,
     last_id: u64,
 }
 
 impl Runner {
-    /// Starts the command and holds it to the handshake case. Returns its name too.
-    pub fn start(command: &str, limit: Duration) -> Result<(Box<dyn Machine>, String), Diagnostic> {
-        let broken = |why: String| {
-            Diagnostic::new(format!(
-                "the runner `{command}` failed the handshake, so the fault lies in its adapter or in one of \
-                 the wrapper's instructions (see docs/runners.md):\n{why}"
-            ))
-        };
-        let deadline = Instant::now() + limit;
-        let mut runner = Runner { command: command.to_owned(), process: None, last_id: 0 };
-        let name = runner.connect(deadline).map_err(|stop| match stop {
-            Stop::Crash(why) => broken(why),
-            _ => broken(format!(
-                "it did not answer the first line in {} s; does it flush its output?",
-                limit.as_secs_f64()
-            )),
-        })?;
-        Ok((handshake::run(Box::new(runner), deadline).map_err(broken)?, name))
+    /// Nothing is started yet. A runner that cannot start is for [`Runner::connect`] or the first run to find.
+    pub fn new(command: &str, name: &str) -> Runner {
+        let capabilities = Capabilities::plain(name, "runner");
+        Runner { command: command.to_owned(), capabilities, process: None, last_id: 0 }
     }
 
-    /// Starts a command that has passed the handshake before. If it fails now, that is for the first
-    /// launch to find.
-    pub fn restart(command: &str, limit: Duration) -> Box<dyn Machine> {
-        let mut runner = Runner { command: command.to_owned(), process: None, last_id: 0 };
-        runner.connect(Instant::now() + limit).ok();
-        Box::new(runner)
-    }
-
-    fn connect(&mut self, deadline: Instant) -> Result<String, Stop> {
+    /// Starts the command, and takes on the name that it gives.
+    pub fn connect(&mut self, deadline: Instant) -> Result<(), Stop> {
         let mut process = Process::spawn(&self.command)
             .map_err(|error| Stop::Crash(format!("cannot start the runner: {error}")))?;
         let hello: Hello = ask(&mut process, &Hello { protocol: VERSION, name: "gtest".into() }, deadline)?;
@@ -65,7 +41,8 @@ impl Runner {
             return Err(Stop::Crash(format!("the runner speaks protocol {}, not {VERSION}", hello.protocol)));
         }
         self.process = Some(process);
-        Ok(shortened(&hello.name))
+        self.capabilities.name = shortened(&hello.name);
+        Ok(())
     }
 
     fn exchange(&mut self, request: &Request, deadline: Instant) -> Result<Reply, Stop> {
@@ -81,9 +58,23 @@ impl Runner {
     }
 }
 
-impl Machine for Runner {
-    fn run(&mut self, program: &Arc<Program>, launch: &Launch) -> Result<Finished, Stop> {
-        let wrapper = Wrapper::new(program, launch)?;
+fn amd_run(work: &Work) -> Result<&AmdRun, Stop> {
+    work.amd().ok_or_else(|| Stop::Unsupported("a runner takes only `rdna2` shaders".into()))
+}
+
+impl Backend for Runner {
+    fn capabilities(&self) -> &Capabilities {
+        &self.capabilities
+    }
+
+    fn admit(&self, work: &Work) -> Result<(), Stop> {
+        amd_run(work).map(drop)
+    }
+
+    fn run(&mut self, work: &Work, input: &Input) -> Result<Finished, Stop> {
+        let run = amd_run(work)?;
+        let launch = run.launch(input);
+        let wrapper = Wrapper::new(&run.program, &launch)?;
         self.last_id += 1;
         let reply = self.exchange(&wrapper.request(self.last_id), launch.deadline)?;
         let culprit = reply.offset.and_then(|offset| wrapper.instruction_at(offset));

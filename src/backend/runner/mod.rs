@@ -6,7 +6,6 @@
 //! which every lane has reached the wrapper's end, becomes a result.
 
 mod client;
-mod handshake;
 mod process;
 pub mod protocol;
 mod server;

@@ -1,4 +1,4 @@
-//! The other end of the protocol, on one of our own machines. It knows nothing of the wrapper.
+//! The other end of the protocol, on one of our own back ends. It knows nothing of the wrapper.
 
 use std::collections::BTreeSet;
 use std::io::{self, BufRead, Write};
@@ -11,7 +11,7 @@ use crate::amd::kernel::coordinates;
 use crate::amd::launch::{Launch, Mode, Register, Registers};
 use crate::amd::program::CODE_STARTS;
 use crate::amd::{Options, Program, Target, lower};
-use crate::backend::waves::Machine;
+use crate::backend::Backend;
 use crate::case::{MAX_LANES, MAX_RDNA2_THREADS};
 use crate::exec::{Grid, Region, Stop};
 
@@ -21,9 +21,9 @@ const ADDRESS_LIMIT: u64 = 1 << 47;
 /// Hardware promises nothing for `vcc`, `m0` and `scc`, so code that counts on zero should not work here.
 const LEFTOVER: u32 = 0x1ef7_07e1;
 
-/// Answers requests until the input ends or the machine is lost.
+/// Answers requests until the input ends or the device is lost.
 pub fn serve(
-    machine: &mut dyn Machine,
+    backend: &mut dyn Backend,
     name: &str,
     input: impl BufRead,
     mut output: impl Write,
@@ -42,7 +42,7 @@ pub fn serve(
     for line in lines {
         let request: Request = serde_json::from_str(&line?)?;
         let reply = Reply { id: request.id, ..Reply::default() };
-        send(protocol::line(&match run(machine, &request) {
+        send(protocol::line(&match run(backend, &request) {
             Ok(memory) => Reply { memory: Some(memory), ..reply },
             Err(Stop::Unsupported(why)) => Reply { unsupported: Some(why), ..reply },
             Err(Stop::Fault { offset, message }) => Reply { fault: Some(message), offset, ..reply },
@@ -54,7 +54,7 @@ pub fn serve(
     Ok(())
 }
 
-fn run(machine: &mut dyn Machine, request: &Request) -> Result<Vec<Block>, Stop> {
+fn run(backend: &mut dyn Backend, request: &Request) -> Result<Vec<Block>, Stop> {
     check(request).map_err(|rule| Stop::Error(format!("the request is malformed: {rule}")))?;
     let deadline = Instant::now() + Duration::from_secs_f64(request.seconds.clamp(0.0, MOST_SECONDS));
     let grid = Grid { wave: request.wave, threads: request.threads, groups: request.groups };
@@ -70,7 +70,7 @@ fn run(machine: &mut dyn Machine, request: &Request) -> Result<Vec<Block>, Stop>
         memory: &memory,
         deadline,
     };
-    let finished = machine.run(&Arc::new(program(request)?), &launch)?;
+    let finished = backend.launch(&Arc::new(program(request)?), &launch)?;
     let blocks = memory.iter().zip(finished.memory);
     Ok(blocks
         .map(|(region, bytes)| Block { address: region.address, data: (*bytes).as_ref().to_vec() })

@@ -7,22 +7,12 @@ pub mod fault;
 pub mod schedule;
 pub mod state;
 
-use std::sync::Arc;
-
 use crate::amd::Program;
-use crate::amd::launch::{Finished, Launch, Mode};
+use crate::amd::launch::Mode;
 use crate::amd::lower::{self, Grain, Lowered};
 use crate::exec::Stop;
+use crate::work::Finished;
 use fault::Halt;
-
-/// Something that runs a program to its end.
-pub trait Machine {
-    /// The program has passed `amd::lower::check`, and the launch has the memory that it needs.
-    fn run(&mut self, program: &Arc<Program>, launch: &Launch) -> Result<Finished, Stop>;
-
-    /// Names programs that are likely to run soon, so that they can be compiled together.
-    fn prepare(&mut self, _upcoming: &[(Arc<Program>, Mode)]) {}
-}
 
 /// Starts over with a block per instruction if a computed jump lands inside a block.
 pub fn with_any_jump(mut run: impl FnMut(Grain) -> Result<Finished, Halt>) -> Result<Finished, Stop> {

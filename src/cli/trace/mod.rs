@@ -4,7 +4,6 @@ mod steps;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use steps::Steps;
@@ -12,13 +11,15 @@ use steps::Steps;
 use super::console;
 use super::one_case::OneCase;
 use crate::amd::Program;
-use crate::amd::launch::{self, Finished};
+use crate::amd::launch::Launch;
+use crate::backend::Backend;
 use crate::backend::reference::trace::trace;
-use crate::backend::waves::Machine;
+use crate::backend::reference::{Altered, Reference};
 use crate::base::diag::Diagnostic;
-use crate::case::{Case, Launch};
-use crate::check::{self, Executor};
+use crate::case::{Case, Environment};
+use crate::check;
 use crate::exec::Stop;
+use crate::work::Finished;
 
 /// Run one rdna2 case on the CPU, and print what each instruction writes
 #[derive(clap::Args)]
@@ -36,8 +37,8 @@ pub struct Args {
 
 /// The status is that of the case.
 pub fn run(Args { case, lane }: Args) -> Result<ExitCode, Diagnostic> {
-    let (case, deadline) = case.build(Executor::cpu().environment())?;
-    if let Some(other) = case.dispatches().find(|dispatch| !matches!(dispatch.launch, Launch::Rdna2(_))) {
+    let (case, deadline) = case.build(Environment::of(Reference.capabilities()))?;
+    if let Some(other) = case.dispatches().find(|dispatch| dispatch.work.amd().is_none()) {
         return Err(other
             .shader
             .header
@@ -50,22 +51,22 @@ pub fn run(Args { case, lane }: Args) -> Result<ExitCode, Diagnostic> {
             "there is no lane {lane}: the case has {lanes} lanes, counted from 0"
         )));
     }
-    let case = Rc::new(case);
-    let tracer = Tracer { case: case.clone(), lane, dispatches: 0 };
-    let outcome = check::run(&case, &mut Executor::of_machine(Box::new(tracer), "cpu"), deadline);
+    let mut tracer = Tracer { case: &case, lane, dispatches: 0 };
+    let mut backend = Altered(|program: &Arc<Program>, launch: &Launch| tracer.run(program, launch));
+    let outcome = check::run(&case, &mut backend, deadline);
     console::print(format!("{}\n{}", outcome.status, outcome.message).trim_end());
     Ok(if outcome.status.is_failure() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-struct Tracer {
-    case: Rc<Case>,
+struct Tracer<'a> {
+    case: &'a Case,
     lane: Option<usize>,
     /// How many of the case's dispatches have run.
     dispatches: usize,
 }
 
-impl Machine for Tracer {
-    fn run(&mut self, program: &Arc<Program>, launch: &launch::Launch) -> Result<Finished, Stop> {
+impl Tracer<'_> {
+    fn run(&mut self, program: &Arc<Program>, launch: &Launch) -> Result<Finished, Stop> {
         let dispatch =
             self.case.dispatches().nth(self.dispatches).expect("each dispatch runs once, in order");
         self.dispatches += 1;
@@ -87,7 +88,7 @@ impl Machine for Tracer {
             header.source.path.display(),
             header.line_column().0
         ))?;
-        let mut steps = Steps::new(&self.case, &dispatch.shader, self.lane);
+        let mut steps = Steps::new(self.case, &dispatch.shader, self.lane);
         let finished = trace(program, launch, waves, |step| print(steps.text(step)));
         print("\n".into())?;
         finished

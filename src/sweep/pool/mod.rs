@@ -20,15 +20,14 @@ use crate::check::{Outcome, Status};
 
 /// Past a case's time limit, so that the engine can say where the time went before it is killed.
 const GRACE: Duration = Duration::from_millis(500);
-const START_LIMIT: Duration = Duration::from_secs(20);
+pub const START_LIMIT: Duration = Duration::from_secs(20);
 const START_ATTEMPTS: usize = 3;
 /// A sweep that ends within this many openings of the GPU is quickest with one worker.
 const HEAD_START: u32 = 4;
 
 pub fn run<'a>(plan: &'a Plan<'a>, ledger: Ledger<'a>, program: PathBuf) -> Ledger<'a> {
     let jobs = plan.options.jobs.get();
-    let may_be_gpu =
-        plan.options.task == Task::Run && matches!(plan.options.target, Target::Best | Target::Vulkan(_));
+    let may_be_gpu = plan.options.task == Task::Run && plan.options.target.may_be_gpu();
     // A second worker that waited to hear of the device would cost more than it could save.
     let at_once = if may_be_gpu && jobs > 2 { 1 } else { jobs };
     let spacing = plan.options.worker_spacing.map_or_else(OnceLock::new, OnceLock::from);

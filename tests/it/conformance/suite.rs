@@ -6,10 +6,10 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use gtest_engine::internal::amd::isa::Op;
-use gtest_engine::internal::backend::reference::Cpu;
-use gtest_engine::internal::backend::waves::Machine;
+use gtest_engine::internal::backend::Backend;
+use gtest_engine::internal::backend::reference::Reference;
 use gtest_engine::internal::case::{self, Case};
-use gtest_engine::internal::check::{self, Executor, Status};
+use gtest_engine::internal::check::{self, Status};
 use gtest_engine::internal::sweep::discover;
 
 /// No case comes near it, so only a loop that a swap has made endless does.
@@ -33,7 +33,7 @@ impl Suite {
 
         let mut by_mnemonic: HashMap<_, Vec<_>> = HashMap::new();
         for built in cases.into_iter().map(|case| Arc::new(Built { case, passes: OnceLock::new() })) {
-            let instructions = built.case.rdna2_runs().flat_map(|run| &run.program.instructions);
+            let instructions = built.case.amd_runs().flat_map(|run| &run.program.instructions);
             let mnemonics: BTreeSet<&'static str> =
                 instructions.map(|located| located.instruction.op.mnemonic.as_str()).collect();
             for mnemonic in mnemonics {
@@ -50,19 +50,19 @@ impl Suite {
 }
 
 impl Built {
-    /// Whether it fails a check or faults on this machine, and passes on the reference.
-    pub fn catches(&self, machine: impl Machine + 'static) -> bool {
-        self.status(machine) == Status::Fail && *self.passes.get_or_init(|| self.status(Cpu) == Status::Pass)
+    /// Whether it fails a check or faults on this back end, and passes on the reference.
+    pub fn catches(&self, backend: impl Backend) -> bool {
+        self.status(backend) == Status::Fail
+            && *self.passes.get_or_init(|| self.status(Reference) == Status::Pass)
     }
 
-    fn status(&self, machine: impl Machine + 'static) -> Status {
-        let mut executor = Executor::of_machine(Box::new(machine), "cpu");
-        check::run(&self.case, &mut executor, Instant::now() + TIMEOUT).status
+    fn status(&self, mut backend: impl Backend) -> Status {
+        check::run(&self.case, &mut backend, Instant::now() + TIMEOUT).status
     }
 }
 
 fn build(path: &Path) -> Vec<Case> {
-    let environment = Executor::cpu().environment();
+    let environment = case::Environment::of(Reference.capabilities());
     let file = case::load(path, &environment).unwrap_or_else(|error| panic!("{error}"));
     let built = file.cases.iter().map(|plan| plan.build(&environment, Instant::now() + TIMEOUT));
     built.map(|case| case.unwrap_or_else(|error| panic!("{error}"))).collect()
@@ -70,6 +70,6 @@ fn build(path: &Path) -> Vec<Case> {
 
 /// The instructions count first, which puts the programs with loops last.
 fn cost(case: &Case) -> (usize, usize) {
-    let instructions = case.rdna2_runs().map(|run| run.program.instructions.len()).sum();
+    let instructions = case.amd_runs().map(|run| run.program.instructions.len()).sum();
     (instructions, case.dispatches().map(|dispatch| dispatch.grid.waves()).sum())
 }

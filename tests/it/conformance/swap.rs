@@ -7,13 +7,14 @@ use std::sync::Arc;
 use std::{fmt, thread};
 
 use gtest_engine::internal::amd::isa::{self, Form, Instruction, Op, Place, Slot, Traits, Type};
-use gtest_engine::internal::amd::launch::{Finished, Launch};
+use gtest_engine::internal::amd::launch::Launch;
 use gtest_engine::internal::amd::ops::Meaning;
 use gtest_engine::internal::amd::{Options, Program, code, machine_code};
-use gtest_engine::internal::backend::reference::Cpu;
-use gtest_engine::internal::backend::waves::Machine;
+use gtest_engine::internal::backend::Backend;
+use gtest_engine::internal::backend::reference::{Altered, Reference};
 use gtest_engine::internal::exec::Stop;
 use gtest_engine::internal::sweep::default_jobs;
+use gtest_engine::internal::work::Finished;
 use indicatif::ProgressBar;
 
 use super::equivalents;
@@ -58,7 +59,7 @@ impl Swap {
     }
 
     pub fn is_noticed(&self, suite: &Suite) -> bool {
-        suite.cases_with(self.from).iter().any(|case| case.catches(*self))
+        suite.cases_with(self.from).iter().any(|case| case.catches(self.backend()))
     }
 
     /// The instruction with the other opcode, in the first form in which the assembler takes it.
@@ -77,14 +78,19 @@ impl Swap {
     }
 }
 
-impl Machine for Swap {
-    fn run(&mut self, program: &Arc<Program>, launch: &Launch) -> Result<Finished, Stop> {
+impl Swap {
+    /// The reference, with the swap made in every program.
+    pub fn backend(&self) -> impl Backend {
+        Altered(|program: &Arc<Program>, launch: &Launch| self.run(program, launch))
+    }
+
+    fn run(&self, program: &Arc<Program>, launch: &Launch) -> Result<Finished, Stop> {
         let mut program = Program::clone(program);
         for located in program.instructions.iter_mut().filter(|own| own.instruction.op == self.from) {
             let swapped = self.apply(&located.instruction);
             located.instruction = swapped.ok_or_else(|| Stop::Error("it does not assemble".into()))?;
         }
-        Cpu.run(&Arc::new(program), launch)
+        Reference.launch(&Arc::new(program), launch)
     }
 }
 

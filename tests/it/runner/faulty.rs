@@ -7,13 +7,14 @@ use std::sync::{Arc, LazyLock};
 
 use gtest_engine::internal::amd::Program;
 use gtest_engine::internal::amd::isa::{self, Instruction, Op, Operand, Type};
-use gtest_engine::internal::amd::launch::{Finished, Launch};
+use gtest_engine::internal::amd::launch::Launch;
 use gtest_engine::internal::amd::lower::Wave;
 use gtest_engine::internal::amd::ops::Meaning;
-use gtest_engine::internal::backend::reference::Cpu;
+use gtest_engine::internal::backend::Backend;
+use gtest_engine::internal::backend::reference::{Altered, Reference};
 use gtest_engine::internal::backend::runner::serve;
-use gtest_engine::internal::backend::waves::Machine;
 use gtest_engine::internal::exec::Stop;
+use gtest_engine::internal::work::Finished;
 
 use crate::suite::{Run, Suite};
 
@@ -67,7 +68,7 @@ pub fn gtest(suite: &Suite, arguments: &str) -> Run {
     assert!(suite.program("mkfifo").args([&requests, &replies]).status().unwrap().success());
     std::thread::spawn(move || {
         let input = BufReader::new(File::open(requests).unwrap());
-        serve(&mut Faulty, "faulty", input, File::create(replies).unwrap())
+        serve(&mut Altered(run_wrongly), "faulty", input, File::create(replies).unwrap())
     });
     let folder = pipes.path().file_name().unwrap().display();
     suite.gtest(&format!("{arguments} --runner 'cd {folder}; cat replies & cat > requests'"))
@@ -80,26 +81,22 @@ fn lower_as(mnemonic: &str, w: &Wave, instruction: &Instruction) -> Result<(), S
     lower(w, instruction)
 }
 
-struct Faulty;
-
-impl Machine for Faulty {
-    fn run(&mut self, program: &Arc<Program>, launch: &Launch) -> Result<Finished, Stop> {
-        static WRONG: LazyLock<Vec<Op>> = LazyLock::new(|| {
-            let wrong = |(mnemonic, fault): (&str, Fault)| {
-                let right = isa::by_mnemonic(mnemonic).unwrap();
-                isa::op(mnemonic, right.encoding, right.signature.clone(), Meaning::runs(fault))
-                    .with(right.traits)
-            };
-            FAULTS.into_iter().chain([APPROXIMATION]).map(wrong).collect()
-        });
-        let mut program = Program::clone(program);
-        for located in &mut program.instructions {
-            let right = located.instruction.op;
-            if right.mnemonic == "v_perm_b32" {
-                return Err(Stop::Unsupported("v_perm_b32 is not done yet".into()));
-            }
-            located.instruction.op = WRONG.iter().find(|&wrong| wrong == right).unwrap_or(right);
+fn run_wrongly(program: &Arc<Program>, launch: &Launch) -> Result<Finished, Stop> {
+    static WRONG: LazyLock<Vec<Op>> = LazyLock::new(|| {
+        let wrong = |(mnemonic, fault): (&str, Fault)| {
+            let right = isa::by_mnemonic(mnemonic).unwrap();
+            isa::op(mnemonic, right.encoding, right.signature.clone(), Meaning::runs(fault))
+                .with(right.traits)
+        };
+        FAULTS.into_iter().chain([APPROXIMATION]).map(wrong).collect()
+    });
+    let mut program = Program::clone(program);
+    for located in &mut program.instructions {
+        let right = located.instruction.op;
+        if right.mnemonic == "v_perm_b32" {
+            return Err(Stop::Unsupported("v_perm_b32 is not done yet".into()));
         }
-        Cpu.run(&Arc::new(program), launch)
+        located.instruction.op = WRONG.iter().find(|&wrong| wrong == right).unwrap_or(right);
     }
+    Reference.launch(&Arc::new(program), launch)
 }

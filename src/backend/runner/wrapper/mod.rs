@@ -15,12 +15,13 @@ use plan::Plan;
 use splice::Spliced;
 
 use super::protocol::{Block, Request, SystemSgpr};
-use crate::amd::launch::{Finished, Launch, Register, Registers};
+use crate::amd::launch::{Launch, Register, Registers};
 use crate::amd::program::Located;
 use crate::amd::{Options, Program, Target, assemble};
 use crate::base::memory::{Contents, POISON_WORD};
 use crate::exec::Stop;
 use crate::formula::mix;
+use crate::work::Finished;
 
 /// Below the buffers, and far from a kernel's arguments.
 const RECORDS_ADDRESS: u64 = 0xc_0000_0000;

@@ -7,12 +7,12 @@ use std::sync::Arc;
 use super::{FIRST_GROUP_ID, USER_DESCRIPTOR};
 use crate::amd::Program;
 use crate::amd::isa::Operand;
-use crate::amd::launch::{Finished, Launch, Register, Registers};
+use crate::amd::launch::{Launch, Register, Registers};
 use crate::amd::lower::variables::SCALAR_COUNT;
-use crate::backend::reference::Cpu;
-use crate::backend::waves::Machine;
+use crate::backend::reference;
 use crate::base::memory::POISON_WORD;
 use crate::exec::{Grid, Stop};
+use crate::work::Finished;
 
 /// `v0` to `v2` arrive with the thread's coordinates.
 const FIRST_FREE_VECTOR: u8 = 3;
@@ -126,7 +126,7 @@ impl Plan {
         let launch = &Launch { grid, registers: &registers, ..launch.clone() };
         let mut unset: Vec<u8> = candidates.to_vec();
         unset.retain(|&number| !self.loaded.contains(&Register::Vector(number)));
-        let plain = match Cpu.run(program, launch) {
+        let plain = match reference::run_amd(program, launch) {
             Ok(plain) => plain,
             Err(Stop::Fault { .. }) => return Ok(unset.last().copied()),
             Err(stop) => return Err(stop),
@@ -137,7 +137,7 @@ impl Plan {
             registers.insert(Register::Vector(number), offsets.clone());
             read_back.insert(Register::Vector(number));
             let marked = Launch { registers: &registers, read_back: &read_back, ..launch.clone() };
-            Cpu.run(program, &marked).is_ok_and(|mut marked| {
+            reference::run_amd(program, &marked).is_ok_and(|mut marked| {
                 marked.registers.remove(&Register::Vector(number)).as_ref() == Some(&offsets)
                     && are_equal(&plain, &marked)
             })

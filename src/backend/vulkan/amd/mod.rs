@@ -1,4 +1,4 @@
-//! The machine that translates programs to SPIR-V and runs them on a Vulkan device.
+//! Translates AMD programs to SPIR-V and runs them on a Vulkan device.
 //!
 //! Compiling costs far more than running. So registers, addresses and sizes are data, a pipeline
 //! serves every launch of its program, and small programs share one.
@@ -18,13 +18,14 @@ use indexmap::IndexMap;
 use link::Kernel;
 use turns::Turns;
 
-use crate::amd::launch::{Finished, Launch, Mode};
+use crate::amd::launch::{Launch, Mode};
 use crate::amd::lower::{Grain, Lowered, lower};
 use crate::amd::{Program, Target};
 use crate::backend::vulkan::driver::Device;
-use crate::backend::waves::{Machine, lowered, schedule, with_any_jump};
+use crate::backend::waves::{lowered, schedule, with_any_jump};
 use crate::base::diag::TextError;
 use crate::exec::Stop;
+use crate::work::Finished;
 
 /// How many programs, and how many kernels among them, are kept for reuse.
 const KEPT_PROGRAMS: usize = 1024;
@@ -37,7 +38,7 @@ const MERGED_NODES: usize = 3000;
 /// lanes gets a pipeline to itself.
 const MERGED_LANES: usize = 1 << 14;
 
-pub struct Vulkan {
+pub struct Translator {
     device: Arc<Device>,
     /// With the program's index in the kernel. The least recently used is first.
     compiled: IndexMap<Key, (Arc<Kernel>, usize)>,
@@ -75,8 +76,12 @@ pub fn spirv_modules(program: &Program, mode: Mode) -> Result<Vec<Vec<u32>>, Tex
     Ok(kernel.pages.into_iter().map(|page| page.words).collect())
 }
 
-impl Machine for Vulkan {
-    fn run(&mut self, program: &Arc<Program>, launch: &Launch) -> Result<Finished, Stop> {
+impl Translator {
+    pub fn new(device: Arc<Device>) -> Translator {
+        Translator { device, compiled: IndexMap::new(), upcoming: Vec::new() }
+    }
+
+    pub fn run(&mut self, program: &Arc<Program>, launch: &Launch) -> Result<Finished, Stop> {
         let layout = Layout::new(program, launch, &self.device.info.limits)?;
         let (banks, may_merge) = (layout.bank_count(), launch.grid.lanes() <= MERGED_LANES);
         with_any_jump(|grain| {
@@ -88,14 +93,9 @@ impl Machine for Vulkan {
         })
     }
 
-    fn prepare(&mut self, upcoming: &[(Arc<Program>, Mode)]) {
+    /// Names programs that are likely to run soon, so that they can be compiled together.
+    pub fn prepare(&mut self, upcoming: &[(Arc<Program>, Mode)]) {
         self.upcoming = upcoming.to_vec();
-    }
-}
-
-impl Vulkan {
-    pub fn new(device: Arc<Device>) -> Vulkan {
-        Vulkan { device, compiled: IndexMap::new(), upcoming: Vec::new() }
     }
 
     fn compile(&mut self, program: &Program, key: Key) -> Result<(Arc<Kernel>, usize), Stop> {

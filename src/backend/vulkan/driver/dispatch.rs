@@ -13,8 +13,8 @@ use super::limits::{aligned, at_most};
 use super::pipeline::{Filling, Pipeline, Recipe};
 use super::{Buffer, Device, Stop};
 use crate::base::memory::{Contents, POISON};
-use crate::exec::Region;
-use crate::spirv::{Bindings, Bound, Descriptor, Module, Slot};
+use crate::exec::{Bindings, Bound, Region, Slot, Subgroup};
+use crate::spirv::{Descriptor, Module};
 
 /// Poison after each buffer. Robust access may read it, and it shows an overrun through an address.
 const GUARD_BYTES: usize = 256;
@@ -22,16 +22,7 @@ const GUARD_BYTES: usize = 256;
 /// Larger buffers are copied by several threads, since most of the time goes to page faults.
 const COPY_CHUNK_BYTES: usize = 4 << 20;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Subgroup {
-    pub size: Option<u32>,
-    /// Every subgroup must be launched with all its lanes.
-    pub full: bool,
-    /// The driver may choose any size that it has. It excludes `size`.
-    pub varying: bool,
-}
-
-pub struct Dispatch<'a> {
+pub struct ModuleDispatch<'a> {
     /// Already specialized.
     pub module: &'a Module,
     pub groups: [u32; 3],
@@ -50,8 +41,8 @@ type Uploaded = [Option<Buffer>];
 
 impl Device {
     /// What each region holds afterwards.
-    pub fn dispatch(&self, dispatch: &Dispatch) -> Result<Vec<Contents>, Stop> {
-        let &Dispatch { module, bindings, subgroup, groups, .. } = dispatch;
+    pub fn dispatch(&self, dispatch: &ModuleDispatch) -> Result<Vec<Contents>, Stop> {
+        let &ModuleDispatch { module, bindings, subgroup, groups, .. } = dispatch;
         module.check(bindings, dispatch.push.len()).map_err(|misfit| Stop::Error(misfit.message))?;
         self.info.limits.check_groups(groups)?;
         let pipeline = self.module_pipeline(module, subgroup, bindings)?;
@@ -110,7 +101,7 @@ impl Device {
         )
     }
 
-    fn upload(&self, dispatch: &Dispatch) -> Result<Vec<Option<Buffer>>, Stop> {
+    fn upload(&self, dispatch: &ModuleDispatch) -> Result<Vec<Option<Buffer>>, Stop> {
         let mut reachable = vec![dispatch.module.uses_addresses(); dispatch.memory.len()];
         for slot in
             dispatch.module.descriptors.iter().flat_map(|descriptor| descriptor.slots(dispatch.bindings))
@@ -140,7 +131,7 @@ impl Device {
         regions.map(|(region, reachable)| reachable.then(|| upload(region.bytes)).transpose()).collect()
     }
 
-    fn relocate(&self, dispatch: &Dispatch, buffers: &mut Uploaded, push: &mut [u8]) -> Relocation {
+    fn relocate(&self, dispatch: &ModuleDispatch, buffers: &mut Uploaded, push: &mut [u8]) -> Relocation {
         let relocation =
             Relocation::new(dispatch.memory.iter().zip(buffers.iter().flatten()).map(|(region, buffer)| {
                 let info = vk::BufferDeviceAddressInfo::default().buffer(buffer.handle());
@@ -159,7 +150,7 @@ impl Device {
     /// What fills each element of the layout, and the dynamic offsets.
     fn fill(
         &self,
-        dispatch: &Dispatch,
+        dispatch: &ModuleDispatch,
         layout: &Layout,
         buffers: &Uploaded,
         images: &mut Images,
@@ -212,7 +203,11 @@ impl Device {
 }
 
 /// Also reports a write into a guard, which robust access does not prevent through an address.
-fn restore_addresses(dispatch: &Dispatch, forward: &Relocation, buffers: &mut Uploaded) -> Result<(), Stop> {
+fn restore_addresses(
+    dispatch: &ModuleDispatch,
+    forward: &Relocation,
+    buffers: &mut Uploaded,
+) -> Result<(), Stop> {
     let backward = forward.inverse();
     for (index, (buffer, region)) in buffers.iter_mut().flatten().zip(dispatch.memory).enumerate() {
         let (contents, guard) = buffer.host_mut().split_at_mut(region.bytes.len());

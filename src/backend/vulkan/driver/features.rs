@@ -5,7 +5,7 @@ use std::ffi::c_void;
 
 use ash::vk;
 
-use super::registry::{FeatureStructure, REGISTRY, version};
+use crate::exec::registry::{FeatureStructure, REGISTRY, version};
 
 /// More than any structure has.
 const MOST_FLAGS: usize = 64;
@@ -71,7 +71,7 @@ impl Chain {
         };
         let structures: Vec<_> = REGISTRY.structures.iter().filter(is_offered).collect();
         let empty = |structure: &&FeatureStructure| Flags {
-            structure_type: structure.structure_type,
+            structure_type: vk::StructureType::from_raw(structure.structure_type),
             next: std::ptr::null_mut(),
             flags: [vk::FALSE; MOST_FLAGS],
         };
@@ -141,5 +141,30 @@ mod tests {
         let enabled = |api| Vec::from_iter(extensions_to_enable(offered.into_iter(), api));
         assert_eq!(enabled(vk::API_VERSION_1_2), offered[..2]);
         assert_eq!(enabled(vk::API_VERSION_1_3), offered[..1]);
+    }
+
+    /// The flags are read by position, so a wrong count would misname every one after it.
+    #[test]
+    fn the_core_structures_agree_with_ash() {
+        let flags = |bytes: usize| (bytes - size_of::<vk::BaseOutStructure>()) / 4;
+        let expected = [
+            (vk::StructureType::PHYSICAL_DEVICE_FEATURES_2, size_of::<vk::PhysicalDeviceFeatures2>()),
+            (
+                vk::StructureType::PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
+                size_of::<vk::PhysicalDeviceVulkan11Features>(),
+            ),
+            (
+                vk::StructureType::PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+                size_of::<vk::PhysicalDeviceVulkan12Features>(),
+            ),
+            (
+                vk::StructureType::PHYSICAL_DEVICE_VULKAN_1_3_FEATURES,
+                size_of::<vk::PhysicalDeviceVulkan13Features>(),
+            ),
+        ];
+        for (structure, (structure_type, bytes)) in REGISTRY.structures.iter().zip(expected) {
+            assert_eq!(structure.structure_type, structure_type.as_raw());
+            assert_eq!(structure.names.split(' ').count().next_multiple_of(2), flags(bytes));
+        }
     }
 }

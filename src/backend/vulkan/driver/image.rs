@@ -8,7 +8,8 @@ use super::context::{Commands, Owned};
 use super::limits::{aligned, at_most};
 use super::pipeline::Filling;
 use super::{Device, Stop};
-use crate::spirv::{Bound, Dimension, Extent, Format, ImageType, Sampler, Texels};
+use crate::exec::{Bound, Format, Sampler, Texels};
+use crate::spirv::{Dimension, Extent, ImageType};
 
 /// What is bound at each mip level, with the buffer that holds it.
 type Levels = Vec<(Bound, vk::Buffer)>;

@@ -5,9 +5,10 @@ use std::fmt;
 
 use ash::vk;
 
+use super::Limits;
 use super::features::{Chain, is_core};
-use super::registry::{FLOAT_CONTROLS, REGISTRY, SUBGROUP_OPERATIONS};
-use super::{Limits, OpenError};
+use crate::exec::OpenError;
+use crate::exec::registry::{FLOAT_CONTROLS, REGISTRY, SUBGROUP_OPERATIONS};
 use crate::spirv::Needs;
 
 /// In order of preference.

@@ -4,7 +4,8 @@ use ash::vk::{self, DescriptorType as Type};
 
 use super::limits::at_most;
 use super::{Limits, Stop};
-use crate::spirv::{Bindings, Descriptor, DescriptorKind, Dimension, Module};
+use crate::exec::Bindings;
+use crate::spirv::{Descriptor, DescriptorKind, Dimension, Module};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Layout {

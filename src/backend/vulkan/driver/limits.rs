@@ -4,7 +4,8 @@ use std::ops::RangeInclusive;
 
 use ash::vk;
 
-use super::{Device, Stop, Subgroup};
+use super::{Device, Stop};
+use crate::exec::Subgroup;
 use crate::spirv::Module;
 
 #[derive(Clone, Debug)]

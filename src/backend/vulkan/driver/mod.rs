@@ -18,20 +18,19 @@ mod instance;
 mod layout;
 mod limits;
 mod pipeline;
-mod registry;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-pub use crate::exec::Stop;
 pub use buffer::Buffer;
-pub use dispatch::{Dispatch, Subgroup};
+pub use dispatch::ModuleDispatch;
 pub use info::{DeviceInfo, Kind, choose};
 pub use limits::Limits;
 pub use pipeline::Pipeline;
-pub use registry::known_names;
 
 use context::Context;
 use instance::Instance;
+
+use crate::exec::{OpenError, Stop};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -41,16 +40,6 @@ pub struct Options {
     pub validate: bool,
     /// Copies buffers to and from device-local memory, as on a discrete GPU, on any device.
     pub stage: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum OpenError {
-    /// There is no loader or no usable device. The message says what to install.
-    #[error("{0}")]
-    Unavailable(String),
-    /// There is Vulkan, but not what the options ask for.
-    #[error("{0}")]
-    Refused(String),
 }
 
 /// Every usable device, in the loader's order. It is never empty.

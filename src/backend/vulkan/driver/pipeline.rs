@@ -11,7 +11,8 @@ use indexmap::IndexMap;
 use super::context::{Commands, Owned};
 use super::layout::Layout;
 use super::limits::at_most;
-use super::{Buffer, Device, Kind, Stop, Subgroup, lock};
+use super::{Buffer, Device, Kind, Stop, lock};
+use crate::exec::Subgroup;
 
 /// A software driver holds up to megabytes of machine code for each.
 const KEPT_BY_SOFTWARE: usize = 32;

@@ -1,9 +1,9 @@
 //! The names of Vulkan's features and extensions, and which of them allow each part of SPIR-V.
+//!
+//! They are the words of `require` and of every back end's capabilities, so they need no driver.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
-
-use ash::vk;
 
 /// In the order of `VkSubgroupFeatureFlagBits`.
 pub const SUBGROUP_OPERATIONS: [&str; 9] = [
@@ -56,7 +56,7 @@ pub struct Registry {
 pub struct FeatureStructure {
     /// A version such as `1.2`, or an extension.
     pub provider: &'static str,
-    pub structure_type: vk::StructureType,
+    pub structure_type: i32,
     /// Its flags in order, with a space between them.
     pub names: &'static str,
 }
@@ -77,8 +77,7 @@ impl Registry {
             let mut words = line.splitn(3, ' ');
             let [kind, subject, rest] = [(); 3].map(|()| words.next().unwrap_or(""));
             match (kind, rest.split_once(' ').map(|(number, names)| (number.parse(), names))) {
-                ("features", Some((Ok(number), names))) => {
-                    let structure_type = vk::StructureType::from_raw(number);
+                ("features", Some((Ok(structure_type), names))) => {
                     registry.structures.push(FeatureStructure { provider: subject, structure_type, names });
                 }
                 ("spirv", _) => _ = registry.allowed_by.insert(subject, rest),
@@ -92,39 +91,14 @@ impl Registry {
     }
 }
 
-/// Reads `1.N`.
+/// Reads `1.N`, and packs it as `VK_MAKE_API_VERSION` does.
 pub fn version(text: &str) -> Option<u32> {
-    Some(vk::make_api_version(0, 1, text.strip_prefix("1.")?.parse().ok()?, 0))
+    Some(1 << 22 | text.strip_prefix("1.")?.parse::<u32>().ok()? << 12)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    /// The flags are read by position, so a wrong count would misname every one after it.
-    #[test]
-    fn the_core_structures_agree_with_ash() {
-        let flags = |bytes: usize| (bytes - size_of::<vk::BaseOutStructure>()) / 4;
-        let expected = [
-            (vk::StructureType::PHYSICAL_DEVICE_FEATURES_2, size_of::<vk::PhysicalDeviceFeatures2>()),
-            (
-                vk::StructureType::PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
-                size_of::<vk::PhysicalDeviceVulkan11Features>(),
-            ),
-            (
-                vk::StructureType::PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
-                size_of::<vk::PhysicalDeviceVulkan12Features>(),
-            ),
-            (
-                vk::StructureType::PHYSICAL_DEVICE_VULKAN_1_3_FEATURES,
-                size_of::<vk::PhysicalDeviceVulkan13Features>(),
-            ),
-        ];
-        for (structure, (structure_type, bytes)) in REGISTRY.structures.iter().zip(expected) {
-            assert_eq!(structure.structure_type, structure_type);
-            assert_eq!(structure.names.split(' ').count().next_multiple_of(2), flags(bytes));
-        }
-    }
 
     #[test]
     fn capabilities_lead_to_features() {

@@ -1,0 +1,29 @@
+//! The devices of `--device all`. A worker lists them, since a driver may crash or hang as it loads.
+
+use super::pool::START_LIMIT;
+use super::process::{Loss, Worker};
+use super::protocol::{Devices, Request, Setup, Started};
+use super::{Options, Target};
+use crate::base::diag::Diagnostic;
+
+pub fn all_devices(options: &Options) -> Result<Vec<Target>, Diagnostic> {
+    let failed = |why: String| Diagnostic::new(format!("cannot list the devices: {why}"));
+    let mut worker = Worker::spawn(&super::worker_program()?, options.show_output)
+        .map_err(|error| failed(error.to_string()))?;
+    worker.send([Setup::default()]);
+    worker.send([Request::ListDevices]);
+    let cancelled = || options.is_interrupted();
+    let reply = worker
+        .receive::<Started>(START_LIMIT, cancelled)
+        .and_then(|_| worker.receive::<Devices>(START_LIMIT, cancelled));
+    match reply {
+        Ok((_, Some(trouble))) => Err(Diagnostic::new(trouble)),
+        Ok((devices, None)) => {
+            let taken = devices.into_iter().filter(|device| device.is_in_all);
+            Ok(taken.map(|device| Target::Named(device.selector)).collect())
+        }
+        Err(Loss::Died(how)) => Err(failed(how)),
+        Err(Loss::Silent) => Err(failed(format!("the drivers did not answer in {START_LIMIT:?}"))),
+        Err(Loss::Cancelled) => Err(failed("interrupted".into())),
+    }
+}

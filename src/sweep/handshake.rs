@@ -1,0 +1,49 @@
+//! The case that a runner must pass before any other, so that a broken adapter is not taken for a
+//! thousand wrong instructions.
+
+use std::time::{Duration, Instant};
+
+use crate::backend::Backend;
+use crate::backend::runner::Runner;
+use crate::base::diag::{Diagnostic, Source};
+use crate::case::{self, Environment};
+use crate::check::{self, Status};
+use crate::exec::Stop;
+
+/// Starts the command and holds it to the handshake case.
+pub fn start_runner(command: &str, limit: Duration) -> Result<Runner, Diagnostic> {
+    let broken = |why: String| {
+        Diagnostic::new(format!(
+            "the runner `{command}` failed the handshake, so the fault lies in its adapter or in one of \
+             the wrapper's instructions (see docs/runners.md):\n{why}"
+        ))
+    };
+    let deadline = Instant::now() + limit;
+    let mut runner = Runner::new(command, "");
+    runner.connect(deadline).map_err(|stop| match stop {
+        Stop::Crash(why) => broken(why),
+        _ => broken(format!(
+            "it did not answer the first line in {} s; does it flush its output?",
+            limit.as_secs_f64()
+        )),
+    })?;
+    run_case(&mut runner, deadline).map_err(broken)?;
+    Ok(runner)
+}
+
+/// It must pass in the first wave size that the runner supports.
+fn run_case(runner: &mut Runner, deadline: Instant) -> Result<(), String> {
+    let environment = Environment::of(runner.capabilities());
+    let source = Source::new("handshake.gtest", include_str!("handshake.gtest"));
+    let mut why = String::new();
+    for plan in case::load_source(source, &environment).map_err(|error| error.to_string())?.cases {
+        let case = plan.build(&environment, deadline).map_err(|error| error.to_string())?;
+        let outcome = check::run(&case, runner, deadline);
+        match outcome.status {
+            Status::Pass => return Ok(()),
+            Status::Skip => why = outcome.message,
+            _ => return Err(outcome.message),
+        }
+    }
+    Err(why)
+}

@@ -1,0 +1,84 @@
+//! What crosses the seam between a case and a back end: the work, what it starts from and its results.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Instant;
+
+use crate::amd::Program;
+use crate::amd::launch::{Launch, Mode, Register, Registers};
+use crate::base::memory::Contents;
+use crate::exec::{Bindings, Grid, Region, Subgroup};
+use crate::spirv::Module;
+
+/// A shader with its settings. It is known once the case is built, before any buffer is filled.
+pub enum Work {
+    Amd(AmdRun),
+    Module(ModuleRun),
+}
+
+pub struct AmdRun {
+    /// It has passed `amd::lower::check`.
+    pub program: Arc<Program>,
+    pub mode: Mode,
+    /// Bytes per group.
+    pub lds: u32,
+    /// Bytes per lane.
+    pub scratch: u32,
+    /// For a compiler's kernel, the bytes of the push constants that each pushed value takes.
+    pub arguments: Vec<Range<usize>>,
+}
+
+pub struct ModuleRun {
+    /// Validated and specialized. The bindings fit it.
+    pub module: Arc<Module>,
+    pub subgroup: Subgroup,
+    pub bindings: Bindings,
+}
+
+/// What one run of some work starts from.
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    pub grid: Grid,
+    /// Every buffer of the case. Before them come a compiled AMD kernel's own regions.
+    pub memory: &'a [Region<'a>],
+    /// The regions whose type has a `u64`. Only they and `push` can hold a buffer's address.
+    pub address_holders: &'a [usize],
+    pub push: &'a [u8],
+    /// For AMD work, as [`Launch`] describes them.
+    pub registers: &'a Registers,
+    pub read_back: &'a BTreeSet<Register>,
+    pub deadline: Instant,
+}
+
+/// The state after every lane has ended.
+pub struct Finished {
+    /// One per region of the input, of the same length.
+    pub memory: Vec<Contents>,
+    /// Those that the input asked to read back.
+    pub registers: Registers,
+}
+
+impl Work {
+    pub fn amd(&self) -> Option<&AmdRun> {
+        if let Work::Amd(run) = self { Some(run) } else { None }
+    }
+
+    pub fn module(&self) -> Option<&ModuleRun> {
+        if let Work::Module(run) = self { Some(run) } else { None }
+    }
+}
+
+impl AmdRun {
+    pub fn launch<'a>(&self, input: &Input<'a>) -> Launch<'a> {
+        let AmdRun { mode, lds, scratch, .. } = *self;
+        let Input { grid, memory, registers, read_back, deadline, .. } = *input;
+        Launch { grid, lds, scratch, mode, registers, read_back, memory, deadline }
+    }
+}
+
+impl Finished {
+    pub fn of_memory(memory: Vec<Contents>) -> Finished {
+        Finished { memory, registers: Registers::new() }
+    }
+}
