@@ -5,6 +5,7 @@
 pub mod harness;
 
 mod amd;
+mod audit;
 mod backend;
 mod base;
 mod case;
@@ -34,5 +35,5 @@ pub mod internal {
             })*
         };
     }
-    show!(amd backend base case check cli exec formula shader spirv sweep syntax work);
+    show!(amd audit backend base case check cli exec formula shader spirv sweep syntax work);
 }
