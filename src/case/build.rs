@@ -1,96 +1,100 @@
-//! Runs through a case's statements from top to bottom and collects its steps.
+//! Runs through a case's statements from top to bottom, and hands each to the setup that owns it.
+//!
+//! A new statement is an arm of [`CaseBuilder::set_up`] if it changes the next dispatch, and otherwise of
+//! [`CaseBuilder::statement`]. A new kind of work is a setup beside `amd` and `module`, and an arm of
+//! [`CaseBuilder::dispatch`].
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::bindings::Slots;
-use super::declarations::Declarations;
-use super::dispatch::Running;
-use super::registers::RegisterStatements;
-use super::{Case, CasePlan, Check, Environment, MAX_STATEMENTS, Step, expectation};
-use crate::base::diag::{Span, suggest};
+use super::amd::AmdSetup;
+use super::contents::Filler;
+use super::declarations::{Declarations, check_lanes};
+use super::draft::Draft;
+use super::module::ModuleSetup;
+use super::plan::CasePlan;
+use super::rounds::{self, StatementCount};
+use super::shader::ShaderKind;
+use super::{Case, Check, Dispatch, Environment, Step, expectation};
+use crate::base::diag::{Diagnostic, Span, suggest};
 use crate::base::stack;
 use crate::exec::registry;
-use crate::formula::compile::{Binding, Compiled, Compiler, Purpose};
+use crate::formula::compile::{Binding, Compiled, Compiler, Purpose, RegisterTypes};
 use crate::formula::eval::in_time;
 use crate::formula::{Memory, Term};
-use crate::syntax::ast::{Expr, Name, Rounds, Statement, StatementKind};
+use crate::syntax::ast::{self, Expr, Name, Rounds, Setting, Statement, StatementKind};
+use crate::work::Work;
 
-pub struct Builder<'a> {
+impl CasePlan {
+    /// An error at or after the deadline means that time ran out.
+    pub fn build(&self, environment: &Environment, deadline: Instant) -> Result<Case, Diagnostic> {
+        let builder = CaseBuilder {
+            plan: self,
+            case: Case::new(self.test.span.clone()),
+            draft: Draft::new(Declarations::new(&self.test, environment, deadline)),
+            amd: AmdSetup::default(),
+            module: ModuleSetup::default(),
+            register_types: None,
+            progress: Progress { in_preamble: true, round_is_new: true, ..Progress::default() },
+        };
+        builder.build().map_err(|error| error.at(&self.test.span))
+    }
+}
+
+struct CaseBuilder<'a> {
     plan: &'a CasePlan,
-    pub declarations: Declarations<'a>,
-    pub case: Case,
-    pub slots: Slots,
-    pub running: Running,
-    pub registers: RegisterStatements,
-    pub seed: u64,
-    /// How many statements have set each buffer or register, which their draws follow from.
-    pub times_set: HashMap<Memory, u64>,
-    /// The names that last as long as the current `repeat` rounds.
-    pub round: Vec<(String, Binding)>,
-    pub in_preamble: bool,
+    /// It gets its steps and buffers from the draft, at the end.
+    case: Case,
+    draft: Draft<'a>,
+    amd: AmdSetup,
+    module: ModuleSetup,
+    /// Of the latest dispatch, if it has registers.
+    register_types: Option<RegisterTypes>,
+    progress: Progress,
+}
+
+/// How far the builder has come, and what still waits for a dispatch.
+#[derive(Default)]
+struct Progress {
+    in_preamble: bool,
     repeats: usize,
     choices_made: usize,
-    executed: u64,
+    executed: StatementCount,
     /// The setup since the last dispatch, and all that one has followed.
     undispatched: Vec<Arc<Statement>>,
     dispatched: HashSet<*const Statement>,
     /// No dispatch has run since the current round began.
     round_is_new: bool,
+    /// The current shader has not run; and whether it stands in the preamble.
+    unused_shader: Option<bool>,
 }
 
-pub fn build(plan: &CasePlan, environment: &Environment, deadline: Instant) -> Compiled<Case> {
-    let test = &plan.test;
-    let mut builder = Builder {
-        plan,
-        declarations: Declarations::new(test, environment, deadline),
-        case: Case {
-            span: test.span.clone(),
-            skip: None,
-            xfail: None,
-            rounds_from_device: false,
-            requirements: Vec::new(),
-            buffers: Vec::new(),
-            steps: Vec::new(),
-        },
-        slots: Slots::default(),
-        running: Running::default(),
-        registers: RegisterStatements::default(),
-        seed: 0,
-        times_set: HashMap::new(),
-        round: Vec::new(),
-        in_preamble: true,
-        repeats: 0,
-        choices_made: 0,
-        executed: 0,
-        undispatched: Vec::new(),
-        dispatched: HashSet::new(),
-        round_is_new: true,
-    };
-    builder.block(&test.preamble)?;
-    builder.in_preamble = false;
-    builder.block(&test.body)?;
-    builder.finish()
-}
+impl<'a> CaseBuilder<'a> {
+    fn build(mut self) -> Compiled<Case> {
+        self.block(&self.plan.test.preamble)?;
+        self.progress.in_preamble = false;
+        self.block(&self.plan.test.body)?;
+        if self.case.skip.is_none() {
+            self.case.steps = std::mem::take(&mut self.draft.steps);
+            if self.case.comparing_checks().next().is_none() {
+                return Err(self.case.compares_nothing());
+            }
+            self.check_everything_dispatched()?;
+            self.check_everything_used()?;
+        }
+        let Declarations { scope, read_device, .. } = self.draft.declarations;
+        Ok(Case { buffers: scope.buffers, depends_on_device: read_device, ..self.case })
+    }
 
-impl Builder<'_> {
     fn block(&mut self, statements: &[Arc<Statement>]) -> Compiled<()> {
         for statement in statements {
             if self.case.skip.is_some() {
                 break;
             }
-            self.count(1, &statement.span)?;
-            in_time(self.declarations.deadline)?;
+            self.progress.executed.add(1, &statement.span)?;
+            in_time(self.draft.declarations.deadline)?;
             self.statement(statement).map_err(|error| error.at(&statement.span))?;
-        }
-        Ok(())
-    }
-
-    fn count(&mut self, statements: u64, span: &Span) -> Compiled<()> {
-        self.executed = self.executed.saturating_add(statements);
-        if self.executed > MAX_STATEMENTS {
-            return Err(span.error("this case exceeds the limit of a million executed statements"));
         }
         Ok(())
     }
@@ -100,16 +104,18 @@ impl Builder<'_> {
         match &statement.kind {
             StatementKind::Test(_) | StatementKind::Use(_) => unreachable!("loading takes these out"),
             StatementKind::For { names, .. } => {
-                let Some(choice) = self.plan.choices.get(self.choices_made) else {
+                let Some(choice) = self.plan.choices.get(self.progress.choices_made) else {
                     return Err(self.plan.stopped.clone().expect("a `for` has a value or an error"));
                 };
-                self.choices_made += 1;
-                self.declarations.choose(names, choice)?;
+                self.progress.choices_made += 1;
+                self.draft.declarations.choose(names, choice)?;
             }
             StatementKind::Let(definition) => {
-                self.declarations.define(definition)?;
-                if self.repeats > 0 {
-                    self.round.push((definition.name.text.clone(), Binding::Formula(Arc::clone(definition))));
+                self.draft.declarations.define(definition)?;
+                if self.progress.repeats > 0 {
+                    self.draft
+                        .round
+                        .push((definition.name.text.clone(), Binding::Formula(Arc::clone(definition))));
                 }
             }
             StatementKind::Require { names, condition } => self.require(names, condition.as_ref())?,
@@ -121,7 +127,7 @@ impl Builder<'_> {
                 self.case.xfail = self.case.xfail.take().or(reason);
             }
             StatementKind::Repeat { rounds, body } => self.repeat(rounds, body, span)?,
-            StatementKind::Dispatch => self.dispatch_now(span)?,
+            StatementKind::Dispatch => self.dispatch(span)?,
             StatementKind::Expect(own) => {
                 self.check(span, |compiler| expectation::expect(compiler, own, span))?
             }
@@ -135,20 +141,50 @@ impl Builder<'_> {
             }
             _ => {
                 self.set_up(statement)?;
-                self.undispatched.push(Arc::clone(statement));
+                self.progress.undispatched.push(Arc::clone(statement));
             }
         }
         Ok(())
     }
 
-    fn applies(&mut self, condition: Option<&Expr>) -> Compiled<bool> {
-        let Some(condition) = condition else { return Ok(true) };
-        Ok(self.declarations.constants(&condition.span, |compiler| compiler.flag(condition))?.0)
+    /// A statement after which the next check needs a new dispatch.
+    fn set_up(&mut self, statement: &Statement) -> Compiled<()> {
+        let (draft, span) = (&mut self.draft, &statement.span);
+        match &statement.kind {
+            StatementKind::Setting(Setting::Seed, values) => {
+                (draft.seed, draft.declarations.scope.seed_from_device) =
+                    draft.declarations.one_number("`seed`", u64::MAX, values, span)?;
+                Ok(())
+            }
+            StatementKind::Setting(Setting::Lds, values) => self.amd.set_lds(draft, values, span),
+            StatementKind::Setting(Setting::Scratch, values) => self.amd.set_scratch(draft, values, span),
+            StatementKind::Setting(size, values) => draft.declarations.set_size(*size, values, span),
+            StatementKind::Buffer(buffer) => {
+                let index = draft.declarations.declare_buffer(buffer)?;
+                self.module.bind_declared(draft, index, buffer, span)?;
+                self.filler().buffer(index, buffer, span)
+            }
+            StatementKind::Assign(assignment) => self.filler().assign(assignment, span),
+            StatementKind::Push(values) => self.filler().push(values, span),
+            StatementKind::Bind { buffer, slot } => self.module.bind(draft, buffer, slot, span),
+            StatementKind::Sampler { settings, slot } => {
+                self.module.bind_sampler(draft, settings.as_ref(), slot, span)
+            }
+            StatementKind::Subgroups(wishes) => self.module.set_subgroups(wishes, span),
+            StatementKind::Spec { id, value } => draft.declarations.set_spec(id, value),
+            StatementKind::Shader(shader) => self.shader(shader),
+            other => unreachable!("{other:?} sets nothing up"),
+        }
+    }
+
+    fn filler(&mut self) -> Filler<'_, 'a> {
+        Filler { draft: &mut self.draft, amd: &mut self.amd }
     }
 
     fn reason(&mut self, reason: &Expr, condition: Option<&Expr>) -> Compiled<Option<String>> {
-        let (reason, _) = self.declarations.constants(&reason.span, |compiler| compiler.text(reason))?;
-        Ok(self.applies(condition)?.then_some(reason))
+        let (reason, _) =
+            self.draft.declarations.constants(&reason.span, |compiler| compiler.text(reason))?;
+        Ok(self.draft.declarations.applies(condition)?.then_some(reason))
     }
 
     fn require(&mut self, names: &[Name], condition: Option<&Expr>) -> Compiled<()> {
@@ -161,112 +197,89 @@ impl Builder<'_> {
                 .error(message)
                 .with_suggestion(suggest(&unknown.text, registry::known_names())));
         }
-        if self.applies(condition)? {
+        if self.draft.declarations.applies(condition)? {
             self.case.requirements.extend(names.iter().map(|name| name.text.clone()));
         }
         Ok(())
     }
 
+    fn shader(&mut self, shader: &ast::Shader) -> Compiled<()> {
+        // A test may replace the shader that the file gives every test.
+        let is_wasted = self.progress.unused_shader == Some(self.progress.in_preamble);
+        if let Some(earlier) = self.draft.declarations.shader.as_ref().filter(|_| is_wasted) {
+            let message = format!(
+                "no dispatch follows this shader before the one at {} replaces it",
+                shader.language.span
+            );
+            return Err(earlier.text.header.error(message).with_help("add `dispatch` between them"));
+        }
+        self.progress.unused_shader = Some(self.progress.in_preamble);
+        self.draft.declarations.set_shader(shader)
+    }
+
     fn repeat(&mut self, rounds: &Rounds, body: &[Arc<Statement>], span: &Span) -> Compiled<()> {
-        if self.repeats == 0 {
-            // Counting ahead refuses a long loop at once, not after a million statements were built.
-            let (executed, declarations) = (self.executed, self.declarations.clone());
-            let counted = self.count_ahead(rounds, body, span);
-            let is_over = self.executed > MAX_STATEMENTS;
-            (self.executed, self.declarations) = (executed, declarations);
-            if is_over {
-                return counted;
-            }
+        if self.progress.repeats == 0 {
+            self.progress.executed.foresee(&self.draft.declarations, rounds, body, span)?;
         }
-        self.each_round(rounds, span, |this| {
-            let was_new = std::mem::replace(&mut this.round_is_new, true);
-            this.count(body.is_empty().into(), span)?;
-            this.block(body)?;
-            this.round_is_new &= was_new;
-            Ok(())
-        })
-    }
-
-    fn count_ahead(&mut self, rounds: &Rounds, body: &[Arc<Statement>], span: &Span) -> Compiled<()> {
-        let each = body.len().max(1) as u64;
-        let (range, _) = self.range_of(rounds, span)?;
-        self.count(
-            each.saturating_mul(u64::try_from(range.end.abs_diff(range.start)).unwrap_or(u64::MAX)),
-            span,
-        )?;
-        if !body.iter().any(|statement| matches!(statement.kind, StatementKind::Repeat { .. })) {
-            return Ok(());
-        }
-        self.each_round(rounds, span, |this| {
-            body.iter().try_for_each(|statement| match &statement.kind {
-                StatementKind::Repeat { rounds, body } => this.count_ahead(rounds, body, &statement.span),
-                StatementKind::Let(_) => this.statement(statement),
-                _ => Ok(()),
-            })
-        })
-    }
-
-    fn range_of(&mut self, rounds: &Rounds, span: &Span) -> Compiled<(std::ops::Range<i128>, bool)> {
-        self.declarations.constants(span, |compiler| {
-            let start = rounds
-                .start
-                .as_ref()
-                .map_or(Ok(0), |start| compiler.number(start, "a bound", i128::MIN..=i128::MAX))?;
-            let end = compiler.integer(&rounds.end)?;
-            match compiler.constant(end, &rounds.end.span)? {
-                end if end < start => Err(rounds
-                    .end
-                    .span
-                    .error(format!("the rounds end at {end}, before they start at {start}"))),
-                end => Ok(start..end),
-            }
-        })
-    }
-
-    /// Runs `round` with the index named, and forgets what each round named.
-    fn each_round(
-        &mut self,
-        rounds: &Rounds,
-        span: &Span,
-        mut round: impl FnMut(&mut Self) -> Compiled<()>,
-    ) -> Compiled<()> {
-        let (range, from_device) = self.range_of(rounds, span)?;
+        let (range, from_device) = rounds::range(&mut self.draft.declarations, rounds, span)?;
         self.case.rounds_from_device |= from_device;
+        self.progress.repeats += 1;
         for index in range {
-            let outer = self.round.len();
+            let outer_names = self.draft.round.len();
             if let Some(name) = &rounds.name {
                 let binding = Binding::Constant { value: Term::int(index).into(), from_device };
-                self.declarations.bind(name, binding.clone())?;
-                self.round.push((name.text.clone(), binding));
+                self.draft.declarations.bind(name, binding.clone())?;
+                self.draft.round.push((name.text.clone(), binding));
             }
-            self.repeats += 1;
-            let result = stack::deeper(|| round(self));
-            self.repeats -= 1;
-            for (name, _) in self.round.drain(outer..) {
-                self.declarations.scope.names.remove(&name);
+            let was_new = std::mem::replace(&mut self.progress.round_is_new, true);
+            self.progress.executed.add(body.is_empty().into(), span)?;
+            stack::deeper(|| self.block(body))?;
+            self.progress.round_is_new &= was_new;
+            for (name, _) in self.draft.round.drain(outer_names..) {
+                self.draft.declarations.scope.names.remove(&name);
             }
-            result?;
             if self.case.skip.is_some() {
                 break;
             }
         }
+        self.progress.repeats -= 1;
         Ok(())
     }
 
-    fn dispatch_now(&mut self, span: &Span) -> Compiled<()> {
-        self.dispatch(span)?;
-        self.dispatched.extend(self.undispatched.drain(..).map(|statement| Arc::as_ptr(&statement)));
-        self.round_is_new = false;
-        self.declarations.read_sizes.clear();
+    /// Adds a dispatch of the current shader, with the current settings.
+    fn dispatch(&mut self, span: &Span) -> Compiled<()> {
+        let draft = &mut self.draft;
+        let Some(shader) = draft.declarations.shader.clone() else {
+            return Err(span
+                .error("there is no shader to run")
+                .with_help("`shader` must come before the first check"));
+        };
+        let grid = draft.declarations.scope.sizes.grid;
+        check_lanes(grid.lanes() as i128, draft.declarations.groups.as_ref().map_or(span, |own| &own.span))?;
+        let work = match &shader.kind {
+            ShaderKind::Amd { target, kernel } => {
+                Work::Amd(self.amd.work(draft, &shader.text, *target, kernel.as_ref())?)
+            }
+            ShaderKind::Module(module) => {
+                Work::Module(self.module.work(draft, module, &shader.text.header)?)
+            }
+        };
+        self.register_types = work.amd().map(|_| self.amd.evaluate_registers(draft, span)).transpose()?;
+        draft.steps.push(Step::Dispatch(Dispatch { grid, shader: shader.text, work, checks: Vec::new() }));
+        draft.declarations.read_sizes.clear();
+
+        let progress = &mut self.progress;
+        progress.dispatched.extend(progress.undispatched.drain(..).map(|statement| Arc::as_ptr(&statement)));
+        (progress.round_is_new, progress.unused_shader) = (false, None);
         Ok(())
     }
 
     fn check(&mut self, span: &Span, compile: impl FnOnce(&mut Compiler) -> Compiled<Check>) -> Compiled<()> {
-        if self.round_is_new || !self.undispatched.is_empty() {
-            self.dispatch_now(span)?;
+        if self.progress.round_is_new || !self.progress.undispatched.is_empty() {
+            self.dispatch(span)?;
         }
-        let mut compiler = self.declarations.compiler(Purpose::Check);
-        compiler.registers = self.running.register_types.as_ref();
+        let mut compiler = self.draft.declarations.compiler(Purpose::Check);
+        compiler.registers = self.register_types.as_ref();
         let check = compile(&mut compiler)?;
         let is_register = |(memory, _): (Memory, Term)| !matches!(memory, Memory::Buffer(_));
         if compiler.registers.is_none()
@@ -274,29 +287,42 @@ impl Builder<'_> {
         {
             return Err(span.error("registers belong to `shader rdna2`"));
         }
-        let Some(Step::Dispatch(dispatch)) = self.case.steps.last_mut() else {
+        let Some(Step::Dispatch(dispatch)) = self.draft.steps.last_mut() else {
             unreachable!("a check follows its dispatch")
         };
         dispatch.checks.push(check);
         Ok(())
     }
 
-    fn finish(mut self) -> Compiled<Case> {
-        if self.case.skip.is_some() {
-            self.case.steps.clear();
-        } else {
-            if self.case.comparing_checks().next().is_none() {
-                return Err(self.case.compares_nothing());
-            }
-            // In the last round of a `repeat`, setup may trail that earlier rounds dispatched.
-            if let Some(idle) =
-                self.undispatched.iter().find(|own| !self.dispatched.contains(&Arc::as_ptr(own)))
-            {
-                let help = "statements run from top to bottom: move it up, or add a check after it";
-                return Err(idle.span.error("no dispatch follows this statement").with_help(help));
-            }
-            self.check_everything_used()?;
+    fn check_everything_dispatched(&self) -> Compiled<()> {
+        // In the last round of a `repeat`, setup may trail that earlier rounds dispatched.
+        let Progress { undispatched, dispatched, .. } = &self.progress;
+        let help = "statements run from top to bottom: move it up, or add a check after it";
+        match undispatched.iter().find(|own| !dispatched.contains(&Arc::as_ptr(own))) {
+            Some(idle) => Err(idle.span.error("no dispatch follows this statement").with_help(help)),
+            None => Ok(()),
         }
-        Ok(Case { buffers: self.declarations.scope.buffers, ..self.case })
+    }
+
+    /// A setting that no shader of the case could see is a mistake, and might hide one.
+    fn check_everything_used(&self) -> Compiled<()> {
+        if let (Some(span), None) = (&self.amd.first_statement, self.case.amd_runs().next()) {
+            return Err(span.error("registers, modes, `lds` and `scratch` belong to `shader rdna2`"));
+        }
+        let unused_spec = self.module.unused_spec(&self.draft);
+        let Some(last) = self.case.module_runs().next_back() else {
+            let has_kernel = self.case.amd_runs().any(|run| run.program.kernel.is_some());
+            let pushed = self.draft.push.as_ref().filter(|_| !has_kernel).map(|(_, span)| span);
+            let first = self.module.first_statement.as_ref().or(pushed).or(unused_spec.map(|(_, span)| span));
+            let language = self.case.amd_runs().next().map_or("", |run| run.program.target.name());
+            let message =
+                format!("`shader {language}` has no `bind`, `push`, `spec`, `sampler` or `subgroups`");
+            let help = "it gets its arguments in registers, as in `s[0:1] = address(out)`; only a compiled kernel takes `push`";
+            return first.map_or(Ok(()), |span| Err(span.error(message).with_help(help)));
+        };
+        match unused_spec.map(|(id, span)| (last.module.spec_constant(id), span)) {
+            Some((Err(misfit), span)) => Err(span.error(misfit.message).with_suggestion(misfit.help)),
+            _ => Ok(()),
+        }
     }
 }

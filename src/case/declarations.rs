@@ -5,20 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::matrix::{Choice, Surroundings};
-use super::shader_text::{self, Shader};
-use super::{Environment, Test, kernel};
-use crate::amd::Target;
+use super::plan::{Choice, Surroundings, Test};
+use super::shader::{self, LoadedShader, ShaderKind, Toolchain, is_amd};
+use super::{Environment, shader_text};
 use crate::amd::launch::Mode;
 use crate::base::diag::Span;
-use crate::exec::{FIRST_BUFFER_ADDRESS, Grid};
+use crate::exec::{FIRST_BUFFER_ADDRESS, Grid, MAX_LANES};
 use crate::formula::compile::{
     Binding, BufferDeclaration, Compiled, Compiler, Purpose, Scope, SizeSet, Sizes, Value,
 };
 use crate::formula::{Term, Type};
 use crate::syntax::ast::{self, Definition, Expr, ExprKind, Name, Setting, Statement, StatementKind};
-
-pub const MAX_LANES: u64 = 1 << 26;
 
 /// No round number, so that an address cannot be mistaken for data and a lost word of one shows.
 const FIRST_ADDRESS: u64 = FIRST_BUFFER_ADDRESS + 0xa7e_1c3d_9b00;
@@ -40,11 +37,13 @@ pub struct Declarations<'a> {
     /// The fields of `mode` that the case has set.
     pub stated_modes: BTreeSet<String>,
     /// Of the current shader, or before there is one, of the first.
-    is_rdna2: bool,
-    pub shader: Option<Shader>,
+    is_amd: bool,
+    pub shader: Option<LoadedShader>,
     pub specs: BTreeMap<u32, (Term, Span)>,
     /// The sizes that formulas have read since the last dispatch, and where.
     pub read_sizes: Vec<(SizeSet, Span)>,
+    /// Some constant has followed from the device.
+    pub read_device: bool,
 }
 
 #[derive(Clone)]
@@ -77,10 +76,11 @@ impl<'a> Declarations<'a> {
             declared_threads: None,
             declared_wave: None,
             stated_modes: BTreeSet::new(),
-            is_rdna2: test.statements().find_map(|statement| first_shader(statement)).is_none_or(is_rdna2),
+            is_amd: test.statements().find_map(|statement| first_shader(statement)).is_none_or(is_amd),
             shader: None,
             specs: BTreeMap::new(),
             read_sizes: Vec::new(),
+            read_device: false,
         };
         declarations.scope.sizes = declarations.sizes();
         declarations
@@ -100,7 +100,26 @@ impl<'a> Declarations<'a> {
         let result = body(&mut compiler);
         let reads = compiler.reads;
         self.note_sizes(reads.sizes, span);
+        self.read_device |= reads.device;
         Ok((result?, reads.device))
+    }
+
+    /// The value of a statement such as `lds 256`, and whether it depends on the device.
+    pub fn one_number(
+        &mut self,
+        what: &str,
+        most: u64,
+        values: &[Expr],
+        span: &Span,
+    ) -> Compiled<(u64, bool)> {
+        let [value] = values else { return Err(span.error(format!("{what} takes one number"))) };
+        self.constants(span, |compiler| compiler.number(value, what, 0..=most))
+    }
+
+    /// Whether a statement with this `if` takes effect.
+    pub fn applies(&mut self, condition: Option<&Expr>) -> Compiled<bool> {
+        let Some(condition) = condition else { return Ok(true) };
+        Ok(self.constants(&condition.span, |compiler| compiler.flag(condition))?.0)
     }
 
     pub fn note_sizes(&mut self, sizes: SizeSet, span: &Span) {
@@ -109,7 +128,7 @@ impl<'a> Declarations<'a> {
         }
     }
 
-    pub fn declare_for_matrix(&mut self, statement: &Statement) -> Compiled<()> {
+    pub fn declare_for_matrix(&mut self, statement: &Statement, compiles: bool) -> Compiled<()> {
         self.read_sizes.clear();
         match &statement.kind {
             StatementKind::Let(definition) => self.define(definition),
@@ -120,7 +139,8 @@ impl<'a> Declarations<'a> {
             StatementKind::Buffer(buffer) => self.declare_buffer(buffer).map(drop),
             // A shader matters here only for the sizes that it may declare.
             StatementKind::Shader(shader)
-                if kernel::may_be_kernel(shader) || (!is_rdna2(shader) && self.threads.is_none()) =>
+                if shader::may_be_kernel(shader)
+                    || (compiles && !is_amd(shader) && self.threads.is_none()) =>
             {
                 self.set_shader(shader)
             }
@@ -190,7 +210,7 @@ impl<'a> Declarations<'a> {
     }
 
     fn sizes(&self) -> Sizes {
-        let default_wave = if self.is_rdna2 {
+        let default_wave = if self.is_amd {
             (self.declared_wave.unwrap_or(32), false)
         } else {
             (self.environment.subgroup_size, true)
@@ -231,20 +251,42 @@ impl<'a> Declarations<'a> {
 
     pub fn set_shader(&mut self, shader: &ast::Shader) -> Compiled<()> {
         // `${wave}` in its text is already the new language's.
-        (self.is_rdna2, self.shader) = (is_rdna2(shader), None);
-        if self.is_rdna2 && !kernel::may_be_kernel(shader) {
+        (self.is_amd, self.shader) = (is_amd(shader), None);
+        if self.is_amd && !shader::may_be_kernel(shader) {
             (self.declared_threads, self.declared_wave) = (None, None);
         }
         self.resize(&shader.language.span)?;
-        let read = shader_text::read(self, shader)?;
-        if self.is_rdna2 {
-            let kernel = read.kernel.as_ref().and_then(|program| program.kernel.as_ref());
+        shader::check_language(&shader.language, &self.environment.compilers)?;
+        let (text, from_device) =
+            self.constants(&shader.language.span, |compiler| shader_text::expand(compiler, shader))?;
+        let read = LoadedShader::new(text, from_device, &self.toolchain())?;
+        if let ShaderKind::Amd { kernel, .. } = &read.kind {
+            let kernel = kernel.as_ref().and_then(|program| program.kernel.as_ref());
             self.declared_threads = kernel.and_then(|kernel| kernel.threads);
             self.declared_wave = kernel.map(|kernel| kernel.wave);
             self.rebase_mode(kernel.map_or(Mode::default(), |kernel| kernel.mode));
         }
         self.shader = Some(read);
         self.specialize(&shader.language.span)
+    }
+
+    fn toolchain(&self) -> Toolchain<'_> {
+        let settings = &self.environment.compilers;
+        Toolchain { settings, scope: &self.scope, specs: &self.specs, deadline: self.deadline }
+    }
+
+    /// Gives each float mode that the case has not set its value in `base`.
+    fn rebase_mode(&mut self, base: Mode) {
+        let own = self.scope.mode;
+        let source = |field: &str| if self.stated_modes.contains(field) { own } else { base };
+        self.scope.mode = Mode {
+            round32: source("round32").round32,
+            round64: source("round64").round64,
+            denorm32: source("denorm32").denorm32,
+            denorm64: source("denorm64").denorm64,
+            ieee: source("ieee").ieee,
+            dx10_clamp: source("dx10_clamp").dx10_clamp,
+        };
     }
 
     pub fn set_spec(&mut self, id: &Expr, formula: &Expr) -> Compiled<()> {
@@ -265,7 +307,7 @@ impl<'a> Declarations<'a> {
     /// A specialization constant can be the shader's size.
     fn specialize(&mut self, span: &Span) -> Compiled<()> {
         let Some(mut shader) = self.shader.take() else { return Ok(()) };
-        let sized = shader.specialize(self);
+        let sized = shader.specialize(&self.toolchain());
         self.shader = Some(shader);
         if let Some(size) = sized? {
             check_lanes(size.iter().map(|&size| i128::from(size)).product(), span)?;
@@ -340,10 +382,6 @@ pub fn check_lanes(lanes: i128, span: &Span) -> Compiled<()> {
         return Err(span.error(format!("{lanes} lanes exceed the limit of 2^26 lanes")));
     }
     Ok(())
-}
-
-fn is_rdna2(shader: &ast::Shader) -> bool {
-    Target::from_name(&shader.language.text).is_some()
 }
 
 fn first_shader(statement: &Statement) -> Option<&ast::Shader> {

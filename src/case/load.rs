@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{CaseFile, Environment, MAX_STATEMENTS, Test, matrix};
+use super::plan::{CaseFile, Test};
+use super::{Environment, MAX_STATEMENTS, matrix};
 use crate::base::diag::{Diagnostic, Source, Span};
 use crate::base::stack;
 use crate::syntax::ast::{Statement, StatementKind};

@@ -1,48 +1,19 @@
 //! Expands a test's `for` lines into cases. It reads only the declarations that they may depend on.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
 use super::declarations::Declarations;
 use super::labels::{self, Cell};
-use super::{CasePlan, Environment, MAX_CASES, Test};
-use crate::amd::launch::Mode;
+use super::plan::{CasePlan, Choice, Surroundings, Test};
+use super::{Environment, MAX_CASES};
 use crate::base::diag::{Diagnostic, Span};
 use crate::base::stack;
-use crate::exec::Grid;
 use crate::formula::Term;
-use crate::formula::compile::{Binding, Compiled, Compiler, Purpose, Scope, SizeSet, Value};
+use crate::formula::compile::{Binding, Compiled, Compiler, Purpose, RegisterRef, Value};
 use crate::syntax::ast::{Expr, ExprKind, Generator, Name, Sequence, Statement, StatementKind};
 use crate::syntax::{MAX_NESTING, too_deep};
-
-/// One row of a `for` line.
-pub struct Choice {
-    pub bindings: Vec<Binding>,
-    pub read: Surroundings,
-    label: String,
-}
-
-/// What a `for` line read to find its rows.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Surroundings {
-    pub sizes: SizeSet,
-    pub mode: Option<Mode>,
-    /// Zero where it was not read.
-    grid: Grid,
-}
-
-impl Surroundings {
-    pub fn of(scope: &Scope, sizes: SizeSet, reads_mode: bool) -> Surroundings {
-        let Grid { wave, threads, groups } = scope.sizes.grid;
-        let if_read = |size: SizeSet, value: u32| if sizes.overlaps(size) { value } else { 0 };
-        let grid = Grid {
-            wave: if_read(SizeSet::WAVE, wave),
-            threads: threads.map(|size| if_read(SizeSet::THREADS, size)),
-            groups: groups.map(|size| if_read(SizeSet::GROUPS, size)),
-        };
-        Surroundings { sizes, mode: reads_mode.then_some(scope.mode), grid }
-    }
-}
 
 pub fn expand(test: &Arc<Test>, environment: &Environment, cases: &mut Vec<CasePlan>) -> Compiled<()> {
     let mut statements: Vec<&Statement> = test.statements().map(|statement| &**statement).collect();
@@ -52,13 +23,40 @@ pub fn expand(test: &Arc<Test>, environment: &Environment, cases: &mut Vec<CaseP
         return Err(too_deep(&statement.span));
     }
     let declarations = Declarations::new(test, environment, Instant::now() + environment.expansion_time);
-    Expansion { test, cases, choices: Vec::new() }.descend(&statements, declarations)
+    let compiles = may_read_threads(&statements);
+    Expansion { test, cases, choices: Vec::new(), compiles }.descend(&statements, declarations)
+}
+
+/// Whether a `for` line leads, through any `let`, to a name whose value may follow from a group's size.
+/// Only then must a shader be compiled to list the cases, as in `for k in 0..threads`.
+fn may_read_threads(statements: &[&Statement]) -> bool {
+    let mut sized = HashSet::from(["lane", "tid", "group", "lanes", "threads", "groups"]);
+    let (mut definitions, mut pending) = (HashMap::new(), Vec::new());
+    for statement in statements {
+        match &statement.kind {
+            StatementKind::Let(own) => _ = definitions.entry(own.name.text.as_str()).or_insert(&own.formula),
+            StatementKind::Buffer(buffer) => _ = sized.insert(&buffer.name.text),
+            StatementKind::For { over: Sequence::Range(start, end), .. } => pending.extend([start, end]),
+            StatementKind::For { over: Sequence::Items(items), .. } => pending.push(items),
+            _ => {}
+        }
+    }
+    while let Some(formula) = pending.pop() {
+        match formula.as_name() {
+            Some(name) if sized.contains(name) || RegisterRef::is_reserved(name) => return true,
+            Some(name) => pending.extend(definitions.remove(name)),
+            None => pending.extend(formula.children()),
+        }
+    }
+    false
 }
 
 struct Expansion<'a> {
     test: &'a Arc<Test>,
     cases: &'a mut Vec<CasePlan>,
     choices: Vec<Arc<Choice>>,
+    /// A module is compiled for the size that it declares.
+    compiles: bool,
 }
 
 impl Expansion<'_> {
@@ -66,7 +64,7 @@ impl Expansion<'_> {
         for (position, statement) in statements.iter().enumerate() {
             let StatementKind::For { names, over } = &statement.kind else {
                 // Building the case reports the error, unless a `skip` comes first.
-                let _ = declarations.declare_for_matrix(statement);
+                let _ = declarations.declare_for_matrix(statement, self.compiles);
                 continue;
             };
             let choices = match choices(&declarations, names, over) {
@@ -143,8 +141,13 @@ fn choices(declarations: &Declarations, names: &[Name], over: &Sequence) -> Comp
         rows.into_iter().map(|row| row.into_iter().unzip()).unzip();
     let labels = labels::of_rows(names, &cells).map_err(|message| span.error(message))?;
     let read = Surroundings::of(&declarations.scope, lister.compiler.reads.sizes, lister.compiler.reads.mode);
+    let from_device = lister.compiler.reads.device;
     Ok(Some(
-        bindings.into_iter().zip(labels).map(|(bindings, label)| Choice { bindings, read, label }).collect(),
+        bindings
+            .into_iter()
+            .zip(labels)
+            .map(|(bindings, label)| Choice { bindings, read, label, from_device })
+            .collect(),
     ))
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::ShaderText;
+use super::shader_text::ShaderText;
 use crate::base::diag::{Diagnostic, Span};
 use crate::exec::Grid;
 use crate::formula::compile::BufferDeclaration;
@@ -17,6 +17,8 @@ pub struct Case {
     pub xfail: Option<String>,
     /// How many checks it runs depends on the device.
     pub rounds_from_device: bool,
+    /// A size, a condition or another constant follows from `driver` or from the device's subgroup size.
+    pub depends_on_device: bool,
     /// Features and extensions.
     pub requirements: Vec<String>,
     pub buffers: Vec<BufferDeclaration>,
@@ -128,6 +130,19 @@ impl Comparison {
 }
 
 impl Case {
+    pub(super) fn new(span: Span) -> Case {
+        Case {
+            span,
+            skip: None,
+            xfail: None,
+            rounds_from_device: false,
+            depends_on_device: false,
+            requirements: Vec::new(),
+            buffers: Vec::new(),
+            steps: Vec::new(),
+        }
+    }
+
     pub fn dispatches(&self) -> impl DoubleEndedIterator<Item = &Dispatch> {
         self.steps.iter().filter_map(|step| match step {
             Step::Dispatch(dispatch) => Some(dispatch),

@@ -1,20 +1,12 @@
-//! A `shader` statement: its text with each `${}` replaced, the way back from that text to the
-//! case's lines, and its compiled form.
+//! A `shader` statement's text with each `${}` replaced, and the way back from it to the case's lines.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
 
-use super::declarations::Declarations;
-use super::kernel;
-use crate::amd::{Artefact, Program, Target};
-use crate::base::diag::{Diagnostic, Source, Span, TextError, suggest};
-use crate::formula::compile::{Compiled, Compiler, Purpose, Value};
-use crate::formula::{Term, Ty, Type};
-use crate::num::ScalarType;
-use crate::shader::{self, Code};
-use crate::spirv::{Module, Scalar};
+use crate::amd::Artefact;
+use crate::base::diag::{Diagnostic, Source, Span, TextError};
+use crate::formula::Type;
+use crate::formula::compile::{Compiled, Compiler, Value};
 use crate::syntax::{self, ast};
 
 const BINARY_ENDINGS: [&str; 7] = ["bin", "spv", "o", "so", "co", "hsaco", "elf"];
@@ -31,55 +23,7 @@ pub struct ShaderText {
     pieces: Vec<(usize, Span, bool)>,
 }
 
-#[derive(Clone)]
-pub struct Shader {
-    pub text: Arc<ShaderText>,
-    pub kind: ShaderKind,
-    /// Its program, if it is a compiler's kernel.
-    pub kernel: Option<Arc<Program>>,
-    /// The specialization constants that it must be compiled again for.
-    overrides: BTreeMap<u32, Scalar>,
-    pub from_device: bool,
-}
-
-#[derive(Clone)]
-pub enum ShaderKind {
-    /// Assembled at the dispatch, when its wave size is known.
-    Rdna2(Target),
-    Module(Arc<Module>),
-}
-
-pub fn read(declarations: &mut Declarations, statement: &ast::Shader) -> Compiled<Shader> {
-    let (language, settings) = (&statement.language, &declarations.environment.compilers);
-    let languages = || Target::ALL.iter().map(|target| target.name()).chain(settings.languages());
-    if !languages().any(|known| known == language.text) {
-        let help = suggest(&language.text, languages()).unwrap_or_else(|| {
-            format!(
-                "the languages are {}, and those named in gtest.yaml",
-                languages().collect::<Vec<_>>().join(", ")
-            )
-        });
-        return Err(language
-            .span
-            .error(format!("there is no shader language `{}`", language.text))
-            .with_help(help));
-    }
-    let (text, from_device) =
-        declarations.constants(&language.span, |compiler| expand(compiler, statement))?;
-    let overrides = shader::overrides(&text.request(declarations, &BTreeMap::new()))
-        .map_err(|error| text.locate(error))?;
-    let kind = match Target::from_name(&language.text) {
-        Some(target) => ShaderKind::Rdna2(target),
-        None => ShaderKind::Module(text.compile(declarations, &overrides)?),
-    };
-    let kernel = match kind {
-        ShaderKind::Rdna2(target) => kernel::load(&text, target)?,
-        ShaderKind::Module(_) => None,
-    };
-    Ok(Shader { text: Arc::new(text), kind, kernel, overrides, from_device })
-}
-
-fn expand(compiler: &mut Compiler, statement: &ast::Shader) -> Compiled<ShaderText> {
+pub fn expand(compiler: &mut Compiler, statement: &ast::Shader) -> Compiled<ShaderText> {
     let entry = statement.entry.as_ref().map(|entry| compiler.text(entry)).transpose()?;
     let header = statement.language.span.clone();
     let mut shader = ShaderText { header, entry, text: String::new(), binary: None, pieces: Vec::new() };
@@ -120,37 +64,10 @@ impl ShaderText {
         Ok(())
     }
 
-    fn request<'a>(
-        &'a self,
-        declarations: &'a Declarations,
-        overrides: &'a BTreeMap<u32, Vec<u8>>,
-    ) -> shader::Request<'a> {
+    /// Where an `#include` starts from.
+    pub(super) fn directory(&self) -> &Path {
         let origin = self.pieces.first().map_or(&self.header, |(_, span, _)| span);
-        shader::Request {
-            language: self.header.text(),
-            code: self.binary.as_deref().map_or(Code::Text(&self.text), Code::Binary),
-            entry: self.entry.as_deref(),
-            overrides,
-            directory: origin.source.path.parent().unwrap_or(Path::new("")),
-            settings: &declarations.environment.compilers,
-            deadline: declarations.deadline,
-        }
-    }
-
-    fn compile(
-        &self,
-        declarations: &Declarations,
-        overrides: &BTreeMap<u32, Scalar>,
-    ) -> Compiled<Arc<Module>> {
-        let values = spec_values(declarations, overrides)?;
-        let mut module =
-            shader::compile(&self.request(declarations, &values)).map_err(|error| self.locate(error))?;
-        if !overrides.is_empty() {
-            // A driver ignores the value of a constant that its module does not have.
-            let module = Arc::make_mut(&mut module);
-            (module.spec_constants, module.specialization) = (overrides.clone(), values);
-        }
-        Ok(module)
+        origin.source.path.parent().unwrap_or(Path::new(""))
     }
 
     pub fn artefact(&self) -> Artefact<'_> {
@@ -198,52 +115,4 @@ fn interpolated(compiler: &mut Compiler, formula: &ast::Expr) -> Compiled<String
             .error("an infinity or NaN has no text in a shader")
             .with_help("write its `bits(...)`")),
     }
-}
-
-impl Shader {
-    /// Applies the constants that the module has, and returns its size.
-    pub fn specialize(&mut self, declarations: &Declarations) -> Compiled<Option<[u32; 3]>> {
-        let ShaderKind::Module(module) = &mut self.kind else { return Ok(None) };
-        let values = spec_values(declarations, &module.spec_constants)?;
-        if !self.overrides.is_empty() && values != module.specialization {
-            *module = self.text.compile(declarations, &self.overrides)?;
-        }
-        *module = module
-            .specialize(&values)
-            .map_err(|misfit| self.text.header.error(misfit.message).with_suggestion(misfit.help))?;
-        Ok(Some(module.local_size))
-    }
-}
-
-/// The bytes that the case has stated so far for these constants.
-fn spec_values(
-    declarations: &Declarations,
-    constants: &BTreeMap<u32, Scalar>,
-) -> Compiled<BTreeMap<u32, Vec<u8>>> {
-    let mut values = BTreeMap::new();
-    for (id, (value, span)) in &declarations.specs {
-        if let Some(&scalar) = constants.get(id) {
-            values.insert(
-                *id,
-                spec_bytes(&mut declarations.compiler(Purpose::Constant), *value, scalar, span)?,
-            );
-        }
-    }
-    Ok(values)
-}
-
-/// An untyped value takes the constant's type, and an integer may differ from it in sign.
-fn spec_bytes(compiler: &mut Compiler, value: Term, scalar: Scalar, span: &Span) -> Compiled<Vec<u8>> {
-    let named = |letter: char, bits: u32| {
-        ScalarType::from_name(&format!("{letter}{bits}")).map_or(value.ty, Ty::Typed)
-    };
-    let ty = match scalar {
-        Scalar::Bool if value == Term::int(0) || value == Term::int(1) => Ty::Int,
-        Scalar::Bool => Ty::Bool,
-        Scalar::Int { bits, .. } if value.ty == named('i', bits) => value.ty,
-        Scalar::Int { bits, .. } => named('u', bits),
-        Scalar::Float { bits } => named('f', bits),
-    };
-    let value = compiler.meet(&value.into(), ty, false, span)?;
-    Ok(compiler.constant(value, span)?.to_le_bytes()[..scalar.bytes()].to_vec())
 }

@@ -11,6 +11,11 @@ pub use device::{Capabilities, OpenError};
 pub use format::{Format, Numeric};
 pub use sampler::{Sampler, SamplerValue};
 
+/// In one dispatch.
+pub const MAX_LANES: u64 = 1 << 26;
+/// In one group.
+pub const MAX_AMD_THREADS: usize = 1024;
+
 /// The sizes of a dispatch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Grid {

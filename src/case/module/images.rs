@@ -1,39 +1,24 @@
-//! The `image` and `sampler` statements. An image is a buffer whose scalars make texels of a format.
+//! The formats of `image` and the settings of `sampler`. An image is a buffer whose scalars make texels of a format.
 
-use super::build::Builder;
 use crate::base::diag::{Diagnostic, Span, suggest};
+use crate::case::declarations::Declarations;
 use crate::exec::{Format, Sampler, SamplerValue, Texels};
 use crate::formula::compile::{Compiled, Compiler, Value};
 use crate::formula::{Ty, Type};
 use crate::num::ScalarType;
-use crate::syntax::ast::{self, Expr};
+use crate::syntax::ast::Expr;
 
-impl Builder<'_> {
-    /// A format is a bare name, or a formula that gives a string.
-    pub(super) fn format(&mut self, format: &Expr) -> Compiled<&'static Format> {
-        let (name, _) = self.declarations.constants(&format.span, |compiler| match format.as_name() {
-            Some(name) if !compiler.is_defined(name) => Ok(name.to_owned()),
-            _ => compiler.text(format),
-        })?;
-        Format::named(&name).ok_or_else(|| {
-            let nearest = suggest(&name, Format::all().map(|format| format.name));
-            let help = "formats have names such as `rgba8_unorm`, `r32_uint` and `rg16_float`".to_owned();
-            format.span.error(format!("unknown format `{name}`")).with_help(nearest.unwrap_or(help))
-        })
-    }
-
-    pub(super) fn sampler(&mut self, settings: Option<&Expr>, slot: &ast::Slot, span: &Span) -> Compiled<()> {
-        if slot.binding.is_none() || slot.level.is_some() || slot.dynamic {
-            return Err(span.error("`sampler` needs `binding N`, and may have `set N` and `index N`"));
-        }
-        let (sampler, _) = self.declarations.constants(span, |compiler| {
-            settings.map_or(Ok(Sampler::default()), |settings| sampler(compiler, settings))
-        })?;
-        let slot = self.slot(slot, 0, span)?;
-        self.slots.bindings.samplers.insert(slot, sampler);
-        self.running.note_module_only(span);
-        Ok(())
-    }
+/// A format is a bare name, or a formula that gives a string.
+pub fn format(declarations: &mut Declarations, format: &Expr) -> Compiled<&'static Format> {
+    let (name, _) = declarations.constants(&format.span, |compiler| match format.as_name() {
+        Some(name) if !compiler.is_defined(name) => Ok(name.to_owned()),
+        _ => compiler.text(format),
+    })?;
+    Format::named(&name).ok_or_else(|| {
+        let nearest = suggest(&name, Format::all().map(|format| format.name));
+        let help = "formats have names such as `rgba8_unorm`, `r32_uint` and `rg16_float`".to_owned();
+        format.span.error(format!("unknown format `{name}`")).with_help(nearest.unwrap_or(help))
+    })
 }
 
 /// The texels of an image, or of a part of one, of this type.
@@ -50,7 +35,7 @@ pub fn texels(ty: &Type, format: &'static Format, span: &Span) -> Compiled<Texel
         .with_help(format!("a 2D image in this format has the type {scalar}[height][width]{channels}")))
 }
 
-fn sampler(compiler: &mut Compiler, settings: &Expr) -> Compiled<Sampler> {
+pub fn sampler(compiler: &mut Compiler, settings: &Expr) -> Compiled<Sampler> {
     let span = &settings.span;
     let fields = match compiler.reference(settings)? {
         Value::Record(fields) => fields,
@@ -58,25 +43,25 @@ fn sampler(compiler: &mut Compiler, settings: &Expr) -> Compiled<Sampler> {
     };
     let mut sampler = Sampler::default();
     for (name, value) in fields.iter() {
-        sampler.set(name, &mut Setting { compiler, value, span }).map_err(|error| error.at(span))?;
+        sampler.set(name, &mut SamplerField { compiler, value, span }).map_err(|error| error.at(span))?;
     }
     sampler.check().map(|()| sampler)
 }
 
-struct Setting<'a, 'scope> {
+struct SamplerField<'a, 'scope> {
     compiler: &'a mut Compiler<'scope>,
     value: &'a Value,
     span: &'a Span,
 }
 
-impl Setting<'_, '_> {
+impl SamplerField<'_, '_> {
     fn constant(&mut self, ty: Ty) -> Compiled<i128> {
         let term = self.compiler.meet(self.value, ty, true, self.span)?;
         self.compiler.constant(term, self.span)
     }
 }
 
-impl SamplerValue for Setting<'_, '_> {
+impl SamplerValue for SamplerField<'_, '_> {
     fn text(&mut self) -> Result<String, Diagnostic> {
         match self.value {
             Value::Text(text) => Ok(text.to_string()),

@@ -3,11 +3,11 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::build::Builder;
-use super::place::{Formula, Place, Target};
-use super::{Step, Store, store};
 use crate::amd::launch::Mode;
 use crate::base::diag::Span;
+use crate::case::draft::Draft;
+use crate::case::place::{Formula, Place, Target};
+use crate::case::{Step, Store, store};
 use crate::exec::Grid;
 use crate::formula::compile::{Binding, Compiled, Purpose, RegisterRef, RegisterTypes, SizeSet};
 use crate::formula::{Memory, Term, Ty};
@@ -40,55 +40,54 @@ struct Effect {
     reads: Vec<Memory>,
 }
 
-impl Builder<'_> {
-    pub(super) fn defer_register(
-        &mut self,
-        assignment: &Arc<Assignment>,
-        memory: Memory,
-        span: &Span,
-    ) -> Compiled<()> {
-        let (assignment, ordinal) = (Arc::clone(assignment), self.next_ordinal(memory));
+impl RegisterStatements {
+    pub fn defer(&mut self, draft: &mut Draft, assignment: &Arc<Assignment>, memory: Memory, span: &Span) {
+        let (assignment, ordinal) = (Arc::clone(assignment), draft.next_ordinal(memory));
         let statement = Rc::new(RegisterStatement {
             assignment,
             span: span.clone(),
-            round: self.round.clone(),
+            round: draft.round.clone(),
             memory,
             ordinal,
         });
-        self.registers.all.push(Rc::clone(&statement));
-        self.registers.needed.push(statement);
-        self.running.note_rdna2_only(span);
-        Ok(())
+        self.all.push(Rc::clone(&statement));
+        self.needed.push(statement);
     }
 
     /// Adds the steps that give the registers their values, for the statement at `span`.
-    pub(super) fn evaluate_registers(&mut self, span: &Span) -> Compiled<RegisterTypes> {
-        let dimensions = self.declarations.threads.as_ref().map_or(1, |threads| threads.dimensions);
-        let (grid, _) = self.declarations.constants(span, |compiler| {
+    pub fn evaluate_all(&mut self, draft: &mut Draft, span: &Span) -> Compiled<RegisterTypes> {
+        let dimensions = draft.declarations.threads.as_ref().map_or(1, |threads| threads.dimensions);
+        let (grid, _) = draft.declarations.constants(span, |compiler| {
             Ok(compiler.read_sizes(SizeSet::WAVE | SizeSet::THREADS | SizeSet::GROUPS))
         })?;
-        self.case.steps.push(Step::ResetRegisters { grid, dimensions });
+        draft.steps.push(Step::ResetRegisters { grid, dimensions });
         let mut types = RegisterTypes::default();
         for number in 0..dimensions as u8 {
             types.set(&RegisterRef::new(vec![Memory::Vector(number)]), ScalarType::U32);
         }
-        let now = (grid, self.declarations.scope.mode);
-        if self.registers.needed_under.replace(now) != Some(now) && self.registers.reads_sizes_or_modes {
-            self.registers.needed.clone_from(&self.registers.all);
+        let now = (grid, draft.declarations.scope.mode);
+        if self.needed_under.replace(now) != Some(now) && self.reads_sizes_or_modes {
+            self.needed.clone_from(&self.all);
         }
-        let statements = std::mem::take(&mut self.registers.needed);
+        let statements = std::mem::take(&mut self.needed);
         let effects = statements
             .iter()
-            .map(|statement| self.evaluate(statement, &mut types))
+            .map(|statement| self.evaluate(draft, statement, &mut types))
             .collect::<Compiled<Vec<_>>>()?;
-        self.registers.needed = still_needed(statements, effects);
+        self.needed = still_needed(statements, effects);
         Ok(types)
     }
 
-    fn evaluate(&mut self, statement: &RegisterStatement, types: &mut RegisterTypes) -> Compiled<Effect> {
+    fn evaluate(
+        &mut self,
+        draft: &mut Draft,
+        statement: &RegisterStatement,
+        types: &mut RegisterTypes,
+    ) -> Compiled<Effect> {
         let Assignment { place, formula, selection } = &*statement.assignment;
-        let mut compiler =
-            self.declarations.compiler(Purpose::Setup(self.draw_key(statement.memory, statement.ordinal)));
+        let mut compiler = draft
+            .declarations
+            .compiler(Purpose::Setup(draft.random_key(statement.memory, statement.ordinal)));
         (compiler.registers, compiler.round) = (Some(&*types), &statement.round);
         let place = Place::resolve(&mut compiler, place, selection.as_ref())?;
         let Target::Register(register) = &place.target else {
@@ -99,8 +98,8 @@ impl Builder<'_> {
         let reads = compiler.graph.loads(&terms).map(|(memory, _)| memory).collect();
         let selection = selection.as_ref().map(|condition| &condition.span);
         let store = Store::new(&mut compiler, writes, &statement.span, selection, false)?;
-        self.registers.reads_sizes_or_modes |= compiler.reads.named_size || compiler.reads.mode;
-        self.case.steps.push(Step::Store(store));
+        self.reads_sizes_or_modes |= compiler.reads.named_size || compiler.reads.mode;
+        draft.steps.push(Step::Store(store));
 
         for (word, ty) in part_types.iter().enumerate() {
             let part = if part_types.len() == 1 { (**register).clone() } else { register.word(word) };

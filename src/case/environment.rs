@@ -1,0 +1,46 @@
+//! What a case is built for.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::exec::Capabilities;
+use crate::formula::compile::Probe;
+use crate::shader;
+
+/// What a case can learn about where it runs, and the suite's settings.
+#[derive(Clone, Debug)]
+pub struct Environment {
+    pub driver: String,
+    pub subgroup_size: u32,
+    /// Stands in for every `seed` statement.
+    pub seed: Option<u64>,
+    pub max_buffer_bytes: u64,
+    pub compilers: shader::Settings,
+    /// For finding a file's cases. The default is a backstop: a sweep bounds the time itself.
+    pub expansion_time: Duration,
+    pub probe: Option<Arc<Probe>>,
+}
+
+impl Default for Environment {
+    fn default() -> Environment {
+        Environment {
+            driver: String::new(),
+            subgroup_size: 32,
+            seed: None,
+            max_buffer_bytes: 4 << 30,
+            compilers: shader::Settings::default(),
+            expansion_time: Duration::from_secs(3600),
+            probe: None,
+        }
+    }
+}
+
+impl Environment {
+    pub fn of(device: &Capabilities) -> Environment {
+        Environment {
+            driver: device.driver.clone(),
+            subgroup_size: device.subgroup_size,
+            ..Environment::default()
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Which buffer fills which of a shader's bindings.
+
+use std::collections::BTreeMap;
+
+use super::images::{self, texels};
+use crate::base::diag::{Diagnostic, Span};
+use crate::case::declarations::Declarations;
+use crate::case::draft::Draft;
+use crate::exec::{Bindings, Bound, Format, Sampler, Slot};
+use crate::formula::compile::{Compiled, Value};
+use crate::formula::{Memory, Type};
+use crate::spirv::{Culprit, Misfit, Module};
+use crate::syntax::ast::{self, Expr};
+
+#[derive(Default)]
+pub struct Binder {
+    pub bindings: Bindings,
+    /// The statement that filled each.
+    filled_at: BTreeMap<Slot, Span>,
+    /// Slots that two declarations claim, with the earlier buffer.
+    contested: BTreeMap<Slot, usize>,
+    /// Of each buffer that is an image.
+    formats: BTreeMap<usize, &'static Format>,
+}
+
+impl Binder {
+    /// The n-th buffer is binding n of set 0 unless it says otherwise.
+    pub fn bind_declared(
+        &mut self,
+        declarations: &mut Declarations,
+        buffer: usize,
+        declared: &ast::Buffer,
+        span: &Span,
+    ) -> Compiled<()> {
+        let slot = resolve(declarations, &declared.slot, buffer as u32, span)?;
+        if let Some(format) = &declared.format {
+            let format = images::format(declarations, format)?;
+            self.formats.insert(buffer, format);
+        }
+        let bound = self.bound(buffer, 0, &declarations.scope.buffers[buffer].ty, &declared.ty.span)?;
+        self.filled_at.insert(slot, span.clone());
+        if let Some(earlier) = self.bindings.buffers.insert(slot, bound) {
+            self.contested.insert(slot, earlier.buffer);
+        }
+        Ok(())
+    }
+
+    pub fn bind(
+        &mut self,
+        declarations: &mut Declarations,
+        buffer: &Expr,
+        slot: &ast::Slot,
+        span: &Span,
+    ) -> Compiled<()> {
+        if slot.binding.is_none() {
+            return Err(span.error("`bind` needs `binding N`"));
+        }
+        let ((index, start, ty), _) =
+            declarations.constants(span, |compiler| match compiler.reference(buffer)? {
+                Value::View(view) if view.length.is_none() => {
+                    let Memory::Buffer(index) = view.memory else {
+                        return Err(buffer.span.error("only a buffer can be bound"));
+                    };
+                    let start = compiler.constant(view.offset, &buffer.span)? as usize;
+                    Ok((index, start, view.ty.clone()))
+                }
+                other => Err(compiler.expected("a buffer or a constant slice of one", &other, &buffer.span)),
+            })?;
+        let bound = Bound { dynamic: slot.dynamic, ..self.bound(index, start, &ty, &buffer.span)? };
+        let slot = resolve(declarations, slot, 0, span)?;
+        self.bindings.buffers.insert(slot, bound);
+        self.filled_at.insert(slot, span.clone());
+        self.contested.remove(&slot);
+        Ok(())
+    }
+
+    pub fn bind_sampler(
+        &mut self,
+        declarations: &mut Declarations,
+        settings: Option<&Expr>,
+        slot: &ast::Slot,
+        span: &Span,
+    ) -> Compiled<()> {
+        if slot.binding.is_none() || slot.level.is_some() || slot.dynamic {
+            return Err(span.error("`sampler` needs `binding N`, and may have `set N` and `index N`"));
+        }
+        let (sampler, _) = declarations.constants(span, |compiler| {
+            settings.map_or(Ok(Sampler::default()), |settings| images::sampler(compiler, settings))
+        })?;
+        self.bindings.samplers.insert(resolve(declarations, slot, 0, span)?, sampler);
+        Ok(())
+    }
+
+    fn bound(&self, buffer: usize, start: usize, ty: &Type, span: &Span) -> Compiled<Bound> {
+        let texels = self.formats.get(&buffer).map(|format| texels(ty, format, span)).transpose()?;
+        Ok(Bound { texels, ..Bound::new(buffer, start..start + ty.bytes() as usize) })
+    }
+
+    /// Checks what the case binds and pushes against what the module uses.
+    pub fn check(&self, draft: &Draft, module: &Module, shader: &Span) -> Compiled<()> {
+        let buffers = &draft.declarations.scope.buffers;
+        for (slot, &earlier) in &self.contested {
+            if module.descriptors.iter().any(|used| (used.set, used.binding) == (slot.set, slot.binding)) {
+                let message = format!("`{}` is already at {slot}", buffers[earlier].name);
+                let help = "the n-th buffer is binding n unless it says otherwise; `bind` replaces a binding";
+                return Err(self.filled_at[slot].error(message).with_help(help));
+            }
+        }
+        let push_bytes = draft.push.as_ref().map_or(0, |(ty, _)| ty.bytes() as usize);
+        module.check(&self.bindings, push_bytes).map_err(|misfit| self.located(draft, misfit, shader))
+    }
+
+    fn located(&self, draft: &Draft, misfit: Misfit, shader: &Span) -> Diagnostic {
+        let (span, ty) = match (misfit.culprit, &draft.push) {
+            (Culprit::Push, Some((ty, span))) => (span, Some(ty)),
+            (Culprit::Slot(slot), _) => {
+                let bound = self.bindings.buffers.get(&slot);
+                (
+                    self.filled_at.get(&slot).unwrap_or(shader),
+                    bound.map(|own| &draft.declarations.scope.buffers[own.buffer].ty),
+                )
+            }
+            _ => (shader, None),
+        };
+        let help = misfit.help.map(|help| match ty {
+            Some(ty) if misfit.shows_layout => format!("{help}\nthe case's layout:\n{}", ty.layout()),
+            _ => help,
+        });
+        span.error(misfit.message).with_suggestion(help)
+    }
+}
+
+fn resolve(
+    declarations: &mut Declarations,
+    slot: &ast::Slot,
+    default_binding: u32,
+    span: &Span,
+) -> Compiled<Slot> {
+    let (slot, _) = declarations.constants(span, |compiler| {
+        let mut number = |stated: &Option<Expr>, what: &str, default: u32| {
+            stated.as_ref().map_or(Ok(default), |formula| compiler.number(formula, what, 0..=u32::MAX))
+        };
+        Ok(Slot {
+            set: number(&slot.set, "`set`", 0)?,
+            binding: number(&slot.binding, "`binding`", default_binding)?,
+            index: number(&slot.index, "`index`", 0)?,
+            level: number(&slot.level, "`level`", 0)?,
+        })
+    })?;
+    Ok(slot)
+}

@@ -1,0 +1,161 @@
+//! A shader's text, compiled as far as it can be before its dispatch.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::shader_text::ShaderText;
+use crate::amd::{self, Program, Target};
+use crate::base::diag::{Span, suggest};
+use crate::formula::compile::{Compiled, Compiler, Purpose, Scope};
+use crate::formula::{Term, Ty};
+use crate::num::ScalarType;
+use crate::shader::{self, Code};
+use crate::spirv::{Module, Scalar};
+use crate::syntax::ast::{self, Name, ShaderBody};
+
+#[derive(Clone)]
+pub struct LoadedShader {
+    pub text: Arc<ShaderText>,
+    pub kind: ShaderKind,
+    /// The specialization constants that it must be compiled again for.
+    overrides: BTreeMap<u32, Scalar>,
+    pub from_device: bool,
+}
+
+#[derive(Clone)]
+pub enum ShaderKind {
+    /// A compiler's kernel has its own wave size. Any other program is assembled at the dispatch.
+    Amd {
+        target: Target,
+        kernel: Option<Arc<Program>>,
+    },
+    Module(Arc<Module>),
+}
+
+/// What compiling needs to know of the case so far.
+pub struct Toolchain<'a> {
+    pub settings: &'a shader::Settings,
+    pub scope: &'a Scope,
+    /// The value of each `spec`, by id.
+    pub specs: &'a BTreeMap<u32, (Term, Span)>,
+    pub deadline: Instant,
+}
+
+pub fn is_amd(statement: &ast::Shader) -> bool {
+    Target::from_name(&statement.language.text).is_some()
+}
+
+/// Whether an AMD shader has to be read to know the sizes.
+pub fn may_be_kernel(statement: &ast::Shader) -> bool {
+    is_amd(statement)
+        && match &statement.body {
+            ShaderBody::File(_) => true,
+            ShaderBody::Inline(template) => amd::Artefact::Text(template.text.text()).may_hold_kernel(),
+        }
+}
+
+pub fn check_language(language: &Name, settings: &shader::Settings) -> Compiled<()> {
+    let languages = || Target::ALL.iter().map(|target| target.name()).chain(settings.languages());
+    if languages().any(|known| known == language.text) {
+        return Ok(());
+    }
+    let help = suggest(&language.text, languages()).unwrap_or_else(|| {
+        format!(
+            "the languages are {}, and those named in gtest.yaml",
+            languages().collect::<Vec<_>>().join(", ")
+        )
+    });
+    Err(language.span.error(format!("there is no shader language `{}`", language.text)).with_help(help))
+}
+
+impl LoadedShader {
+    pub fn new(text: ShaderText, from_device: bool, toolchain: &Toolchain) -> Compiled<LoadedShader> {
+        let overrides = shader::overrides(&toolchain.request(&text, &BTreeMap::new()))
+            .map_err(|error| text.locate(error))?;
+        let kind = match Target::from_name(text.header.text()) {
+            Some(target) => ShaderKind::Amd { target, kernel: load_kernel(&text, target)? },
+            None => ShaderKind::Module(toolchain.compile(&text, &overrides)?),
+        };
+        Ok(LoadedShader { text: Arc::new(text), kind, overrides, from_device })
+    }
+
+    /// Applies the constants that the module has, and returns its size.
+    pub fn specialize(&mut self, toolchain: &Toolchain) -> Compiled<Option<[u32; 3]>> {
+        let ShaderKind::Module(module) = &mut self.kind else { return Ok(None) };
+        let values = toolchain.spec_values(&module.spec_constants)?;
+        if !self.overrides.is_empty() && values != module.specialization {
+            *module = toolchain.compile(&self.text, &self.overrides)?;
+        }
+        *module = module
+            .specialize(&values)
+            .map_err(|misfit| self.text.header.error(misfit.message).with_suggestion(misfit.help))?;
+        Ok(Some(module.local_size))
+    }
+}
+
+fn load_kernel(text: &ShaderText, target: Target) -> Compiled<Option<Arc<Program>>> {
+    if !text.artefact().may_hold_kernel() {
+        return Ok(None);
+    }
+    let request = amd::Request { target, wave: None, entry: text.entry.as_deref() };
+    let program = amd::load(text.artefact(), request).map_err(|error| text.locate(error))?;
+    Ok(program.kernel.is_some().then(|| Arc::new(program)))
+}
+
+impl Toolchain<'_> {
+    fn request<'a>(
+        &'a self,
+        text: &'a ShaderText,
+        overrides: &'a BTreeMap<u32, Vec<u8>>,
+    ) -> shader::Request<'a> {
+        shader::Request {
+            language: text.header.text(),
+            code: text.binary.as_deref().map_or(Code::Text(&text.text), Code::Binary),
+            entry: text.entry.as_deref(),
+            overrides,
+            directory: text.directory(),
+            settings: self.settings,
+            deadline: self.deadline,
+        }
+    }
+
+    fn compile(&self, text: &ShaderText, overrides: &BTreeMap<u32, Scalar>) -> Compiled<Arc<Module>> {
+        let values = self.spec_values(overrides)?;
+        let mut module = shader::compile(&self.request(text, &values)).map_err(|error| text.locate(error))?;
+        if !overrides.is_empty() {
+            // A driver ignores the value of a constant that its module does not have.
+            let module = Arc::make_mut(&mut module);
+            (module.spec_constants, module.specialization) = (overrides.clone(), values);
+        }
+        Ok(module)
+    }
+
+    /// The bytes that the case has stated so far for these constants.
+    fn spec_values(&self, constants: &BTreeMap<u32, Scalar>) -> Compiled<BTreeMap<u32, Vec<u8>>> {
+        let mut values = BTreeMap::new();
+        for (id, (value, span)) in self.specs {
+            if let Some(&scalar) = constants.get(id) {
+                let mut compiler = Compiler::new(self.scope, Purpose::Constant, self.deadline);
+                values.insert(*id, spec_bytes(&mut compiler, *value, scalar, span)?);
+            }
+        }
+        Ok(values)
+    }
+}
+
+/// An untyped value takes the constant's type, and an integer may differ from it in sign.
+fn spec_bytes(compiler: &mut Compiler, value: Term, scalar: Scalar, span: &Span) -> Compiled<Vec<u8>> {
+    let named = |letter: char, bits: u32| {
+        ScalarType::from_name(&format!("{letter}{bits}")).map_or(value.ty, Ty::Typed)
+    };
+    let ty = match scalar {
+        Scalar::Bool if value == Term::int(0) || value == Term::int(1) => Ty::Int,
+        Scalar::Bool => Ty::Bool,
+        Scalar::Int { bits, .. } if value.ty == named('i', bits) => value.ty,
+        Scalar::Int { bits, .. } => named('u', bits),
+        Scalar::Float { bits } => named('f', bits),
+    };
+    let value = compiler.meet(&value.into(), ty, false, span)?;
+    Ok(compiler.constant(value, span)?.to_le_bytes()[..scalar.bytes()].to_vec())
+}
