@@ -2,11 +2,13 @@
 
 mod interpreter;
 mod memory;
+mod request;
 pub mod trace;
 
 use std::sync::{Arc, LazyLock};
 
 use interpreter::Interpreter;
+pub use request::{AuditReport, AuditRequest, Holder, UnsetResult};
 
 use super::waves::{lowered, schedule, with_any_jump};
 use super::{Backend, Listed, Provider};
@@ -46,6 +48,14 @@ impl Backend for Reference {
     fn run(&mut self, work: &Work, input: &Input) -> Result<Finished, Stop> {
         let run = work.amd().ok_or_else(|| Stop::Error(NEEDS_VULKAN.into()))?;
         run_amd(&run.program, &run.launch(input))
+    }
+}
+
+/// Runs the work, or a sample of its groups, and looks for hazards.
+pub fn audit(work: &Work, _input: &Input, _request: &AuditRequest) -> AuditReport {
+    match work {
+        Work::Amd(_) => AuditReport::unsupported("the audit does not take AMD programs"),
+        Work::Module(_) => AuditReport::unsupported("the audit does not take SPIR-V"),
     }
 }
 
