@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::image::Image;
-use super::isa::Op;
+use super::image::CodeImage;
+use super::isa::{Flow, Opcode};
 use super::program::{Located, Program};
 use super::{Options, code, rules};
 use crate::base::diag::TextError;
@@ -13,7 +13,7 @@ const MOST_INSTRUCTIONS: usize = 1_000_000;
 
 /// The instructions that a wave starting at `entry` may execute, by rising offset.
 pub fn instructions(
-    image: &Image,
+    image: &CodeImage,
     entry: u32,
     options: Options,
     can_run: &dyn Fn(&Located) -> bool,
@@ -35,7 +35,7 @@ pub fn instructions(
 }
 
 /// The `s_trap` or other instruction that does not run, and that the one at `site` leads to.
-pub fn refused_after(program: &Program, site: u32) -> Option<&'static Op> {
+pub fn refused_after(program: &Program, site: u32) -> Option<&'static Opcode> {
     let options = Options { target: program.target, wave: program.wave };
     let decode = |offset: u32| code::decode(program.code.get(offset as usize..)?, options).ok();
     let next = program.instructions[program.index_at(site)?].successors().filter_map(decode);
@@ -43,11 +43,15 @@ pub fn refused_after(program: &Program, site: u32) -> Option<&'static Op> {
 }
 
 /// The instructions at offsets that are known, by rising offset.
-pub fn instructions_at(image: &Image, offsets: &[u32], options: Options) -> Result<Vec<Located>, TextError> {
+pub fn instructions_at(
+    image: &CodeImage,
+    offsets: &[u32],
+    options: Options,
+) -> Result<Vec<Located>, TextError> {
     BTreeSet::from_iter(offsets).into_iter().map(|&offset| runnable_at(image, offset, options)).collect()
 }
 
-fn follow(image: &Image, entry: u32, options: Options) -> Result<BTreeMap<u32, Located>, TextError> {
+fn follow(image: &CodeImage, entry: u32, options: Options) -> Result<BTreeMap<u32, Located>, TextError> {
     let mut found = BTreeMap::new();
     let (mut waiting, mut may_turn_away) = (vec![entry], false);
     while let Some(offset) = waiting.pop() {
@@ -72,7 +76,7 @@ fn follow(image: &Image, entry: u32, options: Options) -> Result<BTreeMap<u32, L
 }
 
 fn is_dead_end(code: &[u8], options: Options) -> bool {
-    code::decode(code, options).is_ok_and(|(instruction, _)| instruction.op.is_dead_end())
+    code::decode(code, options).is_ok_and(|(instruction, _)| instruction.op.facts.flow == Flow::DeadEnd)
 }
 
 fn check_count(count: usize) -> Result<(), TextError> {
@@ -84,7 +88,7 @@ fn check_count(count: usize) -> Result<(), TextError> {
 
 /// Every instruction that a computed jump could go to. Assembly tells instructions from data. In machine
 /// code, any word may be one, if it can run.
-fn sweep(image: &Image, options: Options, can_run: &dyn Fn(&Located) -> bool) -> Vec<Located> {
+fn sweep(image: &CodeImage, options: Options, can_run: &dyn Fn(&Located) -> bool) -> Vec<Located> {
     let is_assembly = !image.lines.is_empty();
     let mut waiting = if is_assembly { image.written.clone() } else { vec![image.text.start] };
     let (mut seen, mut found) = (BTreeSet::new(), Vec::new());
@@ -104,7 +108,7 @@ fn sweep(image: &Image, options: Options, can_run: &dyn Fn(&Located) -> bool) ->
     found
 }
 
-fn runnable_at(image: &Image, offset: u32, options: Options) -> Result<Located, TextError> {
+fn runnable_at(image: &CodeImage, offset: u32, options: Options) -> Result<Located, TextError> {
     let range = image.line_at(offset);
     let fail = |message: String| match range {
         Some(_) => TextError::new(format!("this line is reached, and {message}"), range.clone()),

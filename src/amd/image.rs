@@ -10,7 +10,7 @@ use super::kernel::{Metadata, RawDescriptor};
 pub const SIZE_LIMIT: usize = 64 << 20;
 
 #[derive(Default)]
-pub struct Image {
+pub struct CodeImage {
     pub code: Vec<u8>,
     /// The part of `code` that holds instructions.
     pub text: Range<u32>,
@@ -23,7 +23,7 @@ pub struct Image {
     pub metadata: Option<Metadata>,
 }
 
-impl Image {
+impl CodeImage {
     /// Returns the offset that the bytes got.
     pub fn append(&mut self, bytes: &[u8], alignment: usize) -> Result<usize, String> {
         let start = self.code.len().checked_next_multiple_of(alignment.max(1)).unwrap_or(usize::MAX);

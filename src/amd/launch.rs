@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::isa::Operand;
 use super::lower::variables;
-use crate::base::memory::Contents;
+
 use crate::exec::{Grid, Region};
 
 /// One 32-bit word of a wave's state that a case can set or read back.
@@ -121,11 +121,4 @@ pub struct Launch<'a> {
     pub read_back: &'a BTreeSet<Register>,
     pub memory: &'a [Region<'a>],
     pub deadline: Instant,
-}
-
-/// The state after every wave has ended.
-pub struct Finished {
-    pub registers: Registers,
-    /// One per region of the launch, of the same length.
-    pub memory: Vec<Contents>,
 }

@@ -4,8 +4,8 @@
 
 use std::fmt;
 
-use super::isa::names::{self, Counter, FIRST_TRAP_REGISTER};
-use super::isa::{Encoding, Form, Instruction, Omod, Operand, Place, Role, Slot, Source, Traits, Type};
+use super::isa::names::{self, FIRST_TRAP_REGISTER, WaitField};
+use super::isa::{Encoding, Flow, Form, Instruction, Omod, Operand, Place, Role, Slot, Source, Traits, Type};
 use super::program::{self, Located};
 use super::{Artefact, Options, code, rules};
 use crate::base::diag::TextError;
@@ -120,9 +120,11 @@ impl Operand {
 fn operand_text(instruction: &Instruction, role: Role) -> String {
     let Some(operand) = instruction.operand(role) else { return "off".to_owned() };
     match (operand, instruction.slot(role).ty) {
-        (Operand::Immediate(0), _) if instruction.op.mnemonic == "s_endpgm" => String::new(),
+        (Operand::Immediate(0), _) if instruction.op.facts.flow == Flow::End => String::new(),
         (Operand::Immediate(words), Type::Label) => (words as i16).to_string(),
-        (Operand::Immediate(counts), Type::Counters) => counters_text(&names::COUNTERS, counts),
+        (Operand::Immediate(counts), Type::Counters) => {
+            counters_text(&names::WAIT_FIELDS.map(|(_, field)| field), counts)
+        }
         (Operand::Immediate(field), Type::Hwreg) => hwreg_text(field),
         (Operand::NULL, _) if role == Role::ScalarOffset && is_scalar_memory(instruction) => {
             signed_hex(instruction.memory.offset)
@@ -146,7 +148,7 @@ fn signed_double(source: &Source, slot: Slot) -> Option<f64> {
 }
 
 fn is_scalar_memory(instruction: &Instruction) -> bool {
-    matches!(instruction.op.encoding, Encoding::Smem(_))
+    instruction.op.encoding == Encoding::Smem
 }
 
 fn with_source_modifiers(text: String, source: &Source, shows_neg: bool) -> String {
@@ -164,7 +166,7 @@ fn signed_hex(value: i32) -> String {
     format!("{}{:#x}", if value < 0 { "-" } else { "" }, value.unsigned_abs())
 }
 
-fn counters_text(counters: &[Counter], immediate: u16) -> String {
+fn counters_text(counters: &[WaitField], immediate: u16) -> String {
     let known_bits = counters.iter().fold(0, |bits, counter| bits | counter.mask);
     let waiting = counters.iter().filter(|counter| counter.get(immediate) != counter.max());
     let parts: Vec<String> =
@@ -246,14 +248,14 @@ fn memory_modifiers(instruction: &Instruction) -> Vec<String> {
         None => format!("format:{}", memory.format),
     };
     let offset = match op.encoding {
-        Encoding::Smem(_) => {
+        Encoding::Smem => {
             when(memory.scalar_offset != Some(Operand::NULL), format!("offset:{}", signed_hex(memory.offset)))
         }
         _ if op.has(Traits::TWO_OFFSETS) => format!("offset0:{}", memory.offset),
         _ => format!("offset:{}", memory.offset),
     };
     vec![
-        when(matches!(op.encoding, Encoding::Mtbuf(_)), format),
+        when(op.encoding == Encoding::Mtbuf, format),
         when(memory.idxen, "idxen"),
         when(memory.offen, "offen"),
         when(memory.offset != 0, offset),

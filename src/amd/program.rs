@@ -4,7 +4,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use super::image::Image;
+use super::image::CodeImage;
 use super::isa::{Instruction, Target, Type};
 use super::kernel::{self, Kernel};
 use super::{asm, flow, lower, waitcnt};
@@ -103,7 +103,7 @@ pub fn machine_code(text: &str, options: Options) -> Result<Vec<u8>, TextError> 
 }
 
 /// The image of a file, and the target that it is to be read for, which a compiler's output may narrow.
-pub(super) fn read(artefact: Artefact, request: Request) -> Result<(Image, Target), TextError> {
+pub(super) fn read(artefact: Artefact, request: Request) -> Result<(CodeImage, Target), TextError> {
     let whole = |message| TextError::new(message, None);
     match artefact {
         Artefact::Text(text) => {
@@ -115,14 +115,14 @@ pub(super) fn read(artefact: Artefact, request: Request) -> Result<(Image, Targe
     }
 }
 
-fn read_binary(bytes: &[u8], target: Target) -> Result<(Image, Target), String> {
+fn read_binary(bytes: &[u8], target: Target) -> Result<(CodeImage, Target), String> {
     if bytes.starts_with(ELF_MAGIC) {
         return kernel::read_code_object(bytes, target);
     }
     if bytes.starts_with(b"__CLANG_OFFLOAD_BUNDLE__") {
         return Err("this is a bundle, not a code object: compile with `--no-gpu-bundle-output`".into());
     }
-    let mut image = Image { text: 0..bytes.len() as u32, ..Image::default() };
+    let mut image = CodeImage { text: 0..bytes.len() as u32, ..CodeImage::default() };
     image.append(bytes, 1)?;
     Ok((image, target))
 }
@@ -185,13 +185,12 @@ impl Located {
 
     /// The offsets that can come next, apart from a computed jump's target. A call is taken to return.
     pub fn successors(&self) -> impl Iterator<Item = u32> + use<> {
-        let continues =
-            !matches!(self.instruction.op.mnemonic.as_str(), "s_endpgm" | "s_branch" | "s_setpc_b64");
+        let continues = self.instruction.op.facts.flow.goes_on();
         self.branch_target().into_iter().chain(continues.then(|| self.next()))
     }
 
     pub fn is_computed_jump(&self) -> bool {
-        matches!(self.instruction.op.mnemonic.as_str(), "s_setpc_b64" | "s_swappc_b64")
+        self.instruction.op.facts.flow.is_computed()
     }
 
     /// An error about this instruction: at its line, or for machine code with its offset and text.

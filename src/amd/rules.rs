@@ -3,7 +3,9 @@
 //! Text and machine code pass through the same rules, so the lowering sees nothing that LLVM refuses.
 
 use super::isa::names::{FIRST_TRAP_REGISTER, SCALAR_REGISTERS, TRAP_REGISTERS};
-use super::isa::{Encoding, Form, Instruction, Omod, Operand, Place, Role, Special, Target, Traits, Type};
+use super::isa::{
+    Class, Encoding, Form, Instruction, Omod, Operand, Place, Role, Special, Target, Traits, Type,
+};
 
 pub struct Violation {
     /// The operand at fault, if it is one.
@@ -46,7 +48,7 @@ impl Accepts {
         let (slot, encoding) = (instruction.slot(role), instruction.op.encoding);
         let names_masks =
             instruction.is_vop3() || (instruction.form == Form::Sdwa && role == Role::Result(0));
-        let is_scalar = encoding.is_scalar_alu() || matches!(encoding, Encoding::Smem(_));
+        let is_scalar = encoding.is_scalar_alu() || encoding == Encoding::Smem;
         match (role, slot.place) {
             (Role::Address, _) => Accepts::Vector,
             (Role::ScalarOffset, _) if !is_scalar => Accepts::ScalarInline,
@@ -59,9 +61,9 @@ impl Accepts {
             (Role::Result(_), place) if is_scalar || place == Place::Sgpr => Accepts::ScalarRegister,
             (_, Place::Vgpr) if instruction.slot(Role::Result(0)).place == Place::Sgpr => Accepts::Lanes,
             (Role::Result(_), _) | (_, Place::Vgpr) => Accepts::Vector,
-            _ if matches!(encoding, Encoding::Sopk(_)) => Accepts::ScalarRegister,
+            _ if encoding == Encoding::Sopk => Accepts::ScalarRegister,
             // A relative move adds to the register's number.
-            (_, Place::Sgpr) if instruction.op.mnemonic.starts_with("s_movrel") => Accepts::ScalarRegister,
+            (_, Place::Sgpr) if is_scalar && instruction.op.has(Traits::RELATIVE) => Accepts::ScalarRegister,
             (_, Place::Sgpr) if is_scalar => Accepts::ScalarNamed,
             _ if is_scalar => Accepts::Scalar,
             _ if !encoding.is_vector_alu() || slot.ty == Type::B128 => Accepts::Vector,
@@ -118,7 +120,7 @@ impl Accepts {
 
 fn check_operand(instruction: &Instruction, role: Role, target: Target) -> Result<(), String> {
     let Some(operand) = instruction.operand(role) else {
-        let is_scratch = matches!(instruction.op.encoding, Encoding::Scratch(_)) && !instruction.memory.lds;
+        let is_scratch = instruction.op.encoding == Encoding::Scratch && !instruction.memory.lds;
         if is_scratch
             && instruction.memory.address.is_none()
             && role == Role::Base
@@ -159,16 +161,12 @@ fn check_operand(instruction: &Instruction, role: Role, target: Target) -> Resul
             }
         }
         Operand::Special(Special::LdsDirect)
-            if role != Role::Source(0) || count > 1 || is_reversed(&instruction.op.mnemonic) =>
+            if role != Role::Source(0) || count > 1 || instruction.op.has(Traits::REVERSED) =>
         {
             Err("`lds_direct` can only be a 32-bit first source, and not of a reversed instruction".into())
         }
         _ => Ok(()),
     }
-}
-
-fn is_reversed(mnemonic: &str) -> bool {
-    mnemonic.contains("rev_") && mnemonic != "v_bfrev_b32"
 }
 
 fn check_scalar_range(first: u8, count: u8) -> Result<(), String> {
@@ -191,11 +189,11 @@ fn check_scalar_range(first: u8, count: u8) -> Result<(), String> {
 fn check_scalar_use(instruction: &Instruction, role: Role, first: u8) -> Result<(), String> {
     let is_exec = u32::from(first) >= Operand::EXEC.code();
     match (role, instruction.op.encoding) {
-        (Role::Result(_), Encoding::Smem(_)) if is_exec || Operand::Scalar(first) == Operand::M0 => {
+        (Role::Result(_), Encoding::Smem) if is_exec || Operand::Scalar(first) == Operand::M0 => {
             Err("a scalar load cannot write `exec` or `m0`".into())
         }
 
-        (Role::Base, Encoding::Scratch(_)) if u32::from(first) > Operand::EXEC.code() => {
+        (Role::Base, Encoding::Scratch) if u32::from(first) > Operand::EXEC.code() => {
             Err("`exec_hi` cannot be an offset".into())
         }
         _ => Ok(()),
@@ -206,8 +204,8 @@ fn check_modifiers(instruction: &Instruction) -> Result<(), String> {
     let (op, output, memory) = (instruction.op, &instruction.output, &instruction.memory);
     let refuse = |name: &str| Err(format!("{} takes no {name}", instruction.title()));
     // The hardware has `op_sel` on a few 16-bit instructions for which LLVM has no syntax.
-    let is_half = matches!(op.encoding, Encoding::Vop3(_))
-        && op.signature.results.iter().any(|slot| slot.ty.is_16_bit());
+    let is_half =
+        op.encoding == Encoding::Vop3 && op.signature.results.iter().any(|slot| slot.ty.is_16_bit());
     let op_sel_entries = if is_half { op.field_sources() + 1 } else { instruction.op_sel_entries() };
     for (index, source) in instruction.sources.iter().enumerate() {
         let modifiers = [
@@ -220,14 +218,14 @@ fn check_modifiers(instruction: &Instruction) -> Result<(), String> {
             return refuse(&format!("`{name}` on source {index}"));
         }
     }
-    let is_plain_load = matches!(op.encoding, Encoding::Mubuf(_)) && op.signature.sources.is_empty();
+    let is_plain_load = op.encoding == Encoding::Mubuf && op.signature.sources.is_empty();
     let modifiers = [
         ("`clamp`", output.clamp && !instruction.allows_clamp()),
         ("`mul` or `div`", output.omod != Omod::None && !instruction.allows_omod()),
         ("`op_sel` on its result", output.op_sel && op_sel_entries <= op.field_sources()),
         ("`lds`", memory.lds && !instruction.allows_lds()),
         ("`tfe`", memory.tfe && (!is_plain_load || memory.lds)),
-        ("`gds`", memory.gds && op.mnemonic.contains("permute")),
+        ("`gds`", memory.gds && op.facts.class == Class::Shuffle && !op.has(Traits::SWIZZLE)),
         ("such offset", !instruction.offset_range().contains(&memory.offset)),
     ];
     modifiers.iter().find(|(_, is_wrong)| *is_wrong).map_or(Ok(()), |(name, _)| refuse(name))

@@ -58,13 +58,13 @@ pub fn run_and_dump(
         Err(Ended::With(outcome)) => *outcome,
     };
     let programs = case.amd_runs().flat_map(|run| &run.program.instructions);
-    let opcodes: BTreeSet<&String> = programs.map(|located| &located.instruction.op.mnemonic).collect();
+    let opcodes: BTreeSet<&str> = programs.map(|located| located.instruction.op.mnemonic).collect();
     Outcome {
         needs_snapshot: case.has_snapshot_check(),
         only_snapshots: run.compared == Compared::Snapshot,
         snapshots_have_formulas: case.dispatches().all(Dispatch::snapshots_have_formulas),
         xfail: case.xfail.clone(),
-        opcodes: opcodes.into_iter().cloned().collect(),
+        opcodes: opcodes.into_iter().map(String::from).collect(),
         ..expecting_failure(outcome, case)
     }
 }

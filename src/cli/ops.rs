@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use super::console::print;
-use crate::amd::isa::{self, Dpp, Form, Op, Target};
+use crate::amd::isa::{Dpp, Form, Generation, Opcode, Target};
 use crate::amd::ops::Meaning;
 use crate::base::diag::{self, Diagnostic};
 
@@ -22,9 +22,9 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
     let pattern = args.pattern.unwrap_or_default().to_lowercase();
-    let rows: Vec<&Op> = isa::all().iter().filter(|op| is_match(op, &pattern)).collect();
+    let rows: Vec<&Opcode> = Generation::Rdna2.opcodes().iter().filter(|op| is_match(op, &pattern)).collect();
     if rows.is_empty() {
-        let help = diag::suggest(&pattern, isa::all().iter().map(|op| &op.mnemonic));
+        let help = diag::suggest(&pattern, Generation::Rdna2.opcodes().iter().map(|op| op.mnemonic));
         return Err(Diagnostic::new(format!("no instruction matches `{pattern}`")).with_suggestion(help));
     }
     let table: Vec<[String; 4]> = rows.iter().map(|op| columns(op)).collect();
@@ -38,14 +38,14 @@ pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn is_match(op: &Op, pattern: &str) -> bool {
+fn is_match(op: &Opcode, pattern: &str) -> bool {
     let mut pieces = pattern.split('*');
-    let in_order = pieces.try_fold(op.mnemonic.as_str(), |rest, piece| Some(rest.split_once(piece)?.1));
-    in_order.is_some() || op.encoding.parts().0.eq_ignore_ascii_case(pattern)
+    let in_order = pieces.try_fold(op.mnemonic, |rest, piece| Some(rest.split_once(piece)?.1));
+    in_order.is_some() || op.encoding.name().eq_ignore_ascii_case(pattern)
 }
 
-fn columns(op: &Op) -> [String; 4] {
-    let (format, number) = op.encoding.parts();
+fn columns(op: &Opcode) -> [String; 4] {
+    let (format, number) = (op.encoding.name(), op.number);
     let forms = [Form::Vop3, Form::Sdwa, Form::Dpp16(Dpp::default())];
     let forms = forms.into_iter().filter(|&form| op.refusal().is_none() && op.allows(form));
     let format = forms.fold(format!("{format} {number}"), |text, form| format!("{text} +{}", form.name()));
@@ -58,5 +58,5 @@ fn columns(op: &Op) -> [String; 4] {
         Meaning::Nothing => format!("runs, with no visible effect{targets}"),
         Meaning::Refused(reason) => format!("refused{targets}: {reason}"),
     };
-    [op.mnemonic.clone(), format, signature, status]
+    [op.mnemonic.to_owned(), format, signature, status]
 }

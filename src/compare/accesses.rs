@@ -3,7 +3,7 @@
 
 use super::operands::Builder;
 use super::trial::{Pointer, SLOT_BYTES};
-use crate::amd::isa::{self, Encoding, Form, Instruction, Op, Operand, Role, Traits, Type};
+use crate::amd::isa::{Class, Encoding, Form, Generation, Instruction, Opcode, Operand, Role, Traits, Type};
 
 /// LDS and scratch memory are no part of the results, so these fill a slot before and read it after.
 const LDS_SCAFFOLD: [&str; 2] = ["ds_write_b128", "ds_read_b128"];
@@ -14,20 +14,20 @@ pub fn is_scaffold(mnemonic: &str) -> bool {
 }
 
 /// `None` if the registers have run out.
-pub fn add(builder: &mut Builder, op: &'static Op) -> Option<()> {
+pub fn add(builder: &mut Builder, op: &'static Opcode) -> Option<()> {
     let scaffold = match op.encoding {
-        Encoding::Ds(_) if !moves_between_lanes(op) => LDS_SCAFFOLD,
-        Encoding::Scratch(_) => SCRATCH_SCAFFOLD,
+        Encoding::Ds if !moves_between_lanes(op) => LDS_SCAFFOLD,
+        Encoding::Scratch => SCRATCH_SCAFFOLD,
         _ => return add_one(builder, op),
     };
-    let [fill, read] = scaffold.map(|mnemonic| isa::by_mnemonic(mnemonic).expect("the table has it"));
+    let [fill, read] = scaffold.map(|mnemonic| Generation::Rdna2.opcode(mnemonic).expect("the table has it"));
     [fill, op, read].into_iter().try_for_each(|op| add_one(builder, op))
 }
 
-fn add_one(builder: &mut Builder, op: &'static Op) -> Option<()> {
+fn add_one(builder: &mut Builder, op: &'static Opcode) -> Option<()> {
     let instruction = builder.attempt(|builder| {
         let mut instruction = Instruction::blank(op, Form::Native, builder.trial.grid.wave);
-        instruction.memory.glc = op.is_atomic() && !builder.random.one_in(4);
+        instruction.memory.glc = op.returns_on_request() && !builder.random.one_in(4);
         builder.draw_operands(&mut instruction)?;
         draw_address(builder, &mut instruction)?;
         draw_offset(builder, &mut instruction);
@@ -37,8 +37,8 @@ fn add_one(builder: &mut Builder, op: &'static Op) -> Option<()> {
     Some(())
 }
 
-fn moves_between_lanes(op: &Op) -> bool {
-    matches!(op.mnemonic.as_str(), "ds_swizzle_b32" | "ds_bpermute_b32")
+fn moves_between_lanes(op: &Opcode) -> bool {
+    op.facts.class == Class::Shuffle
 }
 
 fn draw_address(builder: &mut Builder, instruction: &mut Instruction) -> Option<()> {
@@ -47,19 +47,19 @@ fn draw_address(builder: &mut Builder, instruction: &mut Instruction) -> Option<
         if op.signature.sources.iter().any(|slot| slot.ty == Type::U64) { Type::U64 } else { Type::U32 };
     let has_base = builder.random.one_in(2);
     let (address, base) = match op.encoding {
-        Encoding::Ds(_) if moves_between_lanes(op) => {
+        Encoding::Ds if moves_between_lanes(op) => {
             instruction.memory.address = Some(builder.fresh(true, Type::U32)?.code() as u8);
             return Some(());
         }
-        Encoding::Ds(_) => (Some(Pointer::LdsSlot), None),
-        Encoding::Scratch(_) if has_base => (None, Some(Pointer::Zero)),
-        Encoding::Scratch(_) => (Some(Pointer::Zero), None),
-        Encoding::Smem(_) if op.has(Traits::DESCRIPTOR) => {
+        Encoding::Ds => (Some(Pointer::LdsSlot), None),
+        Encoding::Scratch if has_base => (None, Some(Pointer::Zero)),
+        Encoding::Scratch => (Some(Pointer::Zero), None),
+        Encoding::Smem if op.has(Traits::DESCRIPTOR) => {
             (None, Some(Pointer::Descriptor(builder.buffer(words))))
         }
-        Encoding::Smem(_) => (None, Some(Pointer::Address(builder.buffer(words)))),
-        Encoding::Mubuf(_) => (Some(Pointer::SlotOffset), Some(Pointer::Descriptor(builder.buffer(words)))),
-        Encoding::Global(_) if has_base => {
+        Encoding::Smem => (None, Some(Pointer::Address(builder.buffer(words)))),
+        Encoding::Mubuf => (Some(Pointer::SlotOffset), Some(Pointer::Descriptor(builder.buffer(words)))),
+        Encoding::Global if has_base => {
             (Some(Pointer::SlotOffset), Some(Pointer::Address(builder.buffer(words))))
         }
         _ => (Some(Pointer::SlotAddress(builder.buffer(words))), None),
@@ -72,8 +72,8 @@ fn draw_address(builder: &mut Builder, instruction: &mut Instruction) -> Option<
         memory.base = Some(builder.pointer(false, pointer)?);
     }
     match op.encoding {
-        Encoding::Mubuf(_) => (memory.offen, memory.scalar_offset) = (true, Some(Operand::Integer(0))),
-        Encoding::Smem(_) => memory.scalar_offset = Some(Operand::NULL),
+        Encoding::Mubuf => (memory.offen, memory.scalar_offset) = (true, Some(Operand::Integer(0))),
+        Encoding::Smem => memory.scalar_offset = Some(Operand::NULL),
         _ => {}
     }
     Some(())
@@ -88,10 +88,10 @@ fn draw_offset(builder: &mut Builder, instruction: &mut Instruction) {
     let memory = &mut instruction.memory;
     if op.has(Traits::TWO_OFFSETS) {
         // Eight steps of 64 elements lie beyond every lane's slot.
-        let mut offsets = [0, if op.mnemonic.contains("st64") { 8 } else { 1 }];
+        let mut offsets = [0, if op.has(Traits::STRIDE_64) { 8 } else { 1 }];
         random.shuffle(&mut offsets);
         (memory.offset, memory.offset1) = (offsets[0].into(), offsets[1]);
-    } else if op.mnemonic == "ds_swizzle_b32" {
+    } else if op.has(Traits::SWIZZLE) {
         // The masks, or a permutation of each four lanes.
         memory.offset =
             if random.one_in(2) { random.below(0x8000) } else { 0x8000 + random.below(256) } as i32;

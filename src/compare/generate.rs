@@ -8,7 +8,10 @@ use super::accesses;
 use super::operands::Builder;
 use super::random::Random;
 use super::trial::Trial;
-use crate::amd::isa::{self, Dpp, Form, Instruction, Omod, Op, Place, Role, Select, Traits, Type, Unused};
+use crate::amd::isa::{
+    Dpp, Flow, Form, Generation, Instruction, Omod, Opcode, Place, Precision, Role, Select, Traits, Type,
+    Unused,
+};
 use crate::amd::ops::Meaning;
 use crate::amd::{Target, machine_code};
 use crate::base::diag::Diagnostic;
@@ -17,42 +20,16 @@ const OPCODES_PER_PROGRAM: usize = 8;
 /// A draw of operands may break a rule, such as that of the constant bus.
 const TRIES: usize = 16;
 
-/// Parts of mnemonics.
-const UNSETTLED: [&str; 19] = [
-    // They leave the program, or tell where it lies.
-    "s_endpgm",
-    "pc_b64",
-    "s_call",
-    "s_subvector",
-    "s_getreg",
-    "s_setreg",
-    // Their addresses are not a lane's own, or lanes meet in no fixed order.
-    "addtid",
-    "ds_append",
-    "ds_consume",
-    "ds_permute",
-    "ds_condxchg",
-    // Their rounding or their NaNs are our assumption.
-    "v_trig_preop",
-    "_format_",
-    "_atomic_f",
-    "ds_add_f",
-    "ds_min_f",
-    "ds_max_f",
-    "ds_cmpst_f",
-    "_rtn_f",
-];
-
 pub struct Deck {
     random: Random,
-    all: Vec<&'static Op>,
-    left: Vec<&'static Op>,
+    all: Vec<&'static Opcode>,
+    left: Vec<&'static Opcode>,
 }
 
 impl Deck {
     pub fn new(seed: u64, filters: &[String]) -> Result<Deck, Diagnostic> {
-        let mut all: Vec<&Op> = isa::all().iter().filter(|op| is_settled(op)).collect();
-        let matches = |op: &Op, filter: &String| op.mnemonic.contains(&filter.to_ascii_lowercase());
+        let mut all: Vec<&Opcode> = Generation::Rdna2.opcodes().iter().filter(|op| is_settled(op)).collect();
+        let matches = |op: &Opcode, filter: &String| op.mnemonic.contains(&filter.to_ascii_lowercase());
         if let Some(filter) = filters.iter().find(|filter| !all.iter().any(|op| matches(op, filter))) {
             return Err(Diagnostic::new(format!(
                 "no opcode that can be compared has `{filter}` in its name"
@@ -64,7 +41,7 @@ impl Deck {
     }
 
     pub fn deal(&mut self) -> Trial {
-        let mut ops: Vec<&Op> = (0..OPCODES_PER_PROGRAM).map(|_| self.next()).collect();
+        let mut ops: Vec<&Opcode> = (0..OPCODES_PER_PROGRAM).map(|_| self.next()).collect();
         // After these, few lanes may be left to show a fault in the others.
         ops.sort_by_key(|op| op.signature.results.iter().any(|slot| slot.place == Place::Exec));
         let mut builder = Builder::new(&mut self.random);
@@ -77,7 +54,7 @@ impl Deck {
         builder.trial
     }
 
-    fn next(&mut self) -> &'static Op {
+    fn next(&mut self) -> &'static Opcode {
         if self.left.is_empty() {
             self.left.clone_from(&self.all);
             self.random.shuffle(&mut self.left);
@@ -86,24 +63,35 @@ impl Deck {
     }
 }
 
-fn is_settled(op: &Op) -> bool {
+fn is_settled(op: &Opcode) -> bool {
+    let (facts, sources) = (op.facts, &op.signature.sources);
+    let stays_inside = matches!(facts.flow, Flow::Next | Flow::Barrier | Flow::Branch | Flow::Jump);
+    let is_subvector_loop = facts.flow == Flow::Branch && !op.signature.results.is_empty();
     op.targets.contains(&Target::Gfx1030)
         && matches!(op.meaning, Meaning::Runs(_))
-        && !op.is_approximate()
-        && !op.is_relative()
-        && !UNSETTLED.iter().any(|part| op.mnemonic.contains(part))
+        && facts.precision == Precision::Exact
+        && stays_inside
+        && !is_subvector_loop
+        && !sources.iter().any(|slot| slot.ty == Type::Hwreg)
+        // They tell where the program lies, or reach places that are not a lane's own.
+        && !op.has(Traits::READS_PC | Traits::RELATIVE | Traits::NO_ADDRESS)
 }
 
 /// The type of its first result, if that holds floats whose NaNs may have any payload.
 pub fn float_result(instruction: &Instruction) -> Option<Type> {
     let ty = instruction.op.signature.results.first()?.ty;
-    match instruction.op.mnemonic.as_str() {
-        "v_pack_b32_f16" | "v_fma_mixhi_f16" => Some(Type::F16x2),
+    let sources = &instruction.op.signature.sources;
+    match ty {
+        Type::High if instruction.is_mixed() => Some(Type::F16x2),
+        // `v_pack_b32_f16`
+        Type::U32 if sources.len() == 2 && sources.iter().all(|slot| slot.ty == Type::F16) => {
+            Some(Type::F16x2)
+        }
         _ => ty.is_float().then_some(ty),
     }
 }
 
-fn add_arithmetic(builder: &mut Builder, op: &'static Op) -> Option<()> {
+fn add_arithmetic(builder: &mut Builder, op: &'static Opcode) -> Option<()> {
     let wave = builder.trial.grid.wave;
     let mut slots = op.signature.results.iter();
     if slots.any(|slot| slot.place == Place::Exec && u32::from(slot.ty.registers(wave)) != wave / 32) {
@@ -122,7 +110,7 @@ fn add_arithmetic(builder: &mut Builder, op: &'static Op) -> Option<()> {
     Some(())
 }
 
-fn draw_form(random: &mut Random, op: &Op) -> Form {
+fn draw_form(random: &mut Random, op: &Opcode) -> Form {
     let fetch_inactive = random.one_in(4);
     let form = match random.below(10) {
         0..3 => Form::Native,

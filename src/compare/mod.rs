@@ -107,8 +107,7 @@ impl Search<'_> {
     fn explore(&mut self, whole: Trial, listener: &mut dyn Listener) -> Result<(), Diagnostic> {
         let mut waiting = vec![whole];
         while let Some(trial) = waiting.pop().filter(|_| self.tally.stopped.is_none()) {
-            let trial =
-                trial.keeping(|_, instruction| !self.known_wrong.contains(instruction.op.mnemonic.as_str()));
+            let trial = trial.keeping(|_, instruction| !self.known_wrong.contains(instruction.op.mnemonic));
             let length = trial.instructions.len();
             if length == 0 {
                 continue;

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::generate::float_result;
 use super::random::Random;
 use super::trial::{Pointer, SLOT_WORDS, State, Trial, after};
-use crate::amd::isa::{InlineFloat, Instruction, Operand, Role, Type};
+use crate::amd::isa::{InlineFloat, Instruction, Operand, Place, Role, Traits, Type};
 use crate::amd::launch::{Mode, Register};
 use crate::amd::rules::Accepts;
 use crate::exec::Grid;
@@ -136,7 +136,8 @@ impl<'a> Builder<'a> {
             _ => {}
         }
         // A tied result would overwrite the earlier one, or make a float of it.
-        let is_tied = instruction.op.is_atomic() || instruction.op.mnemonic == "v_swap_b32";
+        let is_tied = instruction.op.returns_on_request()
+            || instruction.op.signature.results.iter().any(|slot| slot.place == Place::Source);
         let unusual = match self.random.below(8) {
             0 if !ty.is_packed() && ty != Type::Mix => Some(self.constant(ty)),
             1 | 2 if !is_tied && !self.results.is_empty() => {
@@ -182,10 +183,10 @@ impl<'a> Builder<'a> {
     }
 
     fn immediate(&mut self, instruction: &Instruction, ty: Type) -> u16 {
-        match instruction.op.mnemonic.as_str() {
-            _ if ty == Type::Label => 0,
-            "s_round_mode" => self.random.below(16) as u16,
-            "s_denorm_mode" => denormal_modes(self.random),
+        match ty {
+            Type::Label => 0,
+            _ if instruction.op.has(Traits::SETS_ROUNDING) => self.random.below(16) as u16,
+            _ if instruction.op.has(Traits::SETS_DENORMALS) => denormal_modes(self.random),
             _ => self.random.operands(Type::U16, 1, 1)[0][0] as u16,
         }
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::amd::isa::{self, Encoding, Form, Instruction, Operand, Type};
+use crate::amd::isa::{Encoding, Form, Generation, Instruction, Operand, Type};
 use crate::amd::launch::{Launch, Mode, Register, Registers};
 use crate::amd::{Options, Target, assemble};
 use crate::backend::Backend;
@@ -99,15 +99,15 @@ impl Trial {
     }
 
     pub fn mnemonics(&self) -> BTreeSet<&'static str> {
-        self.instructions.iter().map(|instruction| instruction.op.mnemonic.as_str()).collect()
+        self.instructions.iter().map(|instruction| instruction.op.mnemonic).collect()
     }
 
     pub fn lds(&self) -> u32 {
-        if self.has(|encoding| matches!(encoding, Encoding::Ds(_))) { LDS_BYTES } else { 0 }
+        if self.has(Encoding::Ds) { LDS_BYTES } else { 0 }
     }
 
     pub fn scratch(&self) -> u32 {
-        if self.has(|encoding| matches!(encoding, Encoding::Scratch(_))) { SLOT_BYTES as u32 } else { 0 }
+        if self.has(Encoding::Scratch) { SLOT_BYTES as u32 } else { 0 }
     }
 
     /// With some of its instructions, and only the registers and buffers that those use.
@@ -132,15 +132,15 @@ impl Trial {
 
     /// With `s_nop` for its instructions.
     pub fn doing_nothing(&self) -> Trial {
-        let nop = isa::by_mnemonic("s_nop").expect("the table has it");
+        let nop = Generation::Rdna2.opcode("s_nop").expect("the table has it");
         Trial {
             instructions: vec![Instruction::blank(nop, Form::Native, self.grid.wave)],
             ..self.keeping(|_, _| false)
         }
     }
 
-    fn has(&self, is_wanted: impl Fn(Encoding) -> bool) -> bool {
-        self.instructions.iter().any(|instruction| is_wanted(instruction.op.encoding))
+    fn has(&self, encoding: Encoding) -> bool {
+        self.instructions.iter().any(|instruction| instruction.op.encoding == encoding)
     }
 
     fn first_registers(&self) -> Registers {

@@ -6,7 +6,7 @@ use lsp_types::{CompletionItem, CompletionItemKind as Kind};
 
 use super::document::Document;
 use super::{hover, outline};
-use crate::amd::isa::{self, Target};
+use crate::amd::isa::Target;
 use crate::exec::registry;
 use crate::formula::compile::{BUILT_IN_VALUES, MODE_FIELDS, TYPE_FACTS, function_names};
 use crate::num::ScalarType;
@@ -19,10 +19,8 @@ pub fn complete(document: &Document, at: usize) -> Vec<CompletionItem> {
     if let Some(language) = outline::shader_at(document, at) {
         let target =
             Target::from_name(language).filter(|_| before.is_empty() || before.trim_end().ends_with(':'));
-        let runs = isa::all()
-            .iter()
-            .filter(|op| op.refusal().is_none() && target.is_some_and(|own| op.targets.contains(&own)));
-        return runs.map(|op| item(&op.mnemonic, Kind::OPERATOR, Some(hover::describe(op)))).collect();
+        let runs = target.into_iter().flat_map(Target::opcodes).filter(|op| op.refusal().is_none());
+        return runs.map(|op| item(op.mnemonic, Kind::OPERATOR, Some(hover::describe(op)))).collect();
     }
     if before.contains('#') || before.matches('"').count() % 2 == 1 {
         return Vec::new();

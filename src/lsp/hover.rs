@@ -4,7 +4,7 @@ use lsp_types::{Hover, HoverContents, MarkupContent, MarkupKind};
 
 use super::document::{self, Document};
 use super::{analysis, outline};
-use crate::amd::isa::{self, Op, Target};
+use crate::amd::isa::{Generation, Opcode, Target};
 use crate::base::diag::Span;
 use crate::syntax::STATEMENTS;
 
@@ -28,14 +28,14 @@ pub fn hover(document: &Document, at: usize, run_compilers: bool) -> Option<Hove
     Some(Hover { contents, range: Some(document::range(&span)) })
 }
 
-fn instruction(word: &str) -> Option<&'static Op> {
+fn instruction(word: &str) -> Option<&'static Opcode> {
     let mnemonic = word.to_lowercase();
     let bare = ["_e32", "_e64", "_sdwa", "_dpp"].iter().find_map(|suffix| mnemonic.strip_suffix(suffix));
-    isa::by_mnemonic(bare.unwrap_or(&mnemonic))
+    Generation::Rdna2.opcode(bare.unwrap_or(&mnemonic))
 }
 
-pub fn describe(op: &Op) -> String {
-    let (format, number) = op.encoding.parts();
+pub fn describe(op: &Opcode) -> String {
+    let (format, number) = (op.encoding.name(), op.number);
     match op.refusal() {
         Some(reason) => format!("{} does not run: {reason}", op.mnemonic),
         None => format!("{}  {}  ({format} {number})", op.mnemonic, op.signature),

@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::{CaseResult, KNOWN_FAILURE};
-use crate::amd::isa;
+use crate::amd::isa::Generation;
 use crate::backend::runner::UNSUPPORTED;
 use crate::check::Status;
 
@@ -72,8 +72,8 @@ impl Scorecard {
         let mut families: IndexMap<&str, Family> = IndexMap::new();
         let mut all = Family { name: "all".into(), ..Family::default() };
         let mut opcodes = Vec::new();
-        for op in isa::all().iter().filter(|op| op.refusal().is_none()) {
-            let (mnemonic, family) = (op.mnemonic.as_str(), op.encoding.parts().0);
+        for op in Generation::Rdna2.opcodes().iter().filter(|op| op.refusal().is_none()) {
+            let (mnemonic, family) = (op.mnemonic, op.encoding.name());
             let ranked =
                 [(Verdict::Wrong, &failed), (Verdict::Right, &passed), (Verdict::Unsupported, &refused)];
             let decided =

@@ -3,13 +3,15 @@
 //! What a check with a tolerance covers is open in the snapshot anyway. This is for `snapshot` checks.
 
 use super::snapshot::FileSnapshot;
-use crate::amd::isa;
+use crate::amd::isa::{Generation, Precision};
 use crate::check::{Entry, Outcome, Record, Status};
 
 /// Leaves a changed `snapshot` of an approximate program to the tolerance that also covers its place.
 /// Without one, the snapshot judges it.
 pub fn excuse(name: &str, outcome: &mut Outcome, snapshot: &FileSnapshot) {
-    let is_approximate = |mnemonic: &String| isa::by_mnemonic(mnemonic).is_some_and(|op| op.is_approximate());
+    let is_approximate = |mnemonic: &String| {
+        Generation::Rdna2.opcode(mnemonic).is_some_and(|op| op.facts.precision == Precision::Approximate)
+    };
     let (true, Some(stored), Some(entry)) =
         (outcome.opcodes.iter().any(is_approximate), snapshot.stored(name), &outcome.entry)
     else {

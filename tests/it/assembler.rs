@@ -1,7 +1,7 @@
 //! The assembler's own language, its errors and its limits; and how a program's instructions are found.
 
 use gtest_engine::internal::amd::{
-    Artefact, Options, Program, Request, Target, assemble, disassemble, load, machine_code,
+    Artefact, Options, Program, Request, Target, assemble, code, disassemble, load, machine_code,
 };
 use gtest_engine::internal::base::diag::TextError;
 use proptest::prelude::*;
@@ -20,6 +20,30 @@ fn directives_macros_and_expressions_give_the_bytes_that_llvm_gives() {
     let text = include_str!("../data/assembler-tour.s");
     let (ours, theirs) = (machine_code(text, WAVE32).unwrap(), llvm::text_section(text, 32));
     assert_eq!(disassemble(&ours, WAVE32), disassemble(&theirs, WAVE32));
+}
+
+#[test]
+fn a_hardware_register_may_be_given_by_named_fields() {
+    let text = "s_getreg_b32 s0, {id: 51, offset: 1, size: 3}
+                s_getreg_b32 s0, {size: 3}
+                s_getreg_b32 s0, {}
+                s_setreg_b32 {offset: 2, id: 1}, s3
+                s_setreg_imm32_b32 {id: 1 + 1, size: 32}, 3";
+    assert_eq!(machine_code(text, WAVE32).unwrap(), llvm::text_section(text, 32));
+}
+
+#[test]
+fn a_list_of_addresses_belongs_to_its_instruction() {
+    let text = "image_sample_d v[0:3], [v4, v9, v2, v7, v1, v8], s[0:7], s[8:11] dmask:0xf dim:SQ_RSRC_IMG_2D
+                s_nop 3";
+    let code = llvm::text_section(text, 32);
+    let (instruction, size) = code::decode(&code, WAVE32).unwrap();
+    assert_eq!(
+        (instruction.memory.address, &instruction.more_addresses[..5]),
+        (Some(4), &[9, 2, 7, 1, 8][..])
+    );
+    assert_eq!((size, code::encode(&instruction).len()), (16, 4));
+    assert!(disassemble(&code, WAVE32).lines().nth(1).unwrap().starts_with("s_nop 3"));
 }
 
 #[test]
@@ -61,6 +85,11 @@ fn an_error_marks_the_text_at_fault_and_gives_the_reason() {
         ("global_atomic_add v0, v[0:1], v2, off", "off", "if it has `glc`"),
         ("buffer_load_dword v0, v1, s[0:3], 0", "v1", "`offen` or `idxen`"),
         ("buffer_load_dword v0, off, s[0:3], 0 offset:4096", "4096", "from 0 to 4095"),
+        ("v_permlane16_b32 v0, v1, s2, s3 op_sel:[0,0,0,1]", "op_sel:[0,0,0,1]", "two entries"),
+        ("v_permlanex16_b32 v0, v1, s2, s3 op_sel:[1,0,1]", "op_sel:[1,0,1]", "two entries"),
+        ("s_getreg_b32 s0, {id: 1, id: 2}", "id: 2", "already a field"),
+        ("s_getreg_b32 s0, {id: 1, ofset: 2}", "ofset: 2", "did you mean `offset`?"),
+        ("s_getreg_b32 s0, {size: 0}", "0", "from 1 to 32"),
         ("s_waitcnt vmcnt(64)", "64", "from 0 to 63"),
         ("s_waitcnt lgkcnt(0)", "lgkcnt(0)", "did you mean `lgkmcnt`?"),
         ("loop: s_branch lop", "lop", "did you mean `loop`?"),
@@ -173,8 +202,7 @@ fn an_entry_may_be_a_label() {
 fn the_two_chips_read_two_encodings_differently() {
     let code = machine_code("v_fmac_legacy_f32 v0, v1, v2\nv_fma_legacy_f32 v0, v1, v2, v3", WAVE32).unwrap();
     let program = Program::from_code(&code, Options { target: Target::Gfx1013, ..WAVE32 }).unwrap();
-    let names: Vec<&str> =
-        program.instructions.iter().map(|at| at.instruction.op.mnemonic.as_str()).collect();
+    let names: Vec<&str> = program.instructions.iter().map(|at| at.instruction.op.mnemonic).collect();
     assert_eq!(names, ["v_mac_legacy_f32", "v_mad_legacy_f32"]);
 }
 

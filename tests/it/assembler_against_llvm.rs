@@ -157,7 +157,6 @@ fn llvm_cannot_parse(line: &str) -> bool {
         ["v_fmaak", "v_fmamk", "v_madak", "v_madmk"].iter().any(|name| line.starts_with(name));
     (has_own_literal && line.contains(['(', '|']))
         || (line.starts_with("v_ldexp_f16") && line.contains("0x3c00"))
-        || (line.starts_with("v_permlane") && line.contains("[0,1,1]"))
 }
 
 struct Random(TestRng);

@@ -3,7 +3,8 @@
 
 use std::collections::BTreeSet;
 
-use gtest_engine::internal::amd::{Options, Program, Target, assemble, isa, machine_code};
+use gtest_engine::internal::amd::isa::{Generation, Opcode};
+use gtest_engine::internal::amd::{Options, Program, Target, assemble, machine_code};
 
 pub struct Listed {
     pub mnemonic: &'static str,
@@ -58,12 +59,13 @@ fn the_table_has_exactly_the_listed_opcodes() {
         .iter()
         .map(|row| (row.mnemonic, (row.family, row.number), CHIPS.map(|chip| row.is_on(chip)), row.runs))
         .collect();
-    let ours: BTreeSet<_> = isa::all()
+    let ours: BTreeSet<_> = Generation::Rdna2
+        .opcodes()
         .iter()
         .map(|op| {
             (
-                op.mnemonic.as_str(),
-                op.encoding.parts(),
+                op.mnemonic,
+                (op.encoding.name(), op.number),
                 CHIPS.map(|chip| op.targets.contains(&chip)),
                 op.refusal().is_none(),
             )
@@ -71,14 +73,13 @@ fn the_table_has_exactly_the_listed_opcodes() {
         .collect();
     let differences: Vec<_> = listed.symmetric_difference(&ours).collect();
     assert!(differences.is_empty(), "{differences:?}");
-    assert_eq!(isa::all().len(), listed.len(), "a row is in the table twice");
+    assert_eq!(Generation::Rdna2.opcodes().len(), listed.len(), "a row is in the table twice");
 }
 
 #[test]
 fn rdna2_is_gfx1030_and_four_multiply_adds() {
-    let differs =
-        |op: &&isa::Op| op.targets.contains(&Target::Rdna2) != op.targets.contains(&Target::Gfx1030);
-    let extra: Vec<&str> = isa::all().iter().filter(differs).map(|op| op.mnemonic.as_str()).collect();
+    let differs = |op: &&Opcode| op.targets.contains(&Target::Rdna2) != op.targets.contains(&Target::Gfx1030);
+    let extra: Vec<&str> = Generation::Rdna2.opcodes().iter().filter(differs).map(|op| op.mnemonic).collect();
     assert_eq!(extra, ["v_mac_f32", "v_madmk_f32", "v_madak_f32", "v_mad_f32"]);
 }
 

@@ -1,10 +1,10 @@
 //! The directives that make data, choose a section or describe a kernel.
 
 use super::lines::Word;
-use super::parse::{Item, Kind};
-use super::reader::{self, Block};
-use super::sections::{Contents, Field, Fixup, S_NOP, little_endian};
-use super::{Assembler, Outcome, SIZE_LIMIT, error, macros};
+use super::parse::{Item, ItemKind};
+use super::reader::{self, LineRun};
+use super::sections::{Fixup, FixupField, Purpose, S_NOP, little_endian};
+use super::{AsmResult, Assembler, SIZE_LIMIT, error, macros};
 use crate::amd::kernel::{self, RawDescriptor};
 use crate::base::diag;
 
@@ -50,10 +50,10 @@ const OTHERS: [&str; 14] = [
 
 impl Assembler<'_> {
     /// `name` is the word in lower case.
-    pub fn directive(&mut self, name: &str, word: &Word, line: &Block) -> Outcome<()> {
+    pub fn directive(&mut self, name: &str, word: &Word, line: &LineRun) -> AsmResult<()> {
         match name {
-            ".text" => self.sections.switch(name, Contents::Code),
-            ".data" | ".rodata" | ".bss" => self.sections.switch(name, Contents::Data),
+            ".text" => self.sections.switch(name, Purpose::Code),
+            ".data" | ".rodata" | ".bss" => self.sections.switch(name, Purpose::Data),
             ".section" => self.switch_section(word),
             ".set" | ".equ" | ".equiv" => {
                 let symbol = word.next().with_mark(',').filter(|symbol| !symbol.name.is_empty());
@@ -68,13 +68,13 @@ impl Assembler<'_> {
             ".amdgpu_metadata" => self.read_metadata(word)?,
             ".error" | ".err" => return Err(word.error(format!("`{name}` was reached: {}", word.rest()))),
             _ if IGNORED.contains(&name) || name.starts_with(".cfi_") => {}
-            _ if self.sections.contents() == Contents::Dropped => {}
+            _ if self.sections.purpose() == Purpose::Dropped => {}
             _ => self.data(name, word, line)?,
         }
         Ok(())
     }
 
-    fn data(&mut self, name: &str, word: &Word, line: &Block) -> Outcome<()> {
+    fn data(&mut self, name: &str, word: &Word, line: &LineRun) -> AsmResult<()> {
         if let Some(&(_, size)) = INTEGERS.iter().find(|(known, _)| *known == name) {
             return word.operands()?.iter().try_for_each(|item| self.integer(item, size, line));
         }
@@ -104,14 +104,14 @@ impl Assembler<'_> {
     }
 
     /// A variable of zeros, which leaves the current section as it is.
-    fn common(&mut self, word: &Word, line: &Block) -> Outcome<()> {
+    fn common(&mut self, word: &Word, line: &LineRun) -> AsmResult<()> {
         let symbol = word.next().with_mark(',').filter(|symbol| !symbol.name.is_empty());
         let symbol = symbol.ok_or_else(|| word.error("expected a name, a comma and a size"))?;
         let [size, alignment] = self.numbers(&symbol, [0, 1])?;
         let alignment = usize::try_from(alignment).ok().filter(|&bytes| bytes <= SIZE_LIMIT);
         let alignment = alignment.ok_or_else(|| word.error("the alignment must be from 0 to 2^26"))?;
         let before = self.sections.here();
-        self.sections.switch(".bss", Contents::Data);
+        self.sections.switch(".bss", Purpose::Data);
         // A compiler may state less than the type needs, and leave the rest to the linker.
         let gap = self.sections.gap_to(alignment.next_power_of_two().max(16));
         self.sections.emit(&[0], gap, line)?;
@@ -126,16 +126,16 @@ impl Assembler<'_> {
         let mut parts = word.rest().split(',').map(|part| macros::unquoted(part.trim()));
         let (name, flags) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
         let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
-        let contents = match () {
-            _ if starts(&[".text"]) || flags.contains('x') => Contents::Code,
-            _ if starts(&[".debug", ".note", ".comment", ".AMDGPU.", ".llvm"]) => Contents::Dropped,
-            _ => Contents::Data,
+        let purpose = match () {
+            _ if starts(&[".text"]) || flags.contains('x') => Purpose::Code,
+            _ if starts(&[".debug", ".note", ".comment", ".AMDGPU.", ".llvm"]) => Purpose::Dropped,
+            _ => Purpose::Data,
         };
-        self.sections.switch(name, contents);
+        self.sections.switch(name, purpose);
     }
 
     /// The operands' values, and the defaults of those left out at the end.
-    fn numbers<const N: usize>(&self, word: &Word, mut values: [i64; N]) -> Outcome<[i64; N]> {
+    fn numbers<const N: usize>(&self, word: &Word, mut values: [i64; N]) -> AsmResult<[i64; N]> {
         let items = word.operands()?;
         if !(1..=N).contains(&items.len()) {
             return Err(word.error(format!("`{}` takes 1 to {N} values", word.name)));
@@ -146,7 +146,7 @@ impl Assembler<'_> {
         Ok(values)
     }
 
-    fn integer(&mut self, item: &Item, size: usize, line: &Block) -> Outcome<()> {
+    fn integer(&mut self, item: &Item, size: usize, line: &LineRun) -> AsmResult<()> {
         self.symbols.here = self.sections.here();
         let expression = self.symbols.bind(item)?;
         let number = if expression.is_deferred() { 0 } else { self.symbols.number(item)? };
@@ -157,7 +157,7 @@ impl Assembler<'_> {
         )?;
         if expression.is_deferred() {
             self.sections.defer(
-                Fixup { field: Field::Data(size), expression, range: item.range.clone() },
+                Fixup { field: FixupField::Data(size), expression, range: item.range.clone() },
                 size,
                 line,
             );
@@ -166,29 +166,29 @@ impl Assembler<'_> {
     }
 
     /// A string or a float.
-    fn constant(&mut self, name: &str, item: &Item, line: &Block) -> Outcome<()> {
+    fn constant(&mut self, name: &str, item: &Item, line: &LineRun) -> AsmResult<()> {
         let float = || {
             self.symbols
                 .bind(item)?
                 .float()
-                .map_or_else(|| Ok(self.symbols.number(item)? as f64), Outcome::Ok)
+                .map_or_else(|| Ok(self.symbols.number(item)? as f64), AsmResult::Ok)
         };
         let bytes = match (name, &item.kind) {
             (".float" | ".single", _) => (float()? as f32).to_le_bytes().to_vec(),
             (".double", _) => float()?.to_le_bytes().to_vec(),
-            (".ascii", Kind::String(bytes)) => bytes.clone(),
-            (_, Kind::String(bytes)) => [bytes.as_slice(), &[0]].concat(),
+            (".ascii", ItemKind::String(bytes)) => bytes.clone(),
+            (_, ItemKind::String(bytes)) => [bytes.as_slice(), &[0]].concat(),
             _ => return Err(error("expected a string", &item.range)),
         };
         self.sections.emit(&bytes, 1, line)
     }
 
-    fn fill(&mut self, word: &Word, count: i64, element: &[u8], line: &Block) -> Outcome<()> {
+    fn fill(&mut self, word: &Word, count: i64, element: &[u8], line: &LineRun) -> AsmResult<()> {
         let count = usize::try_from(count).map_err(|_| word.error("the count cannot be negative"))?;
         self.sections.emit(element, count, line)
     }
 
-    fn align(&mut self, name: &str, word: &Word, line: &Block) -> Outcome<()> {
+    fn align(&mut self, name: &str, word: &Word, line: &LineRun) -> AsmResult<()> {
         let [amount, value, most] = self.numbers(word, [0, 0, i64::MAX])?;
         let alignment = match name.starts_with(".p2") {
             true => u32::try_from(amount).ok().and_then(|power| 1_usize.checked_shl(power)),
@@ -202,21 +202,21 @@ impl Assembler<'_> {
             _ if gap as i64 > most => return Ok(()),
             b'l' => (value as u32).to_le_bytes().to_vec(),
             b'w' => (value as u16).to_le_bytes().to_vec(),
-            _ if value == 0 && self.sections.contents() == Contents::Code => S_NOP.to_le_bytes().to_vec(),
+            _ if value == 0 && self.sections.purpose() == Purpose::Code => S_NOP.to_le_bytes().to_vec(),
             _ => vec![value as u8],
         };
         self.sections.emit(&[0], gap % element.len(), line)?;
         self.sections.emit(&element, gap / element.len(), line)
     }
 
-    fn open_kernel(&mut self, word: &Word) -> Outcome<()> {
+    fn open_kernel(&mut self, word: &Word) -> AsmResult<()> {
         let settings = self.reader.take_block(word, &[], &[".end_amdhsa_kernel"])?;
         self.kernels.push((word.rest().to_owned(), settings));
         Ok(())
     }
 
     /// The descriptor that the lines of an `.amdhsa_kernel` block describe. Its errors are located.
-    pub fn descriptor(&self, settings: &Block) -> Outcome<RawDescriptor> {
+    pub fn descriptor(&self, settings: &LineRun) -> AsmResult<RawDescriptor> {
         let mut descriptor = RawDescriptor::with_defaults(self.options.wave);
         for line in settings.lines() {
             let word = line.word_at(0);
@@ -230,7 +230,7 @@ impl Assembler<'_> {
         Ok(descriptor)
     }
 
-    fn read_metadata(&mut self, word: &Word) -> Outcome<()> {
+    fn read_metadata(&mut self, word: &Word) -> AsmResult<()> {
         let block = self.reader.take_block(word, &[], &[".end_amdgpu_metadata"])?;
         // YAML needs its indentation, which only the text that was handed in still has.
         let end = block.lines().last().map(|last| last.origin.end);

@@ -4,7 +4,7 @@
 
 use std::rc::Rc;
 
-use super::sections::Position;
+use super::sections::SectionOffset;
 
 #[derive(Clone, Debug, Default)]
 pub struct Expression {
@@ -18,7 +18,7 @@ pub enum Term {
     Number(i64),
     Float(f64),
     Symbol(Rc<str>),
-    Address(Position),
+    Address(SectionOffset),
     Prefix(u8),
     Infix(&'static str),
     Function(Rc<str>, usize),
@@ -30,11 +30,11 @@ pub struct Relocation {
     pub is_relative: bool,
     /// Whether the symbol stands for a slot that holds its address.
     pub is_indirect: bool,
-    pub part: Part,
+    pub part: StoredBits,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
+pub enum StoredBits {
     Whole,
     Low,
     High,
@@ -43,14 +43,16 @@ pub enum Part {
 impl Relocation {
     pub fn named(name: &str) -> Option<Relocation> {
         let (kind, part) = match name.split_once('@') {
-            Some((kind, "lo")) => (kind, Part::Low),
-            Some((kind, "hi")) => (kind, Part::High),
-            _ => (name, Part::Whole),
+            Some((kind, "lo")) => (kind, StoredBits::Low),
+            Some((kind, "hi")) => (kind, StoredBits::High),
+            _ => (name, StoredBits::Whole),
         };
         let (is_relative, is_indirect) = match (kind, part) {
-            ("abs32", Part::Low | Part::High) => (false, false),
-            ("rel32", Part::Low | Part::High) | ("rel64", Part::Whole) => (true, false),
-            ("gotpcrel32", Part::Low | Part::High) | ("gotpcrel", Part::Whole) => (true, true),
+            ("abs32", StoredBits::Low | StoredBits::High) => (false, false),
+            ("rel32", StoredBits::Low | StoredBits::High) | ("rel64", StoredBits::Whole) => (true, false),
+            ("gotpcrel32", StoredBits::Low | StoredBits::High) | ("gotpcrel", StoredBits::Whole) => {
+                (true, true)
+            }
             _ => return None,
         };
         Some(Relocation { is_relative, is_indirect, part })
@@ -60,9 +62,9 @@ impl Relocation {
     pub fn apply(self, address: i64, place: i64) -> i64 {
         let value = if self.is_relative { address.wrapping_sub(place) } else { address };
         match self.part {
-            Part::Whole => value,
-            Part::Low => value & 0xffff_ffff,
-            Part::High => value >> 32,
+            StoredBits::Whole => value,
+            StoredBits::Low => value & 0xffff_ffff,
+            StoredBits::High => value >> 32,
         }
     }
 }
@@ -85,14 +87,14 @@ pub fn infix(text: &str) -> (u8, &'static str) {
 
 /// A number, or an address in a section.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Value {
+pub struct Evaluated {
     pub number: i64,
     pub section: Option<usize>,
 }
 
-impl Value {
-    fn plain(number: i64) -> Value {
-        Value { number, section: None }
+impl Evaluated {
+    fn plain(number: i64) -> Evaluated {
+        Evaluated { number, section: None }
     }
 
     fn without_address(self) -> Result<i64, String> {
@@ -133,8 +135,8 @@ impl Expression {
     }
 
     /// The value, once every symbol has been replaced by its definition.
-    pub fn evaluate(&self, locate: impl Fn(Position) -> Value) -> Result<Value, String> {
-        let mut stack: Vec<Value> = Vec::new();
+    pub fn evaluate(&self, locate: impl Fn(SectionOffset) -> Evaluated) -> Result<Evaluated, String> {
+        let mut stack: Vec<Evaluated> = Vec::new();
         for term in &self.terms {
             let count = match *term {
                 Term::Prefix(_) => 1,
@@ -145,17 +147,17 @@ impl Expression {
             let first = stack.len() - count;
             let operands = &stack[first..];
             let value = match term {
-                Term::Number(number) => Value::plain(*number),
+                Term::Number(number) => Evaluated::plain(*number),
                 Term::Address(position) => locate(*position),
                 Term::Float(_) => {
                     return Err("expected an integer: a float can only be a whole operand".into());
                 }
                 Term::Symbol(name) => return Err(format!("`{name}` is not defined")),
                 Term::Prefix(operator) => {
-                    Value::plain(apply_prefix(*operator, operands[0].without_address()?))
+                    Evaluated::plain(apply_prefix(*operator, operands[0].without_address()?))
                 }
                 Term::Infix(operator) => apply_infix(operator, operands[0], operands[1])?,
-                Term::Function(name, _) => Value::plain(apply_function(name, operands)?),
+                Term::Function(name, _) => Evaluated::plain(apply_function(name, operands)?),
             };
             stack.truncate(first);
             stack.push(value);
@@ -173,7 +175,7 @@ fn apply_prefix(operator: u8, operand: i64) -> i64 {
     }
 }
 
-fn apply_infix(operator: &str, left: Value, right: Value) -> Result<Value, String> {
+fn apply_infix(operator: &str, left: Evaluated, right: Evaluated) -> Result<Evaluated, String> {
     let (a, b) = (left.number, right.number);
     let section = match (operator, left.section, right.section) {
         ("+" | "-", section, None) | ("+", None, section) => section,
@@ -205,10 +207,10 @@ fn apply_infix(operator: &str, left: Value, right: Value) -> Result<Value, Strin
         "<<" => a << b,
         _ => (a as u64 >> b) as i64,
     };
-    Ok(Value { number, section })
+    Ok(Evaluated { number, section })
 }
 
-fn apply_function(name: &str, operands: &[Value]) -> Result<i64, String> {
+fn apply_function(name: &str, operands: &[Evaluated]) -> Result<i64, String> {
     let numbers =
         operands.iter().map(|value| value.without_address()).collect::<Result<Vec<i64>, String>>()?;
     let result = match (name, numbers.as_slice()) {

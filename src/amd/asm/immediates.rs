@@ -2,33 +2,44 @@
 
 use std::ops::RangeInclusive;
 
-use super::instruction::Builder;
-use super::parse::{Item, Kind};
-use super::sections::{Field, Fixup};
+use super::instruction::Draft;
+use super::parse::{Item, ItemKind};
+use super::sections::{Fixup, FixupField};
 use super::symbols::Symbols;
-use super::{Outcome, error};
-use crate::amd::isa::names::{self, Counter};
-use crate::amd::isa::{Encoding, Instruction, Role, Target, Type};
+use super::{AsmResult, error};
+use crate::amd::isa::names::{self, WaitField};
+use crate::amd::isa::{Encoding, Flow, Instruction, Role, Target, Traits, Type};
 use crate::base::diag;
 
 /// The 16-bit immediate of SOPK or SOPP.
-pub fn read(builder: &mut Builder, role: Role, item: &Item) -> Outcome<u16> {
-    let (op, ty) = (builder.instruction.op, builder.instruction.slot(role).ty);
-    if let (Type::Hwreg, Kind::Call(name, arguments)) = (ty, &item.kind)
-        && name == "hwreg"
-    {
-        return hardware_register(item, arguments, builder.symbols);
+pub fn read(draft: &mut Draft, role: Role, item: &Item) -> AsmResult<u16> {
+    let (op, ty) = (draft.instruction.op, draft.instruction.slot(role).ty);
+    match (ty, &item.kind) {
+        (Type::Hwreg, ItemKind::Call(name, arguments)) if name == "hwreg" => {
+            return match arguments.as_slice() {
+                [id] => hardware_register([Some(id), None, None], draft.symbols),
+                [id, offset, size] => hardware_register([id, offset, size].map(Some), draft.symbols),
+                _ => Err(error(
+                    "expected `hwreg(register)` or `hwreg(register, first bit, size)`",
+                    &item.range,
+                )),
+            };
+        }
+        (Type::Hwreg, ItemKind::Fields(fields)) => {
+            return hardware_register(named_fields(fields, ["id", "offset", "size"])?, draft.symbols);
+        }
+        _ => {}
     }
-    let expression = builder.symbols.bind(item)?;
+    let expression = draft.symbols.bind(item)?;
     if ty == Type::Label && expression.is_deferred() {
-        builder.fixup = Some(Fixup { field: Field::Branch, expression, range: item.range.clone() });
+        draft.fixup = Some(Fixup { field: FixupField::Branch, expression, range: item.range.clone() });
         return Ok(0);
     }
     let compares_unsigned =
-        ty == Type::U32 && matches!(op.encoding, Encoding::Sopk(_)) && !op.signature.results.is_empty();
-    let is_unsigned = compares_unsigned || ty == Type::Hwreg || op.mnemonic == "s_endpgm";
+        ty == Type::U32 && op.encoding == Encoding::Sopk && !op.signature.results.is_empty();
+    let is_unsigned = compares_unsigned || ty == Type::Hwreg || op.facts.flow == Flow::End;
     let least = if is_unsigned { 0 } else { i16::MIN.into() };
-    Ok(builder.symbols.number_in(item, least..=u16::MAX.into(), "this 16-bit immediate")? as u16)
+    Ok(draft.symbols.number_in(item, least..=u16::MAX.into(), "this 16-bit immediate")? as u16)
 }
 
 /// The immediate of a wait, if its operands name counters.
@@ -37,10 +48,10 @@ pub fn counter_list(
     items: &[&Item],
     symbols: &Symbols,
     target: Target,
-) -> Option<Outcome<u16>> {
-    let counters: &[Counter] = match (instruction.op.signature.sources.first()?.ty, &items.first()?.kind) {
-        (Type::Counters, Kind::Call(..)) => &names::COUNTERS,
-        (Type::Dependencies, Kind::Call(..)) => {
+) -> Option<AsmResult<u16>> {
+    let counters: &[WaitField] = match (instruction.op.signature.sources.first()?.ty, &items.first()?.kind) {
+        (Type::Counters, ItemKind::Call(..)) => &names::WAIT_FIELDS.map(|(_, field)| field),
+        (Type::Dependencies, ItemKind::Call(..)) => {
             &names::DEPENDENCIES[usize::from(target == Target::Gfx1013)..]
         }
         _ => return None,
@@ -58,7 +69,7 @@ pub fn counter_list(
 }
 
 fn call<const N: usize>(item: &Item) -> Option<(&str, &[Item; N])> {
-    let Kind::Call(name, arguments) = &item.kind else { return None };
+    let ItemKind::Call(name, arguments) = &item.kind else { return None };
     Some((name, arguments.as_slice().try_into().ok()?))
 }
 
@@ -68,7 +79,7 @@ pub fn choose<N: AsRef<str>, T>(
     item: &Item,
     known: impl IntoIterator<Item = (N, T)>,
     what: &str,
-) -> Outcome<T> {
+) -> AsmResult<T> {
     let mut others = Vec::new();
     for (candidate, value) in known {
         if candidate.as_ref() == name {
@@ -80,37 +91,38 @@ pub fn choose<N: AsRef<str>, T>(
     Err(error(format!("unknown {what}"), &item.range).with_help(diag::suggest(name, &others).or_else(all)))
 }
 
-fn hardware_register(item: &Item, arguments: &[Item], symbols: &Symbols) -> Outcome<u16> {
-    let (offset, size) = match arguments {
-        [_] => (0, 32),
-        [_, offset, size] => (
-            symbols.number_in(offset, 0..=31, "the first bit")?,
-            symbols.number_in(size, 1..=32, "the size")?,
-        ),
-        _ => {
-            return Err(error(
-                "expected `hwreg(register)` or `hwreg(register, first bit, size)`",
-                &item.range,
-            ));
+/// The value that `{a: 1, b: 2}` has for each of the names.
+fn named_fields<'a, const N: usize>(
+    fields: &'a [Item],
+    names: [&str; N],
+) -> AsmResult<[Option<&'a Item>; N]> {
+    let mut values = [None; N];
+    for field in fields {
+        let ItemKind::Modifier(name, value) = &field.kind else { unreachable!("the grammar has only these") };
+        if values[choose(name, field, names.into_iter().zip(0..N), "field")?].replace(&**value).is_some() {
+            return Err(error(format!("there is already a field `{name}`"), &field.range));
         }
-    };
-    let of_one_chip = [("HW_REG_HW_ID", 23), ("HW_REG_XNACK_MASK", 22), ("HW_REG_SHADER_CYCLES", 29)];
-    let id = match arguments[0].word().filter(|name| !symbols.is_defined(name)) {
-        Some(name) => choose(
-            name,
-            &arguments[0],
-            names::HARDWARE_REGISTERS.into_iter().chain(of_one_chip),
-            "hardware register",
-        )?,
-        None => symbols.number_in(&arguments[0], 0..=63, "a hardware register")? as u16,
-    };
-    Ok(id | (offset as u16) << 6 | (size as u16 - 1) << 11)
+    }
+    Ok(values)
 }
 
-pub fn offset(instruction: &Instruction, item: &Item, symbols: &Symbols) -> Outcome<i32> {
-    if let Kind::Call(name, arguments) = &item.kind
+fn hardware_register([id, offset, size]: [Option<&Item>; 3], symbols: &Symbols) -> AsmResult<u16> {
+    let offset = offset.map_or(Ok(0), |item| symbols.number_in(item, 0..=31, "the first bit"))?;
+    let size = size.map_or(Ok(32), |item| symbols.number_in(item, 1..=32, "the size"))?;
+    let of_one_chip = [("HW_REG_HW_ID", 23), ("HW_REG_XNACK_MASK", 22), ("HW_REG_SHADER_CYCLES", 29)];
+    let number = |item: &Item| match item.word().filter(|name| !symbols.is_defined(name)) {
+        Some(name) => {
+            choose(name, item, names::HARDWARE_REGISTERS.into_iter().chain(of_one_chip), "hardware register")
+        }
+        None => Ok(symbols.number_in(item, 0..=63, "a hardware register")? as u16),
+    };
+    Ok(id.map_or(Ok(0), number)? | (offset as u16) << 6 | (size as u16 - 1) << 11)
+}
+
+pub fn offset(instruction: &Instruction, item: &Item, symbols: &Symbols) -> AsmResult<i32> {
+    if let ItemKind::Call(name, arguments) = &item.kind
         && name == "swizzle"
-        && instruction.op.mnemonic == "ds_swizzle_b32"
+        && instruction.op.has(Traits::SWIZZLE)
     {
         return Ok(swizzle(item, arguments, symbols)? as i32);
     }
@@ -119,7 +131,7 @@ pub fn offset(instruction: &Instruction, item: &Item, symbols: &Symbols) -> Outc
 }
 
 /// A lane reads from `(lane & and | or) ^ xor`, unless bit 15 asks for a permutation of four.
-fn swizzle(item: &Item, arguments: &[Item], symbols: &Symbols) -> Outcome<i64> {
+fn swizzle(item: &Item, arguments: &[Item], symbols: &Symbols) -> AsmResult<i64> {
     let masks = |and: i64, or: i64, xor: i64| and | or << 5 | xor << 10;
     let group =
         |item: &Item, bounds: RangeInclusive<i64>| match symbols.number_in(item, bounds, "the group size")? {
@@ -128,13 +140,18 @@ fn swizzle(item: &Item, arguments: &[Item], symbols: &Symbols) -> Outcome<i64> {
         };
     match (arguments[0].word(), &arguments[1..]) {
         (Some("QUAD_PERM"), lanes @ [_, _, _, _]) => Ok(0x8000 | i64::from(pack(lanes, 2, symbols)?)),
+        (Some("FFT"), [kept]) => Ok(0xe000 | symbols.number_in(kept, 0..=31, "the mask")?),
+        (Some("ROTATE"), [direction, count]) => {
+            let direction = symbols.number_in(direction, 0..=1, "the direction")?;
+            Ok(0xc000 | masks(0, symbols.number_in(count, 0..=31, "the count")?, direction))
+        }
         (Some("SWAP"), [size]) => Ok(masks(31, 0, group(size, 1..=16)?)),
         (Some("REVERSE"), [size]) => Ok(masks(31, 0, group(size, 2..=32)? - 1)),
         (Some("BROADCAST"), [size, lane]) => {
             let size = group(size, 2..=32)?;
             Ok(masks(32 - size, symbols.number_in(lane, 0..=size - 1, "the lane")?, 0))
         }
-        (Some("BITMASK_PERM"), [Item { kind: Kind::String(letters), range }]) => {
+        (Some("BITMASK_PERM"), [Item { kind: ItemKind::String(letters), range }]) => {
             if letters.len() != 5 || !letters.iter().all(|letter| b"01pi".contains(letter)) {
                 return Err(error("expected five of the characters 0, 1, p and i", range));
             }
@@ -144,21 +161,21 @@ fn swizzle(item: &Item, arguments: &[Item], symbols: &Symbols) -> Outcome<i64> {
             Ok(masks(bits(b"pi"), bits(b"1"), bits(b"i")))
         }
         _ => {
-            let help = "the modes are QUAD_PERM,a,b,c,d; BITMASK_PERM,\"01pip\"; BROADCAST,size,lane; SWAP,size; REVERSE,size";
+            let help = "the modes are QUAD_PERM,a,b,c,d; BITMASK_PERM,\"01pip\"; BROADCAST,size,lane; SWAP,size; REVERSE,size; ROTATE,direction,count; FFT,mask";
             Err(error("unknown swizzle", &item.range).with_help(help.to_owned()))
         }
     }
 }
 
 /// Values of `width` bits each, the first one lowest.
-pub fn pack(items: &[Item], width: u32, symbols: &Symbols) -> Outcome<u32> {
+pub fn pack(items: &[Item], width: u32, symbols: &Symbols) -> AsmResult<u32> {
     let entry = |item| symbols.number_in(item, 0..=(1 << width) - 1, "each entry");
     items.iter().rev().try_fold(0, |bits, item| Ok(bits << width | entry(item)? as u32))
 }
 
 /// A number, `[BUF_FMT_32_FLOAT]`, or the older `[BUF_DATA_FORMAT_32, BUF_NUM_FORMAT_FLOAT]`.
-pub fn buffer_format(item: &Item, symbols: &Symbols) -> Outcome<u8> {
-    let Kind::List(parts) = &item.kind else {
+pub fn buffer_format(item: &Item, symbols: &Symbols) -> AsmResult<u8> {
+    let ItemKind::List(parts) = &item.kind else {
         return Ok(symbols.number_in(item, 0..=127, "a format")? as u8);
     };
     let words: Vec<&str> = parts.iter().map(|part| part.word().unwrap_or_default()).collect();

@@ -2,11 +2,11 @@
 
 use super::lines::Word;
 use super::modifiers::{self, Modifier};
-use super::parse::{Item, Kind};
+use super::parse::{Item, ItemKind};
 use super::sections::Fixup;
 use super::symbols::Symbols;
-use super::{Outcome, error, immediates, operand};
-use crate::amd::isa::{self, Dpp, Encoding, Form, Instruction, Op, Operand, Role, Target, Type};
+use super::{AsmResult, error, immediates, operand};
+use crate::amd::isa::{Dpp, Encoding, Flow, Form, Instruction, Opcode, Operand, Role, Target, Traits, Type};
 use crate::amd::{Options, rules};
 use crate::base::diag::{self, TextError};
 
@@ -29,7 +29,7 @@ const OTHER_NAMES: [(&str, &str); 12] = [
 ];
 
 pub struct Mnemonic {
-    op: &'static Op,
+    op: &'static Opcode,
     suffix: &'static str,
 }
 
@@ -39,12 +39,12 @@ impl Mnemonic {
         word: &Word,
         target: Target,
         macros: impl Iterator<Item = &'a str>,
-    ) -> Outcome<Mnemonic> {
+    ) -> AsmResult<Mnemonic> {
         let split = SUFFIXES.iter().find_map(|&suffix| Some((name.strip_suffix(suffix)?, suffix)));
         let (bare, suffix) = split.unwrap_or((name, ""));
-        let Some(op) = isa::by_mnemonic(bare) else {
+        let Some(op) = target.generation().opcode(bare) else {
             let renamed = OTHER_NAMES.iter().find(|(other, _)| *other == bare);
-            let known = macros.chain(isa::all().iter().map(|op| op.mnemonic.as_str()));
+            let known = macros.chain(target.generation().opcodes().iter().map(|op| -> &str { op.mnemonic }));
             let help =
                 renamed.map(|(_, name)| format!("RDNA2 has `{name}`")).or_else(|| diag::suggest(bare, known));
             return Err(word.error(format!("unknown instruction `{}`", word.name)).with_help(help));
@@ -65,15 +65,15 @@ impl Mnemonic {
         word: &Word,
         symbols: &Symbols,
         options: Options,
-    ) -> Outcome<(Instruction, Option<Fixup>)> {
+    ) -> AsmResult<(Instruction, Option<Fixup>)> {
         let is_symbol = |name: &str| self.op.encoding.is_scalar_alu() || symbols.is_defined(name);
         let (operands, modifiers) = modifiers::separate(word.operands()?, is_symbol)?;
         let mut failure = None;
         for form in self.forms(&operands, &modifiers) {
             let instruction = Instruction::blank(self.op, form, options.wave);
-            let mut builder = Builder { instruction, fixup: None, symbols };
-            match builder.fill(word, &operands, &modifiers, options.target) {
-                Ok(()) => return Ok((builder.instruction, builder.fixup)),
+            let mut draft = Draft { instruction, fixup: None, symbols };
+            match draft.fill(word, &operands, &modifiers, options.target) {
+                Ok(()) => return Ok((draft.instruction, draft.fixup)),
                 // VOP3 takes the most, so its complaint is the real one.
                 Err(error) if failure.is_none() || form == Form::Vop3 => failure = Some(error),
                 Err(_) => {}
@@ -84,9 +84,8 @@ impl Mnemonic {
     }
 
     fn forms(&self, operands: &[&Item], modifiers: &[Modifier]) -> Vec<Form> {
-        let is_long = matches!(self.op.encoding, Encoding::Vop3(_) | Encoding::Vop3p(_));
-        // LLVM counts the two lane moves as 32-bit forms, which they were before RDNA.
-        let was_short = ["v_readlane_b32", "v_writelane_b32"].contains(&self.op.mnemonic.as_str());
+        let is_long = matches!(self.op.encoding, Encoding::Vop3 | Encoding::Vop3p);
+        let was_short = self.op.has(Traits::WAS_SHORT);
         let mut forms = match (self.suffix, self.asked_form(operands, modifiers)) {
             (_, Some(form)) => vec![form],
             ("_e32", _) if is_long && !was_short => Vec::new(),
@@ -103,7 +102,7 @@ impl Mnemonic {
     fn asked_form(&self, operands: &[&Item], modifiers: &[Modifier]) -> Option<Form> {
         let has = |wanted: fn(&str) -> bool| modifiers.iter().any(|modifier| wanted(modifier.name));
         let has_sext =
-            || operands.iter().any(|item| matches!(&item.kind, Kind::Call(name, _) if name == "sext"));
+            || operands.iter().any(|item| matches!(&item.kind, ItemKind::Call(name, _) if name == "sext"));
         let is_integer = || self.op.signature.sources.first().is_some_and(|slot| !slot.ty.is_float());
         match self.suffix {
             "" | "_dpp" if has(|name| name == "dpp8") => Some(Form::Dpp8 { lanes: 0, fetch_inactive: false }),
@@ -118,20 +117,20 @@ impl Mnemonic {
 }
 
 /// An instruction of one form, on its way to being complete.
-pub struct Builder<'a> {
+pub struct Draft<'a> {
     pub instruction: Instruction,
     pub fixup: Option<Fixup>,
     pub symbols: &'a Symbols,
 }
 
-impl Builder<'_> {
+impl Draft<'_> {
     fn fill(
         &mut self,
         word: &Word,
         operands: &[&Item],
         modifiers: &[Modifier],
         target: Target,
-    ) -> Outcome<()> {
+    ) -> AsmResult<()> {
         modifiers::apply(self, word, modifiers)?;
         if let Some(counters) = immediates::counter_list(&self.instruction, operands, self.symbols, target) {
             self.instruction.sources[0].operand = Operand::Immediate(counters?);
@@ -154,12 +153,12 @@ impl Builder<'_> {
     }
 
     /// One role for each operand. Text may leave out `vcc`, a scalar load's offset and `s_endpgm`'s code.
-    fn written_roles(&self, word: &Word, operands: &[&Item]) -> Outcome<Vec<Role>> {
+    fn written_roles(&self, word: &Word, operands: &[&Item]) -> AsmResult<Vec<Role>> {
         let instruction = &self.instruction;
         let all = instruction.roles();
         let is_optional = |role: Role| match instruction.op.encoding {
-            Encoding::Smem(_) => role == Role::ScalarOffset,
-            Encoding::Sopp(_) => instruction.op.mnemonic == "s_endpgm",
+            Encoding::Smem => role == Role::ScalarOffset,
+            Encoding::Sopp => instruction.op.facts.flow == Flow::End,
             _ => {
                 instruction.slot(role).ty == Type::Mask
                     && rules::Accepts::of(instruction, role) == rules::Accepts::Vcc
@@ -182,7 +181,7 @@ impl Builder<'_> {
         }
         let plural = if expected == 1 { "" } else { "s" };
         let message = format!("`{}` takes {expected} operand{plural}, not {}", op.mnemonic, operands.len());
-        let returns = op.is_atomic() && !matches!(op.encoding, Encoding::Mubuf(_));
+        let returns = op.returns_on_request() && op.encoding != Encoding::Mubuf;
         let help = returns.then(|| "an atomic has a result if it has `glc`, and only then".to_owned());
         error(message, extra.map_or(&word.range, |item| &item.range)).with_help(help)
     }

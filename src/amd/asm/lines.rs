@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::parse::{self, Item};
-use super::{LINE_LIMIT, Outcome, error};
+use super::{AsmResult, LINE_LIMIT, error};
 use crate::base::diag::TextError;
 
 pub struct Line {
@@ -18,7 +18,7 @@ pub struct Line {
 }
 
 /// The lines that are not blank.
-pub fn split(text: &str) -> Outcome<Vec<Line>> {
+pub fn split(text: &str) -> AsmResult<Vec<Line>> {
     let mut lines = Vec::new();
     let mut open_comment = None;
     let mut start = 0;
@@ -156,7 +156,7 @@ impl<'a> Word<'a> {
     }
 
     /// The rest of the line, parsed. Only one word of a line may ask.
-    pub fn operands(&self) -> Outcome<&'a [Item]> {
+    pub fn operands(&self) -> AsmResult<&'a [Item]> {
         let parsed = &self.line.operands;
         if let Some(items) = parsed.get() {
             return Ok(items);
@@ -166,7 +166,7 @@ impl<'a> Word<'a> {
         Ok(parsed.get_or_init(|| items))
     }
 
-    pub fn one_operand(&self) -> Outcome<&'a Item> {
+    pub fn one_operand(&self) -> AsmResult<&'a Item> {
         match self.operands()? {
             [item] => Ok(item),
             _ => Err(self.error(format!("`{}` takes one value", self.name))),

@@ -1,12 +1,12 @@
 //! `.macro` and `.irp`: parameters, arguments, and their substitution as text.
 
-use super::Outcome;
+use super::AsmResult;
 use super::lines::{self, Line, Word};
-use super::reader::Block;
+use super::reader::LineRun;
 
 pub struct Macro {
     parameters: Vec<Parameter>,
-    pub body: Block,
+    pub body: LineRun,
 }
 
 struct Parameter {
@@ -18,7 +18,7 @@ struct Parameter {
 
 impl Macro {
     /// `name` is followed by parameters such as `a, b=1, c:req, d:vararg`.
-    pub fn define(name: &Word, body: Block) -> Outcome<Macro> {
+    pub fn define(name: &Word, body: LineRun) -> AsmResult<Macro> {
         let parameter = |text: &str| {
             let (head, default) = text.split_once('=').unwrap_or((text, ""));
             let (own_name, kind) = head.trim().split_once(':').unwrap_or((head.trim(), ""));
@@ -34,11 +34,11 @@ impl Macro {
             Ok(Parameter { name, default, is_required: kind == "req", takes_rest: kind == "vararg" })
         };
         let parameters = split_arguments(name.rest().trim_start_matches(',')).into_iter().map(parameter);
-        Ok(Macro { parameters: parameters.collect::<Outcome<_>>()?, body })
+        Ok(Macro { parameters: parameters.collect::<AsmResult<_>>()?, body })
     }
 
     /// Each parameter's name, with its text in this call.
-    pub fn bind<'a>(&'a self, call: &Word<'a>) -> Outcome<Vec<(&'a str, &'a str)>> {
+    pub fn bind<'a>(&'a self, call: &Word<'a>) -> AsmResult<Vec<(&'a str, &'a str)>> {
         let mut values: Vec<(&str, &str)> =
             self.parameters.iter().map(|parameter| (&*parameter.name, "")).collect();
         let text = call.rest();

@@ -1,4 +1,4 @@
-//! The assembler: text in LLVM's syntax to an [`Image`] of machine code.
+//! The assembler: text in LLVM's syntax to an [`CodeImage`] of machine code.
 //!
 //! It reads the text once, and fills in what depends on a label at the end. Invariant: an
 //! instruction that LLVM also takes gets the same bytes. Until [`lines::Line::locate`] has moved it,
@@ -20,13 +20,13 @@ mod symbols;
 
 use std::ops::Range;
 
-pub(super) use expression::{Part, Relocation};
+pub(super) use expression::{Relocation, StoredBits};
 use lines::Word;
-use reader::{Block, Reader};
-use sections::{Field, Sections};
+use reader::{LineRun, Reader};
+use sections::{FixupField, Sections};
 use symbols::Symbols;
 
-use super::image::{Image, SIZE_LIMIT};
+use super::image::{CodeImage, SIZE_LIMIT};
 use super::kernel::Metadata;
 use super::{Options, code};
 use crate::base::diag::TextError;
@@ -34,9 +34,9 @@ use crate::base::diag::TextError;
 const NESTING_LIMIT: usize = 256;
 const LINE_LIMIT: usize = 1_000_000;
 
-type Outcome<T> = Result<T, TextError>;
+type AsmResult<T> = Result<T, TextError>;
 
-pub fn image(text: &str, options: Options) -> Outcome<Image> {
+pub fn image(text: &str, options: Options) -> AsmResult<CodeImage> {
     let mut assembler = Assembler {
         text,
         options,
@@ -65,12 +65,12 @@ struct Assembler<'a> {
     symbols: Symbols,
     sections: Sections,
     /// Each `.amdhsa_kernel` block by name. It is read last, as it may use any symbol.
-    kernels: Vec<(String, Block)>,
+    kernels: Vec<(String, LineRun)>,
     metadata: Option<Metadata>,
 }
 
 impl Assembler<'_> {
-    fn line(&mut self, line: &Block) -> Outcome<()> {
+    fn line(&mut self, line: &LineRun) -> AsmResult<()> {
         self.symbols.here = self.sections.here();
         let mut word = line.first().word_at(0);
         while let Some(label) = word.with_mark(':').filter(|label| !label.name.is_empty()) {
@@ -92,11 +92,11 @@ impl Assembler<'_> {
         }
     }
 
-    fn instruction(&mut self, name: &str, word: &Word, line: &Block) -> Outcome<()> {
+    fn instruction(&mut self, name: &str, word: &Word, line: &LineRun) -> AsmResult<()> {
         let mnemonic =
             instruction::Mnemonic::find(name, word, self.options.target, self.reader.macro_names())?;
         let (instruction, fixup) = mnemonic.assemble(word, &self.symbols, self.options)?;
-        if self.sections.contents() != sections::Contents::Code {
+        if self.sections.purpose() != sections::Purpose::Code {
             return Err(word
                 .error("this instruction stands in a section of data")
                 .with_help("add `.text`".to_owned()));
@@ -108,17 +108,17 @@ impl Assembler<'_> {
         let bytes: Vec<u8> = code::encode(&instruction).into_iter().flat_map(u32::to_le_bytes).collect();
         self.sections.emit_instruction(&bytes, line)?;
         if let Some(fixup) = fixup {
-            let back = if fixup.field == Field::Branch { bytes.len() } else { 4 };
+            let back = if fixup.field == FixupField::Branch { bytes.len() } else { 4 };
             self.sections.defer(fixup, back, line);
         }
         Ok(())
     }
 
-    fn finish(self) -> Outcome<Image> {
+    fn finish(self) -> AsmResult<CodeImage> {
         let descriptors =
             self.kernels.iter().map(|(name, settings)| Ok((name.clone(), self.descriptor(settings)?)));
-        let kernels = descriptors.collect::<Outcome<_>>()?;
-        Ok(Image { kernels, metadata: self.metadata, ..self.sections.link(&self.symbols)? })
+        let kernels = descriptors.collect::<AsmResult<_>>()?;
+        Ok(CodeImage { kernels, metadata: self.metadata, ..self.sections.link(&self.symbols)? })
     }
 }
 

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use super::immediates::{self, choose, pack};
-use super::instruction::Builder;
+use super::instruction::Draft;
 use super::lines::Word;
-use super::parse::{Item, Kind};
+use super::parse::{Item, ItemKind};
 use super::symbols::Symbols;
-use super::{Outcome, error};
+use super::{AsmResult, error};
 use crate::amd::isa::{Dpp, Encoding, Form, Instruction, Omod, Source, Traits, names};
 use crate::base::diag::{self, TextError};
 
@@ -81,7 +81,7 @@ pub fn unknown(name: &str, range: &Range<usize>) -> TextError {
 pub fn separate(
     items: &[Item],
     is_symbol: impl Fn(&str) -> bool,
-) -> Outcome<(Vec<&Item>, Vec<Modifier<'_>>)> {
+) -> AsmResult<(Vec<&Item>, Vec<Modifier<'_>>)> {
     let (mut operands, mut modifiers) = (Vec::new(), Vec::<Modifier>::new());
     for item in items {
         let flag = item
@@ -90,10 +90,10 @@ pub fn separate(
             .map(|word| word.strip_prefix("no").unwrap_or(word))
             .filter(|name| FLAGS.contains(name));
         let (name, value) = match (&item.kind, flag) {
-            (Kind::Modifier(name, value), _) if SETTINGS.contains(&name.as_str()) => {
+            (ItemKind::Modifier(name, value), _) if SETTINGS.contains(&name.as_str()) => {
                 (name.as_str(), &**value)
             }
-            (Kind::Modifier(name, _), _) => return Err(unknown(name, &item.range)),
+            (ItemKind::Modifier(name, _), _) => return Err(unknown(name, &item.range)),
             (_, Some(flag)) => (flag, item),
             // An older syntax has a buffer's format before its last operand.
             _ if modifiers.iter().any(|modifier| modifier.name != "format") => {
@@ -121,8 +121,8 @@ pub fn separate(
     Ok((operands, modifiers))
 }
 
-pub fn apply(builder: &mut Builder, word: &Word, modifiers: &[Modifier]) -> Outcome<()> {
-    let (instruction, symbols) = (&mut builder.instruction, builder.symbols);
+pub fn apply(draft: &mut Draft, word: &Word, modifiers: &[Modifier]) -> AsmResult<()> {
+    let (instruction, symbols) = (&mut draft.instruction, draft.symbols);
     for modifier in modifiers {
         let was_known = match instruction.op.encoding {
             encoding
@@ -154,10 +154,10 @@ pub fn apply(builder: &mut Builder, word: &Word, modifiers: &[Modifier]) -> Outc
 }
 
 /// Each of these functions tells whether the instruction has such a modifier.
-fn apply_to_memory(instruction: &mut Instruction, modifier: &Modifier, symbols: &Symbols) -> Outcome<bool> {
+fn apply_to_memory(instruction: &mut Instruction, modifier: &Modifier, symbols: &Symbols) -> AsmResult<bool> {
     let encoding = instruction.op.encoding;
     let (is_ds, is_buffer) =
-        (matches!(encoding, Encoding::Ds(_)), matches!(encoding, Encoding::Mubuf(_) | Encoding::Mtbuf(_)));
+        (encoding == Encoding::Ds, matches!(encoding, Encoding::Mubuf | Encoding::Mtbuf));
     let has_two_offsets = instruction.op.has(Traits::TWO_OFFSETS);
     let offset = || immediates::offset(instruction, modifier.value, symbols);
     let mut memory = instruction.memory;
@@ -165,12 +165,12 @@ fn apply_to_memory(instruction: &mut Instruction, modifier: &Modifier, symbols: 
         "offset" if !has_two_offsets => memory.offset = offset()?,
         "offset0" if has_two_offsets => memory.offset = offset()?,
         "offset1" if has_two_offsets => memory.offset1 = offset()? as u8,
-        "format" if matches!(encoding, Encoding::Mtbuf(_)) => {
+        "format" if encoding == Encoding::Mtbuf => {
             memory.format = immediates::buffer_format(modifier.value, symbols)?
         }
         "glc" if !is_ds => memory.glc = modifier.is_on,
         "dlc" if !is_ds => memory.dlc = modifier.is_on,
-        "slc" if !is_ds && !matches!(encoding, Encoding::Smem(_)) => memory.slc = modifier.is_on,
+        "slc" if !is_ds && encoding != Encoding::Smem => memory.slc = modifier.is_on,
         "offen" if is_buffer => memory.offen = modifier.is_on,
         "idxen" if is_buffer => memory.idxen = modifier.is_on,
         "tfe" if is_buffer => memory.tfe = modifier.is_on,
@@ -186,7 +186,7 @@ fn apply_to_arithmetic(
     instruction: &mut Instruction,
     modifier: &Modifier,
     symbols: &Symbols,
-) -> Outcome<bool> {
+) -> AsmResult<bool> {
     let (count, entries) = (instruction.op.field_sources(), instruction.op_sel_entries());
     let (is_packed, is_mixed) = (instruction.is_packed(), instruction.is_mixed());
     let mut set_each = |length: usize, flag: fn(&mut Source) -> &mut bool| {
@@ -194,10 +194,14 @@ fn apply_to_arithmetic(
         for (index, source) in instruction.sources[..count].iter_mut().enumerate() {
             *flag(source) = bits >> index & 1 == 1;
         }
-        Outcome::Ok(bits)
+        AsmResult::Ok(bits)
     };
     match modifier.name {
         "op_sel" if entries > 0 => {
+            if entries < count && flag_list(modifier, 4, symbols)? >> entries != 0 {
+                let message = "`op_sel` has two entries here: fetch from inactive lanes, and `bound_ctrl`";
+                return Err(error(message, modifier.range));
+            }
             instruction.output.op_sel = set_each(entries, |source| &mut source.op_sel)? >> count == 1
         }
         "op_sel_hi" if is_packed => drop(set_each(count, |source| &mut source.op_sel_hi)?),
@@ -219,14 +223,14 @@ fn apply_to_arithmetic(
 }
 
 /// As in LLVM a list may be short, or have up to four entries. Those past `length` mean nothing.
-fn flag_list(modifier: &Modifier, length: usize, symbols: &Symbols) -> Outcome<u32> {
+fn flag_list(modifier: &Modifier, length: usize, symbols: &Symbols) -> AsmResult<u32> {
     match &modifier.value.kind {
-        Kind::List(items) if items.len() <= 4 => Ok(pack(items, 1, symbols)? & ((1 << length) - 1)),
+        ItemKind::List(items) if items.len() <= 4 => Ok(pack(items, 1, symbols)? & ((1 << length) - 1)),
         _ => Err(error(format!("expected a list of {length} zeros and ones"), &modifier.value.range)),
     }
 }
 
-fn apply_sdwa(instruction: &mut Instruction, modifier: &Modifier) -> Outcome<bool> {
+fn apply_sdwa(instruction: &mut Instruction, modifier: &Modifier) -> AsmResult<bool> {
     let (value, name) = (modifier.value, modifier.value.word().unwrap_or_default());
     let select = || choose(name, value, names::SELECTS, "part of a register");
     let (has_result, sources) = (instruction.allows_clamp(), instruction.op.field_sources());
@@ -243,7 +247,7 @@ fn apply_sdwa(instruction: &mut Instruction, modifier: &Modifier) -> Outcome<boo
     Ok(true)
 }
 
-fn apply_dpp(form: &mut Form, modifier: &Modifier, symbols: &Symbols) -> Outcome<bool> {
+fn apply_dpp(form: &mut Form, modifier: &Modifier, symbols: &Symbols) -> AsmResult<bool> {
     let up_to = |most: i64| symbols.number_in(modifier.value, 0..=most, &format!("`{}`", modifier.name));
     match (form, modifier.name) {
         (Form::Dpp8 { lanes, .. }, "dpp8") => *lanes = lane_list(modifier, 8, symbols)?,
@@ -260,7 +264,7 @@ fn apply_dpp(form: &mut Form, modifier: &Modifier, symbols: &Symbols) -> Outcome
     Ok(true)
 }
 
-fn dpp_control(modifier: &Modifier, symbols: &Symbols) -> Outcome<u16> {
+fn dpp_control(modifier: &Modifier, symbols: &Symbols) -> AsmResult<u16> {
     let name = modifier.name;
     if let Some(&(_, zero, least)) = names::DPP_ROWS.iter().find(|(known, ..)| *known == name) {
         return Ok(zero + symbols.number_in(modifier.value, least.into()..=15, &format!("`{name}`"))? as u16);
@@ -272,9 +276,9 @@ fn dpp_control(modifier: &Modifier, symbols: &Symbols) -> Outcome<u16> {
     }
 }
 
-fn lane_list(modifier: &Modifier, lanes: usize, symbols: &Symbols) -> Outcome<u32> {
+fn lane_list(modifier: &Modifier, lanes: usize, symbols: &Symbols) -> AsmResult<u32> {
     match &modifier.value.kind {
-        Kind::List(items) if items.len() == lanes => pack(items, lanes.ilog2(), symbols),
+        ItemKind::List(items) if items.len() == lanes => pack(items, lanes.ilog2(), symbols),
         _ => Err(error(format!("expected a list of {lanes} lanes"), &modifier.value.range)),
     }
 }

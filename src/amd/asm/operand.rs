@@ -2,35 +2,33 @@
 
 use half::f16;
 
-use super::instruction::Builder;
-use super::parse::{Item, Kind};
-use super::registers::{self, Register};
-use super::sections::{Field, Fixup};
-use super::{Outcome, error, immediates};
+use super::instruction::Draft;
+use super::parse::{Item, ItemKind};
+use super::registers::{self, RegisterRun};
+use super::sections::{Fixup, FixupField};
+use super::{AsmResult, error, immediates};
 use crate::amd::isa::{Encoding, Form, Instruction, Operand, Place, Role, Source, Type};
 use crate::amd::rules::{self, Accepts};
 
-pub fn fill(builder: &mut Builder, role: Role, item: &Item) -> Outcome<()> {
-    let instruction = &builder.instruction;
+pub fn fill(draft: &mut Draft, role: Role, item: &Item) -> AsmResult<()> {
+    let instruction = &draft.instruction;
     if instruction.slot(role).place == Place::Imm {
-        let operand = Operand::Immediate(immediates::read(builder, role, item)?);
-        set(&mut builder.instruction, role, operand);
+        let operand = Operand::Immediate(immediates::read(draft, role, item)?);
+        set(&mut draft.instruction, role, operand);
         return Ok(());
     }
-    if fill_address(builder, role, item)? {
+    if fill_address(draft, role, item)? {
         return Ok(());
     }
     let (mut signs, bare) = unwrap(item)?;
-    let instruction = &builder.instruction;
-    let operand = match registers::resolve(bare, builder.symbols)? {
+    let instruction = &draft.instruction;
+    let operand = match registers::resolve(bare, draft.symbols)? {
         Some(register) => check_register(instruction, role, register, bare)?,
-        None if Accepts::of(instruction, role).takes_constants() => {
-            constant(builder, role, bare, &mut signs)?
-        }
+        None if Accepts::of(instruction, role).takes_constants() => constant(draft, role, bare, &mut signs)?,
         None => return Err(error(Accepts::of(instruction, role).expected(instruction.wave), &bare.range)),
     };
-    set(&mut builder.instruction, role, operand);
-    set_signs(&mut builder.instruction, role, signs, item)
+    set(&mut draft.instruction, role, operand);
+    set_signs(&mut draft.instruction, role, signs, item)
 }
 
 fn set(instruction: &mut Instruction, role: Role, operand: Operand) {
@@ -45,27 +43,25 @@ fn set(instruction: &mut Instruction, role: Role, operand: Operand) {
 }
 
 /// Deals with `off` and with the number that a scalar load has for an offset, and tells if it was one.
-fn fill_address(builder: &mut Builder, role: Role, item: &Item) -> Outcome<bool> {
-    let instruction = &mut builder.instruction;
+fn fill_address(draft: &mut Draft, role: Role, item: &Item) -> AsmResult<bool> {
+    let instruction = &mut draft.instruction;
     let is_off = item.word() == Some("off");
     match (role, instruction.op.encoding) {
-        (Role::Base, Encoding::Global(_) | Encoding::Scratch(_)) | (Role::Address, Encoding::Scratch(_))
-            if is_off =>
-        {
+        (Role::Base, Encoding::Global | Encoding::Scratch) | (Role::Address, Encoding::Scratch) if is_off => {
             Ok(true)
         }
         (Role::Address, _) if instruction.registers(role) == 0 => match instruction.op.encoding {
             _ if is_off => Ok(true),
-            Encoding::Scratch(_) => {
+            Encoding::Scratch => {
                 Err(error("expected `off`: the address is in the scalar register", &item.range))
             }
             _ => Err(error("expected `off`, or else `offen` or `idxen` to say what this is", &item.range)),
         },
-        (Role::ScalarOffset, Encoding::Smem(_)) if matches!(item.kind, Kind::Expression(_)) => {
+        (Role::ScalarOffset, Encoding::Smem) if matches!(item.kind, ItemKind::Expression(_)) => {
             if instruction.memory.offset != 0 {
                 return Err(error("expected a scalar register, since there is an `offset:`", &item.range));
             }
-            instruction.memory.offset = immediates::offset(instruction, item, builder.symbols)?;
+            instruction.memory.offset = immediates::offset(instruction, item, draft.symbols)?;
             Ok(true)
         }
         _ => Ok(false),
@@ -75,9 +71,9 @@ fn fill_address(builder: &mut Builder, role: Role, item: &Item) -> Outcome<bool>
 fn check_register(
     instruction: &Instruction,
     role: Role,
-    register: Register,
+    register: RegisterRun,
     item: &Item,
-) -> Outcome<Operand> {
+) -> AsmResult<Operand> {
     let accepts = Accepts::of(instruction, role);
     if !accepts.includes(register.first) {
         return Err(error(accepts.expected(instruction.wave), &item.range));
@@ -92,7 +88,7 @@ fn check_register(
             Some("in wave32 a lane mask is one register, such as `vcc_lo` or `s4`")
         }
         (_, Type::Mask) => Some("in wave64 a lane mask is a pair, such as `vcc` or `s[4:5]`"),
-        (Role::Address, _) if matches!(instruction.op.encoding, Encoding::Global(_)) => {
+        (Role::Address, _) if instruction.op.encoding == Encoding::Global => {
             Some("the address is a pair before `off`, and one register before a scalar base")
         }
         _ => None,
@@ -109,9 +105,9 @@ struct Signs {
 }
 
 /// Takes off `neg`, `abs` and `lit`, in that order, or `sext`.
-fn unwrap(mut item: &Item) -> Outcome<(Signs, &Item)> {
+fn unwrap(mut item: &Item) -> AsmResult<(Signs, &Item)> {
     let mut peel = |wrapper: &str| match &item.kind {
-        Kind::Call(name, arguments) if name == wrapper && arguments.len() == 1 => {
+        ItemKind::Call(name, arguments) if name == wrapper && arguments.len() == 1 => {
             item = &arguments[0];
             true
         }
@@ -121,15 +117,15 @@ fn unwrap(mut item: &Item) -> Outcome<(Signs, &Item)> {
     let signs = Signs { neg: !sext && peel("neg"), abs: !sext && peel("abs"), sext };
     let is_literal = peel("lit");
     match &item.kind {
-        Kind::Call(name, _) => Err(error(format!("`{name}` cannot stand here"), &item.range)),
-        Kind::Register(_) | Kind::RegisterRange(..) if is_literal => {
+        ItemKind::Call(name, _) => Err(error(format!("`{name}` cannot stand here"), &item.range)),
+        ItemKind::Register(_) | ItemKind::RegisterRange(..) if is_literal => {
             Err(error("expected a constant", &item.range))
         }
         _ => Ok((signs, item)),
     }
 }
 
-fn set_signs(instruction: &mut Instruction, role: Role, signs: Signs, item: &Item) -> Outcome<()> {
+fn set_signs(instruction: &mut Instruction, role: Role, signs: Signs, item: &Item) -> AsmResult<()> {
     if signs == Signs::default() {
         return Ok(());
     }
@@ -147,8 +143,8 @@ fn set_signs(instruction: &mut Instruction, role: Role, signs: Signs, item: &Ite
 }
 
 /// A 32-bit form has no bits for `neg` and `abs`, so it takes them out of `signs` and into the value.
-fn constant(builder: &mut Builder, role: Role, item: &Item, signs: &mut Signs) -> Outcome<Operand> {
-    let instruction = &builder.instruction;
+fn constant(draft: &mut Draft, role: Role, item: &Item, signs: &mut Signs) -> AsmResult<Operand> {
+    let instruction = &draft.instruction;
     let mut slot = instruction.slot(role);
     // SDWA reads the classes of `v_cmp_class_f16` at the width of the value.
     if instruction.form == Form::Sdwa
@@ -157,12 +153,12 @@ fn constant(builder: &mut Builder, role: Role, item: &Item, signs: &mut Signs) -
     {
         slot.ty = Type::U16;
     }
-    let expression = builder.symbols.bind(item)?;
-    if builder.fixup.is_some() && expression.is_deferred() {
+    let expression = draft.symbols.bind(item)?;
+    if draft.fixup.is_some() && expression.is_deferred() {
         return Err(error(rules::ONE_LITERAL, &item.range));
     }
     if expression.is_deferred() {
-        builder.fixup = Some(Fixup { field: Field::Literal, expression, range: item.range.clone() });
+        draft.fixup = Some(Fixup { field: FixupField::Literal, expression, range: item.range.clone() });
         // No other literal is likely to equal this one, and so to seem to share its word.
         return Ok(Operand::Literal(0x9d2c_5681));
     }
@@ -176,7 +172,7 @@ fn constant(builder: &mut Builder, role: Role, item: &Item, signs: &mut Signs) -
             from_float(if folded.neg { -value } else { value }, slot.ty, slot.place)
         }
         None => {
-            let operand = from_integer(builder.symbols.number(item)?, folded, slot.ty, slot.place);
+            let operand = from_integer(draft.symbols.number(item)?, folded, slot.ty, slot.place);
             let is_literal = matches!(operand, Ok(Operand::Literal(_)));
             if slot.ty == Type::F64
                 && (folded != Signs::default() || (is_literal && *signs != Signs::default()))

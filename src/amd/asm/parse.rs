@@ -7,8 +7,8 @@ use pest::error::InputLocation;
 use pest::iterators::Pair;
 
 use super::expression::{self, Expression, Relocation, Term};
-use super::registers::{self, Register};
-use super::{NESTING_LIMIT, Outcome, error};
+use super::registers::{self, RegisterRun};
+use super::{AsmResult, NESTING_LIMIT, error};
 use crate::base::diag::TextError;
 
 #[derive(pest_derive::Parser)]
@@ -17,19 +17,21 @@ struct Grammar;
 
 #[derive(Clone, Debug)]
 pub struct Item {
-    pub kind: Kind,
+    pub kind: ItemKind,
     /// In the text that was parsed.
     pub range: Range<usize>,
 }
 
 #[derive(Clone, Debug)]
-pub enum Kind {
-    Register(Register),
+pub enum ItemKind {
+    Register(RegisterRun),
     /// `v[first:last]`: the bank, and one or two expressions.
     RegisterRange(String, Vec<Item>),
     Expression(Expression),
     String(Vec<u8>),
     List(Vec<Item>),
+    /// `{id: 1, size: 4}`: each item is a `Modifier`.
+    Fields(Vec<Item>),
     /// `-x` and `|x|` count as calls of `neg` and `abs`.
     Call(String, Vec<Item>),
     Modifier(String, Box<Item>),
@@ -39,13 +41,13 @@ impl Item {
     /// The name, if that is all it is.
     pub fn word(&self) -> Option<&str> {
         match &self.kind {
-            Kind::Expression(expression) => expression.lone_symbol(),
+            ItemKind::Expression(expression) => expression.lone_symbol(),
             _ => None,
         }
     }
 }
 
-pub fn operands(text: &str) -> Outcome<Vec<Item>> {
+pub fn operands(text: &str) -> AsmResult<Vec<Item>> {
     check_nesting(text)?;
     let pairs = Grammar::parse(Rule::operands, text).map_err(|failure| {
         let (InputLocation::Pos(at) | InputLocation::Span((at, _))) = failure.location;
@@ -69,12 +71,12 @@ pub fn unexpected(text: &str, at: usize) -> TextError {
 }
 
 /// The parser recurses at each bracket.
-fn check_nesting(text: &str) -> Outcome<()> {
+fn check_nesting(text: &str) -> AsmResult<()> {
     let mut open = Vec::new();
     for (at, byte) in super::lines::outside_quotes(text) {
         match byte {
-            b'(' | b'[' => open.push(at),
-            b')' | b']' => drop(open.pop()),
+            b'(' | b'[' | b'{' => open.push(at),
+            b')' | b']' | b'}' => drop(open.pop()),
             _ => {}
         }
         if open.len() > NESTING_LIMIT {
@@ -92,7 +94,7 @@ fn range_of(pair: &Pair<Rule>) -> Range<usize> {
     start..start + pair.as_str().trim_end().len()
 }
 
-fn item(pair: Pair<Rule>) -> Outcome<Item> {
+fn item(pair: Pair<Rule>) -> AsmResult<Item> {
     let (range, text, rule) = (range_of(&pair), pair.as_str(), pair.as_rule());
     if let Rule::expression | Rule::lone_term = rule {
         return expression_item(pair);
@@ -100,39 +102,40 @@ fn item(pair: Pair<Rule>) -> Outcome<Item> {
     let mut parts = pair.into_inner();
     let has_name = matches!(rule, Rule::register_range | Rule::call | Rule::modifier);
     let name = has_name.then(|| parts.next()).flatten().map_or("", |name| name.as_str()).to_owned();
-    let mut items = parts.map(item).collect::<Outcome<Vec<Item>>>()?;
+    let mut items = parts.map(item).collect::<AsmResult<Vec<Item>>>()?;
     let kind = match rule {
-        Rule::register => Kind::Register(registers::numbered(text, &range)?),
-        Rule::register_range => Kind::RegisterRange(name, items),
-        Rule::negated => Kind::Call("neg".to_owned(), items),
-        Rule::absolute => Kind::Call("abs".to_owned(), items),
-        Rule::call => Kind::Call(name, items),
-        Rule::modifier => Kind::Modifier(name, Box::new(items.remove(0))),
-        Rule::string => Kind::String(unescape(&text[1..text.len() - 1])),
-        _ => Kind::List(items),
+        Rule::register => ItemKind::Register(registers::numbered(text, &range)?),
+        Rule::register_range => ItemKind::RegisterRange(name, items),
+        Rule::negated => ItemKind::Call("neg".to_owned(), items),
+        Rule::absolute => ItemKind::Call("abs".to_owned(), items),
+        Rule::call => ItemKind::Call(name, items),
+        Rule::modifier => ItemKind::Modifier(name, Box::new(items.remove(0))),
+        Rule::fields => ItemKind::Fields(items),
+        Rule::string => ItemKind::String(unescape(&text[1..text.len() - 1])),
+        _ => ItemKind::List(items),
     };
     Ok(Item { kind, range })
 }
 
 /// The grammar reads `vcc_lo` and `-vcc_lo` as expressions.
-fn expression_item(pair: Pair<Rule>) -> Outcome<Item> {
+fn expression_item(pair: Pair<Rule>) -> AsmResult<Item> {
     let (range, text) = (range_of(&pair), pair.as_str().trim_end());
     if let Some(register) = registers::named(text.strip_prefix('-').unwrap_or(text).trim_start()) {
-        let item = Item { kind: Kind::Register(register), range: range.clone() };
+        let item = Item { kind: ItemKind::Register(register), range: range.clone() };
         let is_negated = text.starts_with('-');
         return Ok(if is_negated {
-            Item { kind: Kind::Call("neg".to_owned(), vec![item]), range }
+            Item { kind: ItemKind::Call("neg".to_owned(), vec![item]), range }
         } else {
             item
         });
     }
     let mut expression = Expression::default();
     push_terms(pair, &mut expression)?;
-    Ok(Item { kind: Kind::Expression(expression), range })
+    Ok(Item { kind: ItemKind::Expression(expression), range })
 }
 
 /// Appends an expression's terms in postfix order.
-fn push_terms(pair: Pair<Rule>, expression: &mut Expression) -> Outcome<()> {
+fn push_terms(pair: Pair<Rule>, expression: &mut Expression) -> AsmResult<()> {
     let mut waiting: Vec<(u8, Term)> = Vec::new();
     for part in pair.into_inner() {
         match part.as_rule() {
@@ -152,7 +155,7 @@ fn push_terms(pair: Pair<Rule>, expression: &mut Expression) -> Outcome<()> {
     Ok(())
 }
 
-fn push_atom(pair: Pair<Rule>, expression: &mut Expression) -> Outcome<()> {
+fn push_atom(pair: Pair<Rule>, expression: &mut Expression) -> AsmResult<()> {
     let (range, text) = (range_of(&pair), pair.as_str());
     let term = match pair.as_rule() {
         Rule::integer => Term::Number(integer(text).map_err(|message| error(message, &range))?),

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use super::lines::{self, Line, Word};
 use super::macros::{self, Macro};
 use super::symbols::Symbols;
-use super::{LINE_LIMIT, NESTING_LIMIT, Outcome, SIZE_LIMIT};
+use super::{AsmResult, LINE_LIMIT, NESTING_LIMIT, SIZE_LIMIT};
 
 pub const DIRECTIVES: [&str; 15] = [
     ".if", ".ifdef", ".ifndef", ".elseif", ".else", ".endif", ".rept", ".irp", ".irpc", ".endr", ".macro",
@@ -18,14 +18,14 @@ pub const DIRECTIVES: [&str; 15] = [
 
 /// Consecutive lines of the text or of an expansion.
 #[derive(Clone)]
-pub struct Block {
+pub struct LineRun {
     lines: Rc<[Line]>,
     range: Range<usize>,
 }
 
-impl Block {
-    fn whole(lines: Rc<[Line]>) -> Block {
-        Block { range: 0..lines.len(), lines }
+impl LineRun {
+    fn whole(lines: Rc<[Line]>) -> LineRun {
+        LineRun { range: 0..lines.len(), lines }
     }
 
     pub fn lines(&self) -> &[Line] {
@@ -37,8 +37,8 @@ impl Block {
     }
 }
 
-struct Frame {
-    block: Block,
+struct Expansion {
+    block: LineRun,
     next: usize,
     rounds_left: u64,
     is_macro: bool,
@@ -47,7 +47,7 @@ struct Frame {
 }
 
 struct Condition {
-    opened_by: Block,
+    opened_by: LineRun,
     is_active: bool,
     /// Whether no later branch can be taken.
     is_settled: bool,
@@ -55,7 +55,7 @@ struct Condition {
 }
 
 pub struct Reader {
-    frames: Vec<Frame>,
+    expansions: Vec<Expansion>,
     conditions: Vec<Condition>,
     macros: HashMap<String, Rc<Macro>>,
     macro_calls: usize,
@@ -65,9 +65,9 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(lines: Vec<Line>) -> Reader {
-        let block = Block::whole(lines.into());
+        let block = LineRun::whole(lines.into());
         Reader {
-            frames: vec![Frame { block, next: 0, rounds_left: 0, is_macro: false, conditions: 0 }],
+            expansions: vec![Expansion { block, next: 0, rounds_left: 0, is_macro: false, conditions: 0 }],
             conditions: Vec::new(),
             macros: HashMap::new(),
             macro_calls: 0,
@@ -77,22 +77,25 @@ impl Reader {
     }
 
     /// The next line, as a block of one. Its errors are already located.
-    pub fn next_line(&mut self) -> Outcome<Option<Block>> {
-        while let Some(frame) = self.frames.last_mut() {
-            if frame.next < frame.block.range.end {
-                frame.next += 1;
-                let line = Block { lines: Rc::clone(&frame.block.lines), range: frame.next - 1..frame.next };
+    pub fn next_line(&mut self) -> AsmResult<Option<LineRun>> {
+        while let Some(expansion) = self.expansions.last_mut() {
+            if expansion.next < expansion.block.range.end {
+                expansion.next += 1;
+                let line = LineRun {
+                    lines: Rc::clone(&expansion.block.lines),
+                    range: expansion.next - 1..expansion.next,
+                };
                 self.lines_left =
                     self.lines_left.checked_sub(1).ok_or_else(|| lines::too_many(&line.first().origin))?;
                 return Ok(Some(line));
             }
-            if let Some(open) = self.conditions.get(frame.conditions) {
+            if let Some(open) = self.conditions.get(expansion.conditions) {
                 let line = open.opened_by.first();
                 return Err(line.locate(line.word_at(0).error("this condition has no `.endif`")));
             }
-            match frame.rounds_left.checked_sub(1) {
-                Some(left) => (frame.next, frame.rounds_left) = (frame.block.range.start, left),
-                None => drop(self.frames.pop()),
+            match expansion.rounds_left.checked_sub(1) {
+                Some(left) => (expansion.next, expansion.rounds_left) = (expansion.block.range.start, left),
+                None => drop(self.expansions.pop()),
             }
         }
         Ok(None)
@@ -107,7 +110,7 @@ impl Reader {
     }
 
     /// Acts on the statement if it steers the reading, and tells whether it did. `name` is in lower case.
-    pub fn steer(&mut self, name: &str, word: &Word, line: &Block, symbols: &Symbols) -> Outcome<bool> {
+    pub fn steer(&mut self, name: &str, word: &Word, line: &LineRun, symbols: &Symbols) -> AsmResult<bool> {
         match name {
             _ if name.starts_with(".if") => self.open_condition(name, word, line, symbols)?,
             ".elseif" | ".else" | ".endif" => self.continue_condition(name, word, symbols)?,
@@ -119,15 +122,15 @@ impl Reader {
                 drop(self.macros.remove(word.rest()).ok_or_else(|| word.error("there is no such macro"))?)
             }
             ".exitm" => {
-                let index = self.frames.iter().rposition(|frame| frame.is_macro);
+                let index = self.expansions.iter().rposition(|expansion| expansion.is_macro);
                 let index = index.ok_or_else(|| word.error("`.exitm` stands outside a macro"))?;
-                self.conditions.truncate(self.frames[index].conditions);
-                self.frames.truncate(index);
+                self.conditions.truncate(self.expansions[index].conditions);
+                self.expansions.truncate(index);
             }
             ".endr" | ".endm" | ".endmacro" => {
                 return Err(word.error(format!("this `{name}` closes nothing")));
             }
-            ".end" => self.frames.clear(),
+            ".end" => self.expansions.clear(),
             _ => match self.macros.get(word.name) {
                 Some(called) => self.call(&Rc::clone(called), word)?,
                 None => return Ok(false),
@@ -137,9 +140,9 @@ impl Reader {
     }
 
     /// Takes the lines up to the directive that closes `opener`, and that one.
-    pub fn take_block(&mut self, opener: &Word, openers: &[&str], closers: &[&str]) -> Outcome<Block> {
+    pub fn take_block(&mut self, opener: &Word, openers: &[&str], closers: &[&str]) -> AsmResult<LineRun> {
         let unclosed = || opener.error(format!("this `{}` has no `{}`", opener.name, closers[0]));
-        let frame = self.frames.last_mut().ok_or_else(unclosed)?;
+        let expansion = self.expansions.last_mut().ok_or_else(unclosed)?;
         let mut depth = 1;
         let closes = |line: &Line| {
             let is_in =
@@ -147,14 +150,22 @@ impl Reader {
             depth += i32::from(is_in(openers)) - i32::from(is_in(closers));
             depth == 0
         };
-        let start = frame.next;
-        let length =
-            frame.block.lines[start..frame.block.range.end].iter().position(closes).ok_or_else(unclosed)?;
-        frame.next += length + 1;
-        Ok(Block { lines: Rc::clone(&frame.block.lines), range: start..start + length })
+        let start = expansion.next;
+        let length = expansion.block.lines[start..expansion.block.range.end]
+            .iter()
+            .position(closes)
+            .ok_or_else(unclosed)?;
+        expansion.next += length + 1;
+        Ok(LineRun { lines: Rc::clone(&expansion.block.lines), range: start..start + length })
     }
 
-    fn open_condition(&mut self, name: &str, word: &Word, line: &Block, symbols: &Symbols) -> Outcome<()> {
+    fn open_condition(
+        &mut self,
+        name: &str,
+        word: &Word,
+        line: &LineRun,
+        symbols: &Symbols,
+    ) -> AsmResult<()> {
         check_depth(self.conditions.len(), word)?;
         let is_active = !self.is_skipping() && holds(name, word, symbols)?;
         let is_settled = is_active || self.is_skipping();
@@ -162,8 +173,8 @@ impl Reader {
         Ok(())
     }
 
-    fn continue_condition(&mut self, name: &str, word: &Word, symbols: &Symbols) -> Outcome<()> {
-        let outer = self.frames.last().map_or(0, |frame| frame.conditions);
+    fn continue_condition(&mut self, name: &str, word: &Word, symbols: &Symbols) -> AsmResult<()> {
+        let outer = self.expansions.last().map_or(0, |expansion| expansion.conditions);
         let condition = self.conditions[outer..].last_mut();
         let condition = condition.ok_or_else(|| word.error(format!("this `{name}` has no `.if`")))?;
         if name == ".endif" {
@@ -182,7 +193,7 @@ impl Reader {
         Ok(())
     }
 
-    fn take_repeated(&mut self, word: &Word, rounds: u64) -> Outcome<Block> {
+    fn take_repeated(&mut self, word: &Word, rounds: u64) -> AsmResult<LineRun> {
         let body = self.take_block(word, &[".rept", ".rep", ".irp", ".irpc"], &[".endr"])?;
         if rounds.saturating_mul(least_lines(&body)) > self.lines_left {
             return Err(lines::too_many(&word.range));
@@ -194,11 +205,11 @@ impl Reader {
     }
 
     /// Counts lines that were scanned and will not be read.
-    fn skip(&mut self, block: &Block) {
+    fn skip(&mut self, block: &LineRun) {
         self.lines_left = self.lines_left.saturating_sub(block.range.len() as u64);
     }
 
-    fn repeat(&mut self, word: &Word, symbols: &Symbols) -> Outcome<()> {
+    fn repeat(&mut self, word: &Word, symbols: &Symbols) -> AsmResult<()> {
         let count = word.one_operand()?;
         let negative = || super::error("the count of a `.rept` cannot be negative", &count.range);
         let rounds = u64::try_from(symbols.number(count)?).map_err(|_| negative())?;
@@ -206,7 +217,7 @@ impl Reader {
         if rounds == 0 || body.range.is_empty() { Ok(()) } else { self.enter(body, rounds, false, word) }
     }
 
-    fn repeat_with_values(&mut self, word: &Word, by_character: bool) -> Outcome<()> {
+    fn repeat_with_values(&mut self, word: &Word, by_character: bool) -> AsmResult<()> {
         let name = word.next();
         let list =
             name.with_mark(',').ok_or_else(|| word.error("expected a name, a comma and the values"))?.rest();
@@ -219,10 +230,10 @@ impl Reader {
         for value in values {
             rounds.extend(self.expand(&body, &[(name.name, macros::unquoted(value))], word)?);
         }
-        self.enter(Block::whole(rounds.into()), 1, false, word)
+        self.enter(LineRun::whole(rounds.into()), 1, false, word)
     }
 
-    fn define_macro(&mut self, word: &Word) -> Outcome<()> {
+    fn define_macro(&mut self, word: &Word) -> AsmResult<()> {
         let name = word.next();
         if name.name.is_empty() {
             return Err(word.error("expected the macro's name"));
@@ -233,31 +244,31 @@ impl Reader {
         earlier.map_or(Ok(()), |_| Err(name.error(format!("the macro `{}` is already defined", name.name))))
     }
 
-    fn call(&mut self, called: &Macro, word: &Word) -> Outcome<()> {
+    fn call(&mut self, called: &Macro, word: &Word) -> AsmResult<()> {
         let number = self.macro_calls.to_string();
         self.macro_calls += 1;
         let mut values = called.bind(word)?;
         values.push(("@", &number));
         let lines = self.expand(&called.body, &values, word)?;
-        self.enter(Block::whole(lines.into()), 1, true, word)
+        self.enter(LineRun::whole(lines.into()), 1, true, word)
     }
 
-    fn expand(&mut self, body: &Block, values: &[(&str, &str)], word: &Word) -> Outcome<Vec<Line>> {
+    fn expand(&mut self, body: &LineRun, values: &[(&str, &str)], word: &Word) -> AsmResult<Vec<Line>> {
         let too_large =
             || word.error(format!("macros expand to more than the limit of {} MiB", SIZE_LIMIT >> 20));
         macros::expand(body.lines(), values, &mut self.expansion_room).ok_or_else(too_large)
     }
 
-    fn enter(&mut self, block: Block, rounds: u64, is_macro: bool, word: &Word) -> Outcome<()> {
-        check_depth(self.frames.len() - 1, word)?;
+    fn enter(&mut self, block: LineRun, rounds: u64, is_macro: bool, word: &Word) -> AsmResult<()> {
+        check_depth(self.expansions.len() - 1, word)?;
         let (next, conditions) = (block.range.start, self.conditions.len());
-        self.frames.push(Frame { block, next, rounds_left: rounds - 1, is_macro, conditions });
+        self.expansions.push(Expansion { block, next, rounds_left: rounds - 1, is_macro, conditions });
         Ok(())
     }
 }
 
 /// How many lines one round of the body is sure to read, so that nested repeats are refused at once.
-fn least_lines(body: &Block) -> u64 {
+fn least_lines(body: &LineRun) -> u64 {
     let (mut total, mut rounds) = (0_u64, vec![1_u64]);
     for line in body.lines() {
         let (word, current) = (line.word_at(0), rounds.last().copied().unwrap_or(0));
@@ -280,19 +291,19 @@ fn least_lines(body: &Block) -> u64 {
     total.max((!body.range.is_empty()).into())
 }
 
-fn check_depth(depth: usize, word: &Word) -> Outcome<()> {
+fn check_depth(depth: usize, word: &Word) -> AsmResult<()> {
     if depth >= NESTING_LIMIT {
         return Err(word.error(format!("`{}` nests deeper than the limit of {NESTING_LIMIT}", word.name)));
     }
     Ok(())
 }
 
-fn holds(directive: &str, word: &Word, symbols: &Symbols) -> Outcome<bool> {
+fn holds(directive: &str, word: &Word, symbols: &Symbols) -> AsmResult<bool> {
     let number = || symbols.number(word.one_operand()?);
     let are_equal = || {
         let (left, right) =
             word.rest().split_once(',').ok_or_else(|| word.error("expected two texts and a comma"))?;
-        Outcome::Ok(left.trim() == right.trim())
+        AsmResult::Ok(left.trim() == right.trim())
     };
     Ok(match directive {
         ".if" | ".ifne" => number()? != 0,

@@ -2,51 +2,51 @@
 
 use std::ops::Range;
 
-use super::parse::{Item, Kind};
+use super::parse::{Item, ItemKind};
 use super::symbols::Symbols;
-use super::{Outcome, error};
+use super::{AsmResult, error};
 use crate::amd::isa::names::{FIRST_TRAP_REGISTER, NAMED_REGISTERS, SCALAR_REGISTERS, TRAP_REGISTERS};
 use crate::amd::isa::{Operand, Special};
 
 #[derive(Clone, Copy, Debug)]
-pub struct Register {
+pub struct RegisterRun {
     pub first: Operand,
     /// `None` for a source that serves at any width, such as `null`.
     pub count: Option<u32>,
 }
 
 /// The register that an item names, if it is of that kind.
-pub fn resolve(item: &Item, symbols: &Symbols) -> Outcome<Option<Register>> {
+pub fn resolve(item: &Item, symbols: &Symbols) -> AsmResult<Option<RegisterRun>> {
     match &item.kind {
-        Kind::Register(register) => Ok(Some(*register)),
-        Kind::RegisterRange(bank, ends) => {
+        ItemKind::Register(register) => Ok(Some(*register)),
+        ItemKind::RegisterRange(bank, ends) => {
             let (first, last) = (symbols.number(&ends[0])?, symbols.number(&ends[ends.len() - 1])?);
             in_bank(bank, first, last, &item.range).map(Some)
         }
-        Kind::List(items) => consecutive(items, symbols).map(Some),
+        ItemKind::List(items) => consecutive(items, symbols).map(Some),
         _ => Ok(None),
     }
 }
 
-pub fn named(name: &str) -> Option<Register> {
+pub fn named(name: &str) -> Option<RegisterRun> {
     let bare = name.strip_prefix("src_").unwrap_or(name);
     let special = Special::ALL.iter().find(|special| special.name() == bare);
     if let Some(&special) = special {
-        return Some(Register { first: Operand::Special(special), count: None });
+        return Some(RegisterRun { first: Operand::Special(special), count: None });
     }
     let &(_, number, count) = NAMED_REGISTERS.iter().find(|(known, ..)| *known == name)?;
     let first = Operand::Scalar(number);
-    Some(Register { first, count: (first != Operand::NULL).then_some(count.into()) })
+    Some(RegisterRun { first, count: (first != Operand::NULL).then_some(count.into()) })
 }
 
 /// A bank's name with digits after it.
-pub fn numbered(text: &str, range: &Range<usize>) -> Outcome<Register> {
+pub fn numbered(text: &str, range: &Range<usize>) -> AsmResult<RegisterRun> {
     let bank = text.trim_end_matches(|character: char| character.is_ascii_digit());
     let number = text[bank.len()..].parse().unwrap_or(i64::MAX);
     in_bank(bank, number, number, range)
 }
 
-fn in_bank(bank: &str, first: i64, last: i64, range: &Range<usize>) -> Outcome<Register> {
+fn in_bank(bank: &str, first: i64, last: i64, range: &Range<usize>) -> AsmResult<RegisterRun> {
     let size = match bank {
         "v" => 256,
         "s" => i64::from(SCALAR_REGISTERS),
@@ -63,12 +63,12 @@ fn in_bank(bank: &str, first: i64, last: i64, range: &Range<usize>) -> Outcome<R
         "s" => Operand::Scalar(first as u8),
         _ => Operand::Scalar(FIRST_TRAP_REGISTER + first as u8),
     };
-    Ok(Register { first: operand, count: Some((last - first + 1) as u32) })
+    Ok(RegisterRun { first: operand, count: Some((last - first + 1) as u32) })
 }
 
-fn consecutive(items: &[Item], symbols: &Symbols) -> Outcome<Register> {
+fn consecutive(items: &[Item], symbols: &Symbols) -> AsmResult<RegisterRun> {
     let single = |item: &Item| match resolve(item, symbols)? {
-        Some(Register { first, count: Some(1) }) => Ok(first),
+        Some(RegisterRun { first, count: Some(1) }) => Ok(first),
         _ => Err(error("expected a single register", &item.range)),
     };
     let first = single(&items[0])?;
@@ -77,5 +77,5 @@ fn consecutive(items: &[Item], symbols: &Symbols) -> Outcome<Register> {
             return Err(error("the registers of a list must be consecutive", &item.range));
         }
     }
-    Ok(Register { first, count: Some(items.len() as u32) })
+    Ok(RegisterRun { first, count: Some(items.len() as u32) })
 }

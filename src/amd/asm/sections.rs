@@ -5,31 +5,31 @@
 
 use std::ops::Range;
 
-use super::expression::{Expression, Part, Relocation, Term, Value};
-use super::reader::Block;
+use super::expression::{Evaluated, Expression, Relocation, StoredBits, Term};
+use super::reader::LineRun;
 use super::symbols::Symbols;
-use super::{Outcome, error};
+use super::{AsmResult, error};
 use crate::amd::CODE_ADDRESS;
-use crate::amd::image::{self, Image};
+use crate::amd::image::{self, CodeImage};
 use crate::base::diag::TextError;
 
 pub const S_NOP: u32 = 0xbf80_0000;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Position {
+pub struct SectionOffset {
     section: usize,
     offset: usize,
 }
 
-impl Position {
+impl SectionOffset {
     /// Its value while the sections have no addresses, which is enough for a difference.
-    pub fn value(self) -> Value {
-        Value { number: self.offset as i64, section: Some(self.section) }
+    pub fn value(self) -> Evaluated {
+        Evaluated { number: self.offset as i64, section: Some(self.section) }
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Contents {
+pub enum Purpose {
     Code,
     Data,
     /// Debugging information and notes, which a program cannot read.
@@ -38,7 +38,7 @@ pub enum Contents {
 
 struct Section {
     name: String,
-    contents: Contents,
+    purpose: Purpose,
     alignment: usize,
     bytes: Vec<u8>,
     /// The offset at which each line's bytes start.
@@ -48,14 +48,14 @@ struct Section {
 
 /// A value that is stored once every label is known.
 pub struct Fixup {
-    pub field: Field,
+    pub field: FixupField,
     pub expression: Expression,
     /// In its line.
     pub range: Range<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Field {
+pub enum FixupField {
     Branch,
     Literal,
     /// Of so many bytes.
@@ -66,22 +66,22 @@ pub struct Sections {
     all: Vec<Section>,
     current: usize,
     size: usize,
-    fixups: Vec<(Position, Fixup, Block)>,
+    fixups: Vec<(SectionOffset, Fixup, LineRun)>,
 }
 
 impl Sections {
     pub fn new() -> Sections {
         let mut sections = Sections { all: Vec::new(), current: 0, size: 0, fixups: Vec::new() };
-        sections.switch(".text", Contents::Code);
+        sections.switch(".text", Purpose::Code);
         sections
     }
 
-    pub fn switch(&mut self, name: &str, contents: Contents) {
+    pub fn switch(&mut self, name: &str, purpose: Purpose) {
         self.current = self.all.iter().position(|section| section.name == name).unwrap_or_else(|| {
             let name = name.to_owned();
             self.all.push(Section {
                 name,
-                contents,
+                purpose,
                 alignment: 4,
                 bytes: Vec::new(),
                 lines: Vec::new(),
@@ -91,20 +91,20 @@ impl Sections {
         });
     }
 
-    pub fn return_to(&mut self, position: Position) {
+    pub fn return_to(&mut self, position: SectionOffset) {
         self.current = position.section;
     }
 
-    pub fn contents(&self) -> Contents {
-        self.all[self.current].contents
+    pub fn purpose(&self) -> Purpose {
+        self.all[self.current].purpose
     }
 
-    pub fn here(&self) -> Position {
-        Position { section: self.current, offset: self.all[self.current].bytes.len() }
+    pub fn here(&self) -> SectionOffset {
+        SectionOffset { section: self.current, offset: self.all[self.current].bytes.len() }
     }
 
     /// Appends `bytes`, `count` times over.
-    pub fn emit(&mut self, bytes: &[u8], count: usize, line: &Block) -> Outcome<()> {
+    pub fn emit(&mut self, bytes: &[u8], count: usize, line: &LineRun) -> AsmResult<()> {
         self.size = self.size.saturating_add(bytes.len().saturating_mul(count));
         image::check_size(self.size).map_err(|message| TextError::new(message, None))?;
         let section = &mut self.all[self.current];
@@ -115,7 +115,7 @@ impl Sections {
         Ok(())
     }
 
-    pub fn emit_instruction(&mut self, bytes: &[u8], line: &Block) -> Outcome<()> {
+    pub fn emit_instruction(&mut self, bytes: &[u8], line: &LineRun) -> AsmResult<()> {
         let section = &mut self.all[self.current];
         section.instructions.push(section.bytes.len());
         self.emit(bytes, 1, line)
@@ -129,21 +129,21 @@ impl Sections {
     }
 
     /// Notes a fixup for the bytes that were emitted last, starting `back` bytes before their end.
-    pub fn defer(&mut self, fixup: Fixup, back: usize, line: &Block) {
-        let position = Position { offset: self.here().offset - back, ..self.here() };
+    pub fn defer(&mut self, fixup: Fixup, back: usize, line: &LineRun) {
+        let position = SectionOffset { offset: self.here().offset - back, ..self.here() };
         self.fixups.push((position, fixup, line.clone()));
     }
 
-    pub fn link(self, symbols: &Symbols) -> Outcome<Image> {
-        let mut image = Image::default();
+    pub fn link(self, symbols: &Symbols) -> AsmResult<CodeImage> {
+        let mut image = CodeImage::default();
         let mut starts = vec![0; self.all.len()];
         let mut kept: Vec<_> = self.all.into_iter().enumerate().collect();
-        kept.sort_by_key(|(_, section)| section.contents);
+        kept.sort_by_key(|(_, section)| section.purpose);
         for (index, section) in kept {
             let alignment = if section.bytes.is_empty() { 1 } else { section.alignment };
             starts[index] =
                 image.append(&section.bytes, alignment).map_err(|message| TextError::new(message, None))?;
-            if section.contents == Contents::Code {
+            if section.purpose == Purpose::Code {
                 image.text.end = image.code.len() as u32;
                 image
                     .written
@@ -152,7 +152,7 @@ impl Sections {
                 image.lines.extend(lines.map(|(offset, range)| ((starts[index] + offset) as u32, range)));
             }
         }
-        let offset_of = |position: Position| starts[position.section] + position.offset;
+        let offset_of = |position: SectionOffset| starts[position.section] + position.offset;
         image.labels = symbols.labels().map(|(name, at)| (name.to_owned(), offset_of(at) as u32)).collect();
         for (position, fixup, line) in &self.fixups {
             let stored = fixup.store(&mut image, offset_of(*position), symbols, &offset_of);
@@ -165,34 +165,34 @@ impl Sections {
 impl Fixup {
     fn store(
         &self,
-        image: &mut Image,
+        image: &mut CodeImage,
         at: usize,
         symbols: &Symbols,
-        offset_of: &dyn Fn(Position) -> usize,
-    ) -> Outcome<()> {
+        offset_of: &dyn Fn(SectionOffset) -> usize,
+    ) -> AsmResult<()> {
         let fail = |message: String| error(message, &self.range);
         let address = |offset: usize| CODE_ADDRESS as i64 + offset as i64;
         let expression = symbols.complete(&self.expression, &self.range)?;
-        let locate = |position| Value { number: address(offset_of(position)), section: Some(0) };
-        let Value { mut number, section } = expression.evaluate(locate).map_err(fail)?;
+        let locate = |position| Evaluated { number: address(offset_of(position)), section: Some(0) };
+        let Evaluated { mut number, section } = expression.evaluate(locate).map_err(fail)?;
         if let (Some(Relocation { is_indirect: true, .. }), Term::Address(symbol)) =
             (expression.relocation, &expression.terms[0])
         {
             let symbol = locate(*symbol).number;
             number = number.wrapping_add(image.address_slot(symbol).map_err(fail)? - symbol);
         }
-        let relative = Relocation { is_relative: true, is_indirect: false, part: Part::Whole };
+        let relative = Relocation { is_relative: true, is_indirect: false, part: StoredBits::Whole };
         let (number, size) = match (self.field, expression.relocation) {
-            (Field::Branch, _) if section.is_some() => {
+            (FixupField::Branch, _) if section.is_some() => {
                 (branch_distance(number.wrapping_sub(address(at + 4))).map_err(fail)?, 2)
             }
-            (Field::Branch, _) => (number, 2),
+            (FixupField::Branch, _) => (number, 2),
             // As in LLVM, a label by itself counts from the literal that holds it.
-            (Field::Literal, None) if section.is_some() => (relative.apply(number, address(at)), 4),
-            (Field::Literal, None) => (number, 4),
-            (Field::Literal, Some(relocation)) => (relocation.apply(number, address(at)), 4),
-            (Field::Data(size), None) => (number, size),
-            (Field::Data(size), Some(relocation)) => (relocation.apply(number, address(at)), size),
+            (FixupField::Literal, None) if section.is_some() => (relative.apply(number, address(at)), 4),
+            (FixupField::Literal, None) => (number, 4),
+            (FixupField::Literal, Some(relocation)) => (relocation.apply(number, address(at)), 4),
+            (FixupField::Data(size), None) => (number, size),
+            (FixupField::Data(size), Some(relocation)) => (relocation.apply(number, address(at)), size),
         };
         image.code[at..at + size].copy_from_slice(&little_endian(number, size).map_err(fail)?);
         Ok(())

@@ -6,10 +6,10 @@ use std::collections::HashMap;
 use std::ops::{Range, RangeInclusive};
 use std::rc::Rc;
 
-use super::expression::{Expression, Term, Value};
-use super::parse::{Item, Kind};
-use super::sections::Position;
-use super::{NESTING_LIMIT, Outcome, error};
+use super::expression::{Evaluated, Expression, Term};
+use super::parse::{Item, ItemKind};
+use super::sections::SectionOffset;
+use super::{AsmResult, NESTING_LIMIT, error};
 use crate::amd::isa::names::NAMED_REGISTERS;
 use crate::base::diag::{self, TextError};
 
@@ -30,16 +30,16 @@ const PREDEFINED: [(&str, i64); 9] = [
 
 #[derive(Default)]
 pub struct Symbols {
-    labels: HashMap<Rc<str>, Position>,
+    labels: HashMap<Rc<str>, SectionOffset>,
     variables: HashMap<Rc<str>, Expression>,
     /// How often each numeric label has been defined.
     local_labels: HashMap<String, usize>,
     /// The value of `.`.
-    pub here: Position,
+    pub here: SectionOffset,
 }
 
 impl Symbols {
-    pub fn define_label(&mut self, name: &str, range: &Range<usize>) -> Outcome<()> {
+    pub fn define_label(&mut self, name: &str, range: &Range<usize>) -> AsmResult<()> {
         if name.bytes().all(|byte| byte.is_ascii_digit()) {
             let count = self.local_labels.entry(name.to_owned()).or_default();
             self.labels.insert(format!("{name}:{count}").into(), self.here);
@@ -51,12 +51,12 @@ impl Symbols {
         Ok(())
     }
 
-    pub fn assign(&mut self, name: &str, value: &Item) -> Outcome<()> {
+    pub fn assign(&mut self, name: &str, value: &Item) -> AsmResult<()> {
         if self.labels.contains_key(name) || name == "." {
             return Err(error(format!("`{name}` is a label, and cannot be given a value"), &value.range));
         }
         let bound = self.bind(value)?;
-        let constant = bound.evaluate(Position::value).ok().filter(|_| !bound.is_deferred());
+        let constant = bound.evaluate(SectionOffset::value).ok().filter(|_| !bound.is_deferred());
         self.variables
             .insert(name.into(), constant.map_or(bound, |value| Expression::of(Term::Number(value.number))));
         Ok(())
@@ -66,20 +66,20 @@ impl Symbols {
         self.labels.contains_key(name) || self.variables.contains_key(name)
     }
 
-    pub fn labels(&self) -> impl Iterator<Item = (&str, Position)> {
+    pub fn labels(&self) -> impl Iterator<Item = (&str, SectionOffset)> {
         self.labels.iter().map(|(name, &position)| (&**name, position))
     }
 
     /// The item's expression, with the names that are defined by now replaced.
-    pub fn bind(&self, item: &Item) -> Outcome<Expression> {
-        let Kind::Expression(expression) = &item.kind else {
+    pub fn bind(&self, item: &Item) -> AsmResult<Expression> {
+        let ItemKind::Expression(expression) = &item.kind else {
             return Err(error("expected a number", &item.range));
         };
         self.substitute(expression, &item.range)
     }
 
     /// The expression with no name left in it.
-    pub fn complete(&self, expression: &Expression, range: &Range<usize>) -> Outcome<Expression> {
+    pub fn complete(&self, expression: &Expression, range: &Range<usize>) -> AsmResult<Expression> {
         let mut expression = self.substitute(expression, range)?;
         for _ in 0..NESTING_LIMIT {
             match expression.first_symbol() {
@@ -95,15 +95,15 @@ impl Symbols {
     }
 
     /// The value of an item that has to be known where it stands.
-    pub fn number(&self, item: &Item) -> Outcome<i64> {
+    pub fn number(&self, item: &Item) -> AsmResult<i64> {
         let expression = self.complete(&self.bind(item)?, &item.range)?;
-        match expression.evaluate(Position::value).map_err(|message| error(message, &item.range))? {
-            Value { number, section: None } if expression.relocation.is_none() => Ok(number),
+        match expression.evaluate(SectionOffset::value).map_err(|message| error(message, &item.range))? {
+            Evaluated { number, section: None } if expression.relocation.is_none() => Ok(number),
             _ => Err(error("expected a number, not an address", &item.range)),
         }
     }
 
-    pub fn number_in(&self, item: &Item, bounds: RangeInclusive<i64>, what: &str) -> Outcome<i64> {
+    pub fn number_in(&self, item: &Item, bounds: RangeInclusive<i64>, what: &str) -> AsmResult<i64> {
         let number = self.number(item)?;
         if !bounds.contains(&number) {
             let (least, most) = bounds.into_inner();
@@ -112,7 +112,7 @@ impl Symbols {
         Ok(number)
     }
 
-    fn substitute(&self, expression: &Expression, range: &Range<usize>) -> Outcome<Expression> {
+    fn substitute(&self, expression: &Expression, range: &Range<usize>) -> AsmResult<Expression> {
         let mut result = Expression { terms: Vec::new(), relocation: expression.relocation };
         for term in &expression.terms {
             match term {

@@ -1,22 +1,35 @@
-//! Where each operand and modifier lies in an instruction's 64 bits.
+//! Where each operand and modifier lies in an instruction's words.
 //!
 //! Each function here runs in both directions: it either fills the instruction from the bits, or the
 //! bits from the instruction.
 
+use super::bits::Bits;
 use crate::amd::isa::{Encoding, Form, Instruction, Operand, Place, Source, Traits, Type, names};
 
 pub fn transfer(bits: &mut Bits, instruction: &mut Instruction) {
+    use Encoding::*;
     match instruction.op.encoding {
-        encoding if encoding.is_scalar_alu() => scalar(bits, instruction),
-        Encoding::Vop3p(_) => packed(bits, instruction),
-        _ if instruction.is_vop3() => vop3(bits, instruction),
-        encoding if encoding.is_vector_alu() => short_vector(bits, instruction),
+        Sop1 | Sop2 | Sopk | Sopc | Sopp => scalar(bits, instruction),
+        Vop3p => packed(bits, instruction),
+        Vop1 | Vop2 | Vopc if instruction.form != Form::Vop3 => short_vector(bits, instruction),
+        Vop1 | Vop2 | Vopc | Vop3 => vop3(bits, instruction),
+        Mimg => image_addresses(bits, instruction),
+        Vintrp | Exp => {}
         _ if instruction.results.is_empty() && instruction.sources.is_empty() => {}
-        Encoding::Smem(_) => scalar_memory(bits, instruction),
-        Encoding::Ds(_) => data_share(bits, instruction),
-        Encoding::Mubuf(_) | Encoding::Mtbuf(_) => buffer(bits, instruction),
-        _ => flat(bits, instruction),
+        Smem => scalar_memory(bits, instruction),
+        Ds => data_share(bits, instruction),
+        Mubuf | Mtbuf => buffer(bits, instruction),
+        Flat | Global | Scratch => flat(bits, instruction),
     }
+}
+
+/// Up to three more words list an address register in each byte.
+fn image_addresses(bits: &mut Bits, instruction: &mut Instruction) {
+    bits.byte(32, 8, instruction.memory.address.get_or_insert(0));
+    let list = &mut instruction.more_addresses;
+    let words = bits.field(1, 2, list.len().div_ceil(4) as u32);
+    list.resize(4 * words as usize, 0);
+    (64..).step_by(8).zip(list).for_each(|(at, register)| bits.byte(at, 8, register));
 }
 
 fn scalar(bits: &mut Bits, instruction: &mut Instruction) {
@@ -24,7 +37,7 @@ fn scalar(bits: &mut Bits, instruction: &mut Instruction) {
     if signature.results.first().is_some_and(|slot| slot.has_field()) {
         bits.operand(16, 7, &mut instruction.results[0]);
     }
-    let is_sopk = matches!(instruction.op.encoding, Encoding::Sopk(_));
+    let is_sopk = instruction.op.encoding == Encoding::Sopk;
     let mut fields = if is_sopk { [(16, 7)].iter() } else { [(0, 8), (8, 8)].iter() };
     for (source, slot) in instruction.sources.iter_mut().zip(&signature.sources) {
         if slot.place == Place::Imm {
@@ -187,11 +200,11 @@ fn buffer(bits: &mut Bits, instruction: &mut Instruction) {
     bits.flag(13, &mut memory.idxen);
     bits.flag(14, &mut memory.glc);
     // It means nothing to an atomic, and LLVM leaves it out.
-    if !instruction.op.is_atomic() {
+    if !instruction.op.returns_on_request() {
         bits.flag(15, &mut memory.dlc);
     }
     match instruction.op.encoding {
-        Encoding::Mtbuf(_) => bits.byte(19, 7, &mut memory.format),
+        Encoding::Mtbuf => bits.byte(19, 7, &mut memory.format),
         _ => bits.flag(16, &mut memory.lds),
     }
     if memory.offen || memory.idxen {
@@ -214,11 +227,11 @@ fn flat(bits: &mut Bits, instruction: &mut Instruction) {
     bits.flag(13, &mut memory.lds);
     bits.flag(16, &mut memory.glc);
     bits.flag(17, &mut memory.slc);
-    let is_scratch = matches!(op.encoding, Encoding::Scratch(_));
+    let is_scratch = op.encoding == Encoding::Scratch;
     let no_base = if is_scratch && memory.address.is_none() { NO_BASE_OR_ADDRESS } else { NO_BASE };
     let base = bits.field(48, 7, memory.base.map_or(no_base, u32::from));
     let has_base = match op.encoding {
-        Encoding::Flat(_) => false,
+        Encoding::Flat => false,
         _ => base != NO_BASE && !(is_scratch && base == NO_BASE_OR_ADDRESS),
     };
     memory.base = has_base.then_some(base as u8);
@@ -234,68 +247,5 @@ fn vector_data(bits: &mut Bits, result_at: u32, instruction: &mut Instruction) {
     }
     if instruction.returns() {
         vector_result(bits, result_at, instruction);
-    }
-}
-
-pub struct Bits {
-    pub value: u64,
-    is_reading: bool,
-    /// The kind of field in which a reserved value was read.
-    pub invalid: Option<&'static str>,
-}
-
-impl Bits {
-    pub fn reading(value: u64) -> Bits {
-        Bits { value, is_reading: true, invalid: None }
-    }
-
-    pub fn writing(opcode: u64) -> Bits {
-        Bits { value: opcode, is_reading: false, invalid: None }
-    }
-
-    /// Returns the field, after storing `written` in it if this is writing.
-    fn field(&mut self, at: u32, width: u32, written: u32) -> u32 {
-        let mask = (1 << width) - 1;
-        if !self.is_reading {
-            self.value |= u64::from(written & mask) << at;
-        }
-        (self.value >> at) as u32 & mask
-    }
-
-    fn require(&mut self, is_valid: bool, field: &'static str) {
-        if !is_valid {
-            self.invalid = Some(field);
-        }
-    }
-
-    fn flag(&mut self, at: u32, flag: &mut bool) {
-        *flag = self.field(at, 1, (*flag).into()) == 1;
-    }
-
-    fn byte(&mut self, at: u32, width: u32, value: &mut u8) {
-        *value = self.field(at, width, (*value).into()) as u8;
-    }
-
-    fn signed(&mut self, at: u32, width: u32, value: &mut i32) {
-        *value = (self.field(at, width, *value as u32) << (32 - width)) as i32 >> (32 - width);
-    }
-
-    fn choice<T: Copy + PartialEq>(&mut self, at: u32, width: u32, choices: &[(&str, T)], value: &mut T) {
-        let written = choices.iter().position(|(_, choice)| choice == value).unwrap_or(0);
-        match choices.get(self.field(at, width, written as u32) as usize) {
-            Some(&(_, choice)) => *value = choice,
-            None => self.invalid = Some("modifier"),
-        }
-    }
-
-    fn operand(&mut self, at: u32, width: u32, operand: &mut Operand) {
-        match Operand::from_code(self.field(at, width, operand.code())) {
-            Some(read) => *operand = read,
-            None => self.invalid = Some("operand"),
-        }
-    }
-
-    fn vector(&mut self, at: u32, operand: &mut Operand) {
-        *operand = Operand::Vector(self.field(at, 8, operand.code()) as u8);
     }
 }

@@ -3,22 +3,20 @@
 //! Invariant: both directions walk the one description of the fields in `layout`, so they cannot
 //! disagree about where a field lies.
 
+mod bits;
 mod layout;
 mod opcode;
 
-use layout::Bits;
+use bits::Bits;
 
 use super::Options;
-use super::isa::{self, Instruction, Operand};
+use super::isa::{Instruction, Operand};
 
 /// The words of an instruction that `rules::check` accepts.
 pub fn encode(instruction: &Instruction) -> Vec<u32> {
     let mut bits = Bits::writing(opcode::bits(instruction));
     layout::transfer(&mut bits, &mut instruction.clone());
-    let mut words = vec![bits.value as u32];
-    if opcode::is_two_words(instruction) {
-        words.push((bits.value >> 32) as u32);
-    }
+    let mut words = bits.words[..opcode::word_count(instruction)].to_vec();
     words.extend(instruction.literal());
     words
 }
@@ -32,18 +30,19 @@ pub fn decode(code: &[u8], options: Options) -> Result<(Instruction, u32), Strin
     };
     let first = word(0)?;
     let unknown = || format!("{first:#010x} is no instruction of {}", options.target);
-    let value = u64::from(first) | u64::from(word(1).unwrap_or(0)) << 32;
-    let (encoding, form) = opcode::identify(value).ok_or_else(unknown)?;
-    let op = isa::by_encoding(encoding, options.target).ok_or_else(unknown)?;
+    let words = std::array::from_fn(|index| word(index).unwrap_or(0));
+    let ((encoding, number), form) =
+        opcode::identify(u64::from(first) | u64::from(words[1]) << 32).ok_or_else(unknown)?;
+    let op = options.target.opcode_numbered(encoding, number).ok_or_else(unknown)?;
     if !op.allows(form) {
         return Err(format!("`{}` has no {} form", op.mnemonic, form.name()));
     }
 
     let mut instruction = Instruction::blank(op, form, options.wave);
-    let mut words = 1 + usize::from(opcode::is_two_words(&instruction));
-    word(words - 1)?;
-    let mut bits = Bits::reading(value);
+    let mut bits = Bits::reading(words);
     layout::transfer(&mut bits, &mut instruction);
+    let mut words = opcode::word_count(&instruction);
+    word(words - 1)?;
     if let Some(field) = bits.invalid {
         return Err(format!("`{}` has a reserved value in its {field} field", op.mnemonic));
     }

@@ -14,37 +14,40 @@ const VOP2_IN_VOP3: u16 = 256;
 const VOP1_IN_VOP3: u16 = 384;
 const VINTRP_IN_VOP3: u16 = 512;
 
-pub fn identify(bits: u64) -> Option<(Encoding, Form)> {
+/// An encoding with a number in it.
+type Numbered = (Encoding, u16);
+
+pub fn identify(bits: u64) -> Option<(Numbered, Form)> {
     let field = |at: u32, width: u32| (bits >> at) as u16 & ((1 << width) - 1);
-    let encoding = match field(26, 6) {
+    let numbered = match field(26, 6) {
         0x00..=0x1f => {
-            let encoding = match field(25, 6) {
-                0x3f => Vop1(field(9, 8)),
-                0x3e => Vopc(field(17, 8)),
-                number => Vop2(number),
+            let numbered = match field(25, 6) {
+                0x3f => (Vop1, field(9, 8)),
+                0x3e => (Vopc, field(17, 8)),
+                number => (Vop2, number),
             };
-            return Some((encoding, extended_form(u32::from(field(0, 9)))));
+            return Some((numbered, extended_form(u32::from(field(0, 9)))));
         }
-        0x20..=0x2b => Sop2(field(23, 7)),
+        0x20..=0x2b => (Sop2, field(23, 7)),
         0x2c..=0x2f => match field(23, 5) {
-            0x1d => Sop1(field(8, 8)),
-            0x1e => Sopc(field(16, 7)),
-            0x1f => Sopp(field(16, 7)),
-            number => Sopk(number),
+            0x1d => (Sop1, field(8, 8)),
+            0x1e => (Sopc, field(16, 7)),
+            0x1f => (Sopp, field(16, 7)),
+            number => (Sopk, number),
         },
-        0x32 => Vintrp(field(16, 2)),
-        0x33 if field(23, 3) == 0 => Vop3p(field(16, 7)),
+        0x32 => (Vintrp, field(16, 2)),
+        0x33 if field(23, 3) == 0 => (Vop3p, field(16, 7)),
         0x35 => return Some(within_vop3(field(16, 10))),
-        0x36 => Ds(field(18, 8)),
-        0x37 => [Flat, Scratch, Global].get(usize::from(field(14, 2)))?(field(18, 7)),
-        0x38 => Mubuf(field(18, 8)),
-        0x3a => Mtbuf(field(16, 3) | field(53, 1) << 3),
-        0x3c => Mimg(field(18, 7) | field(0, 1) << 7),
-        0x3d => Smem(field(18, 8)),
-        0x3e => Exp(0),
+        0x36 => (Ds, field(18, 8)),
+        0x37 => (*[Flat, Scratch, Global].get(usize::from(field(14, 2)))?, field(18, 7)),
+        0x38 => (Mubuf, field(18, 8)),
+        0x3a => (Mtbuf, field(16, 3) | field(53, 1) << 3),
+        0x3c => (Mimg, field(18, 7) | field(0, 1) << 7),
+        0x3d => (Smem, field(18, 8)),
+        0x3e => (Exp, 0),
         _ => return None,
     };
-    Some((encoding, Form::Native))
+    Some((numbered, Form::Native))
 }
 
 fn extended_form(first_source: u32) -> Form {
@@ -57,46 +60,46 @@ fn extended_form(first_source: u32) -> Form {
     }
 }
 
-fn within_vop3(number: u16) -> (Encoding, Form) {
+fn within_vop3(number: u16) -> (Numbered, Form) {
     match number {
-        0..VOP2_IN_VOP3 => (Vopc(number), Form::Vop3),
-        VOP2_IN_VOP3..320 => (Vop2(number - VOP2_IN_VOP3), Form::Vop3),
-        VOP1_IN_VOP3..VINTRP_IN_VOP3 => (Vop1(number - VOP1_IN_VOP3), Form::Vop3),
-        VINTRP_IN_VOP3..516 => (Vintrp(number - VINTRP_IN_VOP3), Form::Native),
-        _ => (Vop3(number), Form::Native),
+        0..VOP2_IN_VOP3 => ((Vopc, number), Form::Vop3),
+        VOP2_IN_VOP3..320 => ((Vop2, number - VOP2_IN_VOP3), Form::Vop3),
+        VOP1_IN_VOP3..VINTRP_IN_VOP3 => ((Vop1, number - VOP1_IN_VOP3), Form::Vop3),
+        VINTRP_IN_VOP3..516 => ((Vintrp, number - VINTRP_IN_VOP3), Form::Native),
+        _ => ((Vop3, number), Form::Native),
     }
 }
 
 /// The inverse of [`identify`].
 pub fn bits(instruction: &Instruction) -> u64 {
-    let encoding = match (instruction.form, instruction.op.encoding) {
-        (Form::Vop3, Vopc(number)) => Vop3(number),
-        (Form::Vop3, Vop2(number)) => Vop3(number + VOP2_IN_VOP3),
-        (Form::Vop3, Vop1(number)) => Vop3(number + VOP1_IN_VOP3),
-        (_, encoding) => encoding,
+    let (encoding, number) = match (instruction.form, instruction.op.encoding, instruction.op.number) {
+        (Form::Vop3, Vopc, number) => (Vop3, number),
+        (Form::Vop3, Vop2, number) => (Vop3, number + VOP2_IN_VOP3),
+        (Form::Vop3, Vop1, number) => (Vop3, number + VOP1_IN_VOP3),
+        (_, encoding, number) => (encoding, number),
     };
-    let number = u64::from(encoding.parts().1);
+    let number = u64::from(number);
     let format = match encoding {
-        Vop2(_) => number << 25,
-        Vopc(_) => 0x3e << 25 | number << 17,
-        Vop1(_) => 0x3f << 25 | number << 9,
-        Sop2(_) => 0x2 << 30 | number << 23,
-        Sopk(_) => 0xb << 28 | number << 23,
-        Sop1(_) => 0x17d << 23 | number << 8,
-        Sopc(_) => 0x17e << 23 | number << 16,
-        Sopp(_) => 0x17f << 23 | number << 16,
-        Vintrp(_) => 0x32 << 26 | number << 16,
-        Vop3p(_) => 0x33 << 26 | number << 16,
-        Vop3(_) => 0x35 << 26 | number << 16,
-        Ds(_) => 0x36 << 26 | number << 18,
-        Flat(_) => 0x37 << 26 | number << 18,
-        Scratch(_) => 0x37 << 26 | number << 18 | 1 << 14,
-        Global(_) => 0x37 << 26 | number << 18 | 2 << 14,
-        Mubuf(_) => 0x38 << 26 | number << 18,
-        Mtbuf(_) => 0x3a << 26 | (number & 7) << 16 | (number >> 3) << 53,
-        Mimg(_) => 0x3c << 26 | (number & 0x7f) << 18 | number >> 7,
-        Smem(_) => 0x3d << 26 | number << 18,
-        Exp(_) => 0x3e << 26,
+        Vop2 => number << 25,
+        Vopc => 0x3e << 25 | number << 17,
+        Vop1 => 0x3f << 25 | number << 9,
+        Sop2 => 0x2 << 30 | number << 23,
+        Sopk => 0xb << 28 | number << 23,
+        Sop1 => 0x17d << 23 | number << 8,
+        Sopc => 0x17e << 23 | number << 16,
+        Sopp => 0x17f << 23 | number << 16,
+        Vintrp => 0x32 << 26 | number << 16,
+        Vop3p => 0x33 << 26 | number << 16,
+        Vop3 => 0x35 << 26 | number << 16,
+        Ds => 0x36 << 26 | number << 18,
+        Flat => 0x37 << 26 | number << 18,
+        Scratch => 0x37 << 26 | number << 18 | 1 << 14,
+        Global => 0x37 << 26 | number << 18 | 2 << 14,
+        Mubuf => 0x38 << 26 | number << 18,
+        Mtbuf => 0x3a << 26 | (number & 7) << 16 | (number >> 3) << 53,
+        Mimg => 0x3c << 26 | (number & 0x7f) << 18 | number >> 7,
+        Smem => 0x3d << 26 | number << 18,
+        Exp => 0x3e << 26,
     };
     let first_source = match instruction.form {
         Form::Native | Form::Vop3 => 0,
@@ -109,8 +112,9 @@ pub fn bits(instruction: &Instruction) -> u64 {
 }
 
 /// Not counting a literal.
-pub fn is_two_words(instruction: &Instruction) -> bool {
+pub fn word_count(instruction: &Instruction) -> usize {
     let encoding = instruction.op.encoding;
-    let is_short = encoding.is_scalar_alu() || matches!(encoding, Vop1(_) | Vop2(_) | Vopc(_) | Vintrp(_));
-    !is_short || instruction.form != Form::Native
+    let is_short = encoding.is_scalar_alu() || matches!(encoding, Vop1 | Vop2 | Vopc | Vintrp);
+    1 + usize::from(!is_short || instruction.form != Form::Native)
+        + instruction.more_addresses.len().div_ceil(4)
 }

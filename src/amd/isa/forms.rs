@@ -1,13 +1,12 @@
 //! What follows from a row: its forms, the modifiers of each, and its operands in assembly text.
 
-use super::{Encoding, Form, Instruction, Op, Operand, Place, Slot, Traits, Type};
-use crate::amd::ops::Meaning;
+use super::{Class, Encoding, Form, Instruction, Opcode, Operand, Place, Slot, Traits, Type};
 
-impl Op {
+impl Opcode {
     pub fn allows(&self, form: Form) -> bool {
         let mut slots = self.signature.results.iter().chain(&self.signature.sources);
         let is_fixed = |slot: &Slot| matches!(slot.place, Place::Literal | Place::Source | Place::Sgpr);
-        let is_short = matches!(self.encoding, Encoding::Vop1(_) | Encoding::Vop2(_) | Encoding::Vopc(_));
+        let is_short = matches!(self.encoding, Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc);
         match form {
             Form::Native => true,
             _ if !is_short || slots.clone().any(is_fixed) => false,
@@ -18,37 +17,8 @@ impl Op {
         }
     }
 
-    /// Why it does not run, if it does not.
-    pub fn refusal(&self) -> Option<&'static str> {
-        match self.meaning {
-            Meaning::Refused(reason) => Some(reason),
-            _ => None,
-        }
-    }
-
-    /// Of the refused instructions, text may hold only those that a compiler's output has.
-    pub fn assembles(&self) -> bool {
-        self.refusal().is_none() || self.is_dead_end()
-    }
-
-    /// A compiler leaves these where a check fails or a call does not return.
-    pub fn is_dead_end(&self) -> bool {
-        matches!(self.mnemonic.as_str(), "s_trap" | "s_code_end")
-    }
-
-    /// Whether the hardware's result may be any that is close enough.
-    pub fn is_approximate(&self) -> bool {
-        let stem = self.mnemonic.split('_').nth(1).unwrap_or_default();
-        ["rcp", "rsq", "sqrt", "exp", "log", "sin", "cos"].contains(&stem)
-    }
-
-    /// Whether `m0` picks a register that it reads or writes.
-    pub fn is_relative(&self) -> bool {
-        self.mnemonic.contains("_movrel") || self.mnemonic.contains("_swaprel")
-    }
-
     pub fn is_comparison(&self) -> bool {
-        matches!(self.encoding, Encoding::Vopc(_))
+        self.encoding == Encoding::Vopc
     }
 
     /// Whether it writes a lane mask beside its value, which in VOP3 takes the place of `abs`.
@@ -56,12 +26,9 @@ impl Op {
         self.signature.results.get(1).is_some_and(|slot| slot.ty == Type::Mask)
     }
 
-    /// Whether it is a memory instruction that writes memory and may return what was there.
-    pub fn is_atomic(&self) -> bool {
-        use Encoding::*;
-        matches!(self.encoding, Mubuf(_) | Flat(_) | Global(_))
-            && !self.signature.results.is_empty()
-            && !self.signature.sources.is_empty()
+    /// Whether it is an atomic that returns what memory held only with `glc`. DS has opcodes for that.
+    pub fn returns_on_request(&self) -> bool {
+        self.facts.class == Class::Atomic && self.encoding != Encoding::Ds
     }
 
     /// How many of its sources have a field, and so may have modifiers. They come first.
@@ -102,12 +69,12 @@ impl Instruction {
         let address = (!op.has(Traits::NO_ADDRESS)).then_some(Role::Address);
         match op.encoding {
             _ if op.signature.results.is_empty() && op.signature.sources.is_empty() => Vec::new(),
-            Encoding::Smem(_) => results.chain([Role::Base, Role::ScalarOffset]).collect(),
-            Encoding::Ds(_) | Encoding::Flat(_) => results.chain(address).chain(sources).collect(),
-            Encoding::Global(_) | Encoding::Scratch(_) => {
+            Encoding::Smem => results.chain([Role::Base, Role::ScalarOffset]).collect(),
+            Encoding::Ds | Encoding::Flat => results.chain(address).chain(sources).collect(),
+            Encoding::Global | Encoding::Scratch => {
                 results.chain(address).chain(sources).chain([Role::Base]).collect()
             }
-            Encoding::Mubuf(_) | Encoding::Mtbuf(_) => {
+            Encoding::Mubuf | Encoding::Mtbuf => {
                 let data = sources.chain(results).take(1);
                 data.chain([Role::Address, Role::Base, Role::ScalarOffset]).collect()
             }
@@ -117,7 +84,7 @@ impl Instruction {
 
     /// False for an atomic without `glc` and for a load to LDS, which write no register.
     pub fn returns(&self) -> bool {
-        !self.memory.lds && (!self.op.is_atomic() || self.memory.glc)
+        !self.memory.lds && (!self.op.returns_on_request() || self.memory.glc)
     }
 
     /// How a message names it: with its form, if the opcode has several.
@@ -152,14 +119,14 @@ impl Instruction {
     pub fn registers(&self, role: Role) -> u8 {
         let memory = &self.memory;
         match (role, self.op.encoding) {
-            (Role::Address, Encoding::Mubuf(_) | Encoding::Mtbuf(_)) => {
+            (Role::Address, Encoding::Mubuf | Encoding::Mtbuf) => {
                 u8::from(memory.offen) + u8::from(memory.idxen)
             }
-            (Role::Address, Encoding::Flat(_) | Encoding::Global(_)) => 2 - u8::from(memory.base.is_some()),
-            (Role::Address, Encoding::Scratch(_)) => u8::from(memory.base.is_none()),
-            (Role::Base, Encoding::Mubuf(_) | Encoding::Mtbuf(_)) => 4,
+            (Role::Address, Encoding::Flat | Encoding::Global) => 2 - u8::from(memory.base.is_some()),
+            (Role::Address, Encoding::Scratch) => u8::from(memory.base.is_none()),
+            (Role::Base, Encoding::Mubuf | Encoding::Mtbuf) => 4,
             (Role::Base, _) if self.op.has(Traits::DESCRIPTOR) => 4,
-            (Role::Base, Encoding::Smem(_) | Encoding::Global(_)) => 2,
+            (Role::Base, Encoding::Smem | Encoding::Global) => 2,
             (Role::Result(_), _) => self.slot(role).ty.registers(self.wave) + u8::from(memory.tfe),
             _ => self.slot(role).ty.registers(self.wave),
         }
@@ -177,11 +144,11 @@ impl Instruction {
     }
 
     pub fn is_vop3(&self) -> bool {
-        self.form == Form::Vop3 || matches!(self.op.encoding, Encoding::Vop3(_))
+        self.form == Form::Vop3 || self.op.encoding == Encoding::Vop3
     }
 
     pub fn is_packed(&self) -> bool {
-        matches!(self.op.encoding, Encoding::Vop3p(_))
+        self.op.encoding == Encoding::Vop3p
     }
 
     /// Whether `op_sel_hi` picks the sources' types, and `neg` and `abs` are written as in VOP3.
@@ -222,9 +189,8 @@ impl Instruction {
     pub fn allows_omod(&self) -> bool {
         let is_float = |slots: &[Slot]| slots.first().is_some_and(|slot| slot.ty.is_float());
         let signature = &self.op.signature;
-        let converts_float = self.form == Form::Vop3
-            && matches!(self.op.encoding, Encoding::Vop1(_))
-            && is_float(&signature.sources);
+        let converts_float =
+            self.form == Form::Vop3 && self.op.encoding == Encoding::Vop1 && is_float(&signature.sources);
         let has_bits = self.is_vop3() || self.form == Form::Sdwa;
         has_bits && !self.op.has(Traits::NO_OMOD) && (is_float(&signature.results) || converts_float)
     }
@@ -243,22 +209,18 @@ impl Instruction {
 
     /// Whether it is a load that can write LDS in place of a register.
     pub fn allows_lds(&self) -> bool {
-        match self.op.encoding {
-            Encoding::Mubuf(number) => matches!(number, 0 | 8..=12),
-            Encoding::Global(number) | Encoding::Scratch(number) => matches!(number, 8..=12),
-            _ => false,
-        }
+        self.op.has(Traits::TO_LDS)
     }
 
     /// The values that `offset` can have.
     pub fn offset_range(&self) -> std::ops::RangeInclusive<i32> {
         match self.op.encoding {
-            Encoding::Smem(_) if self.op.has(Traits::DESCRIPTOR) => 0..=0xf_ffff,
-            Encoding::Smem(_) => -0x10_0000..=0xf_ffff,
-            Encoding::Ds(_) if self.op.has(Traits::TWO_OFFSETS) => 0..=0xff,
-            Encoding::Ds(_) => 0..=0xffff,
-            Encoding::Flat(_) => 0..=2047,
-            Encoding::Global(_) | Encoding::Scratch(_) => -2048..=2047,
+            Encoding::Smem if self.op.has(Traits::DESCRIPTOR) => 0..=0xf_ffff,
+            Encoding::Smem => -0x10_0000..=0xf_ffff,
+            Encoding::Ds if self.op.has(Traits::TWO_OFFSETS) => 0..=0xff,
+            Encoding::Ds => 0..=0xffff,
+            Encoding::Flat => 0..=2047,
+            Encoding::Global | Encoding::Scratch => -2048..=2047,
             _ => 0..=4095,
         }
     }

@@ -1,10 +1,10 @@
 //! A decoded instruction. Every modifier defaults to "no effect", so a reader need not know the form.
 
-use super::{Encoding, Op, Operand, Place, Slot, Type};
+use super::{Encoding, Opcode, Operand, Place, Slot, Type};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Instruction {
-    pub op: &'static Op,
+    pub op: &'static Opcode,
     pub form: Form,
     /// One for each result of the signature.
     pub results: Vec<Operand>,
@@ -12,13 +12,16 @@ pub struct Instruction {
     pub sources: Vec<Source>,
     pub output: Output,
     pub memory: Memory,
+    /// An image's address may be a list of registers. These are the ones after `memory.address`, and any
+    /// padding up to a whole word.
+    pub more_addresses: Vec<u8>,
     /// 32 or 64, which gives a lane mask its width.
     pub wave: u32,
 }
 
 impl Instruction {
     /// An instruction with its implicit operands in place, and `null` for the others.
-    pub fn blank(op: &'static Op, form: Form, wave: u32) -> Instruction {
+    pub fn blank(op: &'static Opcode, form: Form, wave: u32) -> Instruction {
         let implicit = |slot: &Slot| match (slot.place, slot.ty) {
             (Place::Exec, _) => Operand::EXEC,
             (Place::Scc, _) => Operand::SCC,
@@ -29,7 +32,7 @@ impl Instruction {
         };
         let source =
             |slot: &Slot| Source { op_sel_hi: slot.ty != Type::Mix, ..Source::plain(implicit(slot)) };
-        let format = u8::from(matches!(op.encoding, Encoding::Mtbuf(_)));
+        let format = u8::from(op.encoding == Encoding::Mtbuf);
         Instruction {
             op,
             form,
@@ -37,6 +40,7 @@ impl Instruction {
             sources: op.signature.sources.iter().map(source).collect(),
             output: Output::default(),
             memory: Memory { format, ..Memory::default() },
+            more_addresses: Vec::new(),
             wave,
         }
     }
@@ -44,7 +48,7 @@ impl Instruction {
     /// Fills the slots that share another's register, once the others are known.
     pub fn tie_operands(&mut self) {
         let signature = &self.op.signature;
-        if matches!(self.op.encoding, Encoding::Mubuf(_)) && self.op.is_atomic() && self.memory.glc {
+        if self.op.encoding == Encoding::Mubuf && self.op.returns_on_request() && self.memory.glc {
             self.results[0] = self.sources[0].operand;
         }
         for (source, slot) in self.sources.iter_mut().zip(&signature.sources) {

@@ -1,10 +1,13 @@
-//! The vocabulary of the instruction set: a row of the opcode table, and a decoded instruction.
+//! The vocabulary of the instruction sets: operations, each generation's opcodes, and a decoded instruction.
 //!
-//! The assembler, decoder, printer and lowering all read the same [`Op`]. Invariant: an
-//! [`Instruction`] has exactly one operand for each slot of its row's [`Signature`], including the
-//! slots that assembly text does not show.
+//! An [`Operation`] has a signature, [`Facts`] and a meaning, and is written once, in `ops`. An [`Opcode`]
+//! is a row of `tables/`, which gives an operation its mnemonic and number in one [`Generation`]. The
+//! assembler, decoder, printer and lowering all read these, and never the text of a mnemonic.
 //!
-//! # How rows are written
+//! Invariant: an [`Instruction`] has exactly one operand for each slot of its operation's [`Signature`],
+//! including the slots that assembly text does not show.
+//!
+//! # How operations are written
 //!
 //! `sig!(results <- sources)` lists slots in the order of the assembly text. A slot is a [`Type`],
 //! with `@` and a [`Place`] if it is not simply the encoding's next field. The forms (VOP3, SDWA,
@@ -51,18 +54,26 @@
 //! | `s_buffer_load_dword` | `U32 <-`, with [`Traits::DESCRIPTOR`] |
 //! | `buffer_gl0_inv`, `s_dcache_inv`, `ds_nop` | `<-` |
 
+mod counters;
+mod footprint;
 mod forms;
 mod instruction;
 pub mod names;
-mod op;
+mod opcode;
 mod operand;
+mod operation;
 mod signature;
 mod table;
+mod target;
 
+pub use counters::{Counter, Waits};
+pub use footprint::{Halves, RegisterHalves};
 pub use forms::Role;
 pub use instruction::{Dpp, Form, Instruction, Memory, Omod, Output, Select, Source, Unused};
-pub use op::{Encoding, Op, Target, Traits, op};
+pub use opcode::{Encoding, Opcode};
 pub use operand::{InlineFloat, Operand, Special};
+pub use operation::{Class, Facts, Flow, Operation, Precision, Traits, op};
 pub(crate) use signature::sig;
 pub use signature::{Place, Signature, Slot, Type};
-pub use table::{all, by_encoding, by_mnemonic};
+pub use table::operations;
+pub use target::{Generation, Target};

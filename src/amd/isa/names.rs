@@ -1,6 +1,6 @@
 //! The names that assembly text gives to registers and to the values of fields.
 
-use super::{Omod, Select, Unused};
+use super::{Counter, Omod, Select, Unused};
 
 pub const SCALAR_REGISTERS: u8 = 106;
 pub const FIRST_TRAP_REGISTER: u8 = 108;
@@ -57,27 +57,30 @@ pub fn dpp_control(control: u16) -> Option<String> {
 
 /// A counter in the immediate of `s_waitcnt` or `s_waitcnt_depctr`. Its greatest value waits for nothing.
 #[derive(Clone, Copy, Debug)]
-pub struct Counter {
+pub struct WaitField {
     pub name: &'static str,
     /// The bits that hold it, lowest first.
     pub mask: u16,
 }
 
-pub const VMCNT: Counter = Counter { name: "vmcnt", mask: 0xc00f };
-pub const LGKMCNT: Counter = Counter { name: "lgkmcnt", mask: 0x3f00 };
-pub const COUNTERS: [Counter; 3] = [VMCNT, Counter { name: "expcnt", mask: 0x70 }, LGKMCNT];
+/// The fields of `s_waitcnt`.
+pub const WAIT_FIELDS: [(Counter, WaitField); 3] = [
+    (Counter::Load, WaitField { name: "vmcnt", mask: 0xc00f }),
+    (Counter::Export, WaitField { name: "expcnt", mask: 0x70 }),
+    (Counter::Lds, WaitField { name: "lgkmcnt", mask: 0x3f00 }),
+];
 /// gfx1013 lacks the first.
-pub const DEPENDENCIES: [Counter; 7] = [
-    Counter { name: "depctr_hold_cnt", mask: 0x80 },
-    Counter { name: "depctr_sa_sdst", mask: 1 },
-    Counter { name: "depctr_va_vdst", mask: 0xf000 },
-    Counter { name: "depctr_va_sdst", mask: 0xe00 },
-    Counter { name: "depctr_va_ssrc", mask: 0x100 },
-    Counter { name: "depctr_va_vcc", mask: 2 },
-    Counter { name: "depctr_vm_vsrc", mask: 0x1c },
+pub const DEPENDENCIES: [WaitField; 7] = [
+    WaitField { name: "depctr_hold_cnt", mask: 0x80 },
+    WaitField { name: "depctr_sa_sdst", mask: 1 },
+    WaitField { name: "depctr_va_vdst", mask: 0xf000 },
+    WaitField { name: "depctr_va_sdst", mask: 0xe00 },
+    WaitField { name: "depctr_va_ssrc", mask: 0x100 },
+    WaitField { name: "depctr_va_vcc", mask: 2 },
+    WaitField { name: "depctr_vm_vsrc", mask: 0x1c },
 ];
 
-impl Counter {
+impl WaitField {
     pub fn max(self) -> u16 {
         (1 << self.mask.count_ones()) - 1
     }

@@ -9,13 +9,13 @@ use object::{
 };
 
 use super::{Metadata, RawDescriptor, target_for_chip};
-use crate::amd::asm::{Part, Relocation};
-use crate::amd::image::{self, Image};
+use crate::amd::asm::{Relocation, StoredBits};
+use crate::amd::image::{self, CodeImage};
 use crate::amd::{CODE_ADDRESS, Target};
 
 type File<'a> = ElfFile64<'a, LittleEndian>;
 
-pub fn read_code_object(bytes: &[u8], asked: Target) -> Result<(Image, Target), String> {
+pub fn read_code_object(bytes: &[u8], asked: Target) -> Result<(CodeImage, Target), String> {
     let file = File::parse(bytes).map_err(malformed)?;
     let header = file.elf_header();
     if header.e_machine.get(LittleEndian) != elf::EM_AMDGPU {
@@ -27,7 +27,7 @@ pub fn read_code_object(bytes: &[u8], asked: Target) -> Result<(Image, Target), 
         _ => "another generation of GPU",
     };
     let target = target_for_chip(chip, asked)?;
-    let mut loader = Loader { file, image: Image::default(), starts: HashMap::new() };
+    let mut loader = Loader { file, image: CodeImage::default(), starts: HashMap::new() };
     loader.place_sections()?;
     loader.read_symbols()?;
     loader.relocate()?;
@@ -41,7 +41,7 @@ fn malformed(error: impl std::fmt::Display) -> String {
 
 struct Loader<'a> {
     file: File<'a>,
-    image: Image,
+    image: CodeImage,
     /// What to add to an address in a section to get its offset in the image.
     starts: HashMap<SectionIndex, u64>,
 }
@@ -152,9 +152,9 @@ impl Loader<'_> {
 /// What one of the `R_AMDGPU_` types stores, and in how many bytes.
 fn relocation_of_type(number: u32) -> Result<(Relocation, usize), String> {
     let part = match number {
-        1 | 8 | 10 => Part::Low,
-        2 | 9 | 11 => Part::High,
-        3 | 4 | 5 | 7 | 13 => Part::Whole,
+        1 | 8 | 10 => StoredBits::Low,
+        2 | 9 | 11 => StoredBits::High,
+        3 | 4 | 5 | 7 | 13 => StoredBits::Whole,
         _ => {
             return Err(format!(
                 "the code object has a relocation of type {number}: link it with `ld.lld -shared`"

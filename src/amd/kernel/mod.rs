@@ -13,7 +13,7 @@ pub(super) use elf::read_code_object;
 pub(super) use metadata::Metadata;
 pub use start::{Start, coordinates};
 
-use super::image::Image;
+use super::image::CodeImage;
 use super::launch::Mode;
 use super::{Request, Target, asm};
 use crate::base::diag::{self, TextError};
@@ -34,7 +34,7 @@ pub struct Kernel {
 }
 
 /// The offset at which the program starts, and the kernel that starts there, if it has any.
-pub(super) fn choose(image: &Image, request: Request) -> Result<(u32, Option<Kernel>), TextError> {
+pub(super) fn choose(image: &CodeImage, request: Request) -> Result<(u32, Option<Kernel>), TextError> {
     let whole = |message: String| TextError::new(message, None);
     let names = || image.kernels.iter().map(|(name, _)| name.as_str());
     let listed = || format!("the kernels are: {}", names().collect::<Vec<_>>().join(", "));

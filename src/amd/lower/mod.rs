@@ -15,6 +15,7 @@ pub use wave::Wave;
 
 use super::Program;
 use super::address::{LDS_APERTURE, SCRATCH_APERTURE};
+use super::isa::Traits;
 use super::launch::Mode;
 use super::ops::Meaning;
 use super::program::Located;
@@ -64,26 +65,26 @@ pub fn check(program: &Program) -> Result<Needs<'_>, TextError> {
 
 /// Whether the instruction could run as a part of the program.
 pub fn accepts(program: &Program, located: &Located) -> bool {
-    let plan = Plan { program, mode: Some(Mode::default().bits()), starts: Vec::new() };
-    plan.lower_run(&Wave::new(program, plan.mode, located), std::slice::from_ref(located)).is_ok()
+    let cuts = Cuts { program, mode: Some(Mode::default().bits()), starts: Vec::new() };
+    cuts.lower_run(&Wave::new(program, cuts.mode, located), std::slice::from_ref(located)).is_ok()
 }
 
 pub fn lower(program: &Program, mode: Mode, grain: Grain) -> Result<Lowered, TextError> {
-    let mut plan = Plan::new(program, mode, grain);
+    let mut cuts = Cuts::new(program, mode, grain);
     // Lowering can find a new start of a block or a write to MODE. Each is found only once.
     loop {
-        let (blocks, found) = plan.blocks()?;
+        let (blocks, found) = cuts.blocks()?;
         let sets_mode =
             blocks.iter().flat_map(|block| &block.nodes).any(|node| node.op == Op::Set(variables::MODE));
-        if found.iter().all(|offset| plan.block_at(*offset).is_some()) && !(sets_mode && plan.mode.is_some())
+        if found.iter().all(|offset| cuts.block_at(*offset).is_some()) && !(sets_mode && cuts.mode.is_some())
         {
-            let entry = plan.position(program.entry, program.entry);
+            let entry = cuts.position(program.entry, program.entry);
             let blocks =
                 if grain == Grain::Branches { ir::choose_shares(blocks) } else { without_shares(blocks) };
-            return Ok(Lowered { blocks, offsets: plan.starts, entry });
+            return Ok(Lowered { blocks, offsets: cuts.starts, entry });
         }
-        plan.add_starts(found);
-        plan.mode = plan.mode.filter(|_| !sets_mode);
+        cuts.add_starts(found);
+        cuts.mode = cuts.mode.filter(|_| !sets_mode);
     }
 }
 
@@ -94,7 +95,7 @@ fn without_shares(mut blocks: Vec<Block>) -> Vec<Block> {
     blocks
 }
 
-struct Plan<'a> {
+struct Cuts<'a> {
     program: &'a Program,
     /// MODE, while no instruction is known to change it.
     mode: Option<u32>,
@@ -102,9 +103,9 @@ struct Plan<'a> {
     starts: Vec<u32>,
 }
 
-impl<'a> Plan<'a> {
-    fn new(program: &'a Program, mode: Mode, grain: Grain) -> Plan<'a> {
-        let mut plan = Plan { program, mode: Some(mode.bits()), starts: Vec::new() };
+impl<'a> Cuts<'a> {
+    fn new(program: &'a Program, mode: Mode, grain: Grain) -> Cuts<'a> {
+        let mut cuts = Cuts { program, mode: Some(mode.bits()), starts: Vec::new() };
         let mut starts = BTreeSet::from([program.entry]);
         let mut previous_end = None;
         let longest = if grain == Grain::Instructions { 1 } else { LONGEST_BLOCK };
@@ -115,8 +116,8 @@ impl<'a> Plan<'a> {
             starts.extend(located.branch_target().into_iter().flat_map(|target| [target, located.next()]));
             previous_end = Some(located.next());
         }
-        plan.add_starts(starts);
-        plan
+        cuts.add_starts(starts);
+        cuts
     }
 
     fn add_starts(&mut self, offsets: BTreeSet<u32>) {
@@ -180,7 +181,7 @@ impl<'a> Plan<'a> {
 
     /// Where computed jumps are likely to go: a constant address, and the function after any padding.
     fn likely_targets(&self, wave: &Wave, rest: &[Located]) -> Vec<u32> {
-        let is_padding = |located: &&Located| located.instruction.op.mnemonic == "s_nop";
+        let is_padding = |located: &&Located| located.instruction.op.has(Traits::PADDING);
         let function = rest.iter().find(|located| !is_padding(located)).map(|located| located.offset);
         match wave.exit.get() {
             Some(Exit::Jump(address)) => {

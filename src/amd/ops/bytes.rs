@@ -3,37 +3,36 @@
 
 use super::Meaning;
 use super::compute::{compute, saturate, saturate_to, saturating, words};
-use crate::amd::isa::Encoding::{Vop2, Vop3, Vop3p};
-use crate::amd::isa::{Op, Target, Traits, Type, op, sig};
+use crate::amd::isa::{Facts, Operation, Traits, Type, op, sig};
 use crate::amd::lower::alu::{Alu, Datum};
 use crate::ir::{Builder, Value, Wide};
 
 #[rustfmt::skip]
-pub fn rows() -> Vec<Op> {
+pub fn rows() -> Vec<Operation> {
     let dots = [
-        op("v_dot4c_i32_i8", Vop2(13), sig!(I32 <- U32, U32, I32@Dest), dot(8)).with(Traits::NO_VOP3),
-        op("v_dot2_i32_i16", Vop3p(20), sig!(I32 <- I16x2, I16x2, I32), dot(16)),
-        op("v_dot2_u32_u16", Vop3p(21), sig!(U32 <- U16x2, U16x2, U32), dot(16)),
-        op("v_dot4_i32_i8", Vop3p(22), sig!(I32 <- U32, U32, I32), dot(8)),
-        op("v_dot4_u32_u8", Vop3p(23), sig!(U32 <- U32, U32, U32), dot(8)),
-        op("v_dot8_i32_i4", Vop3p(24), sig!(I32 <- U32, U32, I32), dot(4)),
-        op("v_dot8_u32_u4", Vop3p(25), sig!(U32 <- U32, U32, U32), dot(4)),
+        op("v_dot4c_i32_i8", Facts::VECTOR, sig!(I32 <- U32, U32, I32@Dest), dot(8)).with(Traits::NO_VOP3),
+        op("v_dot2_i32_i16", Facts::VECTOR, sig!(I32 <- I16x2, I16x2, I32), dot(16)),
+        op("v_dot2_u32_u16", Facts::VECTOR, sig!(U32 <- U16x2, U16x2, U32), dot(16)),
+        op("v_dot4_i32_i8", Facts::VECTOR, sig!(I32 <- U32, U32, I32), dot(8)),
+        op("v_dot4_u32_u8", Facts::VECTOR, sig!(U32 <- U32, U32, U32), dot(8)),
+        op("v_dot8_i32_i4", Facts::VECTOR, sig!(I32 <- U32, U32, I32), dot(4)),
+        op("v_dot8_u32_u4", Facts::VECTOR, sig!(U32 <- U32, U32, U32), dot(4)),
     ];
     let differences = [
-        op("v_sad_u8", Vop3(346), sig!(U32 <- U32, U32, U32), accumulate(|b, x, y| distance(b, x, y, 8))),
-        op("v_sad_hi_u8", Vop3(347), sig!(U32 <- U32, U32, U32), accumulate(|b, x, y| b.shl(distance(b, x, y, 8), 16))),
-        op("v_sad_u16", Vop3(348), sig!(U32 <- U32, U32, U32), accumulate(|b, x, y| distance(b, x, y, 16))),
-        op("v_sad_u32", Vop3(349), sig!(U32 <- U32, U32, U32), accumulate(|b, x, y| distance(b, x, y, 32))),
-        op("v_msad_u8", Vop3(369), sig!(U32 <- U32, U32, U32), accumulate(masked_distance)),
-        op("v_qsad_pk_u16_u8", Vop3(370), sig!(U64 <- U64, U32, U64), slide_into_halves(|b, x, y| distance(b, x, y, 8))),
-        op("v_mqsad_pk_u16_u8", Vop3(371), sig!(U64 <- U64, U32, U64), slide_into_halves(masked_distance)),
-        op("v_mqsad_u32_u8", Vop3(373), sig!(B128 <- U64, U32, B128), compute(slide_into_words)),
+        op("v_sad_u8", Facts::VECTOR, sig!(U32 <- U32, U32, U32), accumulate(|b, x, y| distance(b, x, y, 8))),
+        op("v_sad_hi_u8", Facts::VECTOR, sig!(U32 <- U32, U32, U32), accumulate(|b, x, y| b.shl(distance(b, x, y, 8), 16))),
+        op("v_sad_u16", Facts::VECTOR, sig!(U32 <- U32, U32, U32), accumulate(|b, x, y| distance(b, x, y, 16))),
+        op("v_sad_u32", Facts::VECTOR, sig!(U32 <- U32, U32, U32), accumulate(|b, x, y| distance(b, x, y, 32))),
+        op("v_msad_u8", Facts::VECTOR, sig!(U32 <- U32, U32, U32), accumulate(masked_distance)),
+        op("v_qsad_pk_u16_u8", Facts::VECTOR, sig!(U64 <- U64, U32, U64), slide_into_halves(|b, x, y| distance(b, x, y, 8))),
+        op("v_mqsad_pk_u16_u8", Facts::VECTOR, sig!(U64 <- U64, U32, U64), slide_into_halves(masked_distance)),
+        op("v_mqsad_u32_u8", Facts::VECTOR, sig!(B128 <- U64, U32, B128), compute(slide_into_words)),
     ];
     let mut rows = vec![
-        op("v_lerp_u8", Vop3(333), sig!(U32 <- U32, U32, U32), words(average_bytes)),
-        op("v_perm_b32", Vop3(836), sig!(U32 <- U32, U32, U32), words(permute_bytes)),
+        op("v_lerp_u8", Facts::VECTOR, sig!(U32 <- U32, U32, U32), words(average_bytes)),
+        op("v_perm_b32", Facts::VECTOR, sig!(U32 <- U32, U32, U32), words(permute_bytes)),
     ];
-    rows.extend(dots.map(|row| row.only(Target::GFX1030)));
+    rows.extend(dots);
     rows.extend(differences.map(|row| row.with(Traits::CLAMP)));
     rows
 }

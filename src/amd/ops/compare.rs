@@ -1,82 +1,72 @@
 //! Comparisons: SOPC, SOPK's `s_cmpk` and VOPC.
 //!
-//! The low bits of a vector comparison's number say which outcomes make it true: bit 0 less, bit 1
-//! equal, bit 2 greater, and for floats bit 3 unordered.
+//! A test is a set of the outcomes that make it true: bit 0 less, bit 1 equal, bit 2 greater, and for
+//! floats bit 3 unordered.
 
 use super::Meaning;
 use super::compute::{compute, floats, wides};
 use super::scalar::Size;
-use crate::amd::isa::Encoding::{Sopc, Sopk, Vopc};
 use crate::amd::isa::Type::{self, *};
-use crate::amd::isa::{Op, Place, Signature, op, sig};
+use crate::amd::isa::{Facts, Operation, Place, Signature, op, sig};
 use crate::ir::{Bit, Builder, Wide};
 
 const INTEGER_TESTS: [&str; 8] = ["f", "lt", "eq", "le", "gt", "ne", "ge", "t"];
 const FLOAT_TESTS: [&str; 16] =
     ["f", "lt", "eq", "le", "gt", "lg", "ge", "o", "u", "nge", "nlg", "ngt", "nle", "neq", "nlt", "tru"];
-/// In the order of the opcodes, each with its outcomes.
+
 const SCALAR_TESTS: [(&str, u16); 6] = [("eq", 2), ("lg", 5), ("gt", 4), ("ge", 6), ("lt", 1), ("le", 3)];
 
-pub fn rows() -> Vec<Op> {
+pub fn rows() -> Vec<Operation> {
     let mut rows = scalar_rows();
-    for (suffix, ty, first) in [("i32", I32, 128), ("i64", I64, 160), ("u32", U32, 192), ("u64", U64, 224)] {
-        rows.extend((0..8).flat_map(|test| integer_rows(suffix, ty, first, test)));
+    for (suffix, ty) in [("i32", I32), ("i64", I64), ("u32", U32), ("u64", U64)] {
+        rows.extend((0..8).flat_map(|test| integer_rows(suffix, ty, test)));
     }
     // The 16-bit integers have no `f` and no `t`.
-    for (suffix, ty, first) in [("i16", I16, 136), ("u16", U16, 168)] {
-        rows.extend((1..7).flat_map(|test| integer_rows(suffix, ty, first, test)));
+    for (suffix, ty) in [("i16", I16), ("u16", U16)] {
+        rows.extend((1..7).flat_map(|test| integer_rows(suffix, ty, test)));
     }
-    // The second eight of f16 lie apart from the first.
-    for (suffix, ty, firsts, class) in
-        [("f32", F32, [0, 8], 136), ("f64", F64, [32, 40], 168), ("f16", F16, [200, 232], 143)]
-    {
-        rows.extend(
-            (0..16).flat_map(|test| float_rows(suffix, ty, firsts[usize::from(test / 8)] + test % 8, test)),
-        );
+    for (suffix, ty) in [("f32", F32), ("f64", F64), ("f16", F16)] {
+        rows.extend((0..16).flat_map(|test| float_rows(suffix, ty, test)));
         let signature = sig!(Mask <- F32, U32).replacing(F32, ty);
         let meaning = || compute(|b, [x, classes]| b.bit(classes.word(), b.floats.class(x.float())));
-        rows.extend(with_exec_form(&format!("class_{suffix}"), class, signature, meaning));
+        rows.extend(with_exec_form(&format!("class_{suffix}"), signature, meaning));
     }
     rows
 }
 
-fn scalar_rows() -> Vec<Op> {
+fn scalar_rows() -> Vec<Operation> {
     let mut rows = Vec::new();
-    for (index, (name, test)) in (0..).zip(SCALAR_TESTS) {
-        for (suffix, ty, number) in [("i32", I32, index), ("u32", U32, 6 + index)] {
-            let row = |stem, encoding, signature: Signature| {
-                op(
-                    format!("{stem}_{name}_{suffix}"),
-                    encoding,
-                    signature.replacing(I32, ty),
-                    integers(ty, test),
-                )
-            };
-            rows.push(row("s_cmp", Sopc(number), sig!(Scc <- I32, I32)));
-            rows.push(row("s_cmpk", Sopk(3 + number), sig!(Scc <- I32, I32@Imm)));
+    for (name, test) in SCALAR_TESTS {
+        let row = |stem, suffix, ty, signature: Signature| {
+            op(
+                format!("{stem}_{name}_{suffix}"),
+                Facts::SCALAR,
+                signature.replacing(I32, ty),
+                integers(ty, test),
+            )
+        };
+        for (suffix, ty) in [("i32", I32), ("u32", U32)] {
+            rows.push(row("s_cmp", suffix, ty, sig!(Scc <- I32, I32)));
+            rows.push(row("s_cmpk", suffix, ty, sig!(Scc <- I32, I32@Imm)));
         }
-        if index < 2 {
-            rows.push(op(
-                format!("s_cmp_{name}_u64"),
-                Sopc(18 + index),
-                sig!(Scc <- U64, U64),
-                integers(U64, test),
-            ));
+        // Pairs are only tested for equality, which treats less and greater alike.
+        if test & 1 == test >> 2 {
+            rows.push(row("s_cmp", "u64", U64, sig!(Scc <- I32, I32)));
         }
     }
     for (size, digit) in [Size::Word, Size::Pair].into_iter().flat_map(|size| [(size, 0), (size, 1)]) {
         let meaning = wides(move |b, [x, index]| {
             b.differ(b.eq64(b.and64(x, size.bit(b, index)), 0), (digit == 1).into())
         });
-        let (name, number) = (format!("s_bitcmp{digit}_b{}", size.bits()), 12 + 2 * size as u16 + digit);
-        rows.push(op(name, Sopc(number), size.signature(sig!(Scc <- U64, U32)), meaning));
+        let name = format!("s_bitcmp{digit}_b{}", size.bits());
+        rows.push(op(name, Facts::SCALAR, size.signature(sig!(Scc <- U64, U32)), meaning));
     }
     rows
 }
 
-fn integer_rows(suffix: &str, ty: Type, first: u16, test: u16) -> [Op; 2] {
+fn integer_rows(suffix: &str, ty: Type, test: u16) -> [Operation; 2] {
     let name = format!("{}_{suffix}", INTEGER_TESTS[usize::from(test)]);
-    with_exec_form(&name, first + test, sig!(Mask <- I32, I32).replacing(I32, ty), || integers(ty, test))
+    with_exec_form(&name, sig!(Mask <- I32, I32).replacing(I32, ty), || integers(ty, test))
 }
 
 fn integers(ty: Type, test: u16) -> Meaning {
@@ -92,7 +82,7 @@ fn integers(ty: Type, test: u16) -> Meaning {
     })
 }
 
-fn float_rows(suffix: &str, ty: Type, number: u16, test: u16) -> [Op; 2] {
+fn float_rows(suffix: &str, ty: Type, test: u16) -> [Operation; 2] {
     let meaning = || {
         floats(move |f, [x, y]| {
             let relation = f.compare(x, y);
@@ -100,7 +90,7 @@ fn float_rows(suffix: &str, ty: Type, number: u16, test: u16) -> [Op; 2] {
         })
     };
     let name = format!("{}_{suffix}", FLOAT_TESTS[usize::from(test)]);
-    with_exec_form(&name, number, sig!(Mask <- F32, F32).replacing(F32, ty), meaning)
+    with_exec_form(&name, sig!(Mask <- F32, F32).replacing(F32, ty), meaning)
 }
 
 /// Whether the one outcome that is true has its bit in `test`. Looks at as few as it can.
@@ -111,10 +101,10 @@ fn holds(b: &Builder, test: u16, outcomes: &[Bit]) -> Bit {
 }
 
 /// A `v_cmp`, and the `v_cmpx` that writes `exec` instead.
-fn with_exec_form(name: &str, number: u16, signature: Signature, meaning: impl Fn() -> Meaning) -> [Op; 2] {
+fn with_exec_form(name: &str, signature: Signature, meaning: impl Fn() -> Meaning) -> [Operation; 2] {
     let to_exec = Signature { results: vec![signature.results[0].at(Place::Exec)], ..signature.clone() };
     [
-        op(format!("v_cmp_{name}"), Vopc(number), signature, meaning()),
-        op(format!("v_cmpx_{name}"), Vopc(number + 16), to_exec, meaning()),
+        op(format!("v_cmp_{name}"), Facts::VECTOR, signature, meaning()),
+        op(format!("v_cmpx_{name}"), Facts::VECTOR, to_exec, meaning()),
     ]
 }

@@ -1,80 +1,94 @@
 //! Branches, calls, barriers, and the waits and hints that change no result.
 
 use super::Meaning;
-use crate::amd::isa::Encoding::{self, *};
-use crate::amd::isa::{Instruction, Op, Signature, Type, op, sig};
+use crate::amd::isa::{
+    Class, Counter, Facts, Flow, Instruction, Operation, Signature, Traits, Type, Waits, op, sig,
+};
 use crate::amd::lower::Wave;
 use crate::amd::lower::variables::{EXEC, VCC};
 use crate::ir::{Bit, Value, Wide};
 
-pub fn rows() -> Vec<Op> {
+#[rustfmt::skip]
+pub fn rows() -> Vec<Operation> {
     let mut rows = vec![
-        flow("s_endpgm", Sopp(1), sig!(<- U32@Imm), |w, _| w.end()),
-        flow("s_barrier", Sopp(10), sig!(<-), |w, _| w.barrier()),
-        branch("s_branch", 2, |_| Bit::TRUE),
-        branch("s_cbranch_scc0", 4, |w| w.negate(w.scc())),
-        branch("s_cbranch_scc1", 5, |w| w.scc()),
-        branch("s_cbranch_vccz", 6, |w| w.is_empty(VCC)),
-        branch("s_cbranch_vccnz", 7, |w| w.negate(w.is_empty(VCC))),
-        branch("s_cbranch_execz", 8, |w| w.is_empty(EXEC)),
-        branch("s_cbranch_execnz", 9, |w| w.negate(w.is_empty(EXEC))),
-        flow("s_getpc_b64", Sop1(31), sig!(U64 <-), link),
-        flow("s_call_b64", Sopk(22), sig!(U64 <- Label), |w, instruction| {
-            link(w, instruction);
-            w.branch_if(Bit::TRUE);
-        }),
-        op("s_setpc_b64", Sop1(32), sig!(<- U64@Sgpr), Meaning::runs(jump)),
-        op("s_swappc_b64", Sop1(33), sig!(U64 <- U64), Meaning::runs(jump)),
-        subvector("s_subvector_loop_begin", 27, begin_halves),
-        subvector("s_subvector_loop_end", 28, end_half),
+        flow("s_endpgm", Flow::End, sig!(<- U32@Imm), |w, _| w.end()),
+        flow("s_barrier", Flow::Barrier, sig!(<-), |w, _| w.barrier()),
+        flow("s_branch", Flow::Jump, sig!(<- Label), |w, _| w.branch_if(Bit::TRUE)),
+        branch("s_cbranch_scc0", |w| w.negate(w.scc())),
+        branch("s_cbranch_scc1", |w| w.scc()),
+        branch("s_cbranch_vccz", |w| w.is_empty(VCC)).with(Traits::TESTS_VCC),
+        branch("s_cbranch_vccnz", |w| w.negate(w.is_empty(VCC))).with(Traits::TESTS_VCC),
+        branch("s_cbranch_execz", |w| w.is_empty(EXEC)),
+        branch("s_cbranch_execnz", |w| w.negate(w.is_empty(EXEC))),
+        flow("s_getpc_b64", Flow::Next, sig!(U64 <-), link).with(Traits::READS_PC),
+        flow("s_call_b64", Flow::Call, sig!(U64 <- Label), call).with(Traits::READS_PC),
+        op("s_setpc_b64", Facts::control(Flow::ComputedJump), sig!(<- U64@Sgpr), Meaning::runs(jump)),
+        op("s_swappc_b64", Facts::control(Flow::ComputedCall), sig!(U64 <- U64), Meaning::runs(jump)).with(Traits::READS_PC),
+        subvector("s_subvector_loop_begin", begin_halves),
+        subvector("s_subvector_loop_end", end_half),
     ];
-    rows.extend(
-        without_effect().map(|(name, encoding, signature)| op(name, encoding, signature, Meaning::Nothing)),
-    );
+    rows.extend(waits());
+    rows.extend(hints());
     rows
 }
 
-/// Every instruction completes before the next starts, so there is nothing to wait for.
-fn without_effect() -> [(&'static str, Encoding, Signature); 20] {
-    [
-        ("s_nop", Sopp(0), sig!(<- U32@Imm)),
-        ("s_wakeup", Sopp(3), sig!(<-)),
-        ("s_waitcnt", Sopp(12), sig!(<- Counters)),
-        ("s_sleep", Sopp(14), sig!(<- U32@Imm)),
-        ("s_setprio", Sopp(15), sig!(<- U32@Imm)),
-        ("s_icache_inv", Sopp(19), sig!(<-)),
-        ("s_inst_prefetch", Sopp(32), sig!(<- U32@Imm)),
-        ("s_clause", Sopp(33), sig!(<- U32@Imm)),
-        ("s_wait_idle", Sopp(34), sig!(<-)),
-        ("s_waitcnt_depctr", Sopp(35), sig!(<- Dependencies)),
-        ("s_version", Sopk(1), sig!(<- U32@Imm)),
-        ("s_waitcnt_vscnt", Sopk(23), sig!(<- U32, U32@Imm)),
-        ("s_waitcnt_vmcnt", Sopk(24), sig!(<- U32, U32@Imm)),
-        ("s_waitcnt_expcnt", Sopk(25), sig!(<- U32, U32@Imm)),
-        ("s_waitcnt_lgkmcnt", Sopk(26), sig!(<- U32, U32@Imm)),
-        ("s_gl1_inv", Smem(31), sig!(<-)),
-        ("s_dcache_inv", Smem(32), sig!(<-)),
-        ("buffer_gl0_inv", Mubuf(113), sig!(<-)),
-        ("buffer_gl1_inv", Mubuf(114), sig!(<-)),
-        ("ds_nop", Ds(20), sig!(<-)),
+/// Every instruction completes before the next starts, so a wait only tells the checks what has finished.
+fn waits() -> Vec<Operation> {
+    let wait = |name, waits, signature| {
+        op(name, Facts::instant(Class::Wait(waits), Flow::Next), signature, Meaning::Nothing)
+    };
+    vec![
+        wait("s_waitcnt", Waits::Fields, sig!(<- Counters)),
+        wait("s_wait_idle", Waits::Idle, sig!(<-)),
+        wait("s_waitcnt_vscnt", Waits::One(Counter::Store), sig!(<- U32, U32@Imm)),
+        wait("s_waitcnt_vmcnt", Waits::One(Counter::Load), sig!(<- U32, U32@Imm)),
+        wait("s_waitcnt_expcnt", Waits::One(Counter::Export), sig!(<- U32, U32@Imm)),
+        wait("s_waitcnt_lgkmcnt", Waits::One(Counter::Lds), sig!(<- U32, U32@Imm)),
+    ]
+}
+
+fn hints() -> Vec<Operation> {
+    let hint = |name, signature| op(name, Facts::HINT, signature, Meaning::Nothing);
+    vec![
+        hint("s_nop", sig!(<- U32@Imm)).with(Traits::PADDING),
+        hint("s_wakeup", sig!(<-)),
+        hint("s_sleep", sig!(<- U32@Imm)),
+        hint("s_setprio", sig!(<- U32@Imm)),
+        hint("s_icache_inv", sig!(<-)),
+        hint("s_inst_prefetch", sig!(<- U32@Imm)),
+        hint("s_clause", sig!(<- U32@Imm)),
+        hint("s_waitcnt_depctr", sig!(<- Dependencies)),
+        hint("s_version", sig!(<- U32@Imm)),
+        hint("s_gl1_inv", sig!(<-)),
+        hint("s_dcache_inv", sig!(<-)),
+        hint("buffer_gl0_inv", sig!(<-)),
+        hint("buffer_gl1_inv", sig!(<-)),
+        hint("ds_nop", sig!(<-)),
+        hint("v_nop", sig!(<-)),
+        hint("v_pipeflush", sig!(<-)).with(Traits::NO_DPP),
     ]
 }
 
 fn flow(
-    mnemonic: &str,
-    encoding: Encoding,
+    name: &str,
+    flow: Flow,
     signature: Signature,
     lower: impl Fn(&Wave, &Instruction) + Send + Sync + 'static,
-) -> Op {
+) -> Operation {
     let meaning = Meaning::runs(move |w, instruction| {
         lower(w, instruction);
         Ok(())
     });
-    op(mnemonic, encoding, signature, meaning)
+    op(name, Facts::control(flow), signature, meaning)
 }
 
-fn branch(mnemonic: &str, number: u16, taken: fn(&Wave) -> Bit) -> Op {
-    flow(mnemonic, Sopp(number), sig!(<- Label), move |w, _| w.branch_if(taken(w)))
+fn branch(name: &str, taken: fn(&Wave) -> Bit) -> Operation {
+    flow(name, Flow::Branch, sig!(<- Label), move |w, _| w.branch_if(taken(w)))
+}
+
+fn call(w: &Wave, instruction: &Instruction) {
+    link(w, instruction);
+    w.branch_if(Bit::TRUE);
 }
 
 /// Gives the result, if there is one, the address of the next instruction.
@@ -93,7 +107,7 @@ fn jump(w: &Wave, instruction: &Instruction) -> Result<(), String> {
 type Halves = fn(&Wave, Wide, Value) -> (Wide, Value, Bit);
 
 /// The pair runs the code between them for the low 32 lanes, and then for the high 32.
-fn subvector(mnemonic: &str, number: u16, step: Halves) -> Op {
+fn subvector(name: &str, step: Halves) -> Operation {
     let meaning = Meaning::runs(move |w, instruction| {
         if w.size() != 64 {
             return Err("a subvector loop runs a wave's two halves in turn, so it needs `wave 64`".into());
@@ -106,7 +120,7 @@ fn subvector(mnemonic: &str, number: u16, step: Halves) -> Op {
         w.branch_if(taken);
         Ok(())
     });
-    op(mnemonic, Sopk(number), sig!(U32 <- Label, U32@Dest), meaning)
+    op(name, Facts::control(Flow::Branch), sig!(U32 <- Label, U32@Dest), meaning)
 }
 
 fn begin_halves(w: &Wave, exec: Wide, saved: Value) -> (Wide, Value, Bit) {

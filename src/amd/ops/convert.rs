@@ -5,8 +5,7 @@ use std::ops::RangeInclusive;
 use super::Meaning;
 use super::bits::pack;
 use super::compute::{compute, floats, saturate_to, wides, words};
-use crate::amd::isa::Encoding::{Vop1, Vop2, Vop3};
-use crate::amd::isa::{Op, Traits, Type, op, sig};
+use crate::amd::isa::{Facts, Operation, Traits, Type, op, sig};
 use crate::amd::lower::alu::{Alu, Datum};
 use crate::ir::Value;
 use crate::ir::float::Format::{self, F16, F32, F64};
@@ -21,46 +20,46 @@ const I16: Range = i16::MIN as i64..=i16::MAX as i64;
 const SNORM16: Range = -(i16::MAX as i64)..=i16::MAX as i64;
 
 #[rustfmt::skip]
-pub fn rows() -> Vec<Op> {
+pub fn rows() -> Vec<Operation> {
     let mut rows = vec![
-        op("v_cvt_f16_f32", Vop1(10), sig!(F16 <- F32), to_float(F16)),
-        op("v_cvt_f32_f16", Vop1(11), sig!(F32 <- F16), to_float(F32)),
-        op("v_cvt_f32_f64", Vop1(15), sig!(F32 <- F64), to_float(F32)),
-        op("v_cvt_f64_f32", Vop1(16), sig!(F64 <- F32), to_float(F64)),
+        op("v_cvt_f16_f32", Facts::VECTOR, sig!(F16 <- F32), to_float(F16)),
+        op("v_cvt_f32_f16", Facts::VECTOR, sig!(F32 <- F16), to_float(F32)),
+        op("v_cvt_f32_f64", Facts::VECTOR, sig!(F32 <- F64), to_float(F32)),
+        op("v_cvt_f64_f32", Facts::VECTOR, sig!(F64 <- F32), to_float(F64)),
 
-        op("v_cvt_f16_u16", Vop1(80), sig!(F16 <- U16), from_unsigned(F16)),
-        op("v_cvt_f16_i16", Vop1(81), sig!(F16 <- I16), from_signed(F16)),
-        op("v_cvt_f32_u32", Vop1(6), sig!(F32 <- U32), from_unsigned(F32)),
-        op("v_cvt_f32_i32", Vop1(5), sig!(F32 <- I32), from_signed(F32)),
-        op("v_cvt_f64_u32", Vop1(22), sig!(F64 <- U32), from_unsigned(F64)),
-        op("v_cvt_f64_i32", Vop1(4), sig!(F64 <- I32), from_signed(F64)),
-        op("v_cvt_off_f32_i4", Vop1(14), sig!(F32 <- U32), words(sixteenths)),
+        op("v_cvt_f16_u16", Facts::VECTOR, sig!(F16 <- U16), from_unsigned(F16)),
+        op("v_cvt_f16_i16", Facts::VECTOR, sig!(F16 <- I16), from_signed(F16)),
+        op("v_cvt_f32_u32", Facts::VECTOR, sig!(F32 <- U32), from_unsigned(F32)),
+        op("v_cvt_f32_i32", Facts::VECTOR, sig!(F32 <- I32), from_signed(F32)),
+        op("v_cvt_f64_u32", Facts::VECTOR, sig!(F64 <- U32), from_unsigned(F64)),
+        op("v_cvt_f64_i32", Facts::VECTOR, sig!(F64 <- I32), from_signed(F64)),
+        op("v_cvt_off_f32_i4", Facts::VECTOR, sig!(F32 <- U32), words(sixteenths)),
 
-        op("v_cvt_u16_f16", Vop1(82), sig!(U16 <- F16), truncate(U16)),
-        op("v_cvt_i16_f16", Vop1(83), sig!(I16 <- F16), truncate(I16)),
-        op("v_cvt_u32_f32", Vop1(7), sig!(U32 <- F32), truncate(U32)),
-        op("v_cvt_i32_f32", Vop1(8), sig!(I32 <- F32), truncate(I32)),
-        op("v_cvt_u32_f64", Vop1(21), sig!(U32 <- F64), truncate(U32)),
-        op("v_cvt_i32_f64", Vop1(3), sig!(I32 <- F64), truncate(I32)),
-        op("v_cvt_rpi_i32_f32", Vop1(12), sig!(I32 <- F32), round_saturating_nan(Rounding::HALF_UP)).with(Traits::NO_OMOD),
-        op("v_cvt_flr_i32_f32", Vop1(13), sig!(I32 <- F32), round_saturating_nan(Rounding::DOWN)).with(Traits::NO_OMOD),
-        op("v_cvt_norm_i16_f16", Vop1(99), sig!(I16 <- F16), floats(|f, [x]| snorm(f, x))),
-        op("v_cvt_norm_u16_f16", Vop1(100), sig!(U16 <- F16), floats(|f, [x]| unorm(f, x))),
+        op("v_cvt_u16_f16", Facts::VECTOR, sig!(U16 <- F16), truncate(U16)),
+        op("v_cvt_i16_f16", Facts::VECTOR, sig!(I16 <- F16), truncate(I16)),
+        op("v_cvt_u32_f32", Facts::VECTOR, sig!(U32 <- F32), truncate(U32)),
+        op("v_cvt_i32_f32", Facts::VECTOR, sig!(I32 <- F32), truncate(I32)),
+        op("v_cvt_u32_f64", Facts::VECTOR, sig!(U32 <- F64), truncate(U32)),
+        op("v_cvt_i32_f64", Facts::VECTOR, sig!(I32 <- F64), truncate(I32)),
+        op("v_cvt_rpi_i32_f32", Facts::VECTOR, sig!(I32 <- F32), round_saturating_nan(Rounding::HALF_UP)).with(Traits::NO_OMOD),
+        op("v_cvt_flr_i32_f32", Facts::VECTOR, sig!(I32 <- F32), round_saturating_nan(Rounding::DOWN)).with(Traits::NO_OMOD),
+        op("v_cvt_norm_i16_f16", Facts::VECTOR, sig!(I16 <- F16), floats(|f, [x]| snorm(f, x))),
+        op("v_cvt_norm_u16_f16", Facts::VECTOR, sig!(U16 <- F16), floats(|f, [x]| unorm(f, x))),
 
-        op("v_cvt_pkrtz_f16_f32", Vop2(47), sig!(F16x2 <- F32, F32), pack_floats(|f, x| f.with_rounding(Rounding::TOWARD_ZERO).convert(F16, x).top)),
-        op("v_pack_b32_f16", Vop3(785), sig!(U32 <- F16, F16), pack_floats(|f, x| f.nan_or(&[x], f.source(x)).top)).with(Traits::OP_SEL),
-        op("v_cvt_pknorm_i16_f16", Vop3(786), sig!(I16x2 <- F16, F16), pack_floats(snorm)).with(Traits::OP_SEL),
-        op("v_cvt_pknorm_u16_f16", Vop3(787), sig!(U16x2 <- F16, F16), pack_floats(unorm)).with(Traits::OP_SEL),
-        op("v_cvt_pknorm_i16_f32", Vop3(872), sig!(I16x2 <- F32, F32), pack_floats(snorm)),
-        op("v_cvt_pknorm_u16_f32", Vop3(873), sig!(U16x2 <- F32, F32), pack_floats(unorm)),
-        op("v_cvt_pk_u16_u32", Vop3(874), sig!(U16x2 <- U32, U32), pack_saturated(Type::U16)),
-        op("v_cvt_pk_i16_i32", Vop3(875), sig!(I16x2 <- I32, I32), pack_saturated(Type::I16)),
-        op("v_cvt_pk_u8_f32", Vop3(350), sig!(U32 <- F32, U32, U32), compute(insert_byte)),
-        op("v_sat_pk_u8_i16", Vop1(98), sig!(U32 <- U32), words(saturate_halves)),
+        op("v_cvt_pkrtz_f16_f32", Facts::VECTOR, sig!(F16x2 <- F32, F32), pack_floats(|f, x| f.with_rounding(Rounding::TOWARD_ZERO).convert(F16, x).top)),
+        op("v_pack_b32_f16", Facts::VECTOR, sig!(U32 <- F16, F16), pack_floats(|f, x| f.nan_or(&[x], f.source(x)).top)).with(Traits::OP_SEL),
+        op("v_cvt_pknorm_i16_f16", Facts::VECTOR, sig!(I16x2 <- F16, F16), pack_floats(snorm)).with(Traits::OP_SEL),
+        op("v_cvt_pknorm_u16_f16", Facts::VECTOR, sig!(U16x2 <- F16, F16), pack_floats(unorm)).with(Traits::OP_SEL),
+        op("v_cvt_pknorm_i16_f32", Facts::VECTOR, sig!(I16x2 <- F32, F32), pack_floats(snorm)),
+        op("v_cvt_pknorm_u16_f32", Facts::VECTOR, sig!(U16x2 <- F32, F32), pack_floats(unorm)),
+        op("v_cvt_pk_u16_u32", Facts::VECTOR, sig!(U16x2 <- U32, U32), pack_saturated(Type::U16)),
+        op("v_cvt_pk_i16_i32", Facts::VECTOR, sig!(I16x2 <- I32, I32), pack_saturated(Type::I16)),
+        op("v_cvt_pk_u8_f32", Facts::VECTOR, sig!(U32 <- F32, U32, U32), compute(insert_byte)),
+        op("v_sat_pk_u8_i16", Facts::VECTOR, sig!(U32 <- U32), words(saturate_halves)),
     ];
-    rows.extend((0..4).map(|byte: u16| {
-        let meaning = words(move |b, [x]| b.floats.convert_unsigned(F32, b.field(x, 8 * u32::from(byte), 8)));
-        op(format!("v_cvt_f32_ubyte{byte}"), Vop1(17 + byte), sig!(F32 <- U32), meaning)
+    rows.extend((0..4).map(|byte: u32| {
+        let meaning = words(move |b, [x]| b.floats.convert_unsigned(F32, b.field(x, 8 * byte, 8)));
+        op(format!("v_cvt_f32_ubyte{byte}"), Facts::VECTOR, sig!(F32 <- U32), meaning)
     }));
     rows
 }

@@ -3,12 +3,11 @@
 use super::Meaning;
 use super::bits::{highest_one, lowest_one, ones, sign_bits};
 use super::compute::{Shareable, saturate, saturating, wides, words};
-use crate::amd::isa::Encoding::{self, Vop1, Vop2, Vop3, Vop3p};
-use crate::amd::isa::{Op, Signature, Target, Traits, Type, op, sig};
+use crate::amd::isa::{Facts, Operation, Signature, Traits, Type, op, sig};
 use crate::amd::lower::alu::Alu;
 use crate::ir::{Bit, Builder, Value, Wide};
 
-pub fn rows() -> Vec<Op> {
+pub fn rows() -> Vec<Operation> {
     let mut rows = bit_rows();
     rows.extend(wrapping_rows());
     rows.extend(saturating_rows().into_iter().map(|row| row.with(Traits::CLAMP)));
@@ -18,104 +17,95 @@ pub fn rows() -> Vec<Op> {
 }
 
 #[rustfmt::skip]
-fn bit_rows() -> Vec<Op> {
+fn bit_rows() -> Vec<Operation> {
     vec![
-        op("v_not_b32", Vop1(55), sig!(U32 <- U32), words(|b, [x]| b.not(x))),
-        op("v_bfrev_b32", Vop1(56), sig!(U32 <- U32), words(|b, [x]| b.reverse(x))),
-        op("v_ffbh_u32", Vop1(57), sig!(I32 <- U32), wides(|b, [x]| highest_one(b, x, 32))),
-        op("v_ffbl_b32", Vop1(58), sig!(I32 <- U32), wides(|b, [x]| lowest_one(b, x))),
-        op("v_ffbh_i32", Vop1(59), sig!(I32 <- I32), wides(|b, [x]| sign_bits(b, x, 32))),
-        op("v_lshrrev_b32", Vop2(22), sig!(U32 <- U32, U32), words(|b, [count, x]| b.shr(x, count))),
-        op("v_ashrrev_i32", Vop2(24), sig!(I32 <- U32, I32), words(|b, [count, x]| b.sar(x, count))),
-        op("v_lshlrev_b32", Vop2(26), sig!(U32 <- U32, U32), words(|b, [count, x]| b.shl(x, count))),
-        op("v_and_b32", Vop2(27), sig!(U32 <- U32, U32), words(|b, [x, y]| b.and(x, y))),
-        op("v_or_b32", Vop2(28), sig!(U32 <- U32, U32), words(|b, [x, y]| b.or(x, y))),
-        op("v_xor_b32", Vop2(29), sig!(U32 <- U32, U32), words(|b, [x, y]| b.xor(x, y))),
-        op("v_xnor_b32", Vop2(30), sig!(U32 <- U32, U32), words(|b, [x, y]| b.not(b.xor(x, y)))),
-        op("v_bfe_u32", Vop3(328), sig!(U32 <- U32, U32, U32), words(|b, [x, offset, width]| b.and(b.shr(x, offset), ones(b, width, 0)))),
-        op("v_bfe_i32", Vop3(329), sig!(I32 <- I32, U32, U32), words(|b, [x, offset, width]| extend_sign(b, b.sar(x, offset), width))),
-        op("v_bfi_b32", Vop3(330), sig!(U32 <- U32, U32, U32), words(|b, [mask, x, y]| b.blend(mask, x, y))),
-        op("v_alignbit_b32", Vop3(334), sig!(U32 <- U32, U32, U32), words(|b, [hi, lo, count]| b.funnel(Wide { lo, hi }, count))),
-        op("v_alignbyte_b32", Vop3(335), sig!(U32 <- U32, U32, U32), words(|b, [hi, lo, count]| b.funnel(Wide { lo, hi }, b.shl(count, 3)))),
-        op("v_xor3_b32", Vop3(376), sig!(U32 <- U32, U32, U32), words(|b, [x, y, z]| b.xor(b.xor(x, y), z))),
-        op("v_lshlrev_b64", Vop3(767), sig!(U64 <- U32, U64), wides(|b, [count, x]| b.shl64(x, count.lo))).with(Traits::ONE_SCALAR),
-        op("v_lshrrev_b64", Vop3(768), sig!(U64 <- U32, U64), wides(|b, [count, x]| b.shr64(x, count.lo))).with(Traits::ONE_SCALAR),
-        op("v_ashrrev_i64", Vop3(769), sig!(I64 <- U32, I64), wides(|b, [count, x]| b.sar64(x, count.lo))).with(Traits::ONE_SCALAR),
-        op("v_bfm_b32", Vop3(867), sig!(U32 <- U32, U32), words(|b, [width, offset]| ones(b, width, offset))),
-        op("v_bcnt_u32_b32", Vop3(868), sig!(U32 <- U32, U32), words(|b, [x, sum]| b.add(b.popcount(x), sum))),
-        op("v_lshl_or_b32", Vop3(879), sig!(U32 <- U32, U32, U32), words(|b, [x, count, y]| b.or(b.shl(x, count), y))),
-        op("v_and_or_b32", Vop3(881), sig!(U32 <- U32, U32, U32), words(|b, [x, y, z]| b.or(b.and(x, y), z))),
-        op("v_or3_b32", Vop3(882), sig!(U32 <- U32, U32, U32), words(|b, [x, y, z]| b.or(b.or(x, y), z))),
+        op("v_not_b32", Facts::VECTOR, sig!(U32 <- U32), words(|b, [x]| b.not(x))),
+        op("v_bfrev_b32", Facts::VECTOR, sig!(U32 <- U32), words(|b, [x]| b.reverse(x))),
+        op("v_ffbh_u32", Facts::VECTOR, sig!(I32 <- U32), wides(|b, [x]| highest_one(b, x, 32))),
+        op("v_ffbl_b32", Facts::VECTOR, sig!(I32 <- U32), wides(|b, [x]| lowest_one(b, x))),
+        op("v_ffbh_i32", Facts::VECTOR, sig!(I32 <- I32), wides(|b, [x]| sign_bits(b, x, 32))),
+        op("v_lshrrev_b32", Facts::VECTOR, sig!(U32 <- U32, U32), words(|b, [count, x]| b.shr(x, count))).with(Traits::REVERSED),
+        op("v_ashrrev_i32", Facts::VECTOR, sig!(I32 <- U32, I32), words(|b, [count, x]| b.sar(x, count))).with(Traits::REVERSED),
+        op("v_lshlrev_b32", Facts::VECTOR, sig!(U32 <- U32, U32), words(|b, [count, x]| b.shl(x, count))).with(Traits::REVERSED),
+        op("v_and_b32", Facts::VECTOR, sig!(U32 <- U32, U32), words(|b, [x, y]| b.and(x, y))),
+        op("v_or_b32", Facts::VECTOR, sig!(U32 <- U32, U32), words(|b, [x, y]| b.or(x, y))),
+        op("v_xor_b32", Facts::VECTOR, sig!(U32 <- U32, U32), words(|b, [x, y]| b.xor(x, y))),
+        op("v_xnor_b32", Facts::VECTOR, sig!(U32 <- U32, U32), words(|b, [x, y]| b.not(b.xor(x, y)))),
+        op("v_bfe_u32", Facts::VECTOR, sig!(U32 <- U32, U32, U32), words(|b, [x, offset, width]| b.and(b.shr(x, offset), ones(b, width, 0)))),
+        op("v_bfe_i32", Facts::VECTOR, sig!(I32 <- I32, U32, U32), words(|b, [x, offset, width]| extend_sign(b, b.sar(x, offset), width))),
+        op("v_bfi_b32", Facts::VECTOR, sig!(U32 <- U32, U32, U32), words(|b, [mask, x, y]| b.blend(mask, x, y))),
+        op("v_alignbit_b32", Facts::VECTOR, sig!(U32 <- U32, U32, U32), words(|b, [hi, lo, count]| b.funnel(Wide { lo, hi }, count))),
+        op("v_alignbyte_b32", Facts::VECTOR, sig!(U32 <- U32, U32, U32), words(|b, [hi, lo, count]| b.funnel(Wide { lo, hi }, b.shl(count, 3)))),
+        op("v_xor3_b32", Facts::VECTOR, sig!(U32 <- U32, U32, U32), words(|b, [x, y, z]| b.xor(b.xor(x, y), z))),
+        op("v_lshlrev_b64", Facts::VECTOR, sig!(U64 <- U32, U64), wides(|b, [count, x]| b.shl64(x, count.lo))).with(Traits::ONE_SCALAR | Traits::REVERSED),
+        op("v_lshrrev_b64", Facts::VECTOR, sig!(U64 <- U32, U64), wides(|b, [count, x]| b.shr64(x, count.lo))).with(Traits::ONE_SCALAR | Traits::REVERSED),
+        op("v_ashrrev_i64", Facts::VECTOR, sig!(I64 <- U32, I64), wides(|b, [count, x]| b.sar64(x, count.lo))).with(Traits::ONE_SCALAR | Traits::REVERSED),
+        op("v_bfm_b32", Facts::VECTOR, sig!(U32 <- U32, U32), words(|b, [width, offset]| ones(b, width, offset))),
+        op("v_bcnt_u32_b32", Facts::VECTOR, sig!(U32 <- U32, U32), words(|b, [x, sum]| b.add(b.popcount(x), sum))),
+        op("v_lshl_or_b32", Facts::VECTOR, sig!(U32 <- U32, U32, U32), words(|b, [x, count, y]| b.or(b.shl(x, count), y))),
+        op("v_and_or_b32", Facts::VECTOR, sig!(U32 <- U32, U32, U32), words(|b, [x, y, z]| b.or(b.and(x, y), z))),
+        op("v_or3_b32", Facts::VECTOR, sig!(U32 <- U32, U32, U32), words(|b, [x, y, z]| b.or(b.or(x, y), z))),
     ]
 }
 
 #[rustfmt::skip]
-fn wrapping_rows() -> Vec<Op> {
+fn wrapping_rows() -> Vec<Operation> {
     vec![
-        op("v_mul_hi_i32_i24", Vop2(10), sig!(I32 <- I24, I24), words(|b, [x, y]| b.smulhi(x, y))),
-        op("v_mul_hi_u32_u24", Vop2(12), sig!(U32 <- U24, U24), words(|b, [x, y]| b.umulhi(x, y))),
-        op("v_mul_lo_u32", Vop3(361), sig!(U32 <- U32, U32), words(|b, [x, y]| b.mul(x, y))),
-        op("v_mul_hi_u32", Vop3(362), sig!(U32 <- U32, U32), words(|b, [x, y]| b.umulhi(x, y))),
-        op("v_mul_lo_i32", Vop3(363), sig!(I32 <- I32, I32), words(|b, [x, y]| b.mul(x, y))).only(Target::GFX1013),
-        op("v_mul_hi_i32", Vop3(364), sig!(I32 <- I32, I32), words(|b, [x, y]| b.smulhi(x, y))),
-        op("v_xad_u32", Vop3(837), sig!(U32 <- U32, U32, U32), words(|b, [x, y, z]| b.add(b.xor(x, y), z))),
-        op("v_lshl_add_u32", Vop3(838), sig!(U32 <- U32, U32, U32), words(|b, [x, count, y]| b.add(b.shl(x, count), y))),
-        op("v_add_lshl_u32", Vop3(839), sig!(U32 <- U32, U32, U32), words(|b, [x, y, count]| b.shl(b.add(x, y), count))),
-        op("v_add3_u32", Vop3(877), sig!(U32 <- U32, U32, U32), words(|b, [x, y, z]| b.add(b.add(x, y), z))),
+        op("v_mul_hi_i32_i24", Facts::VECTOR, sig!(I32 <- I24, I24), words(|b, [x, y]| b.smulhi(x, y))),
+        op("v_mul_hi_u32_u24", Facts::VECTOR, sig!(U32 <- U24, U24), words(|b, [x, y]| b.umulhi(x, y))),
+        op("v_mul_lo_u32", Facts::VECTOR, sig!(U32 <- U32, U32), words(|b, [x, y]| b.mul(x, y))),
+        op("v_mul_hi_u32", Facts::VECTOR, sig!(U32 <- U32, U32), words(|b, [x, y]| b.umulhi(x, y))),
+        op("v_mul_lo_i32", Facts::VECTOR, sig!(I32 <- I32, I32), words(|b, [x, y]| b.mul(x, y))),
+        op("v_mul_hi_i32", Facts::VECTOR, sig!(I32 <- I32, I32), words(|b, [x, y]| b.smulhi(x, y))),
+        op("v_xad_u32", Facts::VECTOR, sig!(U32 <- U32, U32, U32), words(|b, [x, y, z]| b.add(b.xor(x, y), z))),
+        op("v_lshl_add_u32", Facts::VECTOR, sig!(U32 <- U32, U32, U32), words(|b, [x, count, y]| b.add(b.shl(x, count), y))),
+        op("v_add_lshl_u32", Facts::VECTOR, sig!(U32 <- U32, U32, U32), words(|b, [x, y, count]| b.shl(b.add(x, y), count))),
+        op("v_add3_u32", Facts::VECTOR, sig!(U32 <- U32, U32, U32), words(|b, [x, y, z]| b.add(b.add(x, y), z))),
     ]
 }
 
 #[rustfmt::skip]
-fn saturating_rows() -> Vec<Op> {
+fn saturating_rows() -> Vec<Operation> {
     vec![
-        op("v_add_nc_u32", Vop2(37), sig!(U32 <- U32, U32), add()),
-        op("v_sub_nc_u32", Vop2(38), sig!(U32 <- U32, U32), subtract()),
-        op("v_subrev_nc_u32", Vop2(39), sig!(U32 <- U32, U32), saturating(|b, [x, y]| b.sub64(y, x))),
-        op("v_add_nc_i32", Vop3(895), sig!(I32 <- I32, I32), add()),
-        op("v_sub_nc_i32", Vop3(886), sig!(I32 <- I32, I32), subtract()),
-        op("v_add_co_u32", Vop3(783), sig!(U32, Mask <- U32, U32), carrying(|b, [x, y]| b.add64(x, y))),
-        op("v_sub_co_u32", Vop3(784), sig!(U32, Mask <- U32, U32), carrying(|b, [x, y]| b.sub64(x, y))),
-        op("v_subrev_co_u32", Vop3(793), sig!(U32, Mask <- U32, U32), carrying(|b, [x, y]| b.sub64(y, x))),
-        op("v_add_co_ci_u32", Vop2(40), sig!(U32, Mask <- U32, U32, Mask), carrying(|b, [x, y, carry]| b.add64(b.add64(x, y), carry))),
-        op("v_sub_co_ci_u32", Vop2(41), sig!(U32, Mask <- U32, U32, Mask), carrying(|b, [x, y, borrow]| b.sub64(b.sub64(x, y), borrow))),
-        op("v_subrev_co_ci_u32", Vop2(42), sig!(U32, Mask <- U32, U32, Mask), carrying(|b, [x, y, borrow]| b.sub64(b.sub64(y, x), borrow))),
-        op("v_mul_i32_i24", Vop2(9), sig!(I32 <- I24, I24), saturating(|b, [x, y]| product(b, x, y))),
-        op("v_mul_u32_u24", Vop2(11), sig!(U32 <- U24, U24), saturating(|b, [x, y]| product(b, x, y))),
-        op("v_mad_i32_i24", Vop3(322), sig!(I32 <- I24, I24, I32), multiply_add()),
-        op("v_mad_u32_u24", Vop3(323), sig!(U32 <- U24, U24, U32), multiply_add()),
-        op("v_mad_u32_u16", Vop3(883), sig!(U32 <- U16, U16, U32), multiply_add()).with(Traits::OP_SEL),
-        op("v_mad_i32_i16", Vop3(885), sig!(I32 <- I16, I16, I32), multiply_add()).with(Traits::OP_SEL),
-        op("v_mad_u64_u32", Vop3(374), sig!(U64, Mask <- U32, U32, U64), wides(|b, [x, y, z]| add_unsigned_pairs(b, product(b, x, y), z))),
-        op("v_mad_i64_i32", Vop3(375), sig!(I64, Mask <- I32, I32, I64), wides(|b, [x, y, z]| add_signed_pairs(b, product(b, x, y), z))),
+        op("v_add_nc_u32", Facts::VECTOR, sig!(U32 <- U32, U32), add()),
+        op("v_sub_nc_u32", Facts::VECTOR, sig!(U32 <- U32, U32), subtract()),
+        op("v_subrev_nc_u32", Facts::VECTOR, sig!(U32 <- U32, U32), saturating(|b, [x, y]| b.sub64(y, x))).with(Traits::REVERSED),
+        op("v_add_nc_i32", Facts::VECTOR, sig!(I32 <- I32, I32), add()),
+        op("v_sub_nc_i32", Facts::VECTOR, sig!(I32 <- I32, I32), subtract()),
+        op("v_add_co_u32", Facts::VECTOR, sig!(U32, Mask <- U32, U32), carrying(|b, [x, y]| b.add64(x, y))),
+        op("v_sub_co_u32", Facts::VECTOR, sig!(U32, Mask <- U32, U32), carrying(|b, [x, y]| b.sub64(x, y))),
+        op("v_subrev_co_u32", Facts::VECTOR, sig!(U32, Mask <- U32, U32), carrying(|b, [x, y]| b.sub64(y, x))).with(Traits::REVERSED),
+        op("v_add_co_ci_u32", Facts::VECTOR, sig!(U32, Mask <- U32, U32, Mask), carrying(|b, [x, y, carry]| b.add64(b.add64(x, y), carry))),
+        op("v_sub_co_ci_u32", Facts::VECTOR, sig!(U32, Mask <- U32, U32, Mask), carrying(|b, [x, y, borrow]| b.sub64(b.sub64(x, y), borrow))),
+        op("v_subrev_co_ci_u32", Facts::VECTOR, sig!(U32, Mask <- U32, U32, Mask), carrying(|b, [x, y, borrow]| b.sub64(b.sub64(y, x), borrow))).with(Traits::REVERSED),
+        op("v_mul_i32_i24", Facts::VECTOR, sig!(I32 <- I24, I24), saturating(|b, [x, y]| product(b, x, y))),
+        op("v_mul_u32_u24", Facts::VECTOR, sig!(U32 <- U24, U24), saturating(|b, [x, y]| product(b, x, y))),
+        op("v_mad_i32_i24", Facts::VECTOR, sig!(I32 <- I24, I24, I32), multiply_add()),
+        op("v_mad_u32_u24", Facts::VECTOR, sig!(U32 <- U24, U24, U32), multiply_add()),
+        op("v_mad_u32_u16", Facts::VECTOR, sig!(U32 <- U16, U16, U32), multiply_add()).with(Traits::OP_SEL),
+        op("v_mad_i32_i16", Facts::VECTOR, sig!(I32 <- I16, I16, I32), multiply_add()).with(Traits::OP_SEL),
+        op("v_mad_u64_u32", Facts::VECTOR, sig!(U64, Mask <- U32, U32, U64), wides(|b, [x, y, z]| add_unsigned_pairs(b, product(b, x, y), z))),
+        op("v_mad_i64_i32", Facts::VECTOR, sig!(I64, Mask <- I32, I32, I64), wides(|b, [x, y, z]| add_signed_pairs(b, product(b, x, y), z))),
     ]
 }
 
 /// `min`, `max`, `min3`, `max3` and `med3` of each type.
-fn order_rows() -> Vec<Op> {
-    let families = [
-        ("i32", Type::I32, [Vop2(17), Vop2(18)], 338),
-        ("u32", Type::U32, [Vop2(19), Vop2(20)], 339),
-        ("i16", Type::I16, [Vop3(780), Vop3(778)], 850),
-        ("u16", Type::U16, [Vop3(779), Vop3(777)], 851),
-    ];
-    let family = |(suffix, ty, [min, max], min3): (&str, Type, [Encoding; 2], u16)| {
-        let row = |name: &str, encoding, signature: Signature, meaning| {
-            op(format!("v_{name}_{suffix}"), encoding, signature.replacing(Type::U32, ty), meaning)
+fn order_rows() -> Vec<Operation> {
+    let families = [("i32", Type::I32), ("u32", Type::U32), ("i16", Type::I16), ("u16", Type::U16)];
+    let family = |(suffix, ty): (&str, Type)| {
+        let row = |name: &str, signature: Signature, meaning| {
+            op(format!("v_{name}_{suffix}"), Facts::VECTOR, signature.replacing(Type::U32, ty), meaning)
         };
-        let three = |name, number, meaning| {
-            let row = row(name, Vop3(number), sig!(U32 <- U32, U32, U32), meaning);
-            if ty.is_16_bit() { row.with(Traits::OP_SEL).with(Traits::CLAMP) } else { row }
+        let three = |name, meaning| {
+            let row = row(name, sig!(U32 <- U32, U32, U32), meaning);
+            if ty.is_16_bit() { row.with(Traits::OP_SEL | Traits::CLAMP) } else { row }
         };
         [
-            row("min", min, sig!(U32 <- U32, U32), minimum()),
-            row("max", max, sig!(U32 <- U32, U32), maximum()),
-            three("min3", min3, words(|b, [x, y, z]| lesser(b, lesser(b, x, y), z))),
-            three("max3", min3 + 3, words(|b, [x, y, z]| greater(b, greater(b, x, y), z))),
-            three(
-                "med3",
-                min3 + 6,
-                words(|b, [x, y, z]| greater(b, lesser(b, x, y), lesser(b, greater(b, x, y), z))),
-            ),
+            row("min", sig!(U32 <- U32, U32), minimum()),
+            row("max", sig!(U32 <- U32, U32), maximum()),
+            three("min3", words(|b, [x, y, z]| lesser(b, lesser(b, x, y), z))),
+            three("max3", words(|b, [x, y, z]| greater(b, greater(b, x, y), z))),
+            three("med3", words(|b, [x, y, z]| greater(b, lesser(b, x, y), lesser(b, greater(b, x, y), z)))),
         ]
     };
     families.into_iter().flat_map(family).collect()
@@ -123,42 +113,42 @@ fn order_rows() -> Vec<Op> {
 
 /// The 16-bit rows, and the packed rows that do the same in both halves.
 #[rustfmt::skip]
-fn half_rows() -> Vec<Op> {
+fn half_rows() -> Vec<Operation> {
     let multiply = || words(|b, [x, y]| b.mul(x, y));
     let left = || words(|b, [count, x]| b.shl(x, b.and(count, 15)));
     // The value has been extended by its type's sign.
     let right = || words(|b, [count, x]| b.sar(x, b.and(count, 15)));
     let saturating = [
-        op("v_add_nc_u16", Vop3(771), sig!(U16 <- U16, U16), add()),
-        op("v_sub_nc_u16", Vop3(772), sig!(U16 <- U16, U16), subtract()),
-        op("v_add_nc_i16", Vop3(781), sig!(I16 <- I16, I16), add()),
-        op("v_sub_nc_i16", Vop3(782), sig!(I16 <- I16, I16), subtract()),
-        op("v_mad_u16", Vop3(832), sig!(U16 <- U16, U16, U16), multiply_add()),
-        op("v_mad_i16", Vop3(862), sig!(I16 <- I16, I16, I16), multiply_add()),
+        op("v_add_nc_u16", Facts::VECTOR, sig!(U16 <- U16, U16), add()),
+        op("v_sub_nc_u16", Facts::VECTOR, sig!(U16 <- U16, U16), subtract()),
+        op("v_add_nc_i16", Facts::VECTOR, sig!(I16 <- I16, I16), add()),
+        op("v_sub_nc_i16", Facts::VECTOR, sig!(I16 <- I16, I16), subtract()),
+        op("v_mad_u16", Facts::VECTOR, sig!(U16 <- U16, U16, U16), multiply_add()),
+        op("v_mad_i16", Facts::VECTOR, sig!(I16 <- I16, I16, I16), multiply_add()),
     ];
     let single = [
-        op("v_mul_lo_u16", Vop3(773), sig!(U16 <- U16, U16), multiply()),
-        op("v_lshrrev_b16", Vop3(775), sig!(U16 <- U16, U16), right()),
-        op("v_ashrrev_i16", Vop3(776), sig!(I16 <- U16, I16), right()),
-        op("v_lshlrev_b16", Vop3(788), sig!(U16 <- U16, U16), left()),
+        op("v_mul_lo_u16", Facts::VECTOR, sig!(U16 <- U16, U16), multiply()),
+        op("v_lshrrev_b16", Facts::VECTOR, sig!(U16 <- U16, U16), right()).with(Traits::REVERSED),
+        op("v_ashrrev_i16", Facts::VECTOR, sig!(I16 <- U16, I16), right()).with(Traits::REVERSED),
+        op("v_lshlrev_b16", Facts::VECTOR, sig!(U16 <- U16, U16), left()).with(Traits::REVERSED),
     ];
     let packed = [
-        op("v_pk_mad_i16", Vop3p(0), sig!(I16x2 <- I16x2, I16x2, I16x2), multiply_add()),
-        op("v_pk_mul_lo_u16", Vop3p(1), sig!(U16x2 <- U16x2, U16x2), multiply()),
-        op("v_pk_add_i16", Vop3p(2), sig!(I16x2 <- I16x2, I16x2), add()),
-        op("v_pk_sub_i16", Vop3p(3), sig!(I16x2 <- I16x2, I16x2), subtract()),
-        op("v_pk_lshlrev_b16", Vop3p(4), sig!(U16x2 <- U16x2, U16x2), left()),
-        op("v_pk_lshrrev_b16", Vop3p(5), sig!(U16x2 <- U16x2, U16x2), right()),
-        op("v_pk_ashrrev_i16", Vop3p(6), sig!(I16x2 <- U16x2, I16x2), right()),
-        op("v_pk_max_i16", Vop3p(7), sig!(I16x2 <- I16x2, I16x2), maximum()),
-        op("v_pk_min_i16", Vop3p(8), sig!(I16x2 <- I16x2, I16x2), minimum()),
-        op("v_pk_mad_u16", Vop3p(9), sig!(U16x2 <- U16x2, U16x2, U16x2), multiply_add()),
-        op("v_pk_add_u16", Vop3p(10), sig!(U16x2 <- U16x2, U16x2), add()),
-        op("v_pk_sub_u16", Vop3p(11), sig!(U16x2 <- U16x2, U16x2), subtract()),
-        op("v_pk_max_u16", Vop3p(12), sig!(U16x2 <- U16x2, U16x2), maximum()),
-        op("v_pk_min_u16", Vop3p(13), sig!(U16x2 <- U16x2, U16x2), minimum()),
+        op("v_pk_mad_i16", Facts::VECTOR, sig!(I16x2 <- I16x2, I16x2, I16x2), multiply_add()),
+        op("v_pk_mul_lo_u16", Facts::VECTOR, sig!(U16x2 <- U16x2, U16x2), multiply()),
+        op("v_pk_add_i16", Facts::VECTOR, sig!(I16x2 <- I16x2, I16x2), add()),
+        op("v_pk_sub_i16", Facts::VECTOR, sig!(I16x2 <- I16x2, I16x2), subtract()),
+        op("v_pk_lshlrev_b16", Facts::VECTOR, sig!(U16x2 <- U16x2, U16x2), left()).with(Traits::REVERSED),
+        op("v_pk_lshrrev_b16", Facts::VECTOR, sig!(U16x2 <- U16x2, U16x2), right()).with(Traits::REVERSED),
+        op("v_pk_ashrrev_i16", Facts::VECTOR, sig!(I16x2 <- U16x2, I16x2), right()).with(Traits::REVERSED),
+        op("v_pk_max_i16", Facts::VECTOR, sig!(I16x2 <- I16x2, I16x2), maximum()),
+        op("v_pk_min_i16", Facts::VECTOR, sig!(I16x2 <- I16x2, I16x2), minimum()),
+        op("v_pk_mad_u16", Facts::VECTOR, sig!(U16x2 <- U16x2, U16x2, U16x2), multiply_add()),
+        op("v_pk_add_u16", Facts::VECTOR, sig!(U16x2 <- U16x2, U16x2), add()),
+        op("v_pk_sub_u16", Facts::VECTOR, sig!(U16x2 <- U16x2, U16x2), subtract()),
+        op("v_pk_max_u16", Facts::VECTOR, sig!(U16x2 <- U16x2, U16x2), maximum()),
+        op("v_pk_min_u16", Facts::VECTOR, sig!(U16x2 <- U16x2, U16x2), minimum()),
     ];
-    saturating.into_iter().map(|row| row.with(Traits::CLAMP).with(Traits::OP_SEL)).chain(single).chain(packed).collect()
+    saturating.into_iter().map(|row| row.with(Traits::CLAMP | Traits::OP_SEL)).chain(single).chain(packed).collect()
 }
 
 fn add() -> Meaning {

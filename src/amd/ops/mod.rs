@@ -1,4 +1,4 @@
-//! The rows of the opcode table. `isa` says how one is written.
+//! The operations of all generations. `isa` says how one is written, and its tables give them their numbers.
 
 mod bits;
 mod bytes;
@@ -18,9 +18,9 @@ mod steps;
 
 pub use meaning::Meaning;
 
-use super::isa::Op;
+use super::isa::Operation;
 
-pub(super) fn rows() -> Vec<Op> {
+pub(super) fn rows() -> Vec<Operation> {
     let groups = [
         scalar::rows(),
         compare::rows(),

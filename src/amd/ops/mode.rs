@@ -2,8 +2,7 @@
 
 use super::Meaning;
 use crate::amd::address::{LDS_APERTURE, SCRATCH_APERTURE};
-use crate::amd::isa::Encoding::{Sopk, Sopp};
-use crate::amd::isa::{Instruction, Op, Type, op, sig};
+use crate::amd::isa::{Facts, Flow, Instruction, Operation, Traits, Type, op, sig};
 use crate::amd::lower::Wave;
 use crate::amd::lower::variables::FLAT_SCRATCH;
 use crate::ir::Value;
@@ -13,28 +12,29 @@ const SH_MEM_BASES: u32 = 15;
 const FLAT_SCR_LO: u32 = 20;
 const FLAT_SCR_HI: u32 = 21;
 
-pub fn rows() -> Vec<Op> {
+pub fn rows() -> Vec<Operation> {
+    let control = Facts::control(Flow::Next);
     vec![
-        op("s_getreg_b32", Sopk(18), sig!(U32 <- Hwreg), Meaning::runs(get)),
-        op("s_setreg_b32", Sopk(19), sig!(<- Hwreg, U32), Meaning::runs(set)),
-        op("s_setreg_imm32_b32", Sopk(21), sig!(<- Hwreg, U32@Literal), Meaning::runs(set)),
-        op("s_round_mode", Sopp(36), sig!(<- U32@Imm), set_four_bits(0)),
-        op("s_denorm_mode", Sopp(37), sig!(<- U32@Imm), set_four_bits(4)),
+        op("s_getreg_b32", control, sig!(U32 <- Hwreg), Meaning::runs(get)),
+        op("s_setreg_b32", control, sig!(<- Hwreg, U32), Meaning::runs(set)),
+        op("s_setreg_imm32_b32", control, sig!(<- Hwreg, U32@Literal), Meaning::runs(set)),
+        op("s_round_mode", control, sig!(<- U32@Imm), set_four_bits(0)).with(Traits::SETS_ROUNDING),
+        op("s_denorm_mode", control, sig!(<- U32@Imm), set_four_bits(4)).with(Traits::SETS_DENORMALS),
     ]
 }
 
 /// What `hwreg(id, offset, width)` names.
-struct Field {
+struct HardwareField {
     id: u32,
     offset: u32,
     width: u32,
 }
 
-impl Field {
-    fn of(instruction: &Instruction) -> Field {
+impl HardwareField {
+    fn of(instruction: &Instruction) -> HardwareField {
         let bits = instruction.sources[0].operand.code();
         let offset = bits >> 6 & 31;
-        Field { id: bits & 63, offset, width: ((bits >> 11) + 1).min(32 - offset) }
+        HardwareField { id: bits & 63, offset, width: ((bits >> 11) + 1).min(32 - offset) }
     }
 
     fn register(&self, w: &Wave) -> Result<Value, String> {
@@ -51,13 +51,13 @@ impl Field {
 }
 
 fn get(w: &Wave, instruction: &Instruction) -> Result<(), String> {
-    let field = Field::of(instruction);
+    let field = HardwareField::of(instruction);
     w.write_words(instruction.results[0], &[w.field(field.register(w)?, field.offset, field.width)]);
     Ok(())
 }
 
 fn set(w: &Wave, instruction: &Instruction) -> Result<(), String> {
-    let field = Field::of(instruction);
+    let field = HardwareField::of(instruction);
     let part = w.read_word(instruction.sources[1].operand, Type::U32, 0)?;
     let value = w.insert(field.register(w)?, part, field.offset, field.width);
     match field.id {

@@ -3,41 +3,38 @@
 use super::Meaning;
 use super::bits::ones;
 use super::compute::{compute, words};
-use crate::amd::isa::Encoding::{Sop1, Vop1, Vop2, Vop3};
-use crate::amd::isa::{Instruction, Op, Operand, Traits, Type, op, sig};
+use crate::amd::isa::{Facts, Instruction, Operand, Operation, Traits, Type, op, sig};
 use crate::amd::lower::Wave;
 use crate::amd::lower::alu::{Fetch, Frame};
 use crate::amd::lower::variables::{M0, SCALAR_COUNT};
 use crate::ir::{Bit, Value, Wide};
 
 #[rustfmt::skip]
-pub fn rows() -> Vec<Op> {
+pub fn rows() -> Vec<Operation> {
     use Relative::{Apart, Both, From, To};
     vec![
-        op("v_nop", Vop1(0), sig!(<-), Meaning::Nothing),
-        op("v_pipeflush", Vop1(27), sig!(<-), Meaning::Nothing).with(Traits::NO_DPP),
-        op("v_mov_b32", Vop1(1), sig!(U32 <- U32), words(|_, [x]| x)),
-        op("v_swap_b32", Vop1(101), sig!(U32, U32@Source <- U32@Vgpr, U32@Dest), words(|_, [x, old]| (x, old))),
-        op("v_cndmask_b32", Vop2(1), sig!(U32 <- F32, F32, Mask), compute(|b, [x, y, mask]| b.select(mask.bit, y.word(), x.word()))),
+        op("v_mov_b32", Facts::VECTOR, sig!(U32 <- U32), words(|_, [x]| x)),
+        op("v_swap_b32", Facts::VECTOR, sig!(U32, U32@Source <- U32@Vgpr, U32@Dest), words(|_, [x, old]| (x, old))),
+        op("v_cndmask_b32", Facts::VECTOR, sig!(U32 <- F32, F32, Mask), compute(|b, [x, y, mask]| b.select(mask.bit, y.word(), x.word()))),
 
-        op("v_readfirstlane_b32", Vop1(2), sig!(U32@Sgpr <- U32@Vgpr), Meaning::runs(read_lane)),
-        op("v_readlane_b32", Vop3(864), sig!(U32@Sgpr <- U32@Vgpr, U32@Sgpr), Meaning::runs(read_lane)),
-        op("v_writelane_b32", Vop3(865), sig!(U32 <- U32@Sgpr, U32@Sgpr, U32@Dest), Meaning::runs(write_lane)),
-        op("v_permlane16_b32", Vop3(887), sig!(U32 <- U32@Vgpr, U32@Sgpr, U32@Sgpr), permute_row(0)).with(Traits::OP_SEL),
-        op("v_permlanex16_b32", Vop3(888), sig!(U32 <- U32@Vgpr, U32@Sgpr, U32@Sgpr), permute_row(16)).with(Traits::OP_SEL),
-        op("v_mbcnt_lo_u32_b32", Vop3(869), sig!(U32 <- U32, U32), count_lanes_below(0)),
-        op("v_mbcnt_hi_u32_b32", Vop3(870), sig!(U32 <- U32, U32), count_lanes_below(1)),
+        op("v_readfirstlane_b32", Facts::VECTOR, sig!(U32@Sgpr <- U32@Vgpr), Meaning::runs(read_lane)),
+        op("v_readlane_b32", Facts::VECTOR, sig!(U32@Sgpr <- U32@Vgpr, U32@Sgpr), Meaning::runs(read_lane)).with(Traits::WAS_SHORT),
+        op("v_writelane_b32", Facts::VECTOR, sig!(U32 <- U32@Sgpr, U32@Sgpr, U32@Dest), Meaning::runs(write_lane)).with(Traits::WAS_SHORT),
+        op("v_permlane16_b32", Facts::VECTOR, sig!(U32 <- U32@Vgpr, U32@Sgpr, U32@Sgpr), permute_row(0)).with(Traits::OP_SEL),
+        op("v_permlanex16_b32", Facts::VECTOR, sig!(U32 <- U32@Vgpr, U32@Sgpr, U32@Sgpr), permute_row(16)).with(Traits::OP_SEL),
+        op("v_mbcnt_lo_u32_b32", Facts::VECTOR, sig!(U32 <- U32, U32), count_lanes_below(0)),
+        op("v_mbcnt_hi_u32_b32", Facts::VECTOR, sig!(U32 <- U32, U32), count_lanes_below(1)),
 
-        op("s_movrels_b32", Sop1(46), sig!(U32 <- U32@Sgpr), move_scalar(From)),
-        op("s_movrels_b64", Sop1(47), sig!(U64 <- U64@Sgpr), move_scalar(From)),
-        op("s_movreld_b32", Sop1(48), sig!(U32 <- U32), move_scalar(To)),
-        op("s_movreld_b64", Sop1(49), sig!(U64 <- U64), move_scalar(To)),
-        op("s_movrelsd_2_b32", Sop1(73), sig!(U32 <- U32), move_scalar(Apart)),
-        op("v_movreld_b32", Vop1(66), sig!(U32 <- U32), move_vector(To)),
-        op("v_movrels_b32", Vop1(67), sig!(U32 <- U32@Vgpr), move_vector(From)),
-        op("v_movrelsd_b32", Vop1(68), sig!(U32 <- U32@Vgpr), move_vector(Both)),
-        op("v_movrelsd_2_b32", Vop1(72), sig!(U32 <- U32@Vgpr), move_vector(Apart)),
-        op("v_swaprel_b32", Vop1(104), sig!(U32, U32@Source <- U32@Vgpr, U32@Dest), Meaning::runs(swap_relative)),
+        op("s_movrels_b32", Facts::SCALAR, sig!(U32 <- U32@Sgpr), move_scalar(From)).with(Traits::RELATIVE),
+        op("s_movrels_b64", Facts::SCALAR, sig!(U64 <- U64@Sgpr), move_scalar(From)).with(Traits::RELATIVE),
+        op("s_movreld_b32", Facts::SCALAR, sig!(U32 <- U32), move_scalar(To)).with(Traits::RELATIVE),
+        op("s_movreld_b64", Facts::SCALAR, sig!(U64 <- U64), move_scalar(To)).with(Traits::RELATIVE),
+        op("s_movrelsd_2_b32", Facts::SCALAR, sig!(U32 <- U32), move_scalar(Apart)).with(Traits::RELATIVE),
+        op("v_movreld_b32", Facts::VECTOR, sig!(U32 <- U32), move_vector(To)).with(Traits::RELATIVE),
+        op("v_movrels_b32", Facts::VECTOR, sig!(U32 <- U32@Vgpr), move_vector(From)).with(Traits::RELATIVE),
+        op("v_movrelsd_b32", Facts::VECTOR, sig!(U32 <- U32@Vgpr), move_vector(Both)).with(Traits::RELATIVE),
+        op("v_movrelsd_2_b32", Facts::VECTOR, sig!(U32 <- U32@Vgpr), move_vector(Apart)).with(Traits::RELATIVE),
+        op("v_swaprel_b32", Facts::VECTOR, sig!(U32, U32@Source <- U32@Vgpr, U32@Dest), Meaning::runs(swap_relative)).with(Traits::RELATIVE),
     ]
 }
 

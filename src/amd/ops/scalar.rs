@@ -3,12 +3,11 @@
 use super::Meaning;
 use super::bits::{highest_one, lowest_one, ones, pack, sign_bits};
 use super::compute::{Shareable, compute, wides, words};
-use crate::amd::isa::Encoding::{self, Sop1, Sop2, Sopk};
-use crate::amd::isa::{Op, Signature, Type, op, sig};
+use crate::amd::isa::{Facts, Operation, Signature, Type, op, sig};
 use crate::amd::lower::alu::Alu;
 use crate::ir::{Bit, Builder, Value, Wide};
 
-pub fn rows() -> Vec<Op> {
+pub fn rows() -> Vec<Operation> {
     let mut rows = arithmetic();
     rows.extend(bit_rows());
     rows.extend([Size::Word, Size::Pair].into_iter().flat_map(sized));
@@ -17,64 +16,64 @@ pub fn rows() -> Vec<Op> {
 }
 
 #[rustfmt::skip]
-fn arithmetic() -> Vec<Op> {
+fn arithmetic() -> Vec<Operation> {
     let mut rows = vec![
-        op("s_add_u32", Sop2(0), sig!(U32, Scc <- U32, U32), wides(|b, [x, y]| carrying(b, b.add64(x, y)))),
-        op("s_sub_u32", Sop2(1), sig!(U32, Scc <- U32, U32), wides(|b, [x, y]| carrying(b, b.sub64(x, y)))),
-        op("s_add_i32", Sop2(2), sig!(I32, Scc <- I32, I32), wides(|b, [x, y]| overflowing(b, b.add64(x, y)))),
-        op("s_sub_i32", Sop2(3), sig!(I32, Scc <- I32, I32), wides(|b, [x, y]| overflowing(b, b.sub64(x, y)))),
-        op("s_addc_u32", Sop2(4), sig!(U32, Scc <- U32, U32, Scc), wides(|b, [x, y, carry]| carrying(b, b.add64(b.add64(x, y), carry)))),
-        op("s_subb_u32", Sop2(5), sig!(U32, Scc <- U32, U32, Scc), wides(|b, [x, y, borrow]| carrying(b, b.sub64(b.sub64(x, y), borrow)))),
-        op("s_min_i32", Sop2(6), sig!(I32, Scc <- I32, I32), words(|b, [x, y]| (b.smin(x, y), b.slt(x, y)))),
-        op("s_min_u32", Sop2(7), sig!(U32, Scc <- U32, U32), words(|b, [x, y]| (b.umin(x, y), b.ult(x, y)))),
-        op("s_max_i32", Sop2(8), sig!(I32, Scc <- I32, I32), words(|b, [x, y]| (b.smax(x, y), b.sgt(x, y)))),
-        op("s_max_u32", Sop2(9), sig!(U32, Scc <- U32, U32), words(|b, [x, y]| (b.umax(x, y), b.ugt(x, y)))),
-        op("s_mul_i32", Sop2(38), sig!(I32 <- I32, I32), words(|b, [x, y]| b.mul(x, y))),
-        op("s_absdiff_i32", Sop2(44), sig!(I32, Scc <- I32, I32), tested(|b, [x, y]| b.abs(b.sub(x.lo, y.lo)))),
-        op("s_mul_hi_u32", Sop2(53), sig!(U32 <- U32, U32), words(|b, [x, y]| b.umulhi(x, y))),
-        op("s_mul_hi_i32", Sop2(54), sig!(I32 <- I32, I32), words(|b, [x, y]| b.smulhi(x, y))),
-        op("s_abs_i32", Sop1(52), sig!(I32, Scc <- I32), tested(|b, [x]| b.abs(x.lo))),
-        op("s_movk_i32", Sopk(0), sig!(I32 <- I32@Imm), words(|_, [x]| x)),
-        op("s_cmovk_i32", Sopk(2), sig!(I32 <- I32@Imm, Scc, I32@Dest), compute(|b, [x, scc, old]| b.select(scc.bit, x.word(), old.word()))),
-        op("s_addk_i32", Sopk(15), sig!(I32, Scc <- I32@Dest, I32@Imm), wides(|b, [x, y]| overflowing(b, b.add64(x, y)))),
-        op("s_mulk_i32", Sopk(16), sig!(I32 <- I32@Dest, I32@Imm), words(|b, [x, y]| b.mul(x, y))),
+        op("s_add_u32", Facts::SCALAR, sig!(U32, Scc <- U32, U32), wides(|b, [x, y]| carrying(b, b.add64(x, y)))),
+        op("s_sub_u32", Facts::SCALAR, sig!(U32, Scc <- U32, U32), wides(|b, [x, y]| carrying(b, b.sub64(x, y)))),
+        op("s_add_i32", Facts::SCALAR, sig!(I32, Scc <- I32, I32), wides(|b, [x, y]| overflowing(b, b.add64(x, y)))),
+        op("s_sub_i32", Facts::SCALAR, sig!(I32, Scc <- I32, I32), wides(|b, [x, y]| overflowing(b, b.sub64(x, y)))),
+        op("s_addc_u32", Facts::SCALAR, sig!(U32, Scc <- U32, U32, Scc), wides(|b, [x, y, carry]| carrying(b, b.add64(b.add64(x, y), carry)))),
+        op("s_subb_u32", Facts::SCALAR, sig!(U32, Scc <- U32, U32, Scc), wides(|b, [x, y, borrow]| carrying(b, b.sub64(b.sub64(x, y), borrow)))),
+        op("s_min_i32", Facts::SCALAR, sig!(I32, Scc <- I32, I32), words(|b, [x, y]| (b.smin(x, y), b.slt(x, y)))),
+        op("s_min_u32", Facts::SCALAR, sig!(U32, Scc <- U32, U32), words(|b, [x, y]| (b.umin(x, y), b.ult(x, y)))),
+        op("s_max_i32", Facts::SCALAR, sig!(I32, Scc <- I32, I32), words(|b, [x, y]| (b.smax(x, y), b.sgt(x, y)))),
+        op("s_max_u32", Facts::SCALAR, sig!(U32, Scc <- U32, U32), words(|b, [x, y]| (b.umax(x, y), b.ugt(x, y)))),
+        op("s_mul_i32", Facts::SCALAR, sig!(I32 <- I32, I32), words(|b, [x, y]| b.mul(x, y))),
+        op("s_absdiff_i32", Facts::SCALAR, sig!(I32, Scc <- I32, I32), tested(|b, [x, y]| b.abs(b.sub(x.lo, y.lo)))),
+        op("s_mul_hi_u32", Facts::SCALAR, sig!(U32 <- U32, U32), words(|b, [x, y]| b.umulhi(x, y))),
+        op("s_mul_hi_i32", Facts::SCALAR, sig!(I32 <- I32, I32), words(|b, [x, y]| b.smulhi(x, y))),
+        op("s_abs_i32", Facts::SCALAR, sig!(I32, Scc <- I32), tested(|b, [x]| b.abs(x.lo))),
+        op("s_movk_i32", Facts::SCALAR, sig!(I32 <- I32@Imm), words(|_, [x]| x)),
+        op("s_cmovk_i32", Facts::SCALAR, sig!(I32 <- I32@Imm, Scc, I32@Dest), compute(|b, [x, scc, old]| b.select(scc.bit, x.word(), old.word()))),
+        op("s_addk_i32", Facts::SCALAR, sig!(I32, Scc <- I32@Dest, I32@Imm), wides(|b, [x, y]| overflowing(b, b.add64(x, y)))),
+        op("s_mulk_i32", Facts::SCALAR, sig!(I32 <- I32@Dest, I32@Imm), words(|b, [x, y]| b.mul(x, y))),
     ];
-    rows.extend((1..=4).map(|count: u16| {
-        let meaning = wides(move |b, [x, y]| carrying(b, b.add64(b.shl64(x, u32::from(count)), y)));
-        op(format!("s_lshl{count}_add_u32"), Sop2(45 + count), sig!(U32, Scc <- U32, U32), meaning)
+    rows.extend((1..=4).map(|count: u32| {
+        let meaning = wides(move |b, [x, y]| carrying(b, b.add64(b.shl64(x, count), y)));
+        op(format!("s_lshl{count}_add_u32"), Facts::SCALAR, sig!(U32, Scc <- U32, U32), meaning)
     }));
     rows
 }
 
 #[rustfmt::skip]
-fn bit_rows() -> Vec<Op> {
+fn bit_rows() -> Vec<Operation> {
     vec![
-        op("s_brev_b32", Sop1(11), sig!(U32 <- U32), words(|b, [x]| b.reverse(x))),
-        op("s_brev_b64", Sop1(12), sig!(U64 <- U64), wides(|b, [x]| Wide::new(b.reverse(x.hi), b.reverse(x.lo)))),
-        op("s_flbit_i32", Sop1(23), sig!(I32 <- I32), wides(|b, [x]| sign_bits(b, x, 32))),
-        op("s_flbit_i32_i64", Sop1(24), sig!(I32 <- I64), wides(|b, [x]| sign_bits(b, x, 64))),
-        op("s_sext_i32_i8", Sop1(25), sig!(I32 <- U32), words(|b, [x]| b.signed_field(x, 0, 8))),
-        op("s_sext_i32_i16", Sop1(26), sig!(I32 <- U32), words(|b, [x]| b.signed_field(x, 0, 16))),
-        op("s_bitreplicate_b64_b32", Sop1(59), sig!(U64 <- U32), words(|b, [x]| Wide::new(doubled(b, x), doubled(b, b.shr(x, 16))))),
-        op("s_lshl_b32", Sop2(30), sig!(U32, Scc <- U32, U32), tested(|b, [x, count]| b.shl(x.lo, count.lo))),
-        op("s_lshl_b64", Sop2(31), sig!(U64, Scc <- U64, U32), tested(|b, [x, count]| b.shl64(x, count.lo))),
-        op("s_lshr_b32", Sop2(32), sig!(U32, Scc <- U32, U32), tested(|b, [x, count]| b.shr(x.lo, count.lo))),
-        op("s_lshr_b64", Sop2(33), sig!(U64, Scc <- U64, U32), tested(|b, [x, count]| b.shr64(x, count.lo))),
-        op("s_ashr_i32", Sop2(34), sig!(I32, Scc <- I32, U32), tested(|b, [x, count]| b.sar(x.lo, count.lo))),
-        op("s_ashr_i64", Sop2(35), sig!(I64, Scc <- I64, U32), tested(|b, [x, count]| b.sar64(x, count.lo))),
-        op("s_bfm_b32", Sop2(36), sig!(U32 <- U32, U32), words(|b, [width, offset]| ones(b, width, offset))),
-        op("s_bfm_b64", Sop2(37), sig!(U64 <- U32, U32), words(|b, [width, offset]| b.shl64(b.sub64(b.shl64(1, width), 1), offset))),
-        op("s_bfe_u32", Sop2(39), sig!(U32, Scc <- U32, U32), tested(|b, [x, field]| extract(b, x, field.lo))),
-        op("s_bfe_i32", Sop2(40), sig!(I32, Scc <- I32, U32), tested(|b, [x, field]| extract(b, x, field.lo))),
-        op("s_bfe_u64", Sop2(41), sig!(U64, Scc <- U64, U32), tested(|b, [x, field]| extract(b, x, field.lo))),
-        op("s_bfe_i64", Sop2(42), sig!(I64, Scc <- I64, U32), tested(|b, [x, field]| extract(b, x, field.lo))),
-        op("s_pack_ll_b32_b16", Sop2(50), sig!(U32 <- U32, U32), words(|b, [x, y]| pack(b, x, y))),
-        op("s_pack_lh_b32_b16", Sop2(51), sig!(U32 <- U32, U32), words(|b, [x, y]| b.blend(0xffff, x, y))),
-        op("s_pack_hh_b32_b16", Sop2(52), sig!(U32 <- U32, U32), words(|b, [x, y]| b.blend(0xffff, b.shr(x, 16), y))),
+        op("s_brev_b32", Facts::SCALAR, sig!(U32 <- U32), words(|b, [x]| b.reverse(x))),
+        op("s_brev_b64", Facts::SCALAR, sig!(U64 <- U64), wides(|b, [x]| Wide::new(b.reverse(x.hi), b.reverse(x.lo)))),
+        op("s_flbit_i32", Facts::SCALAR, sig!(I32 <- I32), wides(|b, [x]| sign_bits(b, x, 32))),
+        op("s_flbit_i32_i64", Facts::SCALAR, sig!(I32 <- I64), wides(|b, [x]| sign_bits(b, x, 64))),
+        op("s_sext_i32_i8", Facts::SCALAR, sig!(I32 <- U32), words(|b, [x]| b.signed_field(x, 0, 8))),
+        op("s_sext_i32_i16", Facts::SCALAR, sig!(I32 <- U32), words(|b, [x]| b.signed_field(x, 0, 16))),
+        op("s_bitreplicate_b64_b32", Facts::SCALAR, sig!(U64 <- U32), words(|b, [x]| Wide::new(doubled(b, x), doubled(b, b.shr(x, 16))))),
+        op("s_lshl_b32", Facts::SCALAR, sig!(U32, Scc <- U32, U32), tested(|b, [x, count]| b.shl(x.lo, count.lo))),
+        op("s_lshl_b64", Facts::SCALAR, sig!(U64, Scc <- U64, U32), tested(|b, [x, count]| b.shl64(x, count.lo))),
+        op("s_lshr_b32", Facts::SCALAR, sig!(U32, Scc <- U32, U32), tested(|b, [x, count]| b.shr(x.lo, count.lo))),
+        op("s_lshr_b64", Facts::SCALAR, sig!(U64, Scc <- U64, U32), tested(|b, [x, count]| b.shr64(x, count.lo))),
+        op("s_ashr_i32", Facts::SCALAR, sig!(I32, Scc <- I32, U32), tested(|b, [x, count]| b.sar(x.lo, count.lo))),
+        op("s_ashr_i64", Facts::SCALAR, sig!(I64, Scc <- I64, U32), tested(|b, [x, count]| b.sar64(x, count.lo))),
+        op("s_bfm_b32", Facts::SCALAR, sig!(U32 <- U32, U32), words(|b, [width, offset]| ones(b, width, offset))),
+        op("s_bfm_b64", Facts::SCALAR, sig!(U64 <- U32, U32), words(|b, [width, offset]| b.shl64(b.sub64(b.shl64(1, width), 1), offset))),
+        op("s_bfe_u32", Facts::SCALAR, sig!(U32, Scc <- U32, U32), tested(|b, [x, field]| extract(b, x, field.lo))),
+        op("s_bfe_i32", Facts::SCALAR, sig!(I32, Scc <- I32, U32), tested(|b, [x, field]| extract(b, x, field.lo))),
+        op("s_bfe_u64", Facts::SCALAR, sig!(U64, Scc <- U64, U32), tested(|b, [x, field]| extract(b, x, field.lo))),
+        op("s_bfe_i64", Facts::SCALAR, sig!(I64, Scc <- I64, U32), tested(|b, [x, field]| extract(b, x, field.lo))),
+        op("s_pack_ll_b32_b16", Facts::SCALAR, sig!(U32 <- U32, U32), words(|b, [x, y]| pack(b, x, y))),
+        op("s_pack_lh_b32_b16", Facts::SCALAR, sig!(U32 <- U32, U32), words(|b, [x, y]| b.blend(0xffff, x, y))),
+        op("s_pack_hh_b32_b16", Facts::SCALAR, sig!(U32 <- U32, U32), words(|b, [x, y]| b.blend(0xffff, b.shr(x, 16), y))),
     ]
 }
 
-/// Many rows come as a `_b32` and, with the next number, a `_b64`.
+/// Many rows come as a `_b32` and a `_b64`.
 #[derive(Clone, Copy)]
 pub enum Size {
     Word,
@@ -87,8 +86,8 @@ impl Size {
     }
 
     /// `signature` is the `_b64`'s.
-    fn row(self, stem: &str, encoding: Encoding, signature: Signature, meaning: Meaning) -> Op {
-        op(format!("{stem}_b{}", self.bits()), encoding, self.signature(signature), meaning)
+    fn row(self, stem: &str, signature: Signature, meaning: Meaning) -> Operation {
+        op(format!("{stem}_b{}", self.bits()), Facts::SCALAR, self.signature(signature), meaning)
     }
 
     pub fn signature(self, of_pairs: Signature) -> Signature {
@@ -109,28 +108,28 @@ impl Size {
 }
 
 #[rustfmt::skip]
-fn sized(size: Size) -> Vec<Op> {
-    let sop1 = |stem, number, signature, meaning| size.row(stem, Sop1(number + size as u16), signature, meaning);
+fn sized(size: Size) -> Vec<Operation> {
+    
     vec![
-        sop1("s_mov", 3, sig!(U64 <- U64), wides(|_, [x]| x)),
-        sop1("s_cmov", 5, sig!(U64 <- U64, Scc, U64@Dest), compute(|b, [x, scc, old]| b.select64(scc.bit, x.wide(), old.wide()))),
-        sop1("s_not", 7, sig!(U64, Scc <- U64), tested(|b, [x]| b.not64(x))),
-        sop1("s_wqm", 9, sig!(U64, Scc <- U64), tested(|b, [x]| Wide::new(b.mul(quads(b, x.lo), 15), b.mul(quads(b, x.hi), 15)))),
-        sop1("s_bcnt0_i32", 13, sig!(I32, Scc <- U64), tested(move |b, [x]| b.popcount64(size.invert(b, x)))),
-        sop1("s_bcnt1_i32", 15, sig!(I32, Scc <- U64), tested(|b, [x]| b.popcount64(x))),
-        sop1("s_ff0_i32", 17, sig!(I32 <- U64), wides(move |b, [x]| lowest_one(b, size.invert(b, x)))),
-        sop1("s_ff1_i32", 19, sig!(I32 <- U64), wides(|b, [x]| lowest_one(b, x))),
-        sop1("s_flbit_i32", 21, sig!(I32 <- U64), wides(move |b, [x]| highest_one(b, x, size.bits()))),
-        sop1("s_bitset0", 27, sig!(U64 <- U32, U64@Dest), wides(move |b, [index, old]| b.and64(old, b.not64(size.bit(b, index))))),
-        sop1("s_bitset1", 29, sig!(U64 <- U32, U64@Dest), wides(move |b, [index, old]| b.or64(old, size.bit(b, index)))),
-        sop1("s_quadmask", 44, sig!(U64, Scc <- U64), tested(|b, [x]| b.or(quad_mask(b, x.lo), b.shl(quad_mask(b, x.hi), 8)))),
-        size.row("s_cselect", Sop2(10 + size as u16), sig!(U64 <- U64, U64, Scc), compute(|b, [x, y, scc]| b.select64(scc.bit, x.wide(), y.wide()))),
+        size.row("s_mov", sig!(U64 <- U64), wides(|_, [x]| x)),
+        size.row("s_cmov", sig!(U64 <- U64, Scc, U64@Dest), compute(|b, [x, scc, old]| b.select64(scc.bit, x.wide(), old.wide()))),
+        size.row("s_not", sig!(U64, Scc <- U64), tested(|b, [x]| b.not64(x))),
+        size.row("s_wqm", sig!(U64, Scc <- U64), tested(|b, [x]| Wide::new(b.mul(quads(b, x.lo), 15), b.mul(quads(b, x.hi), 15)))),
+        size.row("s_bcnt0_i32", sig!(I32, Scc <- U64), tested(move |b, [x]| b.popcount64(size.invert(b, x)))),
+        size.row("s_bcnt1_i32", sig!(I32, Scc <- U64), tested(|b, [x]| b.popcount64(x))),
+        size.row("s_ff0_i32", sig!(I32 <- U64), wides(move |b, [x]| lowest_one(b, size.invert(b, x)))),
+        size.row("s_ff1_i32", sig!(I32 <- U64), wides(|b, [x]| lowest_one(b, x))),
+        size.row("s_flbit_i32", sig!(I32 <- U64), wides(move |b, [x]| highest_one(b, x, size.bits()))),
+        size.row("s_bitset0", sig!(U64 <- U32, U64@Dest), wides(move |b, [index, old]| b.and64(old, b.not64(size.bit(b, index))))),
+        size.row("s_bitset1", sig!(U64 <- U32, U64@Dest), wides(move |b, [index, old]| b.or64(old, size.bit(b, index)))),
+        size.row("s_quadmask", sig!(U64, Scc <- U64), tested(|b, [x]| b.or(quad_mask(b, x.lo), b.shl(quad_mask(b, x.hi), 8)))),
+        size.row("s_cselect",  sig!(U64 <- U64, U64, Scc), compute(|b, [x, y, scc]| b.select64(scc.bit, x.wide(), y.wide()))),
     ]
 }
 
 type Logic = fn(&Builder, Wide, Wide) -> Wide;
 
-/// In the order of the opcodes. The last two exist only as forms that write `exec`.
+/// The last two exist only as forms that write `exec`.
 const LOGIC: [(&str, Logic); 10] = [
     ("and", |b, x, y| b.and64(x, y)),
     ("or", |b, x, y| b.or64(x, y)),
@@ -144,35 +143,21 @@ const LOGIC: [(&str, Logic); 10] = [
     ("orn1", |b, x, y| b.or64(b.not64(x), y)),
 ];
 
-fn logic(size: Size) -> Vec<Op> {
-    let writing_exec = |name: String, number: u16, logic: Logic, saves: bool| {
+fn logic(size: Size) -> Vec<Operation> {
+    let writing_exec = |name: String, logic: Logic, saves: bool| {
         let meaning = wides(move |b, [x, exec]| {
             let (new, any) = with_scc(b, logic(b, x, exec));
             (if saves { exec } else { new }, new, any)
         });
-        size.row(&name, Sop1(number), sig!(U64, U64@Exec, Scc <- U64, U64@Exec), meaning)
+        size.row(&name, sig!(U64, U64@Exec, Scc <- U64, U64@Exec), meaning)
     };
-    // The numbers of `s_and_saveexec`, `s_andn1_saveexec` and `s_andn1_wrexec`.
-    let [and, andn1, wrexec] = [[60, 68, 70], [36, 55, 57]][size as usize];
-    let mut rows = Vec::new();
-    for (index, (name, logic)) in (0..).zip(LOGIC) {
-        if index < 8 {
-            let (encoding, meaning) =
-                (Sop2(14 + 2 * index + size as u16), tested(move |b, [x, y]| logic(b, x, y)));
-            rows.push(size.row(&format!("s_{name}"), encoding, sig!(U64, Scc <- U64, U64), meaning));
-        }
-        let number = if index < 8 { and + index } else { andn1 + index - 8 };
-        rows.push(writing_exec(format!("s_{name}_saveexec"), number, logic, true));
-        if let Some(digit) = name.strip_prefix("andn") {
-            rows.push(writing_exec(
-                format!("s_{name}_wrexec"),
-                wrexec + u16::from(digit == "2"),
-                logic,
-                false,
-            ));
-        }
-    }
-    rows
+    let plain = LOGIC[..8].iter().map(|&(name, logic)| {
+        size.row(&format!("s_{name}"), sig!(U64, Scc <- U64, U64), tested(move |b, [x, y]| logic(b, x, y)))
+    });
+    let saving = LOGIC.map(|(name, logic)| writing_exec(format!("s_{name}_saveexec"), logic, true));
+    let writing =
+        [LOGIC[3], LOGIC[8]].map(|(name, logic)| writing_exec(format!("s_{name}_wrexec"), logic, false));
+    plain.chain(saving).chain(writing).collect()
 }
 
 /// Like `wides`, for a row that sets `scc` unless its result is zero.

@@ -3,28 +3,27 @@
 
 use super::Meaning;
 use super::compute::{compute, floats, floats_always_scaled};
-use super::float::{family, flushing};
-use crate::amd::isa::Encoding::Vop3;
-use crate::amd::isa::{Op, op, sig};
+use super::float::{ALL_WIDTHS, family, flushing};
+use crate::amd::isa::{Facts, Operation, Precision, op, sig};
 use crate::amd::lower::alu::{Alu, Datum};
 use crate::ir::float::Format::{self, F16, F32, F64};
 use crate::ir::float::{Float, Floats, Rounding};
 use crate::ir::{Bit, Value, Wide};
 
 #[rustfmt::skip]
-pub fn rows() -> Vec<Op> {
+pub fn rows() -> Vec<Operation> {
     let mut rows = vec![
-        op("v_div_scale_f32", Vop3(365), sig!(F32, Mask <- F32, F32, F32), floats(scale_for_division)),
-        op("v_div_scale_f64", Vop3(366), sig!(F64, Mask <- F64, F64, F64), floats(scale_for_division)),
-        op("v_div_fmas_f32", Vop3(367), sig!(F32 <- F32, F32, F32, Mask@Vcc), compute(fma_and_unscale)),
-        op("v_div_fmas_f64", Vop3(368), sig!(F64 <- F64, F64, F64, Mask@Vcc), compute(fma_and_unscale)),
-        op("v_trig_preop_f64", Vop3(372), sig!(F64 <- F64, U32), compute(segment_of_two_over_pi)),
-        op("v_cubeid_f32", Vop3(324), sig!(F32 <- F32, F32, F32), cube(|_, _| [0.0, 1.0, 2.0, 3.0, 4.0, 5.0].map(constant))),
-        op("v_cubesc_f32", Vop3(325), sig!(F32 <- F32, F32, F32), cube(|f, [x, _, z]| [f.neg(z), z, x, x, x, f.neg(x)])),
-        op("v_cubetc_f32", Vop3(326), sig!(F32 <- F32, F32, F32), cube(|f, [_, y, z]| [f.neg(y), f.neg(y), z, f.neg(z), f.neg(y), f.neg(y)])),
-        op("v_cubema_f32", Vop3(327), sig!(F32 <- F32, F32, F32), floats_always_scaled(twice_major_axis)),
+        op("v_div_scale_f32", Facts::VECTOR, sig!(F32, Mask <- F32, F32, F32), floats(scale_for_division)),
+        op("v_div_scale_f64", Facts::VECTOR, sig!(F64, Mask <- F64, F64, F64), floats(scale_for_division)),
+        op("v_div_fmas_f32", Facts::VECTOR, sig!(F32 <- F32, F32, F32, Mask@Vcc), compute(fma_and_unscale)),
+        op("v_div_fmas_f64", Facts::VECTOR, sig!(F64 <- F64, F64, F64, Mask@Vcc), compute(fma_and_unscale)),
+        op("v_trig_preop_f64", Facts { precision: Precision::Assumed, ..Facts::VECTOR }, sig!(F64 <- F64, U32), compute(segment_of_two_over_pi)),
+        op("v_cubeid_f32", Facts::VECTOR, sig!(F32 <- F32, F32, F32), cube(|_, _| [0.0, 1.0, 2.0, 3.0, 4.0, 5.0].map(constant))),
+        op("v_cubesc_f32", Facts::VECTOR, sig!(F32 <- F32, F32, F32), cube(|f, [x, _, z]| [f.neg(z), z, x, x, x, f.neg(x)])),
+        op("v_cubetc_f32", Facts::VECTOR, sig!(F32 <- F32, F32, F32), cube(|f, [_, y, z]| [f.neg(y), f.neg(y), z, f.neg(z), f.neg(y), f.neg(y)])),
+        op("v_cubema_f32", Facts::VECTOR, sig!(F32 <- F32, F32, F32), floats_always_scaled(twice_major_axis)),
     ];
-    rows.extend(family("div_fixup", &[Vop3(351), Vop3(863), Vop3(352)], sig!(F32 <- F32, F32, F32), |_| floats(fix_quotient)));
+    rows.extend(family("div_fixup", ALL_WIDTHS, sig!(F32 <- F32, F32, F32), |_| floats(fix_quotient)));
     rows
 }
 

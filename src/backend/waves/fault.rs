@@ -66,14 +66,14 @@ pub fn explain(cause: Cause, program: &Program, launch: &Launch, batch: &Batch, 
         Cause::Access { access, lane, address } => {
             let launched = batch.lanes_of(wave);
             let who = match op.map(|op| op.encoding) {
-                Some(Encoding::Smem(_)) => whole_wave,
+                Some(Encoding::Smem) => whole_wave,
                 _ if lane < launched.len() => format!("lane {}", launched.start + lane),
                 _ => format!("lane {lane} of {whole_wave}, which was not launched,"),
             };
             format!("in {who} {}", describe(&access, address, program, launch))
         }
     };
-    let mnemonic = op.map_or("the program", |op| &op.mnemonic);
+    let mnemonic = op.map_or("the program", |op| op.mnemonic);
     Stop::Fault { offset: Some(site), message: format!("`{mnemonic}` {what}") }.into()
 }
 

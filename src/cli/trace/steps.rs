@@ -123,7 +123,7 @@ fn heading(shader: &ShaderText, located: &Located) -> String {
     let span = shader.span_of(located.range.clone());
     let line = span.line_text().split_whitespace().collect::<Vec<_>>().join(" ");
     let is_computed = line.contains(['$', '\\', '+', '*'])
-        || !line.to_lowercase().contains(&located.instruction.op.mnemonic);
+        || !line.to_lowercase().contains(located.instruction.op.mnemonic);
     format!(
         "{:>6}: {line}{}",
         span.line_column().0,

@@ -8,7 +8,7 @@ mod swap;
 
 use std::sync::LazyLock;
 
-use gtest_engine::internal::amd::isa::{self, Op};
+use gtest_engine::internal::amd::isa::{Generation, Opcode};
 use gtest_engine::internal::formula::mix;
 use suite::Suite;
 use swap::Swap;
@@ -17,8 +17,8 @@ use crate::opcode_list::opcodes;
 
 static SUITE: LazyLock<Suite> = LazyLock::new(Suite::load);
 
-fn op(mnemonic: &str) -> &'static Op {
-    isa::by_mnemonic(mnemonic).unwrap_or_else(|| panic!("there is no `{mnemonic}`"))
+fn op(mnemonic: &str) -> &'static Opcode {
+    Generation::Rdna2.opcode(mnemonic).unwrap_or_else(|| panic!("there is no `{mnemonic}`"))
 }
 
 fn swap(from: &str, to: &str) -> Swap {

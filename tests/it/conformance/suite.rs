@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use gtest_engine::internal::amd::isa::Op;
+use gtest_engine::internal::amd::isa::Opcode;
 use gtest_engine::internal::backend::Backend;
 use gtest_engine::internal::backend::reference::Reference;
 use gtest_engine::internal::case::{self, Case};
@@ -35,7 +35,7 @@ impl Suite {
         for built in cases.into_iter().map(|case| Arc::new(Built { case, passes: OnceLock::new() })) {
             let instructions = built.case.amd_runs().flat_map(|run| &run.program.instructions);
             let mnemonics: BTreeSet<&'static str> =
-                instructions.map(|located| located.instruction.op.mnemonic.as_str()).collect();
+                instructions.map(|located| located.instruction.op.mnemonic).collect();
             for mnemonic in mnemonics {
                 by_mnemonic.entry(mnemonic).or_default().push(Arc::clone(&built));
             }
@@ -44,8 +44,8 @@ impl Suite {
     }
 
     /// The cheapest come first.
-    pub fn cases_with(&self, op: &Op) -> &[Arc<Built>] {
-        self.by_mnemonic.get(op.mnemonic.as_str()).map_or(&[], Vec::as_slice)
+    pub fn cases_with(&self, op: &Opcode) -> &[Arc<Built>] {
+        self.by_mnemonic.get(op.mnemonic).map_or(&[], Vec::as_slice)
     }
 }
 

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 use std::{fmt, thread};
 
-use gtest_engine::internal::amd::isa::{self, Form, Instruction, Op, Place, Slot, Traits, Type};
+use gtest_engine::internal::amd::isa::{Form, Generation, Instruction, Opcode, Place, Slot, Traits, Type};
 use gtest_engine::internal::amd::launch::Launch;
 use gtest_engine::internal::amd::ops::Meaning;
 use gtest_engine::internal::amd::{Options, Program, code, machine_code};
@@ -36,15 +36,15 @@ pub fn try_each(swaps: &[Swap], suite: &Suite) -> Vec<(Swap, bool)> {
 
 #[derive(Clone, Copy)]
 pub struct Swap {
-    pub from: &'static Op,
-    pub to: &'static Op,
+    pub from: &'static Opcode,
+    pub to: &'static Opcode,
 }
 
 impl Swap {
     /// Each opcode that has an effect, with each other that runs and takes the same operands.
     pub fn all() -> Vec<Swap> {
-        let running = isa::all().iter().filter(|op| op.refusal().is_none());
-        let shaped: Vec<(&Op, Shape)> = running.map(|op| (op, Shape::of(op))).collect();
+        let running = Generation::Rdna2.opcodes().iter().filter(|op| op.refusal().is_none());
+        let shaped: Vec<(&Opcode, Shape)> = running.map(|op| (op, Shape::of(op))).collect();
         let mut swaps = Vec::new();
         for (from, shape) in shaped.iter().filter(|(op, _)| matches!(op.meaning, Meaning::Runs(_))) {
             let others = shaped.iter().filter(|(to, own)| to != from && own == shape);
@@ -55,7 +55,7 @@ impl Swap {
 
     /// Why the two opcodes mean the same, if they do.
     pub fn equivalence(&self) -> Option<&'static str> {
-        equivalents::reason(&self.from.mnemonic, &self.to.mnemonic)
+        equivalents::reason(self.from.mnemonic, self.to.mnemonic)
     }
 
     pub fn is_noticed(&self, suite: &Suite) -> bool {
@@ -109,11 +109,11 @@ struct Shape {
 }
 
 impl Shape {
-    fn of(op: &Op) -> Shape {
+    fn of(op: &Opcode) -> Shape {
         let unit = match op.encoding {
             encoding if encoding.is_scalar_alu() => "scalar",
             encoding if encoding.is_vector_alu() => "vector",
-            encoding => encoding.parts().0,
+            encoding => encoding.name(),
         };
         let plain = |&Slot { place, ty }: &Slot| match ty {
             Type::Mask | Type::Scc | Type::Label | Type::Counters | Type::Dependencies | Type::Hwreg => {

@@ -6,7 +6,7 @@ use std::io::BufReader;
 use std::sync::{Arc, LazyLock};
 
 use gtest_engine::internal::amd::Program;
-use gtest_engine::internal::amd::isa::{self, Instruction, Op, Operand, Type};
+use gtest_engine::internal::amd::isa::{Generation, Instruction, Opcode, Operand, Type, op};
 use gtest_engine::internal::amd::launch::Launch;
 use gtest_engine::internal::amd::lower::Wave;
 use gtest_engine::internal::amd::ops::Meaning;
@@ -75,18 +75,19 @@ pub fn gtest(suite: &Suite, arguments: &str) -> Run {
 }
 
 fn lower_as(mnemonic: &str, w: &Wave, instruction: &Instruction) -> Result<(), String> {
-    let Meaning::Runs(lower) = &isa::by_mnemonic(mnemonic).unwrap().meaning else {
+    let Meaning::Runs(lower) = &Generation::Rdna2.opcode(mnemonic).unwrap().meaning else {
         panic!("{mnemonic} runs")
     };
     lower(w, instruction)
 }
 
 fn run_wrongly(program: &Arc<Program>, launch: &Launch) -> Result<Finished, Stop> {
-    static WRONG: LazyLock<Vec<Op>> = LazyLock::new(|| {
+    static WRONG: LazyLock<Vec<Opcode>> = LazyLock::new(|| {
         let wrong = |(mnemonic, fault): (&str, Fault)| {
-            let right = isa::by_mnemonic(mnemonic).unwrap();
-            isa::op(mnemonic, right.encoding, right.signature.clone(), Meaning::runs(fault))
-                .with(right.traits)
+            let right = Generation::Rdna2.opcode(mnemonic).unwrap();
+            let operation = op(mnemonic, right.facts, right.signature.clone(), Meaning::runs(fault));
+            let operation = Box::leak(Box::new(operation.with(right.traits)));
+            Opcode { operation, aliases: Vec::new(), targets: right.targets.clone(), ..*right }
         };
         FAULTS.into_iter().chain([APPROXIMATION]).map(wrong).collect()
     });

@@ -50,7 +50,7 @@ impl Frame<'_, '_> {
             // Also of an integer, `neg` flips the top bit.
             return w.xor(halves, u32::from(source.neg) << 15 | u32::from(source.neg_hi) << 31);
         }
-        let is_packed_form = matches!(self.instruction.op.encoding, Encoding::Vop3p(_));
+        let is_packed_form = self.instruction.op.encoding == Encoding::Vop3p;
         if source.op_sel && (ty.is_16_bit() || !is_packed_form) {
             return half(true);
         }

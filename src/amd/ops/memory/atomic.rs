@@ -1,6 +1,7 @@
 //! What each atomic makes of the value in memory.
 
-use super::Pointer;
+use super::{Pointer, Unit};
+use crate::amd::isa::{Class, Facts, Precision};
 use crate::amd::launch::Mode;
 use crate::amd::lower::Wave;
 use crate::ir::float::{Float, Floats, Format, Rounding};
@@ -47,15 +48,24 @@ impl Atomic {
         if matches!(self, MaskOr | Wrap | CompareSwap | FloatCompareSwap) { 2 } else { 1 }
     }
 
+    fn is_float(self) -> bool {
+        use Atomic::*;
+        matches!(self, FloatCompareSwap | FloatMin | FloatMax | FloatAdd)
+    }
+
+    pub fn facts(self, unit: Unit) -> Facts {
+        let is_assumed = self.is_float() || self == Atomic::ConditionalSwap;
+        unit.facts(Class::Atomic, if is_assumed { Precision::Assumed } else { Precision::Exact })
+    }
+
     pub fn compares(self) -> bool {
         matches!(self, Atomic::CompareSwap | Atomic::FloatCompareSwap)
     }
 
     /// Updates `bytes` bytes, and gives their old words.
     pub fn apply(self, w: &Wave, pointer: Pointer, bytes: u32, operands: &[Value]) -> Vec<Value> {
-        use Atomic::*;
         let words = bytes as usize / 4;
-        let is_float = matches!(self, FloatCompareSwap | FloatMin | FloatMax | FloatAdd);
+        let is_float = self.is_float();
         let mode = if is_float { w.mode() } else { Value::ZERO };
         let data: Vec<Value> = operands.iter().copied().chain(mode.node().map(|_| mode)).collect();
         let routine = Routine::shared((self, bytes, mode.constant()), 2 + data.len(), |b, inputs| {

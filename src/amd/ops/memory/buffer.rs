@@ -58,7 +58,7 @@ impl BufferPointer {
         };
         let index = w.add(register(memory.idxen, false), w.select(descriptor.adds_lane(w), w.lane(), 0));
         let offset = w.add(register(memory.offen, memory.idxen), memory.offset as u32);
-        let is_typed = matches!(instruction.op.encoding, Encoding::Mtbuf(_));
+        let is_typed = instruction.op.encoding == Encoding::Mtbuf;
         let is_bound = w.any([is_typed.into(), w.ne(descriptor.format(w), 0), descriptor.adds_lane(w)]);
         BufferPointer { descriptor, is_bound, index, offset, scalar_offset }
     }

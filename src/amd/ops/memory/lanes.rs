@@ -2,27 +2,29 @@
 //!
 //! Each half of a wave64 is permuted on its own, and a lane that is switched off gives 0.
 
-use super::{data, deliver, row};
-use crate::amd::isa::Encoding::Ds;
-use crate::amd::isa::{Instruction, Op, Type};
+use super::{Unit, data, deliver, row};
+use crate::amd::isa::{Class, Instruction, Operation, Precision, Traits, Type};
 use crate::amd::lower::Wave;
 use crate::ir::{Combine, Value};
 
-pub fn rows() -> Vec<Op> {
+pub fn rows() -> Vec<Operation> {
     let word = [Type::U32];
+    let [exact, assumed] =
+        [Precision::Exact, Precision::Assumed].map(|own| Unit::Lds.facts(Class::Shuffle, own));
     vec![
-        row("ds_swizzle_b32", Ds(53), (&word, &[]), |w, instruction, _| {
+        row("ds_swizzle_b32", exact, (&word, &[]), |w, instruction, _| {
             let source = swizzled_lane(w, instruction.memory.offset as u32 & 0xffff);
             deliver(w, instruction, &[pull(w, address_register(w, instruction), source)])
-        }),
-        row("ds_permute_b32", Ds(178), (&word, &word), |w, instruction, _| {
+        })
+        .with(Traits::SWIZZLE),
+        row("ds_permute_b32", assumed, (&word, &word), |w, instruction, _| {
             // Of several lanes that send to one, the highest wins.
             let target = in_own_half(w, addressed_lane(w, instruction));
             let senders = w.exchange(Combine::Or, target, w.shl(w.active(), w.lane()), w.lane());
             let value = pull(w, data(w, instruction)?[0], w.sub(31, w.clz(senders)));
             deliver(w, instruction, &[w.select(w.eq(senders, 0), 0, value)])
         }),
-        row("ds_bpermute_b32", Ds(179), (&word, &word), |w, instruction, _| {
+        row("ds_bpermute_b32", exact, (&word, &word), |w, instruction, _| {
             deliver(w, instruction, &[pull(w, data(w, instruction)?[0], addressed_lane(w, instruction))])
         }),
     ]

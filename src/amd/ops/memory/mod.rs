@@ -15,24 +15,53 @@ mod vector;
 use pointer::Pointer;
 
 use super::Meaning;
-use crate::amd::isa::{Encoding, Instruction, Op, Signature, Slot, Type, op};
+use crate::amd::isa::{
+    Class, Counter, Facts, Flow, Instruction, Operation, Precision, Signature, Slot, Type, op,
+};
 use crate::amd::lower::Wave;
 use crate::ir::{AccessKind, Value};
 
-pub fn rows() -> Vec<Op> {
+pub fn rows() -> Vec<Operation> {
     [vector::rows(), format::rows(), lds::rows(), lanes::rows(), scalar::rows()]
         .into_iter()
         .flatten()
         .collect()
 }
 
+/// The part of the chip that an access goes through.
+#[derive(Clone, Copy, PartialEq)]
+enum Unit {
+    Scalar,
+    Vector,
+    /// The vector unit or LDS, as the address decides.
+    Flat,
+    Lds,
+}
+
+impl Unit {
+    fn facts(self, class: Class, precision: Precision) -> Facts {
+        use Counter::{Lds, Load, Scalar, Store};
+        let counters: &[Counter] = match (self, class) {
+            (Unit::Scalar, _) => &[Scalar],
+            (Unit::Lds, _) => &[Lds],
+            (Unit::Vector, Class::Load) => &[Load],
+            (Unit::Vector, Class::Store) => &[Store],
+            (Unit::Vector, _) => &[Load, Store],
+            (Unit::Flat, Class::Load) => &[Load, Lds],
+            (Unit::Flat, Class::Store) => &[Store, Lds],
+            (Unit::Flat, _) => &[Load, Store, Lds],
+        };
+        Facts { class, flow: Flow::Next, counters, precision }
+    }
+}
+
 /// A row whose meaning is given the instruction's address.
 fn row(
-    mnemonic: impl Into<String>,
-    encoding: Encoding,
+    name: impl Into<String>,
+    facts: Facts,
     (results, sources): (&[Type], &[Type]),
     lower: impl Fn(&Wave, &Instruction, Pointer) -> Result<(), String> + Send + Sync + 'static,
-) -> Op {
+) -> Operation {
     let slots = |types: &[Type]| types.iter().copied().map(Slot::new).collect();
     let meaning = Meaning::runs(move |w, instruction| {
         if instruction.memory.gds {
@@ -43,7 +72,7 @@ fn row(
         }
         lower(w, instruction, Pointer::of(w, instruction)?)
     });
-    op(mnemonic, encoding, Signature { results: slots(results), sources: slots(sources) }, meaning)
+    op(name, facts, Signature { results: slots(results), sources: slots(sources) }, meaning)
 }
 
 /// The type of the registers that hold this many bytes.
@@ -93,36 +122,45 @@ enum Transfer {
 
 /// The part of its register that a transfer of one or two bytes uses.
 #[derive(Clone, Copy, PartialEq)]
-enum Part {
+enum Half {
     Whole,
     Low,
     High,
 }
 
 impl Transfer {
-    fn row(self, mnemonic: impl Into<String>, encoding: Encoding, part: Part) -> Op {
+    fn row(self, name: impl Into<String>, unit: Unit, half: Half) -> Operation {
         let (Transfer::Load(bytes) | Transfer::LoadSigned(bytes) | Transfer::Store(bytes)) = self;
         if let Transfer::Store(_) = self {
-            return row(mnemonic, encoding, (&[], &[registers(bytes)]), move |w, instruction, pointer| {
+            let facts = unit.facts(Class::Store, Precision::Exact);
+            return row(name, facts, (&[], &[registers(bytes)]), move |w, instruction, pointer| {
                 let mut words = data(w, instruction)?;
-                words[0] = w.shr(words[0], if part == Part::High { 16 } else { 0 });
+                words[0] = w.shr(words[0], if half == Half::High { 16 } else { 0 });
                 pointer.store(w, bytes, &words);
                 Ok(())
             });
         }
-        let result = match part {
-            Part::Whole => registers(bytes),
-            Part::Low => Type::Low,
-            Part::High => Type::High,
+        let result = match half {
+            Half::Whole => registers(bytes),
+            Half::Low => Type::Low,
+            Half::High => Type::High,
         };
-        row(mnemonic, encoding, (&[result], &[]), move |w, instruction, pointer| {
-            let is_coherent = instruction.memory.glc && bytes >= 8;
-            let mut words =
-                pointer.load(w, if is_coherent { AccessKind::CoherentLoad } else { AccessKind::Load }, bytes);
-            if let Transfer::LoadSigned(_) = self {
-                words[0] = w.signed_field(words[0], 0, 8 * bytes);
-            }
-            deliver(w, instruction, &words)
-        })
+        row(
+            name,
+            unit.facts(Class::Load, Precision::Exact),
+            (&[result], &[]),
+            move |w, instruction, pointer| {
+                let is_coherent = instruction.memory.glc && bytes >= 8;
+                let mut words = pointer.load(
+                    w,
+                    if is_coherent { AccessKind::CoherentLoad } else { AccessKind::Load },
+                    bytes,
+                );
+                if let Transfer::LoadSigned(_) = self {
+                    words[0] = w.signed_field(words[0], 0, 8 * bytes);
+                }
+                deliver(w, instruction, &words)
+            },
+        )
     }
 }

@@ -9,12 +9,12 @@ use crate::ir::{Access, AccessKind, Bit, Value, Wide};
 
 #[derive(Clone, Copy)]
 pub struct Pointer {
-    pub target: Target,
+    pub location: Location,
     pub enabled: Bit,
 }
 
 #[derive(Clone, Copy)]
-pub enum Target {
+pub enum Location {
     /// An offset into an aperture, which wraps at 32 bits.
     Local {
         aperture: u64,
@@ -37,44 +37,49 @@ impl Pointer {
             if instruction.op.has(Traits::TWO_OFFSETS) { 0 } else { i64::from(memory.offset) as u64 };
         let scalar_offset =
             memory.scalar_offset.map_or(Ok(Value::ZERO), |operand| w.read_word(operand, Type::U32, 0))?;
-        let target = match instruction.op.encoding {
-            Encoding::Ds(_) if by_lane => return Ok(Pointer::by_lane_in_lds(w, instruction)),
-            Encoding::Ds(_) => Target::Local { aperture: LDS_APERTURE, offset: w.add(vector, offset as u32) },
-            Encoding::Scratch(_) => {
+        let location = match instruction.op.encoding {
+            Encoding::Ds if by_lane => return Ok(Pointer::by_lane_in_lds(w, instruction)),
+            Encoding::Ds => Location::Local { aperture: LDS_APERTURE, offset: w.add(vector, offset as u32) },
+            Encoding::Scratch => {
                 let base = memory.base.map_or(vector, |number| w.sgpr(number));
-                Target::Local { aperture: SCRATCH_APERTURE, offset: w.add(base, offset as u32) }
+                Location::Local { aperture: SCRATCH_APERTURE, offset: w.add(base, offset as u32) }
             }
-            Encoding::Flat(_) => Target::Flat(w.add64(vector_pair(), offset)),
-            Encoding::Global(_) => {
+            Encoding::Flat => Location::Flat(w.add64(vector_pair(), offset)),
+            Encoding::Global => {
                 let base = memory.base.map_or(0.into(), |first| w.sgpr_pair(first));
                 let own = match memory.base {
                     _ if by_lane => w.shl(w.lane(), 2).into(),
                     Some(_) => vector.into(),
                     None => vector_pair(),
                 };
-                Target::Global(w.add64(w.add64(base, offset), own))
+                Location::Global(w.add64(w.add64(base, offset), own))
             }
-            Encoding::Smem(_) => return Ok(super::scalar::pointer(w, instruction, scalar_offset)),
-            _ => Target::Buffer(BufferPointer::new(w, instruction, scalar_offset)),
+            Encoding::Smem => return Ok(super::scalar::pointer(w, instruction, scalar_offset)),
+            Encoding::Mubuf | Encoding::Mtbuf => {
+                Location::Buffer(BufferPointer::new(w, instruction, scalar_offset))
+            }
+            other => return Err(format!("{} instructions have no address", other.name())),
         };
-        Ok(Pointer { target, enabled: w.active() })
+        Ok(Pointer { location, enabled: w.active() })
     }
 
     /// A word per lane, from `m0` plus the instruction's offset.
     pub fn by_lane_in_lds(w: &Wave, instruction: &Instruction) -> Pointer {
         let first = w.add(w.field(w.sgpr(M0), 0, 16), instruction.memory.offset as u32);
-        let target = Target::Local { aperture: LDS_APERTURE, offset: w.add(first, w.shl(w.lane(), 2)) };
-        Pointer { target, enabled: w.active() }
+        let location = Location::Local { aperture: LDS_APERTURE, offset: w.add(first, w.shl(w.lane(), 2)) };
+        Pointer { location, enabled: w.active() }
     }
 
     pub fn plus(self, w: &Wave, bytes: u32) -> Pointer {
-        let target = match self.target {
-            Target::Local { aperture, offset } => Target::Local { aperture, offset: w.add(offset, bytes) },
-            Target::Flat(address) => Target::Flat(w.add64(address, u64::from(bytes))),
-            Target::Global(address) => Target::Global(w.add64(address, u64::from(bytes))),
-            Target::Buffer(buffer) => Target::Buffer(buffer.plus(w, bytes)),
+        let location = match self.location {
+            Location::Local { aperture, offset } => {
+                Location::Local { aperture, offset: w.add(offset, bytes) }
+            }
+            Location::Flat(address) => Location::Flat(w.add64(address, u64::from(bytes))),
+            Location::Global(address) => Location::Global(w.add64(address, u64::from(bytes))),
+            Location::Buffer(buffer) => Location::Buffer(buffer.plus(w, bytes)),
         };
-        Pointer { target, ..self }
+        Pointer { location, ..self }
     }
 
     pub fn only_if(self, w: &Wave, bit: Bit) -> Pointer {
@@ -83,7 +88,7 @@ impl Pointer {
 
     /// Whether a descriptor's range check lets the word here through.
     pub fn is_in_range(self, w: &Wave) -> Bit {
-        if let Target::Buffer(buffer) = self.target { buffer.is_in_range(w) } else { Bit::TRUE }
+        if let Location::Buffer(buffer) = self.location { buffer.is_in_range(w) } else { Bit::TRUE }
     }
 
     pub fn load(self, w: &Wave, kind: AccessKind, bytes: u32) -> Vec<Value> {
@@ -104,7 +109,7 @@ impl Pointer {
 
     /// The start and size of each access. A buffer's words are checked and swizzled one by one.
     fn parts(self, bytes: u32) -> impl Iterator<Item = (u32, u32)> {
-        let most = if let Target::Buffer(_) = self.target { 4 } else { 8 };
+        let most = if let Location::Buffer(_) = self.location { 4 } else { 8 };
         (0..bytes).step_by(most as usize).map(move |start| (start, (bytes - start).min(most)))
     }
 
@@ -115,15 +120,15 @@ impl Pointer {
         if enabled == Bit::FALSE {
             return 0.into();
         }
-        let address = match self.target {
-            Target::Local { aperture, offset } => Wide::new(offset, Wide::from(aperture).hi),
-            Target::Flat(address) => address,
-            Target::Global(Wide { lo, hi }) => {
+        let address = match self.location {
+            Location::Local { aperture, offset } => Wide::new(offset, Wide::from(aperture).hi),
+            Location::Flat(address) => address,
+            Location::Global(Wide { lo, hi }) => {
                 let in_aperture =
                     w.any([LDS_APERTURE, SCRATCH_APERTURE].map(|base| w.eq(hi, Wide::from(base).hi)));
                 Wide::new(lo, w.select(in_aperture, w.or(hi, Wide::from(NOT_FLAT).hi), hi))
             }
-            Target::Buffer(buffer) => buffer.address(w),
+            Location::Buffer(buffer) => buffer.address(w),
         };
         w.access(Access { kind, bytes, site: w.located().offset }, enabled, address, data)
     }

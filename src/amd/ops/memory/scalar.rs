@@ -4,25 +4,24 @@
 //! value even while another wave writes there.
 
 use super::buffer::Descriptor;
-use super::pointer::{Pointer, Target};
-use super::{deliver, registers, row};
-use crate::amd::isa::{Encoding, Instruction, Op, Traits};
+use super::pointer::{Location, Pointer};
+use super::{Unit, deliver, registers, row};
+use crate::amd::isa::{Class, Instruction, Operation, Precision, Traits};
 use crate::amd::lower::Wave;
 use crate::ir::{AccessKind, Bit, Value, Wide};
 
-pub fn rows() -> Vec<Op> {
+pub fn rows() -> Vec<Operation> {
     let mut rows = Vec::new();
-    for (number, suffix) in (0..).zip(["", "x2", "x4", "x8", "x16"]) {
-        rows.push(load(format!("s_load_dword{suffix}"), number, 1 << number));
-        rows.push(
-            load(format!("s_buffer_load_dword{suffix}"), 8 + number, 1 << number).with(Traits::DESCRIPTOR),
-        );
+    for (count, suffix) in [(1, ""), (2, "x2"), (4, "x4"), (8, "x8"), (16, "x16")] {
+        rows.push(load(format!("s_load_dword{suffix}"), count));
+        rows.push(load(format!("s_buffer_load_dword{suffix}"), count).with(Traits::DESCRIPTOR));
     }
     rows
 }
 
-fn load(mnemonic: String, number: u16, count: u32) -> Op {
-    row(mnemonic, Encoding::Smem(number), (&[registers(4 * count)], &[]), move |w, instruction, pointer| {
+fn load(name: String, count: u32) -> Operation {
+    let facts = Unit::Scalar.facts(Class::Load, Precision::Exact);
+    row(name, facts, (&[registers(4 * count)], &[]), move |w, instruction, pointer| {
         let own = pointer.only_if(w, w.ult(w.lane(), count)).load(w, AccessKind::Load, 4)[0];
         let words: Vec<Value> = (0..count).map(|lane| w.shuffle(own, lane.into())).collect();
         deliver(w, instruction, &words)
@@ -40,5 +39,5 @@ pub fn pointer(w: &Wave, instruction: &Instruction, scalar_offset: Value) -> Poi
     } else {
         (memory.base.map_or(0.into(), |first| w.sgpr_pair(first)), Bit::TRUE)
     };
-    Pointer { target: Target::Global(w.add64(w.and64(base, !3), offset)), enabled }
+    Pointer { location: Location::Global(w.add64(w.and64(base, !3), offset)), enabled }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{FIRST_GROUP_ID, USER_DESCRIPTOR};
 use crate::amd::Program;
-use crate::amd::isa::Operand;
+use crate::amd::isa::{Class, Operand, Traits};
 use crate::amd::launch::{Launch, Register, Registers};
 use crate::amd::lower::variables::SCALAR_COUNT;
 use crate::backend::reference;
@@ -50,9 +50,9 @@ impl Plan {
                 || named.contains(register)
                 || !matches!(register, Register::ExecHi | Register::VccHi)
         };
-        let has_relative = |prefix: char| {
+        let has_relative = |class: Class| {
             instructions().any(|instruction| {
-                instruction.op.is_relative() && instruction.op.mnemonic.starts_with(prefix)
+                instruction.op.has(Traits::RELATIVE) && instruction.op.facts.class == class
             })
         };
 
@@ -62,8 +62,8 @@ impl Plan {
             (FIRST_FREE_VECTOR..=u8::MAX).filter(|&number| !seen.contains(&Register::Vector(number)));
         let unnamed: Vec<u8> = unnamed.collect();
         seen.extend([M0, Scc, ExecLo, ExecHi, VccLo, VccHi]);
-        seen.extend((0..=u8::MAX).map(Register::Vector).filter(|_| has_relative('v')));
-        seen.extend((0..SCALAR_COUNT as u8).map(Register::Scalar).filter(|_| has_relative('s')));
+        seen.extend((0..=u8::MAX).map(Register::Vector).filter(|_| has_relative(Class::Vector)));
+        seen.extend((0..SCALAR_COUNT as u8).map(Register::Scalar).filter(|_| has_relative(Class::Scalar)));
         seen.retain(exists);
 
         let (loaded, constants): (Vec<_>, Vec<_>) =
@@ -86,7 +86,7 @@ impl Plan {
                 "the wrapper can pass at most 1 GiB of registers to a runner".into(),
             ));
         }
-        let kept = if has_relative('v') {
+        let kept = if has_relative(Class::Vector) {
             plan.unreached(&unnamed, program, launch)?
         } else {
             unnamed.first().copied()

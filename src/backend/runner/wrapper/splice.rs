@@ -5,6 +5,7 @@
 
 use crate::amd::Program;
 use crate::amd::address::READ_GRANULE;
+use crate::amd::isa::{Flow, Traits};
 use crate::amd::program::Located;
 
 const S_NOP: u32 = 0xbf80_0000;
@@ -49,7 +50,7 @@ pub fn splice(prologue: &Program, program: &Program, epilogue: &Program) -> Resu
     for located in &program.instructions {
         let moved = code.moved.filter(|&(from, _)| from == located.offset);
         let at = moved.map_or(start + located.offset, |(_, to)| to);
-        if located.instruction.op.mnemonic == "s_endpgm" {
+        if located.instruction.op.facts.flow == Flow::End {
             code.set_word(at, S_BRANCH);
             code.aim(at, exit)?;
         } else if let Some(target) =
@@ -94,7 +95,7 @@ impl Spliced {
     /// Leaves a branch in its place.
     fn move_to_end(&mut self, last: &Located) -> Result<(), String> {
         let mnemonic = &last.instruction.op.mnemonic;
-        if ["s_getpc_b64", "s_call_b64", "s_swappc_b64"].contains(&mnemonic.as_str()) {
+        if last.instruction.op.has(Traits::READS_PC) {
             return Err(format!("the runner's wrapper needs an `s_endpgm` after the last `{mnemonic}`"));
         }
         let (from, to) = (self.program_start + last.offset, self.end());

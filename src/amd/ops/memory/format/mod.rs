@@ -8,8 +8,8 @@ use component::Shape;
 
 use super::buffer::Descriptor;
 use super::pointer::Pointer;
-use super::{data, deliver, registers, row};
-use crate::amd::isa::{Encoding, Instruction, Op, Type};
+use super::{Unit, data, deliver, registers, row};
+use crate::amd::isa::{Class, Encoding, Instruction, Operation, Precision, Traits, Type};
 use crate::amd::lower::Wave;
 use crate::ir::float::Format;
 use crate::ir::{AccessKind, Bit, Value};
@@ -27,27 +27,19 @@ enum Packing {
     High,
 }
 
-pub fn rows() -> Vec<Op> {
-    use Encoding::{Mtbuf, Mubuf};
+pub fn rows() -> Vec<Operation> {
     let mut rows = vec![
-        load("buffer_load_format_d16_hi_x".into(), Mubuf(38), 1, Packing::High),
-        store("buffer_store_format_d16_hi_x".into(), Mubuf(39), 1, Packing::High),
+        load("buffer_load_format_d16_hi_x".into(), 1, Packing::High),
+        store("buffer_store_format_d16_hi_x".into(), 1, Packing::High),
     ];
-    for (prefix, infix, encoding, first, packing) in [
-        ("buffer", "", Mubuf as fn(u16) -> Encoding, 0, Packing::Words),
-        ("buffer", "d16_", Mubuf, 128, Packing::Halves),
-        ("tbuffer", "", Mtbuf, 0, Packing::Words),
-        ("tbuffer", "d16_", Mtbuf, 8, Packing::Halves),
-    ] {
-        for (number, axes) in (first..).zip(["x", "xy", "xyz", "xyzw"]) {
-            let count = axes.len() as u32;
-            rows.push(load(format!("{prefix}_load_format_{infix}{axes}"), encoding(number), count, packing));
-            rows.push(store(
-                format!("{prefix}_store_format_{infix}{axes}"),
-                encoding(number + 4),
-                count,
-                packing,
-            ));
+    for prefix in ["buffer", "tbuffer"] {
+        for (infix, packing) in [("", Packing::Words), ("d16_", Packing::Halves)] {
+            for (count, axes) in (1..).zip(["x", "xy", "xyz", "xyzw"]) {
+                let load = load(format!("{prefix}_load_format_{infix}{axes}"), count, packing);
+                let is_one_word = (prefix, packing, count) == ("buffer", Packing::Words, 1);
+                rows.push(if is_one_word { load.with(Traits::TO_LDS) } else { load });
+                rows.push(store(format!("{prefix}_store_format_{infix}{axes}"), count, packing));
+            }
         }
     }
     rows
@@ -63,34 +55,41 @@ impl Packing {
     }
 }
 
-fn load(mnemonic: String, encoding: Encoding, count: u32, packing: Packing) -> Op {
+fn load(name: String, count: u32, packing: Packing) -> Operation {
     let result = match packing {
         Packing::High => Type::High,
         Packing::Halves if count == 1 => Type::Low,
         _ => packing.registers(count),
     };
-    row(mnemonic, encoding, (&[result], &[]), move |w, instruction, pointer| {
-        let element = Element::of(w, instruction, pointer);
-        let mut words = [Value::ZERO; 4];
-        for (pointer, word, bytes) in element.parts(w) {
-            words[word] = w.or(words[word], pointer.load(w, AccessKind::Load, bytes)[0]);
-        }
-        let component =
-            |register| element.shape.load(w, words, element.selector(w, register), packing.format());
-        let mut values: Vec<Value> = (0..count).map(component).collect();
-        if packing == Packing::Halves {
-            if count == 3 {
-                values.push(w.shr(w.read_word(instruction.results[0], Type::U32, 1)?, 16));
+    row(
+        name,
+        Unit::Vector.facts(Class::Load, Precision::Assumed),
+        (&[result], &[]),
+        move |w, instruction, pointer| {
+            let element = Element::of(w, instruction, pointer);
+            let mut words = [Value::ZERO; 4];
+            for (pointer, word, bytes) in element.parts(w) {
+                words[word] = w.or(words[word], pointer.load(w, AccessKind::Load, bytes)[0]);
             }
-            values = values.chunks(2).map(|pair| w.insert(pair[0], pair[pair.len() - 1], 16, 16)).collect();
-        }
-        deliver(w, instruction, &values)
-    })
+            let component =
+                |register| element.shape.load(w, words, element.selector(w, register), packing.format());
+            let mut values: Vec<Value> = (0..count).map(component).collect();
+            if packing == Packing::Halves {
+                if count == 3 {
+                    values.push(w.shr(w.read_word(instruction.results[0], Type::U32, 1)?, 16));
+                }
+                values =
+                    values.chunks(2).map(|pair| w.insert(pair[0], pair[pair.len() - 1], 16, 16)).collect();
+            }
+            deliver(w, instruction, &values)
+        },
+    )
 }
 
 /// Writes every component of the format: one that no register supplies as 0.
-fn store(mnemonic: String, encoding: Encoding, count: u32, packing: Packing) -> Op {
-    row(mnemonic, encoding, (&[], &[packing.registers(count)]), move |w, instruction, pointer| {
+fn store(name: String, count: u32, packing: Packing) -> Operation {
+    let facts = Unit::Vector.facts(Class::Store, Precision::Assumed);
+    row(name, facts, (&[], &[packing.registers(count)]), move |w, instruction, pointer| {
         let (element, data) = (Element::of(w, instruction, pointer), data(w, instruction)?);
         let value = |register: u32| match packing {
             Packing::Words => data[register as usize],
@@ -119,7 +118,7 @@ impl Element {
     fn of(w: &Wave, instruction: &Instruction, pointer: Pointer) -> Element {
         let descriptor = Descriptor::of(w, instruction);
         let (format, selectors) = match instruction.op.encoding {
-            Encoding::Mtbuf(_) => (u32::from(instruction.memory.format).into(), IN_ORDER.into()),
+            Encoding::Mtbuf => (u32::from(instruction.memory.format).into(), IN_ORDER.into()),
             _ => (descriptor.format(w), descriptor.selectors(w)),
         };
         let shape = Shape::of(w, format);

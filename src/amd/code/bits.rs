@@ -1,0 +1,70 @@
+//! An instruction's words, as fields that are either read or written.
+
+use crate::amd::isa::Operand;
+
+/// An image instruction with a list of 13 addresses has this many.
+pub const MOST_WORDS: usize = 5;
+
+pub struct Bits {
+    pub words: [u32; MOST_WORDS],
+    is_reading: bool,
+    /// The kind of field in which a reserved value was read.
+    pub invalid: Option<&'static str>,
+}
+
+impl Bits {
+    pub fn reading(words: [u32; MOST_WORDS]) -> Bits {
+        Bits { words, is_reading: true, invalid: None }
+    }
+
+    pub fn writing(opcode: u64) -> Bits {
+        let words = std::array::from_fn(|index| opcode.checked_shr(32 * index as u32).unwrap_or(0) as u32);
+        Bits { words, is_reading: false, invalid: None }
+    }
+
+    /// Returns the field, after storing `written` in it if this is writing. No field spans two words.
+    pub fn field(&mut self, at: u32, width: u32, written: u32) -> u32 {
+        let (word, shift, mask) = (&mut self.words[at as usize / 32], at % 32, (1 << width) - 1);
+        if !self.is_reading {
+            *word |= (written & mask) << shift;
+        }
+        *word >> shift & mask
+    }
+
+    pub fn require(&mut self, is_valid: bool, field: &'static str) {
+        if !is_valid {
+            self.invalid = Some(field);
+        }
+    }
+
+    pub fn flag(&mut self, at: u32, flag: &mut bool) {
+        *flag = self.field(at, 1, (*flag).into()) == 1;
+    }
+
+    pub fn byte(&mut self, at: u32, width: u32, value: &mut u8) {
+        *value = self.field(at, width, (*value).into()) as u8;
+    }
+
+    pub fn signed(&mut self, at: u32, width: u32, value: &mut i32) {
+        *value = (self.field(at, width, *value as u32) << (32 - width)) as i32 >> (32 - width);
+    }
+
+    pub fn choice<T: Copy + PartialEq>(&mut self, at: u32, width: u32, choices: &[(&str, T)], value: &mut T) {
+        let written = choices.iter().position(|(_, choice)| choice == value).unwrap_or(0);
+        match choices.get(self.field(at, width, written as u32) as usize) {
+            Some(&(_, choice)) => *value = choice,
+            None => self.invalid = Some("modifier"),
+        }
+    }
+
+    pub fn operand(&mut self, at: u32, width: u32, operand: &mut Operand) {
+        match Operand::from_code(self.field(at, width, operand.code())) {
+            Some(read) => *operand = read,
+            None => self.invalid = Some("operand"),
+        }
+    }
+
+    pub fn vector(&mut self, at: u32, operand: &mut Operand) {
+        *operand = Operand::Vector(self.field(at, 8, operand.code()) as u8);
+    }
+}
