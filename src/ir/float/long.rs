@@ -142,10 +142,6 @@ impl<'a> Long<'a> {
         self.plus_or_minus(Bit::FALSE, other)
     }
 
-    pub fn minus(self, other: Long<'a>) -> Long<'a> {
-        self.plus_or_minus(Bit::TRUE, other)
-    }
-
     pub fn negated_if(self, bit: Bit) -> Long<'a> {
         self.with_bottom(0).plus_or_minus(bit, self)
     }
@@ -178,10 +174,5 @@ impl<'a> Long<'a> {
             product.words[row + other.len] = carry;
         }
         product
-    }
-
-    /// The top half of the product of two numbers of one length.
-    pub fn times_fraction(self, other: Long<'a>) -> Long<'a> {
-        self.times(other).highest(self.len)
     }
 }
