@@ -23,9 +23,15 @@ pub fn render(report: &Report) -> String {
         "sources": sources,
     });
     format!(
-        include_str!("page.html"),
-        style = include_str!("page.css"),
-        script = include_str!("page.js"),
+        include_str!("page/frame.html"),
+        style = include_str!("page/style.css"),
+        script = concat!(
+            include_str!("page/common.js"),
+            include_str!("page/grid.js"),
+            include_str!("page/case.js"),
+            include_str!("page/scorecard.js"),
+            include_str!("page/main.js")
+        ),
         // Without `<`, nothing in the data can end its element.
         data = data.to_string().replace('<', "\\u003c"),
     )

@@ -61,7 +61,7 @@ fn blame_goes_to_the_wrong_opcodes_in_every_report() {
     assert_eq!([&vop2["right"], &vop2["wrong"], &vop2["unsupported"]], [&json!(1), &json!(1), &json!(0)]);
     assert!(suite.read("all.xml").contains(r#"<property name="s_sub_u32" value="wrong"/>"#));
     let steps =
-        "const shown = texts('.opcode.fail'); all('.opcode.fail')[0].click(); return [shown, texts('h2')];";
+        "const shown = texts('.opcode.fail'); all('.opcode.fail')[0].click(); return [shown, texts('#detail h2')];";
     assert_eq!(
         in_browser(&suite, steps),
         json!([["s_sub_u32", "v_lshlrev_b32"], ["fail cases/a.gtest::among others"]])
@@ -75,7 +75,7 @@ fn blame_goes_to_the_wrong_opcodes_in_every_report() {
 #[test]
 fn an_approximate_instruction_is_judged_by_its_tolerance() {
     let cases = r#"
-        v1 = f32(lane + 1)
+        v1 = f32(1 << lane)
         shader rdna2
           v_rcp_f32 v2, v1
           v_lshlrev_b32 v3, 33, v0
