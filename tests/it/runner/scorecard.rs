@@ -60,8 +60,7 @@ fn blame_goes_to_the_wrong_opcodes_in_every_report() {
     let vop2 = families.iter().find(|family| family["name"] == "VOP2").unwrap();
     assert_eq!([&vop2["right"], &vop2["wrong"], &vop2["unsupported"]], [&json!(1), &json!(1), &json!(0)]);
     assert!(suite.read("all.xml").contains(r#"<property name="s_sub_u32" value="wrong"/>"#));
-    let steps =
-        "const shown = texts('.opcode.fail'); all('.opcode.fail')[0].click(); return [shown, texts('#detail h2')];";
+    let steps = "const shown = texts('.opcode.fail'); all('.opcode.fail')[0].click(); return [shown, texts('#detail h2')];";
     assert_eq!(
         in_browser(&suite, steps),
         json!([["s_sub_u32", "v_lshlrev_b32"], ["fail cases/a.gtest::among others"]])
