@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
@@ -12,12 +12,22 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 pub struct Source {
     pub path: PathBuf,
     pub text: String,
+    /// Found once, since a file may have an error on every line.
+    line_starts: OnceLock<Vec<usize>>,
 }
 
 impl Source {
     pub fn new(path: impl Into<PathBuf>, text: &str) -> Arc<Source> {
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        Arc::new(Source { path: path.into(), text })
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        Arc::new(Source { path: path.into(), text, line_starts: OnceLock::new() })
+    }
+
+    /// The line that holds a byte, counted from 1, and the byte at which that line starts.
+    pub fn line_at(&self, byte: usize) -> (usize, usize) {
+        let after_newlines = || self.text.match_indices('\n').map(|(at, _)| at + 1);
+        let starts = self.line_starts.get_or_init(|| [0].into_iter().chain(after_newlines()).collect());
+        let line = starts.partition_point(|&start| start <= byte);
+        (line, starts[line - 1])
     }
 
     /// The file that this source names with a relative path.
@@ -70,16 +80,14 @@ impl Span {
 
     /// The line and column of the start, both counted from 1.
     pub fn line_column(&self) -> (usize, usize) {
-        let before = &self.source.text[..self.range.start];
-        let line_start = before.rfind('\n').map_or(0, |at| at + 1);
-        (before.matches('\n').count() + 1, before[line_start..].chars().count() + 1)
+        let (line, line_start) = self.source.line_at(self.range.start);
+        (line, self.source.text[line_start..self.range.start].chars().count() + 1)
     }
 
     /// The whole line on which the span starts.
     pub fn line_text(&self) -> &str {
-        let text = &self.source.text;
-        let start = text[..self.range.start].rfind('\n').map_or(0, |at| at + 1);
-        text[start..].lines().next().unwrap_or("")
+        let (_, line_start) = self.source.line_at(self.range.start);
+        self.source.text[line_start..].lines().next().unwrap_or("")
     }
 
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {
@@ -140,8 +148,13 @@ impl Diagnostic {
         if let Some(span) = &self.span {
             // The first line is enough to find a statement that holds a long list.
             let length = span.text().lines().next().map_or(0, str::len);
-            let marked = span.range.start..span.range.start + length;
-            let snippet = Snippet::source(&span.source.text)
+            // The renderer takes time for all the text that it gets. The end of a file is shown on the
+            // last line.
+            let text = &span.source.text;
+            let (line, line_start) = span.source.line_at(span.range.start.min(text.len().saturating_sub(1)));
+            let marked = span.range.start - line_start..span.range.start - line_start + length;
+            let snippet = Snippet::source(text[line_start..].split_inclusive('\n').next().unwrap_or(""))
+                .line_start(line)
                 .path(span.source.path.display().to_string())
                 .annotation(AnnotationKind::Primary.span(marked));
             group = group.element(snippet);
