@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use lsp_types::{Location, Position, Range, Uri};
+use lsp_types::{Location, Position, Range};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::base::diag::{Source, Span};
@@ -12,8 +12,11 @@ pub struct Document {
 }
 
 impl Document {
-    pub fn new(uri: &Uri, text: &str) -> Document {
-        let path = percent_decode_str(uri.path().as_str()).decode_utf8_lossy();
+    /// Editors differ in what they escape, so `uri` may hold any character.
+    pub fn new(uri: &str, text: &str) -> Document {
+        let after_scheme = uri.split_once(':').map_or(uri, |(_, rest)| rest);
+        let after_host = after_scheme.strip_prefix("//").and_then(|rest| Some(&rest[rest.find('/')?..]));
+        let path = percent_decode_str(after_host.unwrap_or(after_scheme)).decode_utf8_lossy();
         Document { source: Source::new(&*path, text) }
     }
 
@@ -53,9 +56,8 @@ pub fn is_word(character: char) -> bool {
 
 pub fn range(span: &Span) -> Range {
     let position = |offset: usize| {
-        let before = &span.source.text[..offset];
-        let column = before.rsplit('\n').next().unwrap_or_default().encode_utf16().count();
-        Position::new(before.matches('\n').count() as u32, column as u32)
+        let (line, line_start) = span.source.line_at(offset);
+        Position::new(line as u32 - 1, span.source.text[line_start..offset].encode_utf16().count() as u32)
     };
     Range::new(position(span.range.start), position(span.range.end))
 }

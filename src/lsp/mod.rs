@@ -15,17 +15,35 @@ use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response
 use lsp_types::notification::{self, Notification as _};
 use lsp_types::request::{self, Request as _};
 use lsp_types::{
-    CompletionOptions, DidChangeTextDocumentParams, DidCloseTextDocumentParams, DidOpenTextDocumentParams,
-    HoverProviderCapability, OneOf, PublishDiagnosticsParams, ServerCapabilities, TextDocumentPositionParams,
-    TextDocumentSyncKind, TextDocumentSyncOptions, Uri,
+    CompletionOptions, HoverProviderCapability, OneOf, Position, ServerCapabilities, TextDocumentSyncKind,
+    TextDocumentSyncOptions,
 };
-use serde_json::{from_value, to_value};
+use serde::Deserialize;
+use serde_json::{from_value, json, to_value};
 
 use document::Document;
 
-type Outcome<T> = Result<T, Box<dyn Error + Send + Sync>>;
+type Served<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
-pub fn serve(run_compilers: bool) -> Outcome<()> {
+/// What we read of a message about a document. The types of `lsp_types` refuse a URI with a raw `[` or
+/// `é`, which editors send and expect back as they wrote it.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct DocumentParams {
+    text_document: NamedDocument,
+    #[serde(default)]
+    content_changes: Vec<lsp_types::TextDocumentContentChangeEvent>,
+    #[serde(default)]
+    position: Position,
+}
+
+#[derive(Deserialize)]
+struct NamedDocument {
+    uri: String,
+    text: Option<String>,
+}
+
+pub fn serve(run_compilers: bool) -> Served<()> {
     let (connection, threads) = Connection::stdio();
     let sync = TextDocumentSyncOptions {
         open_close: Some(true),
@@ -57,7 +75,7 @@ struct Server {
 }
 
 impl Server {
-    fn run(mut self) -> Outcome<()> {
+    fn run(mut self) -> Served<()> {
         while let Ok(message) = self.connection.receiver.recv() {
             match message {
                 Message::Request(request) if self.connection.handle_shutdown(&request)? => break,
@@ -76,7 +94,7 @@ impl Server {
                 let document = self.documents.get(&uri);
                 let diagnostics =
                     document.map_or(Vec::new(), |document| analysis::errors(document, self.run_compilers));
-                let params = PublishDiagnosticsParams::new(uri.parse::<Uri>()?, diagnostics, None);
+                let params = json!({"uri": uri, "diagnostics": diagnostics});
                 self.connection.sender.send(
                     Notification::new(notification::PublishDiagnostics::METHOD.into(), params).into(),
                 )?;
@@ -85,19 +103,16 @@ impl Server {
         Ok(())
     }
 
-    fn notice(&mut self, Notification { method, params }: Notification) -> Outcome<()> {
+    fn notice(&mut self, Notification { method, params }: Notification) -> Served<()> {
         let (uri, text) = match method.as_str() {
-            notification::DidOpenTextDocument::METHOD => {
-                let opened = from_value::<DidOpenTextDocumentParams>(params)?.text_document;
-                (opened.uri, Some(opened.text))
+            notification::DidOpenTextDocument::METHOD | notification::DidCloseTextDocument::METHOD => {
+                let NamedDocument { uri, text } = from_value::<DocumentParams>(params)?.text_document;
+                (uri, text)
             }
             notification::DidChangeTextDocument::METHOD => {
-                let mut changed = from_value::<DidChangeTextDocumentParams>(params)?;
+                let mut changed = from_value::<DocumentParams>(params)?;
                 let Some(change) = changed.content_changes.pop() else { return Ok(()) };
                 (changed.text_document.uri, Some(change.text))
-            }
-            notification::DidCloseTextDocument::METHOD => {
-                (from_value::<DidCloseTextDocumentParams>(params)?.text_document.uri, None)
             }
             // Another open file may use the one that was saved.
             notification::DidSaveTextDocument::METHOD => {
@@ -107,10 +122,10 @@ impl Server {
             _ => return Ok(()),
         };
         match text {
-            Some(text) => self.documents.insert(uri.to_string(), Document::new(&uri, &text)),
+            Some(text) => self.documents.insert(uri.clone(), Document::new(&uri, &text)),
             None => self.documents.remove(uri.as_str()),
         };
-        self.stale.insert(uri.to_string());
+        self.stale.insert(uri);
         Ok(())
     }
 
@@ -132,7 +147,7 @@ impl Server {
                     );
                 }
             };
-        let result = from_value::<TextDocumentPositionParams>(params).and_then(|params| {
+        let result = from_value::<DocumentParams>(params).and_then(|params| {
             let Some(document) = self.documents.get(params.text_document.uri.as_str()) else {
                 return Ok(serde_json::Value::Null);
             };

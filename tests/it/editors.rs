@@ -1,6 +1,10 @@
 //! The language server and the Vim syntax, through Neovim.
 
-use serde_json::{Value, json};
+use std::io::BufReader;
+use std::process::Stdio;
+
+use lsp_server::Message;
+use serde_json::{Value, from_value, json, to_value};
 
 use crate::suite::Suite;
 
@@ -88,4 +92,28 @@ fn the_highlighters_know_every_statement() {
             assert!(listed.contains(keyword), "{highlighter} lacks {keyword}");
         }
     }
+}
+
+#[test]
+fn a_uri_may_hold_what_an_editor_leaves_unescaped() {
+    let suite = Suite::new(&[("[x]/common.gtinc", "let one = 1\n")]);
+    let uri = format!("file://{}", suite.path("[x]/é.gtest").display()).replace(' ', "%20");
+    let text = "use \"common.gtinc\"\nshader rdna2\nend\nexpect v0 = one + two\n";
+    let mut server = suite.command("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut input, mut output) =
+        (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()));
+    let mut send = |message: Value| from_value::<Message>(message).unwrap().write(&mut input).unwrap();
+    let mut receive = || to_value(Message::read(&mut output).unwrap()).unwrap();
+    send(json!({"id": 1, "method": "initialize", "params": {"capabilities": {}}}));
+    receive();
+    send(json!({"method": "initialized", "params": {}}));
+    send(json!({"method": "textDocument/didOpen", "params": {"textDocument": {"uri": uri, "text": text}}}));
+    let published = receive()["params"].take();
+    assert_eq!(published["uri"], uri);
+    assert!(published["diagnostics"][0]["message"].as_str().unwrap().contains("`two`"), "{published}");
+    let at = json!({"textDocument": {"uri": uri}, "position": {"line": 3, "character": 13}});
+    send(json!({"id": 2, "method": "textDocument/definition", "params": at}));
+    assert!(receive()["result"]["uri"].as_str().unwrap().ends_with("/%5Bx%5D/common.gtinc"));
+    drop(input);
+    server.wait().unwrap();
 }
