@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use crate::base::diag::{Diagnostic, Source};
-use crate::base::yaml;
+use crate::base::{drivers, yaml};
 use crate::case::Environment;
 use crate::check::Status;
 use crate::shader;
@@ -23,6 +23,8 @@ pub const FILE_NAME: &str = "gtest.yaml";
 pub struct Settings {
     pub timeout: Option<Timeout>,
     max_buffer_gib: Option<u32>,
+    /// Names beyond the usual ones.
+    drivers: Vec<String>,
     /// By driver.
     known_failures: IndexMap<String, Vec<KnownFailure>>,
     shaders: shader::Settings,
@@ -92,11 +94,47 @@ impl Settings {
         Environment { max_buffer_bytes, compilers: self.shaders.clone(), ..device }
     }
 
-    pub fn known_failure(&self, driver: &str, id: &str) -> Option<&KnownFailure> {
+    /// Refuses a list of known failures that no driver would ever use.
+    pub fn check_drivers(&self, in_use: &str) -> Result<(), Diagnostic> {
+        self.known_failures.keys().try_for_each(|name| {
+            drivers::check_name(name, self.drivers.iter().map(String::as_str).chain([in_use])).map_err(
+                |error| Diagnostic {
+                    message: format!("{FILE_NAME} has `known_failures`, but {}", error.message),
+                    ..error
+                },
+            )
+        })
+    }
+
+    /// Each with its driver.
+    pub fn all_known_failures(&self) -> impl Iterator<Item = (&str, &KnownFailure)> {
         self.known_failures
-            .get(driver)?
             .iter()
-            .find(|known| is_within(id, known.case.trim_start_matches("./").trim_end_matches('/')))
+            .flat_map(|(driver, list)| list.iter().map(move |known| (driver.as_str(), known)))
+    }
+
+    /// Those that name a file, something in it, or a folder above it.
+    pub fn known_failures_in(&self, file: &str) -> impl Iterator<Item = (&str, &KnownFailure)> {
+        self.all_known_failures().filter(move |(_, known)| {
+            file.strip_prefix(known.file()).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        })
+    }
+}
+
+impl KnownFailure {
+    /// As the ids of its cases begin.
+    pub fn id(&self) -> &str {
+        self.case.trim_start_matches("./").trim_end_matches('/')
+    }
+
+    /// The file or folder that it names.
+    pub fn file(&self) -> &str {
+        self.id().split_once("::").map_or(self.id(), |(file, _)| file)
+    }
+
+    /// The test or case that it names.
+    pub fn name(&self) -> Option<&str> {
+        self.id().split_once("::").map(|(_, name)| name)
     }
 }
 
@@ -187,15 +225,15 @@ mod tests {
         let text = "\u{feff}timeout:\t2.5  \r\nknown_failures:\r\n\tradv:\r\n\t\t- case: cases/é b.gtest\r\n\t\t  reason: slow";
         let settings = parse(text).unwrap();
         assert_eq!(settings.timeout.unwrap().0, Duration::from_millis(2500));
-        assert_eq!(settings.known_failure("radv", "cases/é b.gtest::t").unwrap().reason, "slow");
-        assert!(settings.known_failure("nvidia", "cases/é b.gtest::t").is_none());
+        let (driver, known) = settings.known_failures_in("cases/é b.gtest").next().unwrap();
+        assert_eq!((driver, known.reason.as_str()), ("radv", "slow"));
     }
 
     #[test]
     fn a_tab_may_follow_a_dash_and_a_key_may_not_come_twice() {
         let list = "\tradv:\n\t-\tcase: ./cases/a.gtest\n\t\treason: slow\n";
         let settings = parse(&format!("known_failures:\n{list}")).unwrap();
-        assert!(settings.known_failure("radv", "cases/a.gtest::t").is_some());
+        assert_eq!(settings.known_failures_in("cases/a.gtest").count(), 1);
         assert!(parse(&format!("known_failures:\n{list}{list}")).unwrap_err().contains("duplicate"));
     }
 

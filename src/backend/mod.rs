@@ -8,6 +8,7 @@ mod toy;
 pub mod vulkan;
 pub mod waves;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use choice::{Listed, OpenOptions, Provider, list, open};
@@ -27,6 +28,15 @@ const PROVIDERS: &[Provider] = &[
 
 /// Compiles work into a back end's caches, on any thread.
 pub type Precompiler = Arc<dyn Fn(&Work) + Send + Sync>;
+
+/// What only a runner knows of the work that it was given.
+#[derive(Default)]
+pub struct RunnerAccount {
+    pub wrapper_opcodes: BTreeSet<&'static str>,
+    /// The runner itself turned the work down, and perhaps said for which opcode.
+    pub refused: bool,
+    pub refused_opcode: Option<&'static str>,
+}
 
 /// An open device, or anything else that can run work. Only the first three methods are required.
 pub trait Backend {
@@ -53,6 +63,11 @@ pub trait Backend {
     /// What a validation layer has said since the last call.
     fn take_validation_messages(&mut self) -> Vec<String> {
         Vec::new()
+    }
+
+    /// Of the work since the last call.
+    fn take_runner_account(&mut self) -> RunnerAccount {
+        RunnerAccount::default()
     }
 
     /// False once the device has hung or was lost. Only the end of the process frees it then.

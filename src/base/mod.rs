@@ -1,9 +1,12 @@
 //! Plumbing that knows nothing of the language or of a device.
 
 pub mod cache;
+pub mod ci;
 pub mod diag;
+pub mod drivers;
 pub mod files;
 pub mod inputs;
 pub mod memory;
 pub mod stack;
+pub mod subprocess;
 pub mod yaml;

@@ -25,7 +25,6 @@ mod shader_text;
 mod shape;
 mod store;
 
-pub use crate::exec::{MAX_AMD_THREADS as MAX_RDNA2_THREADS, MAX_LANES};
 pub use environment::Environment;
 pub use load::{load, load_source};
 pub use model::{Case, Check, CheckKind, Comparison, Dispatch, Formulas, Step, Store, Write};

@@ -49,6 +49,20 @@ impl CasePlan {
     pub fn depends_on_device(&self) -> bool {
         self.choices.iter().any(|choice| choice.from_device)
     }
+
+    /// Its test may have cases that are not among its file's here.
+    pub fn may_have_other_cases(&self) -> bool {
+        self.depends_on_device() || self.stopped.is_some()
+    }
+
+    /// Changes with the test's name or the text of any of its statements, and with nothing else.
+    pub fn test_hash(&self) -> String {
+        let mut hasher = blake3::Hasher::new();
+        for text in self.test.statements().map(|statement| statement.span.text()).chain([self.test_name()]) {
+            hasher.update(text.as_bytes()).update(b"\n");
+        }
+        format!("{:.16}", hasher.finalize().to_hex())
+    }
 }
 
 /// One row of a `for` line.

@@ -1,13 +1,14 @@
 //! Writes a dispatch's results as NumPy arrays: each buffer, and each register that a check reads.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use npyz::{DType, Field, WriteOptions, WriterBuilder};
 
 use super::state::State;
 use crate::base::diag::Diagnostic;
+use crate::base::files::{self, cannot};
 use crate::case::Case;
 use crate::formula::compile::RegisterRef;
 use crate::formula::{Memory, Record, Type};
@@ -16,37 +17,39 @@ use crate::num::ScalarType;
 const LONGEST_NAME: usize = 100;
 
 pub(super) fn write(folder: &Path, case: &Case, results: &State) -> Result<(), Diagnostic> {
-    let write_all = || {
-        fs::create_dir_all(folder)?;
-        results.memories().try_for_each(|memory| {
-            let bytes = results.get(memory);
-            let cells =
-                |scalar: ScalarType| Type::array(Type::Scalar(scalar), (bytes.len() / scalar.bytes()) as u64);
-            let ty = match memory {
-                Memory::Buffer(index) => case.buffers[index].ty.clone(),
-                Memory::Exec | Memory::Vcc => cells(ScalarType::U64),
-                _ => cells(ScalarType::U32),
-            };
-            write_array(&folder.join(format!("{}.npy", memory.name(&case.buffers))), &ty, bytes)
-        })
-    };
-    write_all().map_err(|error| cannot_dump(folder, &error))
+    results.memories().try_for_each(|memory| {
+        let bytes = results.get(memory);
+        let cells =
+            |scalar: ScalarType| Type::array(Type::Scalar(scalar), (bytes.len() / scalar.bytes()) as u64);
+        let ty = match memory {
+            Memory::Buffer(index) => case.buffers[index].ty.clone(),
+            Memory::Exec | Memory::Vcc => cells(ScalarType::U64),
+            _ => cells(ScalarType::U32),
+        };
+        write_array(&folder.join(format!("{}.npy", memory.name(&case.buffers))), &ty, bytes)
+    })
 }
 
-/// Removes an earlier run's arrays, which would pass for this run's. Other files there are the user's.
+/// Removes an earlier run's arrays, which would pass for this run's. Other files there are the user's, and
+/// so are links. A skipped case has not said what it reads, so its folder is left alone.
 pub(super) fn clear(folder: &Path, case: &Case) -> Result<(), Diagnostic> {
     let is_ours =
         |name: &str| RegisterRef::is_reserved(name) || case.buffers.iter().any(|buffer| buffer.name == name);
-    let files = fs::read_dir(folder).into_iter().flatten().flatten();
-    files
-        .filter(|file| file.file_name().to_string_lossy().strip_suffix(".npy").is_some_and(is_ours))
-        .map(|file| file.path())
-        .try_for_each(fs::remove_file)
-        .map_err(|error| cannot_dump(folder, &error))
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten().filter(|_| case.skip.is_none());
+    entries
+        .filter(|entry| entry.file_name().to_string_lossy().strip_suffix(".npy").is_some_and(is_ours))
+        .filter(|entry| entry.metadata().is_ok_and(|own| own.is_file() && !own.permissions().readonly()))
+        .map(|entry| entry.path())
+        .filter(|path| !is_other_file(path))
+        .try_for_each(|path| fs::remove_file(&path).map_err(|error| cannot("remove", &path, &error)))
 }
 
-fn cannot_dump(folder: &Path, error: &io::Error) -> Diagnostic {
-    Diagnostic::new(format!("cannot dump to {}: {error}", folder.display()))
+/// A file that is no NumPy array.
+fn is_other_file(path: &Path) -> bool {
+    let mut mark = [0; 6];
+    path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
+        && !(File::open(path).and_then(|mut file| file.read_exact(&mut mark)).is_ok()
+            && mark == *b"\x93NUMPY")
 }
 
 /// A folder of its own for each case. A name that had to change ends in a hash of the whole.
@@ -61,9 +64,18 @@ pub fn dump_folder(file: &Path, case: &str) -> PathBuf {
     })
 }
 
-fn write_array(path: &Path, ty: &Type, bytes: &[u8]) -> io::Result<()> {
+fn write_array(path: &Path, ty: &Type, bytes: &[u8]) -> Result<(), Diagnostic> {
+    if is_other_file(path) {
+        return Err(Diagnostic::new(format!(
+            "--dump would replace {}, which is no NumPy array",
+            path.display()
+        )));
+    }
     let options = WriteOptions::new_header_only().dtype(dtype(ty.innermost())).shape(&ty.dimensions());
-    options.writer(File::create(path)?).write_header_only()?.write_all(bytes)
+    let mut array = Vec::new();
+    let written = options.writer(&mut array).write_header_only().and_then(|rest| rest.write_all(bytes));
+    written.map_err(|error| cannot("write", path, &error))?;
+    files::write(path, &array)
 }
 
 fn dtype(ty: &Type) -> DType {

@@ -3,6 +3,7 @@
 mod blame;
 mod dump;
 mod execute;
+mod exercised;
 mod explain;
 mod judge;
 mod outcome;
@@ -11,19 +12,22 @@ mod state;
 mod store;
 mod strays;
 mod unordered;
+mod verdict;
 
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Instant;
 
+use crate::amd::isa::Precision;
 use crate::backend::Backend;
 use crate::base::diag::Diagnostic;
 use crate::case::{Case, Dispatch, Step};
 use crate::exec::Stop;
 pub use dump::dump_folder;
+pub use exercised::{Cause, Exercised, generation_name};
 use judge::Compared;
 pub use outcome::{Difference, Entry, LaneMap, Mismatch, Outcome, Record, Status};
 use state::State;
+pub use verdict::{ExpectedBy, Listed, Reason, RunFacts, Stored, Verdict, verdict};
 
 const LOOP_CUT: &str = "note: the shader has a loop, and some versions of lavapipe (22.3 is one) silently cut a \
                         shader's loops short after 65,535 rounds in all; that may be the cause";
@@ -49,42 +53,60 @@ pub fn run_and_dump(
         records: record::Records::default(),
         compared: Compared::Nothing,
     };
-    let outcome = match run.steps() {
-        Ok(()) => Outcome { entry: Some(run.records.into_entry(case)), ..Outcome::new(Status::Pass, "") },
-        Err(Ended::Error(error)) if Instant::now() >= deadline => {
-            Outcome::new(Status::Timeout, error.at(&case.span).render("timeout"))
+    let mut outcome = match run.steps() {
+        Ok(()) => {
+            let (entry, open) = run.records.into_entry(case);
+            let tolerated_records = if has_tolerated_snapshots(case) { open } else { Vec::new() };
+            Outcome { entry: Some(entry), tolerated_records, ..Outcome::new(Reason::Held, "") }
         }
-        Err(Ended::Error(error)) => Outcome::new(Status::Error, error.at(&case.span).to_string()),
-        Err(Ended::With(outcome)) => *outcome,
+        Err(ended) => ended.into_outcome(case, Instant::now() >= deadline),
     };
-    let programs = case.amd_runs().flat_map(|run| &run.program.instructions);
-    let opcodes: BTreeSet<&str> = programs.map(|located| located.instruction.op.mnemonic).collect();
-    Outcome {
+    let account = run.backend.take_runner_account();
+    let facts = RunFacts {
+        ending: if account.refused { Reason::Refused } else { outcome.facts.ending },
+        xfail: case.xfail.is_some(),
         needs_snapshot: case.has_snapshot_check(),
         only_snapshots: run.compared == Compared::Snapshot,
-        snapshots_have_formulas: case.dispatches().all(Dispatch::snapshots_have_formulas),
-        xfail: case.xfail.clone(),
-        opcodes: opcodes.into_iter().map(String::from).collect(),
-        ..expecting_failure(outcome, case)
+        ..outcome.facts
+    };
+    outcome = Outcome { xfail: case.xfail.clone(), exercised: Exercised::by(case, &account), ..outcome }
+        .with(facts);
+    match (&case.xfail, outcome.status) {
+        (Some(reason), Status::Xfail) => outcome.message = format!("{reason}\n{}", outcome.message),
+        (Some(reason), Status::Xpass) => {
+            let error = case.span.error(format!("every check holds, but the case says `xfail \"{reason}\"`"));
+            outcome.message = error.with_help("remove the `xfail`").render("xpass");
+        }
+        _ => {}
+    }
+    outcome
+}
+
+/// Passes a case that the back end would run.
+pub fn admit(case: &Case, backend: &dyn Backend) -> Outcome {
+    turn_away(case, backend)
+        .map_or_else(|ended| ended.into_outcome(case, false), |()| Outcome::new(Reason::Held, ""))
+}
+
+/// Comes before the case's buffers are filled.
+fn turn_away(case: &Case, backend: &dyn Backend) -> Result<(), Ended> {
+    if let Some(reason) = &case.skip {
+        return Err(ended(Reason::SkipStatement, reason));
+    }
+    for dispatch in case.dispatches() {
+        backend.admit(&dispatch.work).map_err(|stop| stopped(stop, dispatch))?;
+    }
+    match backend.capabilities().lacking(&case.requirements).as_slice() {
+        [] => Ok(()),
+        lacking => Err(ended(Reason::Unsupported, format!("the device lacks {}", lacking.join(", ")))),
     }
 }
 
-fn expecting_failure(outcome: Outcome, case: &Case) -> Outcome {
-    match (&case.xfail, outcome.status) {
-        // A fault is no failed check, so it stays a failure.
-        (Some(reason), Status::Fail) if !outcome.mismatches.is_empty() => {
-            Outcome { status: Status::Xfail, message: format!("{reason}\n{}", outcome.message), ..outcome }
-        }
-        (Some(reason), Status::Pass) => {
-            let error = case.span.error(format!("every check holds, but the case says `xfail \"{reason}\"`"));
-            Outcome {
-                status: Status::Xpass,
-                message: error.with_help("remove the `xfail`").render("xpass"),
-                ..outcome
-            }
-        }
-        _ => outcome,
-    }
+/// Whether it has an approximate instruction, and a formula for the whole of each `snapshot`.
+fn has_tolerated_snapshots(case: &Case) -> bool {
+    let mut instructions = case.amd_runs().flat_map(|run| &run.program.instructions);
+    instructions.any(|located| located.instruction.op.facts.precision == Precision::Approximate)
+        && case.dispatches().all(Dispatch::snapshots_have_formulas)
 }
 
 /// Why a case stopped before its end.
@@ -99,8 +121,20 @@ impl From<Diagnostic> for Ended {
     }
 }
 
-fn ended(status: Status, message: impl Into<String>) -> Ended {
-    Ended::With(Box::new(Outcome::new(status, message)))
+impl Ended {
+    fn into_outcome(self, case: &Case, is_late: bool) -> Outcome {
+        match self {
+            Ended::Error(error) if is_late => {
+                Outcome::new(Reason::Timeout, error.at(&case.span).render("timeout"))
+            }
+            Ended::Error(error) => Outcome::new(Reason::Error, error.at(&case.span).to_string()),
+            Ended::With(outcome) => *outcome,
+        }
+    }
+}
+
+fn ended(reason: Reason, message: impl Into<String>) -> Ended {
+    Ended::With(Box::new(Outcome::new(reason, message)))
 }
 
 struct Run<'a> {
@@ -116,10 +150,7 @@ struct Run<'a> {
 impl Run<'_> {
     fn steps(&mut self) -> Result<(), Ended> {
         self.dump.map(|folder| dump::clear(folder, self.case)).transpose()?;
-        if let Some(reason) = &self.case.skip {
-            return Err(ended(Status::Skip, reason));
-        }
-        self.admit()?;
+        turn_away(self.case, self.backend)?;
         for step in &self.case.steps {
             crate::formula::eval::in_time(self.deadline)?;
             match step {
@@ -132,17 +163,6 @@ impl Run<'_> {
             }
         }
         if self.compared == Compared::Nothing { Err(self.case.compares_nothing().into()) } else { Ok(()) }
-    }
-
-    /// Turns the case away before its buffers are filled.
-    fn admit(&self) -> Result<(), Ended> {
-        for dispatch in self.case.dispatches() {
-            self.backend.admit(&dispatch.work).map_err(|stop| stopped(stop, dispatch))?;
-        }
-        match self.backend.capabilities().lacking(&self.case.requirements).as_slice() {
-            [] => Ok(()),
-            lacking => Err(ended(Status::Skip, format!("the device lacks {}", lacking.join(", ")))),
-        }
     }
 
     fn dispatch(&mut self, dispatch: &Dispatch) -> Result<(), Ended> {
@@ -168,7 +188,7 @@ impl Run<'_> {
             let mismatches = judgement.failures.into_iter().map(|failure| failure.mismatch).collect();
             return Err(Ended::With(Box::new(Outcome {
                 mismatches,
-                ..Outcome::new(Status::Fail, texts.join("\n\n"))
+                ..Outcome::new(Reason::Mismatch, texts.join("\n\n"))
             })));
         }
         after.open = judgement.open;
@@ -180,11 +200,11 @@ impl Run<'_> {
 fn stopped(stop: Stop, dispatch: &Dispatch) -> Ended {
     let at_shader = |heading: &str, message: String| dispatch.shader.header.error(message).render(heading);
     match stop {
-        Stop::Unsupported(reason) => ended(Status::Skip, reason),
-        Stop::Error(message) => ended(Status::Error, at_shader("error", message)),
-        Stop::Crash(message) => ended(Status::Crash, at_shader("crash", message)),
+        Stop::Unsupported(reason) => ended(Reason::Unsupported, reason),
+        Stop::Error(message) => ended(Reason::Error, at_shader("error", message)),
+        Stop::Crash(message) => ended(Reason::Crash, at_shader("crash", message)),
         Stop::Timeout => {
-            ended(Status::Timeout, at_shader("timeout", "the shader had not ended when time ran out".into()))
+            ended(Reason::Timeout, at_shader("timeout", "the shader had not ended when time ran out".into()))
         }
         Stop::Fault { offset, message } => {
             let located = match (dispatch.work.amd(), offset) {
@@ -194,7 +214,7 @@ fn stopped(stop: Stop, dispatch: &Dispatch) -> Ended {
                 _ => None,
             };
             ended(
-                Status::Fail,
+                Reason::Fault,
                 match located {
                     Some(located) => dispatch.shader.locate(located.error(message)).render("fault"),
                     None => at_shader("fault", message),

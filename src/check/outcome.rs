@@ -3,6 +3,8 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::{Exercised, Listed, Reason, RunFacts, Stored, verdict};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
@@ -34,39 +36,38 @@ impl std::fmt::Display for Status {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Outcome {
+    /// The verdict on the `facts` alone. A sweep also knows of snapshots and known failures.
     pub status: Status,
+    pub facts: RunFacts,
     /// The whole explanation as plain text, with source lines and tables. Empty for a pass.
     pub message: String,
     /// The checks that failed, for reports that draw them.
     pub mismatches: Vec<Mismatch>,
     /// Present when every formula held.
     pub entry: Option<Entry>,
-    /// The case has a `snapshot` statement, so a missing entry fails it.
-    pub needs_snapshot: bool,
-    /// No formula compared anything.
-    pub only_snapshots: bool,
-    /// An `expect` compares the whole of each place that a `snapshot` statement has.
-    pub snapshots_have_formulas: bool,
-    /// The `xfail` reason that applies, if any. With status `xpass` and `needs_snapshot`, a changed
-    /// entry is the failure that the case expects.
+    /// The entry's `snapshot` records whose bits are an approximation, and which a tolerance also judges.
+    pub tolerated_records: Vec<usize>,
+    /// The text of the `xfail` that applies.
     pub xfail: Option<String>,
-    /// The distinct mnemonics of the case's `rdna2` programs.
-    pub opcodes: Vec<String>,
+    pub exercised: Exercised,
 }
 
 impl Outcome {
-    pub fn new(status: Status, message: impl Into<String>) -> Outcome {
+    pub fn new(ending: Reason, message: impl Into<String>) -> Outcome {
         Outcome {
-            status,
+            status: ending.status(),
+            facts: RunFacts { ending, ..RunFacts::default() },
             message: message.into(),
             mismatches: Vec::new(),
             entry: None,
-            needs_snapshot: false,
-            only_snapshots: false,
-            snapshots_have_formulas: false,
+            tolerated_records: Vec::new(),
             xfail: None,
-            opcodes: Vec::new(),
+            exercised: Exercised::default(),
         }
+    }
+
+    pub fn with(self, facts: RunFacts) -> Outcome {
+        Outcome { status: verdict(facts, Stored::NotCompared, Listed::Nowhere).status, facts, ..self }
     }
 }
 

@@ -1,5 +1,7 @@
 //! What a case's checks covered, as its snapshot entry. The text and the hash are a stored format.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 use multiversion::multiversion;
 
@@ -16,13 +18,21 @@ const ROW: usize = 8;
 const MOST_RECORDS: usize = 64;
 const OPEN: &str = "open";
 
-/// Each record, and whether it is that of a `snapshot` statement.
 #[derive(Default)]
-pub struct Records(Vec<(Record, bool)>);
+pub struct Records {
+    /// Each record, and the place's label if it is that of a `snapshot` statement.
+    all: Vec<(Record, Option<String>)>,
+    /// The labels of the places of which a formula has left some value open.
+    left_open: HashSet<String>,
+}
 
 impl Records {
     /// With no recorder, the whole comparison is open.
     pub fn add(&mut self, check: &Check, comparison: &Comparison, recorder: Option<Recorder>) {
+        let is_snapshot = check.kind == CheckKind::Snapshot;
+        if !is_snapshot && recorder.as_ref().is_none_or(|recorder| recorder.open > 0) {
+            self.left_open.insert(comparison.label.clone());
+        }
         let mut record =
             Record { place: comparison.label.clone(), values: IndexMap::new(), whole: Some(OPEN.into()) };
         if let Some(recorder) = recorder.filter(|recorder| recorder.open < recorder.count) {
@@ -33,13 +43,17 @@ impl Records {
             let is_cut = recorder.count > recorder.first.len() as u64;
             record.whole = is_cut.then(|| format!("{} values, hash {:016x}", recorder.count, recorder.hash));
         }
-        self.0.push((record, check.kind == CheckKind::Snapshot));
+        self.all.push((record, is_snapshot.then(|| comparison.label.clone())));
     }
 
-    pub fn into_entry(self, case: &Case) -> Entry {
+    /// Also returns the indices of the `snapshot` records whose place a formula leaves open.
+    pub fn into_entry(mut self, case: &Case) -> (Entry, Vec<usize>) {
         // If the number of checks depends on the device, only those that have no formula are kept.
-        let kept = self.0.into_iter().filter(|&(_, is_snapshot)| is_snapshot || !case.rounds_from_device);
-        let mut records: Vec<Record> = kept.map(|(record, _)| record).collect();
+        self.all.retain(|(_, snapshot)| snapshot.is_some() || !case.rounds_from_device);
+        let (mut records, labels): (Vec<Record>, Vec<_>) = self.all.into_iter().unzip();
+        let is_open =
+            |index: &usize| labels[*index].as_ref().is_some_and(|label| self.left_open.contains(label));
+        let open = (0..records.len().min(MOST_RECORDS)).filter(is_open).collect();
         if records.len() > MOST_RECORDS {
             let rest = records.split_off(MOST_RECORDS);
             let texts = rest
@@ -51,7 +65,7 @@ impl Records {
             let whole = Some(format!("{} checks, hash {hash:016x}", rest.len()));
             records.push(Record { place: "the rest".into(), values: IndexMap::new(), whole });
         }
-        Entry(records)
+        (Entry(records), open)
     }
 }
 

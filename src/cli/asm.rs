@@ -8,6 +8,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use super::console::print_error;
 use crate::amd::{self, Options, Target};
 use crate::base::diag::{Diagnostic, Source};
+use crate::base::files;
 
 /// Assemble RDNA2 text into machine code
 #[derive(clap::Args)]
@@ -49,20 +50,27 @@ impl Chip {
 
 pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
     let source = Source::read(&args.file)?;
-    if args
-        .output
-        .canonicalize()
-        .is_ok_and(|output| args.file.canonicalize().is_ok_and(|file| file == output))
-    {
+    if files::is_same(&args.output, &args.file) {
         return Err(Diagnostic::new(format!("the output would overwrite {}", args.file.display())));
     }
     match amd::machine_code(&source.text, args.chip.options()) {
-        Ok(code) => std::fs::write(&args.output, code)
-            .map(|()| ExitCode::SUCCESS)
-            .map_err(|error| Diagnostic::new(format!("cannot write {}: {error}", args.output.display()))),
+        Ok(code) if files::at_stake(&args.output)?.is_some_and(|old| old != code && !may_be_code(&old)) => {
+            let message =
+                format!("the output would overwrite {}, which is not machine code", args.output.display());
+            Err(Diagnostic::new(message).with_help("name another file, or delete this one"))
+        }
+        Ok(code) => files::write(&args.output, &code).map(|()| ExitCode::SUCCESS),
         Err(error) => {
             print_error(error.in_source(&source));
             Ok(ExitCode::FAILURE)
         }
     }
+}
+
+/// Bare code has no mark, so this rules out text and the binary formats that lie around in a suite.
+fn may_be_code(bytes: &[u8]) -> bool {
+    const MARKS: [&[u8]; 6] =
+        [b"\x7fELF", b"\x03\x02\x23\x07", b"\x93NUMPY", b"PK\x03\x04", b"\x89PNG", b"__CLANG"];
+    let is_text = str::from_utf8(bytes).is_ok_and(|text| !text.contains('\0'));
+    !is_text && !MARKS.iter().any(|mark| bytes.starts_with(mark))
 }

@@ -22,6 +22,7 @@ pub struct Args {
 }
 
 pub fn run(Args { selection }: Args) -> Result<ExitCode, Diagnostic> {
+    selection.reports.begin(&selection.paths, false)?;
     let options = selection.options(Task::Check)?;
     Ok(check(&selection, &options).unwrap_or_else(|error| summary::abandon(error, &selection.reports)))
 }
@@ -34,6 +35,6 @@ fn check(selection: &Selection, options: &Options) -> Result<ExitCode, Diagnosti
     let mut report = Report { complete: sweep.complete, cases: sweep.cases, ..Report::new(part) };
     report.seconds = started.elapsed().as_secs_f64();
     report.attach_sources();
-    let problems = Vec::from_iter(sweep.aborted.map(Diagnostic::new));
+    let problems = Vec::from_iter(sweep.aborted);
     Ok(summary::conclude(&report, &selection.reports, problems, options.is_interrupted()))
 }

@@ -97,12 +97,11 @@ impl Listener for Writer<'_> {
         self.bar.inc(1);
     }
 
-    /// The name has a hash of the text, so no file of an earlier search is replaced by another.
+    /// The name has a hash of the text, so a file that is there is this one, perhaps edited since.
     fn found(&mut self, Finding { culprits, instructions, text }: Finding) -> Result<(), Diagnostic> {
         let hash = blake3::hash(text.as_bytes()).to_hex();
         let path = self.folder.join(format!("{}-{}.gtest", culprits[0], &hash[..8]));
-        crate::base::files::write(&path, text.as_bytes())
-            .map_err(|error| Diagnostic::new(format!("cannot write {}: {error}", path.display())))?;
+        crate::base::files::create(&path, text.as_bytes())?;
         let size = if instructions == 1 {
             "1 instruction".to_owned()
         } else {

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use clap::builder::styling::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -50,7 +50,7 @@ impl Console {
             }
         };
         let rerun =
-            self.rerun_options.as_ref().map(|options| format!("\nrerun: {}", rerun_command(case, options)));
+            self.rerun_options.as_ref().map(|options| format!("\nrerun: {}", case.rerun_command(options)));
         let body = format!("{}{}", message.trim_end(), rerun.unwrap_or_default());
         format!("{}\n{}\n", headline(case), plain(&body))
     }
@@ -106,12 +106,6 @@ fn color_of(status: Status) -> AnsiColor {
     }
 }
 
-fn rerun_command(case: &CaseResult, options: &[String]) -> String {
-    let selector = case.selector();
-    let words = ["gtest", "run", &selector].into_iter().chain(options.iter().map(String::as_str));
-    shlex::Quoter::new().allow_nul(true).join(words).expect("every character is allowed")
-}
-
 pub fn paint(style: Style, text: &str) -> String {
     static HAS_COLOR: LazyLock<bool> = LazyLock::new(|| {
         io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
@@ -126,7 +120,22 @@ pub fn print(text: impl Display) {
 
 /// For text that has been through [`paint`].
 pub fn print_styled(text: &str) {
-    io::stdout().write_all(format!("{text}\n").as_bytes()).ok();
+    note_output(io::stdout().write_all(format!("{text}\n").as_bytes()));
+}
+
+/// The first error on standard output. A sweep goes on after it, so that its reports are still written.
+static OUTPUT_ERROR: OnceLock<io::Error> = OnceLock::new();
+
+pub fn note_output(written: io::Result<()>) {
+    if let Some(error) = written.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+        _ = OUTPUT_ERROR.set(error);
+    }
+}
+
+/// Why some of the output is missing, if it is.
+pub fn finish_output() -> Option<&'static io::Error> {
+    note_output(io::stdout().flush());
+    OUTPUT_ERROR.get()
 }
 
 pub fn print_error(error: impl Display) {

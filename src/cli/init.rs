@@ -1,12 +1,11 @@
 //! `gtest init`: the files of a new suite. It replaces nothing.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::console::print;
 use crate::base::diag::Diagnostic;
+use crate::base::files;
 use crate::settings;
 
 /// Make a suite with a passing case
@@ -30,14 +29,16 @@ const FILES: [(&str, &str); 4] = [
 pub fn run(Args { directory }: Args) -> Result<ExitCode, Diagnostic> {
     for (name, text) in FILES {
         let path = directory.join(name);
-        match create(&path, text) {
-            Ok(true) => print(format!("made {}", path.display())),
-            Ok(false) if name == ".gitignore" => {
-                print(format!("kept {}, which should list {}", path.display(), text.trim()))
-            }
-            Ok(false) => print(format!("kept {}, which exists", path.display())),
-            Err(error) => return Err(Diagnostic::new(format!("cannot write {}: {error}", path.display()))),
+        if name == "Cargo.toml" && is_inside_a_package(&directory) {
+            continue;
         }
+        print(match files::create(&path, text.as_bytes())? {
+            true => format!("made {}", path.display()),
+            false if name == ".gitignore" => {
+                format!("kept {}, which should list {}", path.display(), text.trim())
+            }
+            false => format!("kept {}, which exists", path.display()),
+        });
     }
     let place =
         if directory == Path::new(".") { String::new() } else { format!(" in {}", directory.display()) };
@@ -45,11 +46,9 @@ pub fn run(Args { directory }: Args) -> Result<ExitCode, Diagnostic> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// False if the file exists.
-fn create(path: &Path, text: &str) -> io::Result<bool> {
-    path.parent().map(fs::create_dir_all).transpose()?;
-    match File::create_new(path) {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
-        file => file?.write_all(text.as_bytes()).map(|()| true),
-    }
+/// There a second manifest would hide the suite's snapshots from the package's `cargo insta`.
+fn is_inside_a_package(directory: &Path) -> bool {
+    let manifest = |folder: &Path| std::fs::read_to_string(folder.join("Cargo.toml")).ok();
+    let nearest = settings::absolute(directory).ancestors().skip(1).find_map(manifest);
+    nearest.is_some_and(|text| text.lines().any(|line| line.trim() == "[package]"))
 }

@@ -23,6 +23,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
+    args.reports.begin(&args.parts, true)?;
     let (report, gaps) = report::merge(&args.parts)?;
     summary::print_details(&report, None, false);
     Ok(summary::conclude(&report, &args.reports, gaps.into_iter().map(Diagnostic::new).collect(), false))

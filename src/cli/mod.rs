@@ -69,11 +69,23 @@ const UNUSABLE: u8 = 2;
 
 pub fn main() -> ExitCode {
     crate::sweep::serve_if_worker(|| {
-        dispatch(Cli::parse().command).unwrap_or_else(|error| {
-            console::print_error(&error);
-            ExitCode::from(UNUSABLE)
-        })
+        let status = match Cli::try_parse() {
+            Ok(cli) => dispatch(cli.command).unwrap_or_else(unusable),
+            Err(usage) => {
+                console::note_output(usage.print());
+                if usage.use_stderr() { ExitCode::from(UNUSABLE) } else { ExitCode::SUCCESS }
+            }
+        };
+        match console::finish_output() {
+            Some(error) => unusable(Diagnostic::new(format!("cannot write the output: {error}"))),
+            None => status,
+        }
     })
+}
+
+fn unusable(error: Diagnostic) -> ExitCode {
+    console::print_error(error);
+    ExitCode::from(UNUSABLE)
 }
 
 /// Tests GPU programs: runs .gtest files on Vulkan and checks their results lane by lane

@@ -2,6 +2,7 @@
 //!
 //! Nothing is decided without an answer: the end of the input leaves the rest pending.
 
+use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -11,7 +12,8 @@ use clap::builder::styling::{AnsiColor, Style};
 use super::UNUSABLE;
 use super::console::{paint, print, print_error, print_styled};
 use crate::base::diag::Diagnostic;
-use crate::sweep::{self, snapshot};
+use crate::sweep::snapshot::{self, Location, Present};
+use crate::sweep::{self, SuiteFile};
 
 /// Show each changed snapshot, and accept or reject it
 #[derive(clap::Args)]
@@ -47,13 +49,20 @@ pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
     let pending = snapshot::find_pending(&args.paths, &files);
     let mut for_the_rest =
         args.accept.then_some(Decision::Accept).or(args.reject.then_some(Decision::Reject));
-    let mut decisions = Vec::new();
+    let owners: BTreeMap<Location, &SuiteFile> =
+        files.iter().map(|file| (Location::of(file), file)).collect();
+    let (mut decisions, mut outdated) = (Vec::new(), Vec::new());
     for (position, location) in pending.iter().enumerate() {
         let title = format!("[{}/{}] {}", position + 1, pending.len(), location.stored.display());
-        match review(location, &title, &mut for_the_rest) {
+        match review(location, owners.get(location).copied(), &title, &mut for_the_rest, &mut outdated) {
             Ok(decision) => decisions.push(decision),
             Err(error) => print_error(error),
         }
+    }
+    if !outdated.is_empty() {
+        let message =
+            format!("left out, since their cases have changed after the run:\n{}", outdated.join("\n"));
+        print_error(Diagnostic::new(message).with_help("run them again"));
     }
     let count = |wanted| decisions.iter().filter(|decision| **decision == wanted).count();
     let (accepted, rejected) = (count(Decision::Accept), count(Decision::Reject));
@@ -61,35 +70,44 @@ pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
         0 => print("no snapshots to review"),
         all => print(format!("{accepted} accepted, {rejected} rejected, {} left", all - accepted - rejected)),
     }
-    Ok(if decisions.len() == pending.len() { ExitCode::SUCCESS } else { ExitCode::from(UNUSABLE) })
+    Ok(if decisions.len() == pending.len() && outdated.is_empty() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::from(UNUSABLE)
+    })
 }
 
+/// Adds to `outdated` the entries that were to be accepted and could not be.
 fn review(
-    location: &snapshot::Location,
+    location: &Location,
+    owner: Option<&SuiteFile>,
     title: &str,
     for_the_rest: &mut Option<Decision>,
+    outdated: &mut Vec<String>,
 ) -> Result<Decision, Diagnostic> {
-    let decision = match *for_the_rest {
-        Some(Decision::Accept) => {
-            location.accept_pending(None)?;
-            return Ok(Decision::Accept);
-        }
-        Some(decision) => decision,
-        None => {
-            let change = location.pending_change()?;
-            print_styled(&paint(Style::new().bold(), title));
-            print_diff(&change);
-            let decision = ask(for_the_rest);
-            if decision == Decision::Accept {
-                location.accept_pending(Some(&change))?;
-            }
-            decision
-        }
-    };
-    if decision == Decision::Reject {
-        location.reject_pending()?;
+    let mut seen = None;
+    if for_the_rest.is_none() {
+        let diff = location.pending_change(&mut Present::of(owner)?)?.diff();
+        print_styled(&paint(Style::new().bold(), title));
+        print_diff(&diff);
+        seen = Some(diff);
     }
-    Ok(decision)
+    let has_nothing_to_ask = seen.as_deref() == Some("");
+    match for_the_rest.or(has_nothing_to_ask.then_some(Decision::Accept)).unwrap_or_else(|| ask(for_the_rest))
+    {
+        Decision::Accept => {
+            let change = location.accept_pending(&mut Present::of(owner)?, seen.as_deref())?;
+            outdated
+                .extend(change.outdated.iter().map(|name| format!("{}: {name}", location.stored.display())));
+            Ok(if change.is_empty() && !change.outdated.is_empty() {
+                Decision::Reject
+            } else {
+                Decision::Accept
+            })
+        }
+        Decision::Reject => location.reject_pending().map(|()| Decision::Reject),
+        Decision::Skip => Ok(Decision::Skip),
+    }
 }
 
 fn print_diff(diff: &str) {

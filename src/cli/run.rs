@@ -10,9 +10,10 @@ use super::console::{Console, print, print_error};
 use super::selection::Selection;
 use super::{UNUSABLE, summary, watch};
 use crate::base::diag::Diagnostic;
+use crate::check::Status;
 use crate::report::Report;
 use crate::sweep::snapshot::{self, Mode, Policy, Tally};
-use crate::sweep::{self, Options, SuiteFile, Target, Task, last_failed};
+use crate::sweep::{self, BaselineOptions, Options, SuiteFile, Target, Task, last_failed};
 
 /// Run cases and compare their results with formulas and snapshots
 #[derive(clap::Args)]
@@ -22,6 +23,7 @@ Examples:
   gtest run 'cases/add.gtest::carry[T=u32]'    One case
   gtest run --filter f16 --device swiftshader  Some cases, on a chosen device
   gtest run --runner 'python3 adapter.py'      On your own translator, with a scorecard
+  gtest run --runner ./adapter --record-baseline  From now on, only a change fails
   gtest run --watch cases/add.gtest            Again whenever it is saved
   gtest run --shard 2/4 --report shard2.json   A quarter of the files, for `gtest merge`
 
@@ -45,6 +47,12 @@ pub struct Args {
     /// Remove the snapshots and entries that have no case
     #[arg(long, conflicts_with = "seed")]
     prune: bool,
+    /// Hold the run to this baseline [default: baselines/DRIVER.yaml in the suite, if it is there]
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Write what fails or is skipped now to the baseline; after that, only a change fails
+    #[arg(long, conflicts_with_all = ["watch", "list", "seed", "fail_fast"])]
+    record_baseline: bool,
     /// Take only the cases that failed when they last ran
     #[arg(long)]
     last_failed: bool,
@@ -82,6 +90,7 @@ pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
     if args.list {
         return list(&args);
     }
+    args.selection.reports.begin(&args.selection.paths, false)?;
     Ok(sweep_or_watch(&args).unwrap_or_else(|error| summary::abandon(error, &args.selection.reports)))
 }
 
@@ -89,6 +98,7 @@ fn sweep_or_watch(args: &Args) -> Result<ExitCode, Diagnostic> {
     let options = Options {
         seed: args.seed,
         snapshots: args.policy()?,
+        baseline: BaselineOptions { path: args.baseline.clone(), record: args.record_baseline },
         repeat: args.repeat,
         worker_spacing: args.worker_spacing.map(|spacing| Duration::from_millis(spacing.into())),
         validate: args.validate,
@@ -107,7 +117,8 @@ fn list(args: &Args) -> Result<ExitCode, Diagnostic> {
     let sweep = sweep::run(&files, &args.selection.options(Task::List)?, &mut ())?;
     let (errors, cases): (Vec<_>, Vec<_>) = sweep.cases.iter().partition(|case| case.status.is_failure());
     cases.iter().for_each(|case| print(&case.id));
-    errors.iter().map(|case| &case.message).chain(&sweep.aborted).for_each(print_error);
+    errors.iter().map(|case| &case.message).for_each(print_error);
+    sweep.aborted.iter().for_each(print_error);
     Ok(match (errors.is_empty(), sweep.complete && !cases.is_empty()) {
         (false, _) => ExitCode::FAILURE,
         (true, true) => ExitCode::SUCCESS,
@@ -128,16 +139,21 @@ pub fn run_pass(
     );
     let mut files_read = vec![BTreeSet::new(); files.len()];
     let mut tally = Tally::default();
-    let mut problems = Vec::new();
+    let (mut problems, mut recorded) = (Vec::new(), Vec::new());
     let mut options = options.clone();
     for target in args.targets(&options)? {
         if options.is_interrupted() || (options.fail_fast && report.counts().failed > 0) {
             report.complete = false;
             break;
         }
-        let mut console = Console::new(args.selection.verbose, Some(args.rerun_options(&target)));
+        let rerun_options = args.rerun_options(&target);
+        let mut console = Console::new(args.selection.verbose, Some(rerun_options.clone()));
         options.target = target;
-        let sweep = sweep::run(files, &options, &mut console)?;
+        let mut sweep = sweep::run(files, &options, &mut console)?;
+        for case in sweep.cases.iter_mut().filter(|case| case.status != Status::Pass) {
+            case.rerun = Some(case.rerun_command(&rerun_options));
+        }
+        recorded.extend(sweep.recorded);
         options.snapshots = options.snapshots.for_later_device();
         if let (Some(part), Some(device)) = (&mut report.shard, &sweep.device) {
             part.drivers.push(device.driver.clone());
@@ -146,7 +162,7 @@ pub fn run_pass(
         report.complete &= sweep.complete;
         files_read.iter_mut().zip(sweep.files_read).for_each(|(all, read)| all.extend(read));
         tally.add(sweep.snapshots);
-        problems.extend(sweep.aborted.map(Diagnostic::new));
+        problems.extend(sweep.aborted);
     }
     report.seconds = started.elapsed().as_secs_f64();
     if args.runner.is_some() {
@@ -157,7 +173,10 @@ pub fn run_pass(
 
     summary::print_details(&report, args.slowest, args.selection.verbose);
     summary::print_snapshots(&tally);
-    if !options.snapshots.is_off() && !options.is_interrupted() {
+    recorded.iter().for_each(print);
+    // A run of nothing is a slip, such as a wrong path or a checkout without its cases.
+    let counts = report.counts();
+    if !options.snapshots.is_off() && report.complete && counts.passed + counts.failed > 0 {
         let orphans = snapshot::find_orphans(&args.selection.paths, found);
         problems.extend(summary::handle_orphans(&orphans, args.prune).err());
     }
@@ -203,8 +222,8 @@ impl Args {
         if self.device.as_deref() != Some("all") {
             return Ok(vec![Target::named(self.device.as_deref())]);
         }
-        if self.dump.is_some() {
-            return Err(Diagnostic::new("--dump needs one device, and not `--device all`"));
+        if self.dump.is_some() || self.baseline.is_some() {
+            return Err(Diagnostic::new("--dump and --baseline need one device, and not `--device all`"));
         }
         sweep::all_devices(options)
     }
@@ -218,6 +237,7 @@ impl Args {
         let options = [
             ("--device", device),
             ("--runner", self.runner.clone()),
+            ("--baseline", self.baseline.as_ref().map(|path| path.display().to_string())),
             ("--seed", self.seed.map(|seed| seed.to_string())),
             ("--timeout", self.selection.timeout.map(|timeout| timeout.0.as_secs_f64().to_string())),
             ("--repeat", (self.repeat.get() > 1).then(|| self.repeat.to_string())),

@@ -8,7 +8,7 @@ use clap::builder::{PathBufValueParser, TypedValueParser};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::base::diag::Diagnostic;
-use crate::report::{Destination, Part, Shard};
+use crate::report::{Destination, Report, Shard, ShardOfSweep};
 use crate::settings::Timeout;
 use crate::sweep::{self, Options, SuiteFile, Task};
 
@@ -46,6 +46,15 @@ pub struct Reports {
     pub destinations: Vec<Destination>,
 }
 
+impl Reports {
+    /// Comes before any work. From here on a kill leaves reports that say so, and not the last run's.
+    pub fn begin(&self, arguments: &[PathBuf], is_merge: bool) -> Result<(), Diagnostic> {
+        self.destinations.iter().try_for_each(|destination| destination.check(arguments, is_merge))?;
+        let mut occupied = self.destinations.iter().filter(|destination| destination.is_occupied());
+        occupied.try_for_each(|destination| destination.write(&Report::unfinished(is_merge)))
+    }
+}
+
 impl Selection {
     pub fn shard_of(&self, files: Vec<SuiteFile>) -> Vec<SuiteFile> {
         match self.shard {
@@ -56,12 +65,12 @@ impl Selection {
 
     /// What a report says of `--shard`, which divides the files that were `found`. `command` holds
     /// whatever else decides which cases run, and how far.
-    pub fn part_of(&self, found: &[SuiteFile], command: &str) -> Option<Part> {
+    pub fn part_of(&self, found: &[SuiteFile], command: &str) -> Option<ShardOfSweep> {
         let shard = self.shard?;
         let names: Vec<_> = found.iter().map(|file| (&file.name, &file.only)).collect();
         let selection = serde_json::json!([command, self.filter, names]).to_string();
         let selection = format!("{:.16}", blake3::hash(selection.as_bytes()).to_hex());
-        Some(Part { shard, selection, drivers: Vec::new() })
+        Some(ShardOfSweep { shard, selection, drivers: Vec::new() })
     }
 
     /// Also makes Ctrl-C end the sweep in good order.

@@ -49,9 +49,9 @@ pub fn conclude(
     ExitCode::from(status)
 }
 
-/// Ends a run that could not start. An earlier run's report must not be left to pass for this one's.
+/// Ends a run that could not start.
 pub fn abandon(error: Diagnostic, reports: &Reports) -> ExitCode {
-    conclude(&Report { complete: false, ..Report::new(None) }, reports, vec![error], false)
+    conclude(&Report::unfinished(false), reports, vec![error], false)
 }
 
 pub fn print_details(report: &Report, slowest: Option<usize>, verbose: bool) {

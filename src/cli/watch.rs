@@ -60,6 +60,7 @@ pub fn watch(args: &Args, options: &Options) -> Result<ExitCode, Diagnostic> {
                 learn(&mut inputs, file, [file.absolute.clone(), file.root.join(settings::FILE_NAME)]);
             }
             watch_folders(&inputs).unwrap_or_else(print_error);
+            args.selection.reports.begin(&args.selection.paths, false)?;
             match run_pass(args, options, &files, &found) {
                 Ok(pass) => {
                     files.iter().zip(pass.files_read).for_each(|(file, read)| learn(&mut inputs, file, read))

@@ -44,9 +44,14 @@ fn test_case(case: &CaseResult, suite: &str) -> TestCase {
 
 /// Properties and no test cases, since the cases have been counted.
 fn scorecard_suite(scorecard: &Scorecard) -> TestSuite {
-    let mut suite = TestSuite::new(format!("scorecard of {}", scorecard.device));
+    let mut suite = TestSuite::new(format!("scorecard of {} in {}", scorecard.device, scorecard.generation));
     suite.add_properties(scorecard.families.iter().map(|family| (family.name.clone(), family.to_string())));
-    suite.add_properties(scorecard.opcodes.iter().map(|own| (own.mnemonic.clone(), own.verdict.to_string())));
+    suite.add_properties(
+        scorecard.opcodes.iter().map(|own| (own.mnemonic.clone(), own.score.verdict.to_string())),
+    );
+    suite.add_properties(
+        scorecard.causes.iter().map(|own| (own.cause.to_string(), own.score.verdict.to_string())),
+    );
     suite
 }
 

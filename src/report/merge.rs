@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use super::{DetailBudget, FORMAT_VERSION, Part, Report};
+use super::{DetailBudget, FORMAT_VERSION, Report, ShardOfSweep};
 use crate::base::diag::{Diagnostic, Source};
 
 /// Returns the joined report, and what it lacks.
@@ -13,7 +13,7 @@ pub fn merge(paths: &[PathBuf]) -> Result<(Report, Vec<String>), Diagnostic> {
         paths.iter().map(|path| Ok((path.as_path(), read(path)?))).collect::<Result<Vec<_>, Diagnostic>>()?;
     refuse_duplicates(&parts)?;
     let mut gaps = missing_shards(&parts);
-    let mut merged = Report::new(None);
+    let mut merged = Report::unfinished(true);
     let mut runners = BTreeSet::new();
     for (path, part) in parts {
         if !part.complete {
@@ -70,7 +70,7 @@ fn missing_shards(parts: &[(&Path, Report)]) -> Vec<String> {
     let mut sets: BTreeMap<_, HashMap<usize, usize>> = BTreeMap::new();
     let mut empty = BTreeSet::new();
     for (_, report) in parts {
-        let Some(Part { shard, selection, drivers }) = &report.shard else { continue };
+        let Some(ShardOfSweep { shard, selection, drivers }) = &report.shard else { continue };
         if report.cases.is_empty() && drivers.is_empty() {
             empty.insert((selection, shard.count, shard.number));
         } else {

@@ -3,6 +3,7 @@
 //! The JSON report is this data as it stands, so the other formats can be made from it later. Names
 //! and messages are users' text, and stay text in every format.
 
+mod destination;
 mod html;
 mod junit;
 mod merge;
@@ -10,31 +11,32 @@ pub mod scorecard;
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+pub use destination::Destination;
 pub use merge::merge;
 use scorecard::Scorecard;
 use serde::{Deserialize, Serialize};
 
-use crate::base::diag::{Diagnostic, Source};
-use crate::check::{Mismatch, Status};
+use crate::base::diag::Source;
+use crate::check::{Exercised, ExpectedBy, Mismatch, Reason, Status};
 
 const FORMAT_VERSION: u32 = 1;
-
-/// How the message of a case starts that fails as `gtest.yaml` says it will.
-pub const KNOWN_FAILURE: &str = "known failure";
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Report {
     pub version: u32,
     /// False if the sweep ended before every selected case had run.
     pub complete: bool,
+    /// `gtest merge` wrote it, and so may replace it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub merged: bool,
     pub devices: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub shard: Option<Part>,
+    pub shard: Option<ShardOfSweep>,
     pub seconds: f64,
     pub cases: Vec<CaseResult>,
-    /// One for each device that is a runner.
+    /// One for each runner and each generation of chips that it was given.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub scorecards: Vec<Scorecard>,
     /// The text of the files with a failure, by `path`.
@@ -51,13 +53,20 @@ pub struct CaseResult {
     /// From the directory in which the sweep ran.
     pub path: String,
     pub status: Status,
+    /// Reports of the first release have none.
+    pub reason: Option<Reason>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expected_by: Option<ExpectedBy>,
     pub message: String,
     pub device: String,
     pub seconds: f64,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub flaky: bool,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub opcodes: Vec<String>,
+    /// The command that runs just this case, unless it passed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rerun: Option<String>,
+    #[serde(flatten)]
+    pub exercised: Exercised,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mismatches: Vec<Mismatch>,
 }
@@ -68,11 +77,13 @@ impl CaseResult {
         self.id.strip_prefix(&self.file)?.strip_prefix("::")
     }
 
-    /// The argument of `gtest run` that selects just this case.
-    pub fn selector(&self) -> String {
+    /// The shell command that runs just this case.
+    pub fn rerun_command(&self, options: &[String]) -> String {
         let guard = if self.path.starts_with('-') { "./" } else { "" };
         let name = self.name().map(|name| format!("::{name}")).unwrap_or_default();
-        format!("{guard}{}{name}", self.path)
+        let selector = format!("{guard}{}{name}", self.path);
+        let words = ["gtest", "run", &selector].into_iter().chain(options.iter().map(String::as_str));
+        shlex::Quoter::new().allow_nul(true).join(words).expect("every character is allowed")
     }
 }
 
@@ -85,7 +96,7 @@ pub struct Shard {
 
 /// A shard, and what tells its sweep from others.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Part {
+pub struct ShardOfSweep {
     #[serde(flatten)]
     pub shard: Shard,
     /// A hash of the command, the filters and the names of all shards' files.
@@ -146,37 +157,14 @@ impl DetailBudget {
     }
 }
 
-/// A file to write a report to, in the format that its ending names.
-#[derive(Clone, Debug)]
-pub struct Destination {
-    path: PathBuf,
-    render: fn(&Report) -> String,
-}
-
-impl Destination {
-    pub fn new(path: PathBuf) -> Result<Destination, &'static str> {
-        let render = match path.extension().map(|ending| ending.to_ascii_lowercase()) {
-            Some(ending) if ending == "json" => json,
-            Some(ending) if ending == "xml" => junit::render,
-            Some(ending) if ending == "html" => html::render,
-            _ => return Err("a report's name ends in .json, .xml (JUnit) or .html"),
-        };
-        Ok(Destination { path, render })
-    }
-
-    pub fn write(&self, report: &Report) -> Result<(), Diagnostic> {
-        crate::base::files::write(&self.path, (self.render)(report).as_bytes())
-            .map_err(|error| Diagnostic::new(format!("cannot write {}: {error}", self.path.display())))
-    }
-}
-
-fn json(report: &Report) -> String {
-    serde_json::to_string_pretty(report).expect("a report has only string keys") + "\n"
-}
-
 impl Report {
-    pub fn new(shard: Option<Part>) -> Report {
+    pub fn new(shard: Option<ShardOfSweep>) -> Report {
         Report { version: FORMAT_VERSION, complete: true, shard, ..Report::default() }
+    }
+
+    /// Of a sweep that has not ended.
+    pub fn unfinished(merged: bool) -> Report {
+        Report { complete: false, merged, ..Report::new(None) }
     }
 
     /// Adds one device's sweep. A second device of one name gets a number.
@@ -193,7 +181,8 @@ impl Report {
 
     /// Draws up the scorecards of the devices that are runners.
     pub fn score(&mut self, runners: impl IntoIterator<Item = String>) {
-        self.scorecards = runners.into_iter().map(|runner| Scorecard::new(runner, &self.cases)).collect();
+        self.scorecards =
+            runners.into_iter().flat_map(|runner| Scorecard::all(&runner, &self.cases)).collect();
     }
 
     pub fn counts(&self) -> Counts {

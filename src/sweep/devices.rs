@@ -1,14 +1,15 @@
 //! The devices of `--device all`. A worker lists them, since a driver may crash or hang as it loads.
 
 use super::pool::START_LIMIT;
-use super::process::{Loss, Worker};
+use super::process::WorkerProcess;
 use super::protocol::{Devices, Request, Setup, Started};
 use super::{Options, Target};
 use crate::base::diag::Diagnostic;
+use crate::base::subprocess::Loss;
 
 pub fn all_devices(options: &Options) -> Result<Vec<Target>, Diagnostic> {
     let failed = |why: String| Diagnostic::new(format!("cannot list the devices: {why}"));
-    let mut worker = Worker::spawn(&super::worker_program()?, options.show_output)
+    let mut worker = WorkerProcess::spawn(&super::worker_program()?, options.show_output)
         .map_err(|error| failed(error.to_string()))?;
     worker.send([Setup::default()]);
     worker.send([Request::ListDevices]);

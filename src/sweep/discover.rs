@@ -73,6 +73,11 @@ fn is_case_file(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gtest"))
 }
 
+/// Whether this is a case file, or a folder with one.
+pub(super) fn has_case_files(path: &Path) -> bool {
+    path.exists() && walk(path, is_case_file).next().is_some()
+}
+
 /// The wanted files below `directory`, and the folders and links that cannot be read, whose errors must show.
 pub fn walk(directory: &Path, wanted: fn(&Path) -> bool) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = WalkDir::new(directory).follow_links(true).into_iter().filter_entry(is_searched);

@@ -6,20 +6,24 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::case_list::CaseList;
+use super::conclusion::{conclude, excuse_approximations};
+use super::expected::Expectations;
 use super::protocol::{Loaded, name_hash};
 use super::queue::CaseJob;
 use super::rounds::Rounds;
-use super::snapshot::FileSnapshot;
-use super::{DeviceLabel, Listener, Plan, Sweep, Target, Task, approximate, verdict};
-use crate::base::diag::suggest;
-use crate::check::{Outcome, Status};
+use super::snapshot::{FileSnapshot, Origin};
+use super::{DeviceLabel, Listener, Plan, Sweep, Target, Task};
+use crate::base::diag::{Diagnostic, suggest};
+use crate::check::{Outcome, Reason, Status, Verdict};
 use crate::report::{CaseResult, DetailBudget};
-use crate::settings::is_within;
 
 pub struct Ledger<'a> {
     plan: &'a Plan<'a>,
     listener: &'a mut dyn Listener,
     sweep: Sweep,
+    /// Known once the first worker has named the device.
+    expectations: Option<Expectations<'a>>,
     /// The files that are loaded and not yet passed on.
     open: HashMap<usize, OpenFile>,
     /// The first file that is not passed on whole, and where its results begin in the sweep's.
@@ -34,13 +38,16 @@ pub struct Ledger<'a> {
 
 #[derive(Default)]
 struct OpenFile {
-    names: Vec<String>,
+    cases: CaseList,
     /// The selected cases that have no result yet.
     waiting: BTreeSet<usize>,
     /// By case index. Errors of the file itself come after its cases.
     results: BTreeMap<usize, CaseResult>,
     file_errors: usize,
     has_error: bool,
+    has_run_a_case: bool,
+    /// Of the cases that are built and have no result yet.
+    origins: HashMap<usize, Origin>,
     snapshot: Option<FileSnapshot>,
 }
 
@@ -50,6 +57,7 @@ impl<'a> Ledger<'a> {
             plan,
             listener,
             sweep: Sweep { files_read: vec![BTreeSet::new(); plan.files.len()], ..Sweep::default() },
+            expectations: None,
             open: HashMap::new(),
             next_file: 0,
             next_file_start: 0,
@@ -68,9 +76,16 @@ impl<'a> Ledger<'a> {
                 self.sweep.device = Some(device);
             }
             (Some(first), Some(device)) if *first != device => {
-                self.abort(format!("{} is gone: a new worker found {} instead", first.name, device.name));
+                let message = format!("{} is gone: a new worker found {} instead", first.name, device.name);
+                self.abort(Diagnostic::new(message));
             }
             _ => {}
+        }
+        if self.expectations.is_none() {
+            match Expectations::open(self.plan, self.device().map(|device| device.driver.as_str())) {
+                Ok(expectations) => self.expectations = Some(expectations),
+                Err(error) => self.abort(error),
+            }
         }
         self.sweep.aborted.is_none()
     }
@@ -79,52 +94,57 @@ impl<'a> Ledger<'a> {
         self.sweep.device.as_ref()
     }
 
-    pub fn abort(&mut self, reason: String) {
+    pub fn abort(&mut self, reason: Diagnostic) {
         self.sweep.aborted.get_or_insert(reason);
         self.plan.halt();
     }
 
-    pub fn files_read(&mut self, file: usize, paths: Vec<OsString>) {
-        self.sweep.files_read[file].extend(paths.into_iter().map(PathBuf::from));
+    pub fn case_built(&mut self, job: CaseJob, test_hash: String, files_read: Vec<OsString>) {
+        let files_read: Vec<PathBuf> = files_read.into_iter().map(PathBuf::from).collect();
+        self.sweep.files_read[job.file].extend(files_read.iter().cloned());
+        self.open.entry(job.file).or_default().origins.insert(job.index, Origin { test_hash, files_read });
     }
 
     /// Returns the cases to run.
     pub fn file_loaded(&mut self, file: usize, loaded: Loaded) -> Vec<CaseJob> {
-        self.files_read(file, loaded.files_read);
-        let selection = loaded.names.and_then(|names| Ok((self.select(file, &names)?, names)));
-        let (waiting, names) = match selection {
+        self.sweep.files_read[file].extend(loaded.files_read.into_iter().map(PathBuf::from));
+        let selection = loaded.cases.and_then(|cases| Ok((self.select(file, &cases)?, cases)));
+        let (waiting, cases) = match selection {
             Ok(selection) => selection,
             Err(message) => {
-                self.file_failed(file, Outcome::new(Status::Error, message));
+                self.file_failed(file, Outcome::new(Reason::Error, message));
                 return Vec::new();
             }
         };
+        let names = cases.names();
         let job = |&index: &usize| CaseJob { file, index, name_hash: name_hash(&names[index]), alone: false };
         let mut jobs: Vec<CaseJob> = waiting.iter().map(job).collect();
         let policy = self.plan.options.snapshots;
         let snapshot = (!policy.is_off() && !jobs.is_empty())
             .then(|| FileSnapshot::open(&self.plan.files[file], policy));
         self.total = self.total + jobs.len() - 1;
-        self.open.insert(file, OpenFile { names, waiting, snapshot, ..OpenFile::default() });
+        let expectations = self.expectations.as_mut().expect("a worker has started");
+        let strays = expectations.strays(&self.plan.files[file], &cases);
+        self.open.insert(file, OpenFile { cases, waiting, snapshot, ..OpenFile::default() });
+        if !strays.is_empty() && self.plan.options.task != Task::List {
+            self.add_file_error(file, Outcome::new(Reason::Error, strays.join("\n")));
+        }
         if self.plan.options.task == Task::List {
             jobs.drain(..)
-                .for_each(|job| self.case_finished(job, Outcome::new(Status::Pass, ""), Duration::ZERO));
+                .for_each(|job| self.case_finished(job, Outcome::new(Reason::Held, ""), Duration::ZERO));
         }
         self.pass_on();
         jobs
     }
 
-    fn select(&self, file: usize, names: &[String]) -> Result<BTreeSet<usize>, String> {
-        let file = &self.plan.files[file];
+    fn select(&self, file: usize, cases: &CaseList) -> Result<BTreeSet<usize>, String> {
+        let (file, names) = (&self.plan.files[file], cases.names());
         let mut selected: BTreeSet<usize> = match &file.only {
             None => (0..names.len()).collect(),
             Some(_) => BTreeSet::new(),
         };
         for wanted in file.only.iter().flatten() {
-            let found: Vec<usize> = match names.iter().position(|name| name == wanted) {
-                Some(index) => vec![index],
-                None => (0..names.len()).filter(|&index| is_within(&names[index], wanted)).collect(),
-            };
+            let found = cases.find(wanted);
             if found.is_empty() && !file.only_if_present {
                 let help = suggest(wanted, names).map(|help| format!("; {help}")).unwrap_or_default();
                 return Err(format!("{} has no test or case `{wanted}`{help}", file.path.display()));
@@ -176,22 +196,26 @@ impl<'a> Ledger<'a> {
     }
 
     fn judge(&mut self, file: usize, index: usize, rounds: Rounds) {
-        let (flaky, seconds) = (rounds.is_flaky(), rounds.longest.as_secs_f64());
+        let seconds = rounds.longest.as_secs_f64();
         let mut outcome = rounds.into_outcome();
         let open = self.open.get_mut(&file).expect("a file is open until its last result");
-        let name = &open.names[index];
-        let id = format!("{}::{name}", self.plan.files[file].name);
-        let driver = self.sweep.device.as_ref().map(|device| device.driver.as_str());
-        // A listed case that passes in some runs does not fail as the list says.
-        let known =
-            driver.filter(|_| !flaky).and_then(|driver| self.plan.settings(file).known_failure(driver, &id));
-        if let (Target::Runner { .. }, Some(snapshot)) = (&self.plan.options.target, &open.snapshot) {
-            approximate::excuse(name, &mut outcome, snapshot);
+        let expectations = self.expectations.as_mut().expect("a worker has started");
+        let (suite_file, name) = (&self.plan.files[file], &open.cases.names()[index]);
+        let stored = open.snapshot.as_ref().and_then(|snapshot| snapshot.stored(name));
+        if let (Target::Runner { .. }, Some(stored)) = (&self.plan.options.target, stored) {
+            excuse_approximations(&mut outcome, stored);
         }
-        verdict::judge(name, &mut outcome, open.snapshot.as_mut(), known);
+        let snapshot = open.snapshot.as_mut().zip(Some(open.origins.remove(&index).unwrap_or_default()));
+        let (verdict, message) =
+            conclude(name, &mut outcome, snapshot, &expectations.listing(suite_file, name));
+        expectations.note(suite_file, name, verdict);
+        let id = format!("{}::{name}", suite_file.name);
+        open.has_run_a_case |= verdict.reason.status() != Status::Skip;
         open.waiting.remove(&index);
         let is_last = open.waiting.is_empty();
-        self.add_result(file, index, CaseResult { flaky, seconds, ..self.result(file, id, outcome) });
+        let Verdict { status, reason, expected_by, .. } = verdict;
+        let result = self.result(file, id, Outcome { status, message, ..outcome });
+        self.add_result(file, index, CaseResult { reason: Some(reason), expected_by, seconds, ..result });
         if is_last {
             self.write_snapshot(file);
         }
@@ -208,15 +232,18 @@ impl<'a> Ledger<'a> {
             message: outcome.message,
             device: self.sweep.device.as_ref().map(|device| device.name.clone()).unwrap_or_default(),
             seconds: 0.0,
-            flaky: false,
-            opcodes: outcome.opcodes,
+            reason: Some(outcome.facts.ending),
+            expected_by: None,
+            rerun: None,
+            flaky: outcome.facts.flaky,
+            exercised: outcome.exercised,
             mismatches: outcome.mismatches,
         }
     }
 
     fn add_file_error(&mut self, file: usize, outcome: Outcome) {
         let open = self.open.entry(file).or_default();
-        let index = open.names.len() + open.file_errors;
+        let index = open.cases.names().len() + open.file_errors;
         open.file_errors += 1;
         self.total += 1;
         self.add_result(file, index, self.result(file, self.plan.files[file].name.clone(), outcome));
@@ -237,9 +264,9 @@ impl<'a> Ledger<'a> {
         let Some(open) = self.open.get_mut(&file) else { return };
         let Some(snapshot) = open.snapshot.take() else { return };
         let is_unfiltered = self.plan.files[file].only.is_none() && self.plan.options.filters.is_empty();
-        let may_drop = is_unfiltered && open.waiting.is_empty() && !open.has_error;
-        if let Err(error) = snapshot.close(&open.names, may_drop, &mut self.sweep.snapshots) {
-            self.add_file_error(file, Outcome::new(Status::Error, error.to_string()));
+        let may_drop = is_unfiltered && open.waiting.is_empty() && open.has_run_a_case && !open.has_error;
+        if let Err(error) = snapshot.close(&open.cases, may_drop, &mut self.sweep.snapshots) {
+            self.add_file_error(file, Outcome::new(Reason::Error, error.to_string()));
         }
     }
 
@@ -274,6 +301,12 @@ impl<'a> Ledger<'a> {
             self.open.entry(file).or_default().waiting.clear();
         }
         self.pass_on();
+        // Half a sweep would leave a baseline that passes for a whole one's.
+        match self.expectations.filter(|_| self.sweep.complete).map(Expectations::record) {
+            Some(Ok(lines)) => self.sweep.recorded = lines,
+            Some(Err(error)) => self.sweep.aborted = Some(error),
+            None => {}
+        }
         self.sweep
     }
 }

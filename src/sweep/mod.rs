@@ -3,9 +3,13 @@
 //! This process never reads a case or touches a driver, so no fault of either can end the sweep.
 //! Results come in the order of the files and their cases, whatever the number of workers.
 
-mod approximate;
+mod baseline;
+mod case_list;
+mod conclusion;
 mod devices;
 mod discover;
+mod dump;
+mod expected;
 mod handshake;
 pub mod last_failed;
 mod ledger;
@@ -16,7 +20,6 @@ mod queue;
 mod rounds;
 pub mod snapshot;
 mod target;
-mod verdict;
 mod worker;
 
 use std::collections::{BTreeSet, HashMap};
@@ -26,6 +29,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+pub use baseline::BaselineOptions;
 pub use devices::all_devices;
 pub use discover::{SuiteFile, discover};
 pub use target::{DeviceLabel, Target};
@@ -45,6 +49,7 @@ pub fn run(files: &[SuiteFile], options: &Options, listener: &mut dyn Listener) 
             settings.insert(file.root.as_path(), Settings::load(&file.root)?);
         }
     }
+    dump::refuse_to_replace_inputs(files, options)?;
     let program = worker_program()?;
     let plan = Plan { files, options, settings, halted: AtomicBool::new(false) };
     Ok(pool::run(&plan, ledger::Ledger::new(&plan, listener), program).finish())
@@ -68,6 +73,7 @@ pub struct Options {
     /// A case runs if its id holds any of these, or if there are none.
     pub filters: Vec<String>,
     pub snapshots: snapshot::Policy,
+    pub baseline: BaselineOptions,
     pub repeat: NonZeroU32,
     pub fail_fast: bool,
     pub validate: bool,
@@ -91,6 +97,7 @@ impl Options {
             seed: None,
             filters: Vec::new(),
             snapshots: snapshot::Policy::default(),
+            baseline: BaselineOptions::default(),
             repeat: NonZeroU32::MIN,
             fail_fast: false,
             validate: false,
@@ -110,6 +117,8 @@ impl Options {
 pub enum Task {
     List,
     Check,
+    /// As far as the device's word on whether it can run the case.
+    Admit,
     Run,
 }
 
@@ -130,8 +139,10 @@ pub struct Sweep {
     pub cases: Vec<CaseResult>,
     /// Every selected case has a result.
     pub complete: bool,
-    /// Why no worker could be started.
-    pub aborted: Option<String>,
+    /// Why the sweep could not do its job.
+    pub aborted: Option<Diagnostic>,
+    /// A line for each baseline that was written.
+    pub recorded: Vec<String>,
     pub snapshots: snapshot::Tally,
     /// For each file, in order, the other files that it read.
     pub files_read: Vec<BTreeSet<PathBuf>>,

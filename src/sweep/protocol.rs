@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::case_list::CaseList;
 use super::target::{DeviceLabel, Target};
 use crate::backend::Listed;
 use crate::check::Outcome;
@@ -25,6 +26,8 @@ pub struct Setup {
     pub dump: Option<OsString>,
     pub seed: Option<u64>,
     pub snapshots_off: bool,
+    /// A case passes once the device has admitted it.
+    pub admit_only: bool,
 }
 
 /// A file, and the index of a case in it.
@@ -54,7 +57,7 @@ pub enum Request {
 
 #[derive(Serialize, Deserialize)]
 pub struct Loaded {
-    pub names: Result<Vec<String>, String>,
+    pub cases: Result<CaseList, String>,
     pub files_read: Vec<OsString>,
 }
 
@@ -63,6 +66,7 @@ pub struct Built {
     /// Present if the case needs no run.
     pub outcome: Option<Outcome>,
     pub may_share_pipeline: bool,
+    pub test_hash: String,
     pub files_read: Vec<OsString>,
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::check::{Outcome, Status};
+use crate::check::{Outcome, RunFacts, Status};
 
 pub struct Rounds {
     /// The first failure, or else the first run.
@@ -35,7 +35,7 @@ impl Rounds {
         self.statuses.iter().map(|(_, count)| count).sum()
     }
 
-    pub fn is_flaky(&self) -> bool {
+    fn is_flaky(&self) -> bool {
         self.statuses.len() > 1 || self.results_differ
     }
 
@@ -50,15 +50,15 @@ impl Rounds {
             "results that differ".to_owned()
         };
         let message = format!("flaky: {} runs gave {how}\n{}", self.count(), self.outcome.message);
-        let status = if self.outcome.status.is_failure() { self.outcome.status } else { Status::Fail };
-        Outcome { status, message: message.trim_end().to_owned(), entry: None, ..self.outcome }
+        let facts = RunFacts { flaky: true, ..self.outcome.facts };
+        Outcome { message: message.trim_end().to_owned(), entry: None, ..self.outcome }.with(facts)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::check::{Entry, Record};
+    use crate::check::{Entry, Reason, Record};
 
     fn fold(outcomes: impl IntoIterator<Item = Outcome>) -> Outcome {
         let mut outcomes = outcomes.into_iter();
@@ -70,12 +70,12 @@ mod tests {
     fn pass_with(hash: &str) -> Outcome {
         let record =
             Record { place: "out: u32".into(), values: Default::default(), whole: Some(hash.into()) };
-        Outcome { entry: Some(Entry(vec![record])), ..Outcome::new(Status::Pass, "") }
+        Outcome { entry: Some(Entry(vec![record])), ..Outcome::new(Reason::Held, "") }
     }
 
     #[test]
     fn one_failure_among_passes_fails_the_case() {
-        let outcome = fold([pass_with("a"), Outcome::new(Status::Fail, "lane 3"), pass_with("a")]);
+        let outcome = fold([pass_with("a"), Outcome::new(Reason::Mismatch, "lane 3"), pass_with("a")]);
         assert_eq!(outcome.status, Status::Fail);
         assert_eq!(outcome.message, "flaky: 3 runs gave 2 pass, 1 fail\nlane 3");
     }

@@ -8,12 +8,13 @@ use super::handshake;
 use crate::backend::reference::{self, Reference};
 use crate::backend::runner::Runner;
 use crate::backend::{self, Backend, OpenOptions};
+use crate::base::ci;
 use crate::base::diag::Diagnostic;
 use crate::exec::{Capabilities, OpenError};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Target {
-    /// The best Vulkan device, or the CPU reference if there is none.
+    /// The best Vulkan device, or the CPU reference if there is none and this is not CI.
     Best,
     /// The value of `--device`.
     Named(String),
@@ -84,6 +85,11 @@ impl Target {
             },
             Target::Named(name) => backend::open(OpenOptions { selector: Some(name), ..options }),
             Target::Best => match backend::open(options) {
+                // Nobody reads the log of a green run.
+                Err(OpenError::Unavailable(why)) if ci::is_running() => Err(OpenError::Unavailable(format!(
+                    "{why}\nUnder CI, the CPU reference does not stand in for a device; `--device cpu` or \
+                     GTEST_DEVICE=cpu asks for it."
+                ))),
                 Err(OpenError::Unavailable(why)) if !validate => {
                     note = Some(format!("{why}\nUntil then, rdna2 cases run on the CPU reference."));
                     Ok(Box::new(Reference))

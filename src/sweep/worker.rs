@@ -2,9 +2,10 @@
 //!
 //! It guards against nothing. A panic, a driver's crash or a hang ends it, and the sweep replaces it.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader};
+use std::num::NonZeroUsize;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::parent_id;
@@ -14,24 +15,26 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use lru::LruCache;
 use rayon::prelude::*;
 use rustix::process::{Signal, getpid, kill_process_group};
 
+use super::case_list::CaseList;
+use super::dump;
 use super::protocol::{
     self, Built, CaseAddress, Loaded, Ran, Request, Setup, Started, WORKER_ARGUMENT, name_hash,
 };
-use super::verdict::ONLY_SNAPSHOTS;
 use crate::backend::{self, Backend};
 use crate::base::diag::Diagnostic;
 use crate::base::inputs;
 use crate::case::{self, Case, CaseFile, Environment};
-use crate::check::{self, Outcome, Status};
-use crate::settings::{Settings, absolute, root_of, shown};
+use crate::check::{self, Outcome, Reason, RunFacts};
+use crate::settings::{Settings, absolute, root_of};
 
 /// Formulas may nest 256 deep. Only the pages that are touched cost memory.
 const STACK_BYTES: usize = 64 << 20;
 /// Two batches, and room to spare.
-const KEPT_FILES: usize = 96;
+const KEPT_FILES: NonZeroUsize = NonZeroUsize::new(96).unwrap();
 const KEPT_CASES: usize = 4096;
 
 /// Serves a sweep if this process was started as its worker, and otherwise runs `main`. Either runs on
@@ -71,8 +74,14 @@ fn serve() -> io::Result<()> {
     };
     protocol::send(&socket, [Started::Ok(label)])?;
 
-    let mut worker =
-        Worker { setup, backend, suite: None, files: VecDeque::new(), slots: Vec::new(), compiling: None };
+    let mut worker = Worker {
+        setup,
+        backend,
+        suite: None,
+        files: LruCache::new(KEPT_FILES),
+        slots: Vec::new(),
+        compiling: None,
+    };
     for line in lines {
         match serde_json::from_str(&line?)? {
             Request::ListDevices => {
@@ -121,20 +130,19 @@ struct Worker {
     backend: Option<Box<dyn Backend>>,
     /// The root of the latest file, and its environment.
     suite: Option<(PathBuf, Arc<Environment>)>,
-    /// The files used last, the latest at the back.
-    files: VecDeque<Arc<OpenFile>>,
-    slots: Vec<Option<Slot>>,
+    files: LruCache<OsString, Arc<LoadedFile>>,
+    slots: Vec<Option<BuiltCase>>,
     /// The thread that compiles ahead. It gives back the cases that it was given.
     compiling: Option<JoinHandle<Vec<CaseAddress>>>,
 }
 
-struct Slot {
+struct BuiltCase {
     case: Case,
     dump: Option<PathBuf>,
+    test_hash: String,
 }
 
-struct OpenFile {
-    path: PathBuf,
+struct LoadedFile {
     environment: Arc<Environment>,
     contents: CaseFile,
     used: BTreeSet<PathBuf>,
@@ -143,27 +151,25 @@ struct OpenFile {
 impl Worker {
     fn load(&mut self, path: &Path) -> Loaded {
         let (file, files_read) = inputs::recording(|| self.open(path));
-        let names = file.map(|file| file.contents.cases.iter().map(|case| case.name().to_owned()).collect());
-        Loaded { names: names.map_err(|error| error.to_string()), files_read: os_strings(files_read) }
+        let cases = file.map(|file| CaseList::of(&file.contents.cases)).map_err(|error| error.to_string());
+        Loaded { cases, files_read: os_strings(files_read) }
     }
 
-    fn open(&mut self, path: &Path) -> Result<Arc<OpenFile>, Diagnostic> {
-        if let Some(file) = self.files.iter().rfind(|file| file.path.as_os_str() == path.as_os_str()) {
+    fn open(&mut self, path: &Path) -> Result<Arc<LoadedFile>, Diagnostic> {
+        if let Some(file) = self.files.get(path.as_os_str()) {
             file.used.iter().for_each(|path| inputs::note(path));
             return Ok(Arc::clone(file));
         }
-        let kept_cases = |files: &VecDeque<Arc<OpenFile>>| {
-            files.iter().map(|file| file.contents.cases.len()).sum::<usize>()
-        };
         // A batch may straddle two large files.
-        while self.files.len() >= KEPT_FILES || (self.files.len() > 1 && kept_cases(&self.files) > KEPT_CASES)
+        while self.files.len() > 1
+            && self.files.iter().map(|(_, file)| file.contents.cases.len()).sum::<usize>() > KEPT_CASES
         {
-            self.files.pop_front();
+            self.files.pop_lru();
         }
         let environment = self.environment(root_of(&absolute(path)))?;
         let (contents, used) = inputs::recording(|| case::load(path, &environment));
-        let file = Arc::new(OpenFile { path: path.to_owned(), contents: contents?, environment, used });
-        self.files.push_back(Arc::clone(&file));
+        let file = Arc::new(LoadedFile { contents: contents?, environment, used });
+        self.files.put(path.into(), Arc::clone(&file));
         Ok(file)
     }
 
@@ -178,26 +184,26 @@ impl Worker {
         Ok(environment)
     }
 
-    fn build(&mut self, path: &Path, index: usize, hash: u64, limit: Duration) -> Result<Slot, Box<Outcome>> {
+    fn build(
+        &mut self,
+        path: &Path,
+        index: usize,
+        hash: u64,
+        limit: Duration,
+    ) -> Result<BuiltCase, Box<Outcome>> {
         let deadline = Instant::now() + limit;
         let built = self.open(path).and_then(|file| {
             let plan = file.contents.cases.get(index).filter(|plan| name_hash(plan.name()) == hash);
             let changed = || Diagnostic::new(format!("{} changed during the run", path.display()));
             let plan = plan.ok_or_else(changed)?;
-            let dump = self.setup.dump.as_ref().map(|directory| {
-                let path = absolute(path);
-                let mirrored = path
-                    .strip_prefix("/")
-                    .ok()
-                    .filter(|_| shown(&path).is_absolute())
-                    .unwrap_or(shown(&path));
-                check::dump_folder(&Path::new(directory).join(mirrored), plan.name())
-            });
-            Ok(Slot { case: plan.build(&file.environment, deadline)?, dump })
+            let dump =
+                self.setup.dump.as_ref().map(|directory| dump::folder(directory.as_ref(), path, plan.name()));
+            let test_hash = if self.setup.snapshots_off { String::new() } else { plan.test_hash() };
+            Ok(BuiltCase { case: plan.build(&file.environment, deadline)?, dump, test_hash })
         });
         built.map_err(|error| {
-            let status = if Instant::now() >= deadline { Status::Timeout } else { Status::Error };
-            Box::new(Outcome::new(status, error.to_string()))
+            let reason = if Instant::now() >= deadline { Reason::Timeout } else { Reason::Error };
+            Box::new(Outcome::new(reason, error.to_string()))
         })
     }
 
@@ -207,7 +213,7 @@ impl Worker {
         let files: Vec<_> = cases.iter().filter_map(open).collect();
         let device =
             self.backend.as_ref().and_then(|own| Some((own.precompiler()?, own.capabilities().clone())));
-        let compile = move |(file, index): (Arc<OpenFile>, usize)| {
+        let compile = move |(file, index): (Arc<LoadedFile>, usize)| {
             let case = file.contents.cases.get(index)?.build(&file.environment, deadline).ok()?;
             let (precompile, capabilities) = device.as_ref()?;
             capabilities.lacking(&case.requirements).is_empty().then(|| case.works().for_each(&**precompile))
@@ -225,25 +231,36 @@ impl Worker {
     }
 
     /// Puts a built case in its slot, if it is to be run.
-    fn keep(&mut self, slot: usize, built: Result<Slot, Box<Outcome>>, files_read: Vec<OsString>) -> Built {
+    fn keep(
+        &mut self,
+        slot: usize,
+        built: Result<BuiltCase, Box<Outcome>>,
+        files_read: Vec<OsString>,
+    ) -> Built {
         self.slots.resize_with(slot, || None);
-        let Slot { case, dump } = match built {
+        let slot = match built {
             Ok(slot) => slot,
             Err(outcome) => {
-                return Built { outcome: Some(*outcome), may_share_pipeline: false, files_read };
+                let test_hash = String::new();
+                return Built { outcome: Some(*outcome), may_share_pipeline: false, test_hash, files_read };
             }
         };
-        let outcome = if self.backend.is_none() {
-            Some(Outcome::new(Status::Pass, ""))
-        } else if self.setup.snapshots_off && case.only_snapshot_checks() {
-            Some(Outcome::new(Status::Skip, ONLY_SNAPSHOTS))
-        } else {
-            None
+        let outcome = match &self.backend {
+            None => Some(Outcome::new(Reason::Held, "")),
+            // Nothing would look at its results.
+            Some(_) if self.setup.snapshots_off && slot.case.only_snapshot_checks() => {
+                let facts = RunFacts { needs_snapshot: true, only_snapshots: true, ..RunFacts::default() };
+                Some(Outcome::new(Reason::Held, "").with(facts))
+            }
+            Some(backend) => self.setup.admit_only.then(|| check::admit(&slot.case, &**backend)),
         };
-        let may_share_pipeline =
-            self.backend.as_ref().is_some_and(|own| case.works().any(|work| own.may_share_pipeline(work)));
-        self.slots.push(outcome.is_none().then_some(Slot { case, dump }));
-        Built { outcome, may_share_pipeline, files_read }
+        let may_share_pipeline = self
+            .backend
+            .as_ref()
+            .is_some_and(|own| slot.case.works().any(|work| own.may_share_pipeline(work)));
+        let test_hash = slot.test_hash.clone();
+        self.slots.push(outcome.is_none().then_some(slot));
+        Built { outcome, may_share_pipeline, test_hash, files_read }
     }
 
     fn prepare(&mut self) {
@@ -253,18 +270,15 @@ impl Worker {
     }
 
     fn run(&mut self, slot: usize, limit: Duration) -> Ran {
-        let (Some(Slot { case, dump }), Some(backend)) = (&self.slots[slot], &mut self.backend) else {
+        let (Some(BuiltCase { case, dump, .. }), Some(backend)) = (&self.slots[slot], &mut self.backend)
+        else {
             unreachable!("a case that is built without an outcome has a slot and a device")
         };
         let mut outcome = check::run_and_dump(case, &mut **backend, Instant::now() + limit, dump.as_deref());
         let messages = backend.take_validation_messages();
         if !messages.is_empty() {
-            // An `xfail` excuses a wrong result, not a misuse of the driver.
-            outcome.status = if matches!(outcome.status, Status::Error | Status::Crash | Status::Timeout) {
-                outcome.status
-            } else {
-                Status::Fail
-            };
+            let facts = RunFacts { misused_driver: true, ..outcome.facts };
+            outcome = outcome.with(facts);
             outcome.message =
                 format!("the validation layer reports:\n{}\n{}", messages.join("\n"), outcome.message);
         }

@@ -43,7 +43,7 @@ fn run_cases(backend: &mut dyn Backend, text: &str, flags: &[&str]) -> Vec<Outco
     let environment = case::Environment::of(backend.capabilities());
     let outcome = |plan: &case::CasePlan| match plan.build(&environment, deadline) {
         Ok(case) => check::run(&case, backend, deadline),
-        Err(error) => Outcome::new(Status::Error, error.to_string()),
+        Err(error) => Outcome::new(check::Reason::Error, error.to_string()),
     };
     case::load(&path, &environment).unwrap().cases.iter().map(outcome).collect()
 }

@@ -2,7 +2,7 @@
 //! verdict, but never a panic.
 
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use gtest_engine::internal::backend::reference::Reference;
 use gtest_engine::internal::base::diag::Source;
@@ -11,6 +11,8 @@ use gtest_engine::internal::check;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+use crate::suite::PATIENCE;
 
 /// The cases of `tests/rules` that need no tool, as tokens.
 fn corpus() -> Vec<Vec<String>> {
@@ -32,15 +34,21 @@ fn corpus() -> Vec<Vec<String>> {
     cases
 }
 
+/// A loop in the shader, or a range beside a large number. The text decides and not the clock, so that every
+/// machine tests the same cases to their ends.
+fn may_take_hours(text: &str) -> bool {
+    let is_large = |word: &str| word.len() > 4 && word.starts_with(|first: char| first.is_ascii_digit());
+    let has_large_number = text.contains("<<")
+        || text.contains("**")
+        || text.split(|own: char| !own.is_alphanumeric()).any(is_large);
+    text.contains("branch") || (text.contains("..") && has_large_number)
+}
+
 #[test]
 fn a_damaged_case_never_panics() {
     let corpus = corpus();
     let tokens: Vec<&String> = corpus.iter().flatten().collect();
-    let environment = Environment {
-        max_buffer_bytes: 1 << 20,
-        expansion_time: Duration::from_secs(1),
-        ..Environment::default()
-    };
+    let environment = Environment { max_buffer_bytes: 1 << 20, ..Environment::default() };
     let config =
         Config { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
     let edits = prop::collection::vec((any::<Index>(), any::<Index>(), 0..4), 1..4);
@@ -56,7 +64,10 @@ fn a_damaged_case_never_panics() {
             }
         }
         let text = text.concat();
-        let deadline = Instant::now() + Duration::from_millis(200);
+        if may_take_hours(&text) {
+            return Ok(());
+        }
+        let deadline = Instant::now() + PATIENCE;
         let built = case::load_source(Source::new("a.gtest", &text), &environment)
             .and_then(|file| file.cases[0].build(&environment, deadline));
         match built {

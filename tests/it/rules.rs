@@ -19,7 +19,7 @@ const NOP: &str = "shader rdna2\ns_nop 0\nend";
 fn run_on(backend: &mut dyn Backend, path: &Path, text: &str) -> Vec<(String, Outcome)> {
     let environment = Environment::of(backend.capabilities());
     let error = |error: gtest_engine::internal::base::diag::Diagnostic| {
-        Outcome::new(Status::Error, error.to_string())
+        Outcome::new(check::Reason::Error, error.to_string())
     };
     let file = match case::load_source(Source::new(path, &text.replace("NOP", NOP)), &environment) {
         Ok(file) => file,

@@ -3,9 +3,15 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tempfile::TempDir;
+
+/// Only a broken test waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(900);
+/// The message of a case whose shader never ends.
+pub const STILL_RUNNING: &str = "had not ended when time ran out";
 
 pub struct Suite {
     directory: TempDir,
@@ -48,7 +54,9 @@ impl Suite {
         let mut command = Command::new(program.as_ref());
         command.current_dir(self.directory.path()).env("GTEST_CACHE_DIR", self.path(".cache"));
         for (name, _) in std::env::vars_os() {
-            if name == "CI" || name == "GTEST_DEVICE" || name.as_encoded_bytes().starts_with(b"INSTA_") {
+            if ["CI", "TF_BUILD", "GTEST_DEVICE"].iter().any(|own| name == *own)
+                || name.as_encoded_bytes().starts_with(b"INSTA_")
+            {
                 command.env_remove(name);
             }
         }
@@ -89,6 +97,32 @@ impl Suite {
         // The test harness shows this only if the test fails.
         println!("{}\n{stdout}{stderr}", output.status);
         Run { code: output.status.code(), stdout, stderr, report: report.unwrap_or_default() }
+    }
+}
+
+/// Gives `attempt` ever longer timeouts, in seconds, until the only case that is cut short is the one that
+/// never ends, at the step that `message` names. A slow machine then takes longer, and tests the same.
+#[track_caller]
+pub fn with_one_timeout(message: &str, attempt: impl Fn(u32) -> Run) -> Run {
+    let is_as_meant = |run: &Run| {
+        let cases = run.report["cases"].as_array().unwrap().iter();
+        let late: Vec<&Value> = cases.filter(|case| case["reason"] == "timeout").collect();
+        matches!(late[..], [case] if case["message"].as_str().unwrap().contains(message))
+    };
+    [1, 3, 9, 27, 81, 243]
+        .into_iter()
+        .map(attempt)
+        .find(is_as_meant)
+        .expect("no timeout gave the one that is meant")
+}
+
+/// Waits for what is bound to happen. Only a broken test runs out of patience.
+#[track_caller]
+pub fn wait_until(what: &str, holds: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < PATIENCE, "{what}");
+        std::thread::sleep(Duration::from_millis(20));
     }
 }
 

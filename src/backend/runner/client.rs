@@ -6,35 +6,40 @@ use std::time::Instant;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::process::{Loss, Process};
+use super::process::RunnerProcess;
 use super::protocol::{self, Block, Hello, Reply, Request, VERSION};
 use super::wrapper::Wrapper;
-use crate::backend::Backend;
+use crate::backend::{Backend, RunnerAccount};
+use crate::base::subprocess::Loss;
 use crate::exec::{Capabilities, Stop};
 use crate::work::{AmdRun, Finished, Input, Work};
-
-/// How the message of a case starts that the runner turned down.
-pub const UNSUPPORTED: &str = "the runner does not support";
 
 const SHOWN_CHARACTERS: usize = 200;
 
 pub struct Runner {
     command: String,
     capabilities: Capabilities,
-    process: Option<Process>,
+    process: Option<RunnerProcess>,
     last_id: u64,
+    account: RunnerAccount,
 }
 
 impl Runner {
     /// Nothing is started yet. A runner that cannot start is for [`Runner::connect`] or the first run to find.
     pub fn new(command: &str, name: &str) -> Runner {
         let capabilities = Capabilities::plain(name, "runner");
-        Runner { command: command.to_owned(), capabilities, process: None, last_id: 0 }
+        Runner {
+            command: command.to_owned(),
+            capabilities,
+            process: None,
+            last_id: 0,
+            account: RunnerAccount::default(),
+        }
     }
 
     /// Starts the command, and takes on the name that it gives.
     pub fn connect(&mut self, deadline: Instant) -> Result<(), Stop> {
-        let mut process = Process::spawn(&self.command)
+        let mut process = RunnerProcess::spawn(&self.command)
             .map_err(|error| Stop::Crash(format!("cannot start the runner: {error}")))?;
         let hello: Hello = ask(&mut process, &Hello { protocol: VERSION, name: "gtest".into() }, deadline)?;
         if hello.protocol != VERSION {
@@ -71,18 +76,30 @@ impl Backend for Runner {
         amd_run(work).map(drop)
     }
 
+    fn take_runner_account(&mut self) -> RunnerAccount {
+        std::mem::take(&mut self.account)
+    }
+
     fn run(&mut self, work: &Work, input: &Input) -> Result<Finished, Stop> {
         let run = amd_run(work)?;
         let launch = run.launch(input);
         let wrapper = Wrapper::new(&run.program, &launch)?;
+        self.account.wrapper_opcodes.extend(&wrapper.opcodes);
         self.last_id += 1;
         let reply = self.exchange(&wrapper.request(self.last_id), launch.deadline)?;
         let culprit = reply.offset.and_then(|offset| wrapper.instruction_at(offset));
         match reply {
             Reply { memory: Some(memory), .. } => wrapper.results(memory),
             Reply { unsupported: Some(why), .. } => {
-                let what = culprit.map_or("this".into(), |own| format!("`{}`", own.instruction.op.mnemonic));
-                Err(Stop::Unsupported(format!("{UNSUPPORTED} {what}: {why}")))
+                let words: Vec<&str> =
+                    why.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect();
+                let is_named = |mnemonic: &&str| words.iter().any(|word| word.eq_ignore_ascii_case(mnemonic));
+                let mut mnemonics = run.program.instructions.iter().map(|own| own.instruction.op.mnemonic);
+                let opcode =
+                    culprit.map(|own| own.instruction.op.mnemonic).or_else(|| mnemonics.find(is_named));
+                (self.account.refused, self.account.refused_opcode) = (true, opcode);
+                let what = opcode.map_or("this".into(), |mnemonic| format!("`{mnemonic}`"));
+                Err(Stop::Unsupported(format!("the runner does not support {what}: {why}")))
             }
             Reply { fault: Some(message), .. } => {
                 Err(Stop::Fault { offset: culprit.map(|located| located.offset), message })
@@ -103,13 +120,13 @@ impl Drop for Runner {
 }
 
 fn ask<T: DeserializeOwned>(
-    process: &mut Process,
+    process: &mut RunnerProcess,
     message: &impl Serialize,
     deadline: Instant,
 ) -> Result<T, Stop> {
-    let line = process.ask(protocol::line(message), deadline).map_err(|loss| match loss {
+    let line = process.ask(&protocol::line(message), deadline).map_err(|loss| match loss {
         Loss::Died(how) => Stop::Crash(how),
-        Loss::Silent => Stop::Timeout,
+        Loss::Silent | Loss::Cancelled => Stop::Timeout,
     })?;
     serde_json::from_slice(&line).map_err(|error| {
         Stop::Crash(format!(

@@ -11,5 +11,5 @@ pub mod protocol;
 mod server;
 mod wrapper;
 
-pub use client::{Runner, UNSUPPORTED};
+pub use client::Runner;
 pub use server::serve;

@@ -12,8 +12,8 @@ use crate::amd::launch::{Launch, Mode, Register, Registers};
 use crate::amd::program::CODE_STARTS;
 use crate::amd::{Options, Program, Target, lower};
 use crate::backend::Backend;
-use crate::case::{MAX_LANES, MAX_RDNA2_THREADS};
 use crate::exec::{Grid, Region, Stop};
+use crate::exec::{MAX_AMD_THREADS, MAX_LANES};
 
 const MOST_LDS: u32 = 1 << 16;
 const MOST_SECONDS: f64 = 1e6;
@@ -88,7 +88,7 @@ fn check(request: &Request) -> Result<(), &'static str> {
     let avoids_code = |block: &Block| end(block) <= *CODE_STARTS.start() || block.address >= code_end;
     let rules = [
         (matches!(request.wave, 32 | 64), "`wave` is 32 or 64"),
-        ((1..=MAX_RDNA2_THREADS as u64).contains(&threads), "a group has 1 to 1024 threads"),
+        ((1..=MAX_AMD_THREADS as u64).contains(&threads), "a group has 1 to 1024 threads"),
         ((1..=MAX_LANES).contains(&lanes), "a dispatch has 1 to 2^26 lanes"),
         (request.user_sgprs.len() <= MOST_USER_SGPRS, "there are at most 16 user SGPRs"),
         (request.system_sgprs.len() <= 3, "there are at most 3 system SGPRs"),

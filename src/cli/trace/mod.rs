@@ -91,6 +91,7 @@ impl Tracer<'_> {
         let mut steps = Steps::new(self.case, &dispatch.shader, self.lane);
         let finished = trace(program, launch, waves, |step| print(steps.text(step)));
         print("\n".into())?;
+        console::note_output(output.flush());
         finished
     }
 }

@@ -12,11 +12,13 @@ use std::time::{Duration, Instant};
 use serde::de::DeserializeOwned;
 
 use super::ledger::Ledger;
-use super::process::{Loss, Worker};
+use super::process::WorkerProcess;
 use super::protocol::{Built, Loaded, Ran, Request, Setup, Started};
 use super::queue::{CaseJob, FileJob, Leftover, Queue, Work};
 use super::{Plan, Target, Task};
-use crate::check::{Outcome, Status};
+use crate::base::diag::Diagnostic;
+use crate::base::subprocess::Loss;
+use crate::check::{Outcome, Reason, Status};
 
 /// Past a case's time limit, so that the engine can say where the time went before it is killed.
 const GRACE: Duration = Duration::from_millis(500);
@@ -111,18 +113,21 @@ impl<'a> Pool<'a> {
             dump: options.dump.clone().map(Into::into),
             seed: options.seed,
             snapshots_off: options.snapshots.is_off(),
+            admit_only: options.task == Task::Admit,
         }
     }
 
-    fn start_worker(&self) -> Option<Worker> {
+    fn start_worker(&self) -> Option<WorkerProcess> {
         let options = self.plan.options;
-        let setup =
-            self.setup((options.task == Task::Run).then(|| options.target.after(self.ledger().device())));
+        let setup = self.setup(
+            matches!(options.task, Task::Admit | Task::Run)
+                .then(|| options.target.after(self.ledger().device())),
+        );
         let limit = START_LIMIT + options.target.extra_time();
         let mut failure = String::new();
         for _ in 0..START_ATTEMPTS {
             let spawned = Instant::now();
-            let started = Worker::spawn(&self.program, options.show_output).map(|mut worker| {
+            let started = WorkerProcess::spawn(&self.program, options.show_output).map(|mut worker| {
                 worker.send([&setup]);
                 (worker.receive::<Started>(limit, || self.stopped()), worker)
             });
@@ -142,11 +147,11 @@ impl<'a> Pool<'a> {
                 Err(error) => format!("cannot start {} as a worker: {error}", self.program.display()),
             };
         }
-        self.ledger().abort(failure);
+        self.ledger().abort(Diagnostic::new(failure));
         None
     }
 
-    fn load(&self, worker: &mut Worker, jobs: &[FileJob]) -> BatchEnd {
+    fn load(&self, worker: &mut WorkerProcess, jobs: &[FileJob]) -> BatchEnd {
         worker.send(
             jobs.iter().map(|job| Request::Load { path: self.plan.files[job.file].path.clone().into() }),
         );
@@ -169,7 +174,7 @@ impl<'a> Pool<'a> {
         Ok(Leftover { files: Vec::new(), cases })
     }
 
-    fn run_batch(&self, worker: &mut Worker, jobs: &[CaseJob]) -> BatchEnd {
+    fn run_batch(&self, worker: &mut WorkerProcess, jobs: &[CaseJob]) -> BatchEnd {
         // In shared work, a validation message or a rare crash would belong to no one case.
         let may_share = !self.plan.options.validate && self.plan.options.repeat.get() == 1;
         self.compile_ahead(worker, jobs, may_share)?;
@@ -197,7 +202,7 @@ impl<'a> Pool<'a> {
         Ok(Leftover::default())
     }
 
-    fn build(&self, worker: &mut Worker, jobs: &[CaseJob]) -> Result<VecDeque<Ready>, Leftover> {
+    fn build(&self, worker: &mut WorkerProcess, jobs: &[CaseJob]) -> Result<VecDeque<Ready>, Leftover> {
         worker.send(jobs.iter().enumerate().map(|(slot, job)| Request::Build {
             path: self.plan.files[job.file].path.clone().into(),
             index: job.index,
@@ -213,7 +218,7 @@ impl<'a> Pool<'a> {
             match reply {
                 Ok(built) => {
                     let mut ledger = self.ledger();
-                    ledger.files_read(job.file, built.files_read);
+                    ledger.case_built(job, built.test_hash, built.files_read);
                     match built.outcome {
                         Some(outcome) => ledger.case_finished(job, outcome, build_time),
                         None => ready.push_back(Ready {
@@ -242,7 +247,7 @@ impl<'a> Pool<'a> {
     }
 
     /// Runs the first case once, and takes it off the list unless it is to be repeated.
-    fn run_first(&self, worker: &mut Worker, ready: &mut VecDeque<Ready>) -> Result<(), Leftover> {
+    fn run_first(&self, worker: &mut WorkerProcess, ready: &mut VecDeque<Ready>) -> Result<(), Leftover> {
         let Ready { job, slot, build_time, shares_pipeline } = ready[0];
         let limit = self.plan.timeout(job.file).saturating_sub(build_time);
         let started = Instant::now();
@@ -269,16 +274,16 @@ impl<'a> Pool<'a> {
         if is_spent { Err(requeue(std::mem::take(ready), false)) } else { Ok(()) }
     }
 
-    fn receive<T: DeserializeOwned>(&self, worker: &mut Worker, limit: Duration) -> Result<T, Loss> {
+    fn receive<T: DeserializeOwned>(&self, worker: &mut WorkerProcess, limit: Duration) -> Result<T, Loss> {
         worker.receive(limit + GRACE, || self.stopped())
     }
 
     fn outcome_of(&self, loss: Loss, file: usize, step: &str) -> Option<Outcome> {
         let limit = self.plan.timeout(file).as_secs_f64();
         match loss {
-            Loss::Died(how) => Some(Outcome::new(Status::Crash, format!("while {step}, {how}"))),
+            Loss::Died(how) => Some(Outcome::new(Reason::Crash, format!("while {step}, {how}"))),
             Loss::Silent => Some(Outcome::new(
-                Status::Timeout,
+                Reason::Timeout,
                 format!("{step} took longer than the timeout of {limit} s, so its worker was killed"),
             )),
             Loss::Cancelled => None,

@@ -3,7 +3,7 @@
 //! This only fills caches. Whatever goes wrong here is met again, and reported, in the case's turn.
 
 use super::{GRACE, Pool, START_LIMIT, each_alone};
-use crate::sweep::process::Worker;
+use crate::sweep::process::WorkerProcess;
 use crate::sweep::protocol::{CaseAddress, Request, Started};
 use crate::sweep::queue::{CaseJob, Leftover, Work};
 
@@ -13,7 +13,7 @@ impl Pool<'_> {
     /// Runs the shader tools in a worker that needs no device, so it starts while the GPU opens.
     pub(super) fn fill_tool_cache(&self) -> Option<()> {
         let is_over = || self.stopped() || self.queue.is_closed();
-        let mut worker = Worker::spawn(&self.program, false).ok()?;
+        let mut worker = WorkerProcess::spawn(&self.program, false).ok()?;
         worker.send([self.setup(None)]);
         worker.receive::<Started>(START_LIMIT, is_over).ok()?.ok()?;
         let (files, limit) = (self.plan.files.len(), self.plan.timeout(0));
@@ -29,7 +29,7 @@ impl Pool<'_> {
     /// Otherwise it waits until the worker has nothing left to compile.
     pub(super) fn compile_ahead(
         &self,
-        worker: &mut Worker,
+        worker: &mut WorkerProcess,
         jobs: &[CaseJob],
         may_share: bool,
     ) -> Result<(), Leftover> {

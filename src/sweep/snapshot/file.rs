@@ -13,7 +13,7 @@ use rustix::fs::{FlockOperation, flock};
 use serde::{Deserialize, Serialize};
 
 use crate::base::diag::{Diagnostic, Source, Span};
-use crate::base::files;
+use crate::base::files::{self, cannot};
 use crate::base::yaml;
 use crate::check::Entry;
 use crate::sweep::SuiteFile;
@@ -132,13 +132,16 @@ pub fn store(path: &Path, source: &str, entries: &Entries) -> Result<(), Diagnos
 /// `comment` is lines for the top of the header.
 pub fn write(path: &Path, source: &str, entries: &Entries, comment: &str) -> Result<(), Diagnostic> {
     let header = yaml::to_text(&Header { source: source.to_owned(), description: DESCRIPTION.to_owned() });
-    let fill = |draft: &Path| {
-        fs::write(draft, format!("---\n{header}---\n{}", yaml::to_text(entries)))?;
-        let saved = Snapshot::from_file(draft).and_then(|snapshot| snapshot.save(draft));
+    // insta lays out only what is in a file.
+    let lay_out = || {
+        let scratch = tempfile::NamedTempFile::new()?;
+        fs::write(&scratch, format!("---\n{header}---\n{}", yaml::to_text(entries)))?;
+        let saved = Snapshot::from_file(scratch.path()).and_then(|snapshot| snapshot.save(scratch.path()));
         saved.map_err(|error| io::Error::other(error.to_string()))?;
-        fs::write(draft, fs::read_to_string(draft)?.replacen('\n', &format!("\n{comment}"), 1))
+        fs::read_to_string(&scratch)
     };
-    files::replace(path, fill).map_err(|error| cannot("write", path, &error))
+    let text = lay_out().map_err(|error| cannot("write", path, &error))?;
+    files::write(path, text.replacen('\n', &format!("\n{comment}"), 1).as_bytes())
 }
 
 pub fn remove(path: &Path) -> Result<(), Diagnostic> {
@@ -161,8 +164,4 @@ pub fn diff(old: &str, new: &str, context: usize) -> Vec<String> {
     let diff = similar::TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(old, new);
     let text = diff.unified_diff().context_radius(context).to_string();
     text.lines().filter(|line| !line.starts_with("@@")).map(str::to_owned).collect()
-}
-
-fn cannot(verb: &str, path: &Path, error: &io::Error) -> Diagnostic {
-    Diagnostic::new(format!("cannot {verb} {}: {error}", path.display()))
 }

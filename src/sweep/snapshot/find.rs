@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::file::{Location, is_ours};
+use crate::base::files;
 use crate::settings::{absolute, root_of};
 use crate::sweep::SuiteFile;
 use crate::sweep::discover::walk;
@@ -24,7 +25,7 @@ pub fn find_orphans(arguments: &[PathBuf], files: &[SuiteFile]) -> Vec<Location>
         locations.remove(&Location::of(file));
     }
     let is_orphan = |location: &Location| {
-        !has_case_file(&absolute(&location.stored))
+        !case_files_of(location).iter().any(|file| file.as_ref().is_none_or(|file| may_exist(file)))
             && (is_ours(&location.stored) || is_ours(&location.pending()))
     };
     locations.into_iter().filter(is_orphan).collect()
@@ -58,17 +59,36 @@ fn stored_path(path: &Path) -> PathBuf {
     }
 }
 
-/// Also true if that cannot be told, since pruning must lose nothing that is still in use.
-fn has_case_file(stored: &Path) -> bool {
+/// Whether a link makes the snapshot that of another case file too, whose entries must stay.
+pub fn is_shared(location: &Location, own: &Path) -> bool {
+    case_files_of(location).iter().flatten().any(|file| file.is_file() && !files::is_same(file, own))
+        && resolved(location) != absolute(&location.stored)
+}
+
+/// The case files that would have this snapshot, by its name and by where its links lead. `None` stands
+/// for one that cannot be told.
+fn case_files_of(location: &Location) -> Vec<Option<PathBuf>> {
     let mut candidates = Vec::new();
-    for folder in stored.ancestors().filter(|folder| folder.ends_with("snapshots")) {
-        if let (Some(root), Ok(below)) = (folder.parent(), stored.strip_prefix(folder)) {
-            let below = below.with_extension("gtest");
-            candidates.push(root.join("cases").join(&below));
-            candidates.extend((stored.parent() == Some(folder)).then(|| root.join(&below)));
+    for stored in [absolute(&location.stored), resolved(location)] {
+        let before = candidates.len();
+        for folder in stored.ancestors().filter(|folder| folder.ends_with("snapshots")) {
+            if let (Some(root), Ok(below)) = (folder.parent(), stored.strip_prefix(folder)) {
+                let below = below.with_extension("gtest");
+                candidates.push(Some(root.join("cases").join(&below)));
+                candidates.extend((stored.parent() == Some(folder)).then(|| Some(root.join(&below))));
+            }
         }
+        candidates.extend((candidates.len() == before).then_some(None));
     }
-    let is_dead_link = |path: &Path| path.is_symlink() && !path.exists();
-    let may_exist = |file: &PathBuf| file.try_exists().unwrap_or(true) || file.ancestors().any(is_dead_link);
-    candidates.is_empty() || candidates.iter().any(may_exist)
+    candidates
+}
+
+fn resolved(location: &Location) -> PathBuf {
+    let by_pending = |_| location.pending().canonicalize().map(|pending| stored_path(&pending));
+    location.stored.canonicalize().or_else(by_pending).unwrap_or_else(|_| absolute(&location.stored))
+}
+
+/// Also true if that cannot be told, since pruning must lose nothing that is still in use.
+fn may_exist(file: &Path) -> bool {
+    file.try_exists().unwrap_or(true) || file.ancestors().any(|path| path.is_symlink() && !path.exists())
 }

@@ -5,38 +5,40 @@
 
 mod file;
 mod find;
+mod origin;
 mod pending;
 mod policy;
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 pub use file::Location;
 pub use find::{find_orphans, find_pending};
+use indexmap::IndexMap;
+pub use origin::{Origin, Present};
 pub use policy::{Mode, Policy};
 
 use self::file::Entries;
+use self::origin::FileHashes;
+use self::pending::Proposal;
 use super::SuiteFile;
+use super::case_list::CaseList;
 use crate::base::diag::Diagnostic;
-use crate::check::Entry;
+use crate::check::{Entry, Stored};
 
 /// One file's snapshot during a sweep.
 pub struct FileSnapshot {
     location: Location,
-    source: String,
+    file: SuiteFile,
     policy: Policy,
     stored: Result<Entries, String>,
     /// The cases that gave what is stored.
     confirmed: HashSet<String>,
     /// The entries that changed or were missing.
-    fresh: Entries,
-}
-
-pub enum Comparison {
-    Same,
-    Missing,
-    Changed(String),
-    Unreadable(String),
+    fresh: IndexMap<String, (Entry, Origin)>,
+    /// A case passed only because its entry will be reviewed afterwards.
+    awaits_review: bool,
 }
 
 /// What a sweep did to the snapshots, and found in them.
@@ -44,6 +46,8 @@ pub enum Comparison {
 pub struct Tally {
     pub stored: usize,
     pub pending: usize,
+    /// The snapshots that would have failed a case, had no review been promised.
+    pub awaiting_review: Vec<PathBuf>,
     /// Snapshots that still hold entries with no case, and those entries' names.
     pub stale: BTreeMap<PathBuf, Vec<String>>,
 }
@@ -62,11 +66,12 @@ impl FileSnapshot {
         let stored = refuse_shared_location(file).and_then(|()| file::read(&location.stored));
         FileSnapshot {
             location,
-            source: file.name.clone(),
+            file: file.clone(),
             policy,
             stored: stored.map(Option::unwrap_or_default).map_err(|error| error.to_string()),
             confirmed: HashSet::new(),
-            fresh: Entries::new(),
+            fresh: IndexMap::new(),
+            awaits_review: false,
         }
     }
 
@@ -74,68 +79,70 @@ impl FileSnapshot {
         self.stored.as_ref().ok()?.get(name)
     }
 
-    pub fn compare(&self, name: &str, entry: &Entry) -> Comparison {
+    pub fn compare(&self, name: &str, entry: &Entry) -> Stored {
+        let forgives = |was_missing| self.policy.accepts(was_missing) || self.policy.passes_pending();
         match self.stored.as_ref().map(|stored| stored.get(name)) {
-            Err(message) => Comparison::Unreadable(message.clone()),
-            Ok(None) => Comparison::Missing,
-            Ok(Some(stored)) if stored == entry => Comparison::Same,
-            Ok(Some(stored)) => Comparison::Changed(format!(
-                "the results differ from the snapshot in {} (- stored, + now)\n{}",
-                self.location.stored.display(),
-                file::describe_change(stored, entry)
-            )),
+            Err(_) => Stored::Unreadable,
+            Ok(None) => Stored::Missing { forgiven: forgives(true), in_ci: self.policy.in_ci },
+            Ok(Some(stored)) if stored == entry => Stored::Same,
+            Ok(Some(_)) => Stored::Changed { forgiven: forgives(false) },
         }
     }
 
-    /// Takes the entry of a case whose formulas held. Returns why the case fails, if it does.
-    pub fn record(
-        &mut self,
-        name: &str,
-        entry: Entry,
-        comparison: Comparison,
-        is_needed: bool,
-    ) -> Option<String> {
-        let is_accepted = self.policy.accepts(matches!(comparison, Comparison::Missing));
-        let failure = match comparison {
-            Comparison::Same => {
-                self.confirmed.insert(name.to_owned());
-                return None;
-            }
-            Comparison::Missing => (is_needed || self.policy.in_ci).then(|| {
+    /// Says why an entry that is not the stored one fails its case.
+    pub fn complaint(&self, name: &str, entry: &Entry, is_needed: bool) -> String {
+        let (path, advice) = (self.location.stored.display(), self.policy.advice());
+        match self.stored.as_ref().map(|stored| stored.get(name)) {
+            Err(message) => message.clone(),
+            Ok(None) => {
                 let why = if is_needed { "its `snapshot` check needs one" } else { "CI is set" };
-                format!("{} has no entry for this case, and {why}", self.location.stored.display())
-            }),
-            Comparison::Changed(message) | Comparison::Unreadable(message) => Some(message),
-        };
-        if is_accepted || !self.policy.follows_a_device {
-            self.fresh.insert(name.to_owned(), entry);
+                format!("{path} has no entry for this case, and {why}\n{advice}")
+            }
+            Ok(Some(stored)) => format!(
+                "the results differ from the snapshot in {path} (- stored, + now)\n{}\n{advice}",
+                file::describe_change(stored, entry)
+            ),
         }
-        let failure = failure.filter(|_| !is_accepted && !self.policy.passes_pending())?;
-        Some(format!("{failure}\n{}", self.policy.advice()))
     }
 
-    /// Writes what the run changed. `names` are all of the file's cases; entries of others are dropped
-    /// only if `may_drop`.
-    pub fn close(self, names: &[String], may_drop: bool, tally: &mut Tally) -> Result<(), Diagnostic> {
+    /// Takes the entry of a case whose formulas held.
+    pub fn record(&mut self, name: &str, entry: Entry, origin: Origin, is_needed: bool) {
+        if self.stored(name) == Some(&entry) {
+            self.confirmed.insert(name.to_owned());
+            return;
+        }
+        let is_missing = self.stored(name).is_none();
+        let is_accepted = self.policy.accepts(is_missing);
+        let would_fail = !is_accepted && (!is_missing || is_needed || self.policy.in_ci);
+        self.awaits_review |= would_fail && self.policy.passes_pending();
+        if is_accepted || !self.policy.follows_a_device {
+            self.fresh.insert(name.to_owned(), (entry, origin));
+        }
+    }
+
+    /// Writes what the run changed. Entries that have no case on any device are dropped only if `may_drop`.
+    pub fn close(self, cases: &CaseList, may_drop: bool, tally: &mut Tally) -> Result<(), Diagnostic> {
         let Ok(stored) = &self.stored else { return Ok(()) };
-        let known: HashSet<&String> = names.iter().collect();
-        let stale: Vec<String> =
-            stored.keys().filter(|name| may_drop && !known.contains(name)).cloned().collect();
+        let is_shared = LazyCell::new(|| find::is_shared(&self.location, &self.file.absolute));
+        let is_stale =
+            |name: &str| may_drop && !cases.has(name) && !cases.may_have_elsewhere(name) && !*is_shared;
+        let stale: Vec<String> = stored.keys().filter(|name| is_stale(name)).cloned().collect();
+        tally.awaiting_review.extend(self.awaits_review.then(|| self.location.stored.clone()));
         let prunes = self.policy.prune || self.policy.mode == Mode::Accept;
         let has_news = !self.fresh.is_empty() || !stale.is_empty() || self.location.pending().exists();
         if (has_news && self.policy.writes()) || (prunes && !stale.is_empty()) {
-            self.update(names, may_drop, prunes, tally)?;
+            self.update(cases, &is_stale, prunes, tally)?;
         }
         if !prunes && !stale.is_empty() {
-            tally.stale.insert(self.location.stored, stale);
+            tally.stale.insert(self.location.stored.clone(), stale);
         }
         Ok(())
     }
 
     fn update(
         &self,
-        names: &[String],
-        may_drop: bool,
+        cases: &CaseList,
+        is_stale: &dyn Fn(&str) -> bool,
         prunes: bool,
         tally: &mut Tally,
     ) -> Result<(), Diagnostic> {
@@ -145,33 +152,41 @@ impl FileSnapshot {
 
         let mut stored = before.clone();
         let accepted = self.fresh.iter().filter(|(name, _)| self.policy.accepts(!before.contains_key(*name)));
-        stored.extend(accepted.map(|(name, entry)| (name.clone(), entry.clone())));
-        let stored = in_file_order(stored, names, may_drop && prunes);
+        stored.extend(accepted.map(|(name, (entry, _))| (name.clone(), entry.clone())));
+        stored.retain(|name, _| !(prunes && is_stale(name)));
+        let stored = in_file_order(stored, cases.names());
         if stored != before {
-            file::store(&self.location.stored, &self.source, &stored)?;
+            file::store(&self.location.stored, &self.file.name, &stored)?;
             tally.stored += 1;
         }
         if !self.policy.writes() {
             return Ok(());
         }
 
-        proposals.retain(|name, _| !self.confirmed.contains(name));
-        proposals.extend(self.fresh.iter().map(|(name, entry)| (name.clone(), Some(entry.clone()))));
+        proposals.retain(|name, _| !self.confirmed.contains(name) && !self.fresh.contains_key(name));
+        let mut hashes = FileHashes::new(&self.file.root);
+        for (name, (entry, origin)) in
+            self.fresh.iter().filter(|(name, (entry, _))| stored.get(*name) != Some(entry))
+        {
+            let made_from = Some(hashes.fingerprint(origin));
+            proposals.insert(name.clone(), Proposal { entry: Some(entry.clone()), made_from });
+        }
         // A case that is there again keeps its entry.
-        proposals.retain(|name, entry| entry.is_some() || !names.contains(name));
-        let proposed = in_file_order(pending::apply(stored.clone(), proposals), names, may_drop);
-        pending::write(&self.location, &self.source, &stored, &proposed)?;
+        proposals.retain(|name, proposal| proposal.entry.is_some() || !cases.has(name));
+        let mut proposed = pending::apply(stored.clone(), &proposals);
+        proposed.retain(|name, _| !is_stale(name));
+        let proposed = in_file_order(proposed, cases.names());
+        pending::write(&self.location, &self.file.name, &stored, &proposed, &proposals)?;
         tally.pending += usize::from(proposed != stored);
         Ok(())
     }
 }
 
-fn in_file_order(mut entries: Entries, names: &[String], drop_others: bool) -> Entries {
+/// Entries that the file does not name come last, in an order that no run changes.
+fn in_file_order(mut entries: Entries, names: &[String]) -> Entries {
     let mut ordered: Entries = names.iter().filter_map(|name| entries.swap_remove_entry(name)).collect();
-    if !drop_others {
-        entries.sort_keys();
-        ordered.extend(entries);
-    }
+    entries.sort_keys();
+    ordered.extend(entries);
     ordered
 }
 

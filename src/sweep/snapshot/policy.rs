@@ -4,7 +4,8 @@ use std::env;
 
 use crate::base::diag::Diagnostic;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Mode {
     /// Neither compare nor write; skip cases that have only `snapshot` checks
     #[default]
@@ -16,7 +17,7 @@ pub enum Mode {
     /// Store what changed or is missing, and pass it
     Accept,
     /// insta's `unseen`: `accept` for a missing entry, `new` for a changed one.
-    #[value(skip)]
+    #[cfg_attr(feature = "cli", value(skip))]
     Unseen,
 }
 
@@ -36,7 +37,7 @@ pub struct Policy {
 impl Policy {
     /// `mode` is the command line's, which comes before `INSTA_UPDATE`.
     pub fn from_environment(mode: Option<Mode>) -> Result<Policy, Diagnostic> {
-        let in_ci = env::var_os("CI").is_some_and(|value| !["", "0", "false"].iter().any(|no| value == *no));
+        let in_ci = crate::base::ci::is_running();
         let mode = match (mode, env::var("INSTA_UPDATE").unwrap_or_default().as_str()) {
             (Some(mode), _) => mode,
             (None, "" | "auto") if in_ci => Mode::Check,

@@ -3,7 +3,7 @@
 
 use std::fs::File;
 use std::io::BufReader;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use gtest_engine::internal::amd::Program;
 use gtest_engine::internal::amd::isa::{Generation, Instruction, Opcode, Operand, Type, op};
@@ -18,7 +18,7 @@ use gtest_engine::internal::work::Finished;
 
 use crate::suite::{Run, Suite};
 
-type Fault = fn(&Wave, &Instruction) -> Result<(), String>;
+pub type Fault = fn(&Wave, &Instruction) -> Result<(), String>;
 
 pub const FAULTS: [(&str, Fault); 6] = [
     // The count is not masked to five bits.
@@ -55,20 +55,52 @@ pub const FAULTS: [(&str, Fault); 6] = [
     ("global_atomic_smax", |w, instruction| lower_as("global_atomic_umax", w, instruction)),
 ];
 
+/// In opcodes that the cases of many others rely on.
+pub const BASIC_FAULTS: [(&str, Fault); 4] = [
+    ("ds_read_b32", |w, instruction| lower_as("ds_read_u16", w, instruction)),
+    // The wrapper needs it too.
+    ("ds_write_b32", |w, instruction| lower_as("ds_write_b16", w, instruction)),
+    ("global_store_dword", |w, instruction| lower_as("global_store_short", w, instruction)),
+    // Only a case with an offset shows it.
+    ("global_load_dword", |w, instruction| {
+        let mut without = instruction.clone();
+        without.memory.offset = 0;
+        lower_as("global_load_dword", w, &without)
+    }),
+];
+
 /// Its results are one step too large, which the instruction set allows.
 const APPROXIMATION: (&str, Fault) = ("v_rcp_f32", |w, instruction| {
     let result = instruction.results[0].code() as u8;
     lower_as("v_rcp_f32", w, instruction).map(|()| w.write_vgpr(result, w.add(w.vgpr(result), 1)))
 });
 
-/// Runs gtest with `arguments` and this runner. It can be started once.
+/// Runs gtest with `arguments` and a runner that has all the [`FAULTS`] and lacks `v_perm_b32`.
 pub fn gtest(suite: &Suite, arguments: &str) -> Run {
+    gtest_with(&[&FAULTS[..], &[APPROXIMATION]].concat(), Some("v_perm_b32"), suite, arguments)
+}
+
+/// The runner can be started once.
+pub fn gtest_with(
+    faults: &[(&str, Fault)],
+    lacking: Option<&'static str>,
+    suite: &Suite,
+    arguments: &str,
+) -> Run {
+    let wrong: &[Opcode] = Vec::from_iter(faults.iter().copied().map(wrong_opcode)).leak();
     let pipes = tempfile::tempdir_in(suite.path("")).unwrap();
     let [requests, replies] = ["requests", "replies"].map(|name| pipes.path().join(name));
     assert!(suite.program("mkfifo").args([&requests, &replies]).status().unwrap().success());
     std::thread::spawn(move || {
         let input = BufReader::new(File::open(requests).unwrap());
-        serve(&mut Altered(run_wrongly), "faulty", input, File::create(replies).unwrap())
+        serve(
+            &mut Altered(|program: &Arc<Program>, launch: &Launch| {
+                run_wrongly(wrong, lacking, program, launch)
+            }),
+            "faulty",
+            input,
+            File::create(replies).unwrap(),
+        )
     });
     let folder = pipes.path().file_name().unwrap().display();
     suite.gtest(&format!("{arguments} --runner 'cd {folder}; cat replies & cat > requests'"))
@@ -81,23 +113,26 @@ fn lower_as(mnemonic: &str, w: &Wave, instruction: &Instruction) -> Result<(), S
     lower(w, instruction)
 }
 
-fn run_wrongly(program: &Arc<Program>, launch: &Launch) -> Result<Finished, Stop> {
-    static WRONG: LazyLock<Vec<Opcode>> = LazyLock::new(|| {
-        let wrong = |(mnemonic, fault): (&str, Fault)| {
-            let right = Generation::Rdna2.opcode(mnemonic).unwrap();
-            let operation = op(mnemonic, right.facts, right.signature.clone(), Meaning::runs(fault));
-            let operation = Box::leak(Box::new(operation.with(right.traits)));
-            Opcode { operation, aliases: Vec::new(), targets: right.targets.clone(), ..*right }
-        };
-        FAULTS.into_iter().chain([APPROXIMATION]).map(wrong).collect()
-    });
+fn wrong_opcode((mnemonic, fault): (&str, Fault)) -> Opcode {
+    let right = Generation::Rdna2.opcode(mnemonic).unwrap();
+    let operation = op(mnemonic, right.facts, right.signature.clone(), Meaning::runs(fault));
+    let operation = Box::leak(Box::new(operation.with(right.traits)));
+    Opcode { operation, aliases: Vec::new(), targets: right.targets.clone(), ..*right }
+}
+
+fn run_wrongly(
+    wrong: &'static [Opcode],
+    lacking: Option<&str>,
+    program: &Arc<Program>,
+    launch: &Launch,
+) -> Result<Finished, Stop> {
     let mut program = Program::clone(program);
     for located in &mut program.instructions {
         let right = located.instruction.op;
-        if right.mnemonic == "v_perm_b32" {
-            return Err(Stop::Unsupported("v_perm_b32 is not done yet".into()));
+        if Some(right.mnemonic) == lacking {
+            return Err(Stop::Unsupported(format!("{} is not done yet", right.mnemonic)));
         }
-        located.instruction.op = WRONG.iter().find(|&wrong| wrong == right).unwrap_or(right);
+        located.instruction.op = wrong.iter().find(|&wrong| wrong == right).unwrap_or(right);
     }
     Reference.launch(&Arc::new(program), launch)
 }

@@ -2,12 +2,11 @@
 
 use std::io::Write;
 use std::process::Stdio;
-use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
 use super::OWN_RUNNER;
-use crate::suite::Suite;
+use crate::suite::{STILL_RUNNING, Suite, wait_until, with_one_timeout};
 
 /// The second case is the marked one. It would pass on memory that no shader has touched.
 const CASES: &str = "for mark in [1, 0xbad, 2]\nbuffer data: u32[1] = 5\ns0 = mark\nv1 = lane\n\
@@ -15,14 +14,6 @@ const CASES: &str = "for mark in [1, 0xbad, 2]\nbuffer data: u32[1] = 5\ns0 = ma
 
 fn suite() -> Suite {
     Suite::new(&[("cases/a.gtest", CASES), ("runner.py", include_str!("../../data/misbehaving_runner.py"))])
-}
-
-fn wait_until(what: &str, holds: impl Fn() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(30);
-    while !holds() {
-        assert!(Instant::now() < deadline, "{what}");
-        std::thread::sleep(Duration::from_millis(20));
-    }
 }
 
 fn assert_runners_end(suite: &Suite) {
@@ -64,7 +55,9 @@ fn a_runner_that_misbehaves_costs_one_case() {
 #[test]
 fn a_runner_that_hangs_costs_one_case() {
     let suite = suite();
-    let run = suite.run("--runner 'python3 runner.py hangs' --jobs 1 --timeout 3");
+    let run = with_one_timeout(STILL_RUNNING, |seconds| {
+        suite.run(&format!("--runner 'python3 runner.py hangs' --jobs 1 --timeout {seconds}"))
+    });
     assert_eq!(run.statuses(), ["pass", "timeout", "pass"]);
     assert_runners_end(&suite);
 }

@@ -51,6 +51,7 @@ fn blame_goes_to_the_wrong_opcodes_in_every_report() {
     run.ends(1, "1 passed, 2 failed, 1 skipped").says("fails 1 of 2, such as cases/a.gtest::a large count");
     let expected = [
         ["s_sub_u32", "wrong"],
+        ["v_not_b32", "blocked"],
         ["v_lshlrev_b32", "wrong"],
         ["v_or_b32", "right"],
         ["v_perm_b32", "unsupported"],
@@ -99,4 +100,59 @@ fn an_approximate_instruction_is_judged_by_its_tolerance() {
     suite.run("--snapshots accept").ends(0, "6 passed, 0 failed, 0 skipped");
     let run = faulty::gtest(&suite, "run --jobs 1 --report report.json");
     assert_eq!(run.statuses(), ["pass", "pass", "fail", "fail", "fail", "fail"]);
+}
+
+#[test]
+fn a_lost_opcode_fails_a_run_that_has_a_baseline() {
+    let suite = Suite::new(&[("cases/a.gtest", CASES)]);
+    let run = |lacking, options: &str| {
+        faulty::gtest_with(
+            &faulty::FAULTS,
+            lacking,
+            &suite,
+            &format!("run --jobs 1 --report report.json {options}"),
+        )
+    };
+    run(None, "--record-baseline").ends(0, "4 passed, 0 failed, 0 skipped");
+    let same = run(None, "");
+    same.ends(0, "4 passed, 0 failed, 0 skipped");
+    assert!(verdicts(&same.report).contains(&["s_sub_u32", "wrong"]));
+    let lost = run(Some("v_perm_b32"), "");
+    lost.ends(1, "3 passed, 1 failed, 0 skipped").says("a new skip");
+    assert!(verdicts(&lost.report).contains(&["v_perm_b32", "unsupported"]));
+}
+
+/// The suite is swept once on a runner that is right. Each fault then replaces the results of the cases
+/// that hold its opcode.
+#[test]
+fn each_of_ten_faults_convicts_its_opcode_and_at_most_one_other() {
+    let suite = Suite::new(&[]);
+    std::os::unix::fs::symlink(concat!(env!("CARGO_MANIFEST_DIR"), "/cases"), suite.path("cases")).unwrap();
+    let options = "--snapshots off --timeout 1000 --report report.json";
+    let right = suite.gtest(&format!("run cases/rdna2 {options} --runner 'gtest runner --device cpu'"));
+    assert_eq!(right.code, Some(0));
+    for fault @ (mnemonic, _) in faulty::FAULTS.into_iter().chain(faulty::BASIC_FAULTS) {
+        let holds_it = |case: &Value| {
+            let lists = ["opcodes", "wrapper_opcodes"].into_iter().filter_map(|field| case[field].as_array());
+            lists.flatten().any(|own| own == mnemonic)
+        };
+        let mut report = right.report.clone();
+        let cases = report["cases"].as_array_mut().unwrap();
+        let affected: Vec<Value> = cases.extract_if(.., |case| holds_it(case)).collect();
+        let ids = shlex::try_join(affected.iter().map(|case| case["id"].as_str().unwrap())).unwrap();
+        let wrong = faulty::gtest_with(&[fault], None, &suite, &format!("run {ids} {options} --jobs 1"));
+        for case in wrong.report["cases"].as_array().unwrap() {
+            cases.push(case.clone());
+            cases.last_mut().unwrap()["device"] = right.report["devices"][0].clone();
+        }
+        suite.write("all.json", &report.to_string());
+        let merged = suite.gtest("merge all.json --report report.json").report;
+        let with = |wanted| verdicts(&merged).into_iter().filter(move |[_, verdict]| *verdict == wanted);
+        let convicted: Vec<&str> = with("wrong").map(|[name, _]| name).collect();
+        assert!(convicted.contains(&mnemonic) && convicted.len() <= 2, "{mnemonic} convicts {convicted:?}");
+        assert_eq!(
+            merged["scorecards"][0]["families"].as_array().unwrap().last().unwrap()["untested"],
+            right.report["scorecards"][0]["families"].as_array().unwrap().last().unwrap()["untested"]
+        );
+    }
 }

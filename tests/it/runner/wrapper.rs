@@ -1,7 +1,7 @@
 //! A case gives the same result through a runner as on our own machines.
 
 use super::OWN_RUNNER;
-use crate::suite::Suite;
+use crate::suite::{STILL_RUNNING, Suite, with_one_timeout};
 
 const CASES: &str = include_str!("../../data/wrapper.gtest");
 const ADAPTER: &str = include_str!("../../../examples/adapter.py");
@@ -64,5 +64,8 @@ fn a_fault_a_wrong_lane_and_an_endless_loop_keep_their_verdicts() {
     let run = suite.run(OWN_RUNNER);
     assert_eq!(run.statuses(), ["fail", "fail", "skip"]);
     run.says("cases/a.gtest:6:1").says("outside every buffer").says("--runner 'gtest runner'");
-    assert_eq!(suite.run(&format!("{OWN_RUNNER} --timeout 1 endless.gtest")).statuses(), ["timeout"]);
+    let run = with_one_timeout(STILL_RUNNING, |seconds| {
+        suite.run(&format!("{OWN_RUNNER} --timeout {seconds} endless.gtest"))
+    });
+    assert_eq!(run.statuses(), ["timeout"]);
 }

@@ -71,6 +71,20 @@ fn without_vulkan_rdna2_runs_on_the_cpu_and_other_languages_are_errors() {
 }
 
 #[test]
+fn under_ci_the_cpu_runs_only_if_it_is_named() {
+    let suite = Suite::new(&[("cases/a.gtest", &passing("t", 1))]);
+    for ci in [("CI", "1"), ("TF_BUILD", "True")] {
+        let variables = [NO_DRIVER[0], NO_DRIVER[1], ci];
+        suite.run_with(&variables, "--snapshots off").refuses("--device cpu");
+        assert_eq!(suite.run_with(&variables, "--device cpu").says("CI is set").statuses(), ["fail"]);
+    }
+    assert_eq!(
+        suite.run_with(&[NO_DRIVER[0], NO_DRIVER[1], ("CI", "false"), ("TF_BUILD", "1")], "").code,
+        Some(0)
+    );
+}
+
+#[test]
 fn the_default_device_is_vulkans_and_is_named() {
     let suite = Suite::new(&[("cases/a.gtest", GLSL)]);
     let run = suite.run_with(&[("GTEST_DEVICE", "")], "");
@@ -116,6 +130,7 @@ fn the_rerun_line_runs_just_its_case_in_a_shell() {
     let run = suite.run("--seed 3");
     let line = run.stdout.lines().find_map(|line| line.strip_prefix("rerun: gtest ")).unwrap();
     assert!(line.ends_with("--device cpu --seed 3"), "{line}");
+    assert_eq!(run.column("rerun")[0], format!("gtest {line}"));
     let mut shell = suite.program("sh");
     shell.args(["-c", &format!("\"$0\" {line} --report report.json"), env!("CARGO_BIN_EXE_gtest")]);
     assert_eq!(suite.finish(shell.output().unwrap()).column("id"), [format!("cases/a b.gtest::{name}")]);
@@ -153,12 +168,14 @@ fn last_failed_takes_what_has_not_passed_since() {
 #[test]
 fn repeat_names_a_case_whose_runs_disagree() {
     let suite = Suite::new(&[("cases/a.gtest", &(passing("steady", 1) + &endless("unsteady")))]);
-    let mut running = Running::start(&mut suite.run_command("--repeat 2 --jobs 1 --verbose --timeout 2"));
+    let mut running =
+        Running::start(&mut suite.run_command("--repeat 2 --jobs 1 --verbose --timeout 1000000"));
     running.wait_for("pass cases/a.gtest::steady");
     suite.write("cases/a.gtest", &(passing("steady", 1) + &passing("unsteady", 1)));
+    running.workers().into_iter().for_each(|worker| kill_process(worker, Signal::KILL).unwrap());
     let run = running.finish(&suite);
     run.ends(1, "1 passed, 1 failed, 0 skipped")
-        .says("2 runs gave 1 timeout, 1 pass")
+        .says("2 runs gave 1 crash, 1 pass")
         .says("flaky:\n  cases/a.gtest::unsteady");
     assert_eq!(run.report["cases"][1]["flaky"], true);
 }
@@ -176,14 +193,14 @@ fn known_failures_hold_for_one_driver_and_an_unexpected_pass_fails() {
 
 #[test]
 fn the_suites_settings_reach_its_cases() {
-    let settings = "timeout: 1\nmax_buffer_gib: 0\nknown_failures:\n  cpu:\n    - {case: cases/a.gtest, reason: spins, status: timeout}\n";
+    let settings = "max_buffer_gib: 0\nknown_failures:\n  cpu:\n    - {case: cases/a.gtest, reason: spins, status: timeout}\n";
     let with_buffer = format!("buffer data: u32[4] = 0\n{}", passing("t", 1));
-    let suite = Suite::new(&[
-        ("cases/a.gtest", &endless("t")),
-        ("cases/b.gtest", &with_buffer),
-        ("gtest.yaml", settings),
-    ]);
-    assert_eq!(suite.run("").statuses(), ["xfail", "error"]);
+    let suite = Suite::new(&[("cases/a.gtest", &endless("t")), ("cases/b.gtest", &with_buffer)]);
+    let run = with_one_timeout("spins", |seconds| {
+        suite.write("gtest.yaml", &format!("timeout: {seconds}\n{settings}"));
+        suite.run("")
+    });
+    assert_eq!(run.statuses(), ["xfail", "error"]);
 }
 
 #[test]
@@ -215,7 +232,8 @@ fn a_message_from_the_validation_layer_fails_the_case() {
 #[test]
 fn the_slowest_cases_are_listed() {
     let suite = Suite::new(&[("cases/a.gtest", &(passing("quick", 1) + &endless("slow")))]);
-    let run = suite.run("--timeout 1 --slowest 1");
+    let run =
+        with_one_timeout(STILL_RUNNING, |seconds| suite.run(&format!("--timeout {seconds} --slowest 1")));
     let listed = run.stdout.split_once("slowest:\n").unwrap().1.lines().next().unwrap();
     assert!(listed.ends_with(" s  cases/a.gtest::slow"), "{listed}");
 }
@@ -225,8 +243,8 @@ fn a_dump_leaves_nothing_of_an_earlier_run_and_keeps_suites_apart() {
     let suite = Suite::new(&[("x/a.gtest", &passing("t", 1)), ("y/a.gtest", &passing("t", 2))]);
     suite.run("x y --dump out");
     assert!(suite.has("out/x/a/t/v1.npy") && suite.has("out/y/a/t/v1.npy"));
-    suite.write("x/a.gtest", &endless("t"));
+    suite.write("x/a.gtest", &test("t", 1, "require shaderFloat64\nexpect v1 = 1"));
     suite.write("out/x/a/t/mine.npy", "");
-    suite.run("x --dump out --timeout 0.5");
+    suite.run("x --dump out");
     assert!(!suite.has("out/x/a/t/v1.npy") && suite.has("out/x/a/t/mine.npy"));
 }

@@ -1,7 +1,9 @@
 //! The `gtest` command as a user meets it: sweeps, snapshots, reports and tools.
 
+mod baseline;
 mod command;
 pub mod html;
+mod outputs;
 mod reports;
 mod snapshots;
 mod tools;
@@ -10,15 +12,12 @@ mod workers;
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, Command, Output, Stdio};
 use std::sync::mpsc::{Receiver, channel};
-use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::suite::{Run, Suite};
+use crate::suite::{PATIENCE, Run, STILL_RUNNING, Suite, wait_until, with_one_timeout};
 
 const SWIFTSHADER: &str = "/usr/lib/chromium/vk_swiftshader_icd.json";
-/// Only a broken test waits this long.
-const PATIENCE: Duration = Duration::from_secs(90);
 
 /// A test whose shader puts `value` in `v1`.
 fn test(name: &str, value: u32, check: &str) -> String {

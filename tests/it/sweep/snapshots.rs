@@ -348,3 +348,78 @@ fn a_dead_link_is_an_error_and_its_snapshots_are_not_pruned() {
     suite.run("--prune").says("cases/linked").ends(1, "1 passed, 1 failed, 0 skipped");
     assert!(suite.has("snapshots/linked/b.snap"));
 }
+
+#[test]
+fn a_review_stores_nothing_of_a_case_that_has_changed_since() {
+    let text = |first: u32| {
+        format!("test \"second\"\nshader rdna2 from \"b.s\"\nsnapshot v1\n{}", snapshot_only("first", first))
+    };
+    let write = |suite: &Suite, first, second: u32| {
+        suite.write("cases/a.gtest", &text(first));
+        suite.write("cases/b.s", &format!("v_mov_b32 v1, {second}\n"));
+    };
+    for (first, second, left_out) in [(1, 777, "first"), (666, 2, "second")] {
+        let suite = Suite::new(&[]);
+        write(&suite, 1, 2);
+        suite.run("--snapshots accept");
+        write(&suite, 666, 777);
+        suite.run("");
+        write(&suite, first, second);
+        suite.gtest("review --accept").refuses(&format!("a.snap: {left_out}"));
+        assert_eq!(suite.run("").statuses(), ["pass", "pass"]);
+    }
+
+    let suite = accepted(&pair(1, 2));
+    suite.write("cases/a.gtest", &passing("first", 1));
+    suite.run("");
+    suite.write("cases/a.gtest", &pair(1, 2));
+    suite.gtest("review --accept").ends(2, "0 accepted, 1 rejected, 0 left");
+    assert_eq!(suite.read(STORED), snapshot_of(&pair(1, 2)));
+}
+
+#[test]
+fn a_pending_snapshot_that_lists_only_names_is_accepted() {
+    let suite = accepted(&pair(1, 2));
+    suite.write("cases/a.gtest", &pair(3, 2));
+    suite.write(PENDING, &snapshot_of(&pair(3, 2)).replacen('\n', "\n# changed: [\"first\"]\n", 1));
+    suite.gtest("review --accept").ends(0, "1 accepted, 0 rejected, 0 left");
+    assert_eq!(suite.read(STORED), snapshot_of(&pair(3, 2)));
+}
+
+#[test]
+fn one_device_keeps_the_entries_of_cases_that_only_another_makes() {
+    let by_subgroup = "test \"t\"\nbuffer b: u32[1]\nshader wgsl\n@group(0) @binding(0) var<storage, read_write> b: u32;\n\
+                       @compute @workgroup_size(1) fn main() { b = 1; }\nend\nfor k in wave - 1..wave\nexpect b = 1\n";
+    let suite = Suite::new(&[("cases/a.gtest", &(by_subgroup.to_owned() + &passing("gone", 1)))]);
+    suite.run("--device llvmpipe --snapshots accept").ends(0, "2 passed, 0 failed, 0 skipped");
+    let before = suite.read(STORED);
+    suite.write("cases/a.gtest", by_subgroup);
+    suite.run_with(&[("VK_ICD_FILENAMES", SWIFTSHADER)], "--device swiftshader --snapshots accept --prune");
+    let of_lavapipe = before.lines().find(|line| line.starts_with("t[k=")).unwrap();
+    let after = suite.read(STORED);
+    assert!(after.contains("t[k=3]:") && after.contains(of_lavapipe) && !after.contains("gone"), "{after}");
+}
+
+#[test]
+fn prune_removes_nothing_of_another_suite() {
+    let suite = Suite::new(&[
+        ("cases/a.gtest", &passing("ours", 1)),
+        ("other/cases/a.gtest", &passing("theirs", 1)),
+        ("other/cases/o.gtest", &passing("t", 1)),
+    ]);
+    suite.run("--snapshots accept other");
+    std::os::unix::fs::symlink("other/snapshots", suite.path("snapshots")).unwrap();
+    suite.run("--snapshots accept --prune").ends(0, "1 passed, 0 failed, 0 skipped");
+    assert!(suite.has("other/snapshots/o.snap") && suite.read("other/snapshots/a.snap").contains("theirs"));
+}
+
+#[test]
+fn prune_removes_nothing_after_a_run_of_nothing() {
+    let suite = accepted(&pair(1, 2));
+    let stored = suite.read(STORED);
+    suite.write("cases/a.gtest", &format!("skip \"not here\"\n{}", passing("first", 1)));
+    assert_eq!(suite.run("--prune").code, Some(2));
+    std::fs::remove_file(suite.path("cases/a.gtest")).unwrap();
+    assert_eq!(suite.run("--prune").code, Some(2));
+    assert_eq!(suite.read(STORED), stored);
+}

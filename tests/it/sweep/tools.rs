@@ -21,6 +21,13 @@ fn init_makes_a_suite_that_passes_and_replaces_nothing() {
 }
 
 #[test]
+fn init_inside_a_package_makes_no_second_manifest() {
+    let suite = Suite::new(&[("Cargo.toml", "[package]\nname = \"mine\"\n")]);
+    suite.gtest("init gpu");
+    assert!(suite.has("gpu/cases/first.gtest") && !suite.has("gpu/Cargo.toml"));
+}
+
+#[test]
 fn review_shows_each_change_and_does_only_what_it_is_told() {
     let suite = Suite::new(&[]);
     let write_all = |value| {

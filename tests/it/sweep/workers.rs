@@ -1,7 +1,5 @@
 //! Whatever happens to a worker costs one case, and no worker outlives its sweep.
 
-use std::time::Instant;
-
 use super::*;
 
 /// The second case never ends, so a signal sent once the first has passed always meets it.
@@ -12,8 +10,10 @@ fn suite_with_endless_case() -> Suite {
     ])
 }
 
+/// The victim waits for whatever the test does to it.
 fn start_and_reach_victim(suite: &Suite, arguments: &str) -> (Running, Pid) {
-    let mut running = Running::start(&mut suite.run_command(&format!("--jobs 1 --verbose {arguments}")));
+    let mut running =
+        Running::start(&mut suite.run_command(&format!("--jobs 1 --verbose --timeout 1000000 {arguments}")));
     running.wait_for("pass cases/a.gtest::first");
     let [worker] = running.workers()[..] else { panic!("expected one worker") };
     (running, worker)
@@ -32,20 +32,30 @@ fn a_killed_worker_costs_one_case() {
 #[test]
 fn a_stopped_worker_costs_one_case() {
     let suite = suite_with_endless_case();
-    let (running, worker) = start_and_reach_victim(&suite, "--timeout 2");
-    kill_process(worker, Signal::STOP).unwrap();
-    let run = running.finish(&suite);
-    run.says("its worker was killed");
-    assert_eq!(run.statuses(), ["pass", "timeout", "pass", "pass", "pass", "pass"]);
-    assert_eq!(parent_if_alive(worker), None);
+    let run = with_one_timeout("running the case took longer", |seconds| {
+        let mut running =
+            Running::start(&mut suite.run_command(&format!("--jobs 1 --verbose --timeout {seconds}")));
+        running.wait_for("cases/a.gtest");
+        let workers = running.workers();
+        workers.iter().for_each(|&worker| _ = kill_process(worker, Signal::STOP));
+        let run = running.finish(&suite);
+        assert!(workers.into_iter().all(|worker| parent_if_alive(worker).is_none()));
+        run
+    });
+    assert_eq!(
+        run.says("its worker was killed").statuses(),
+        ["pass", "timeout", "pass", "pass", "pass", "pass"]
+    );
 }
 
 #[test]
 fn a_case_that_shared_a_pipeline_is_run_again_alone() {
     let suite = suite_with_endless_case();
-    let (running, worker) = start_and_reach_victim(&suite, "--device llvmpipe --timeout 4");
+    let (running, worker) = start_and_reach_victim(&suite, "--device llvmpipe");
+    // The next worker reads the file anew, and so passes the case if it runs it again.
+    suite.write("cases/a.gtest", &(passing("first", 1) + &passing("victim", 2) + &passing("third", 3)));
     kill_process(worker, Signal::KILL).unwrap();
-    assert_eq!(running.finish(&suite).statuses(), ["pass", "timeout", "pass", "pass", "pass", "pass"]);
+    running.finish(&suite).ends(0, "6 passed, 0 failed, 0 skipped");
 }
 
 #[test]
@@ -65,20 +75,17 @@ fn ctrl_c_ends_the_workers_and_still_writes_the_reports() {
 #[test]
 fn a_killed_sweep_leaves_no_worker() {
     let suite = suite_with_endless_case();
-    let (running, worker) = start_and_reach_victim(&suite, "--timeout 1000");
+    let (running, worker) = start_and_reach_victim(&suite, "");
     running.signal(Signal::KILL);
-    let started = Instant::now();
-    while parent_if_alive(worker).is_some() {
-        assert!(started.elapsed() < PATIENCE, "the worker is still running");
-        std::thread::sleep(Duration::from_millis(20));
-    }
+    wait_until("the worker is still running", || parent_if_alive(worker).is_none());
 }
 
 #[test]
 fn the_timeout_covers_reading_a_file() {
     let suite = Suite::new(&[("cases/b.gtest", &passing("after", 1))]);
     assert!(suite.program("mkfifo").arg("cases/a.gtest").status().unwrap().success());
-    let run = suite.run("--timeout 1 --jobs 1");
+    let run =
+        with_one_timeout("reading the file", |seconds| suite.run(&format!("--timeout {seconds} --jobs 1")));
     assert_eq!(run.statuses(), ["timeout", "pass"]);
 }
 
@@ -87,7 +94,9 @@ fn the_timeout_covers_a_compiler_that_hangs() {
     let stuck = "test \"stuck\"\nbuffer out: u32[1]\nshader glsl from \"pipe\"\nexpect out = 1\n";
     let suite = Suite::new(&[("cases/a.gtest", &(passing("before", 1) + stuck + &passing("after", 1)))]);
     assert!(suite.program("mkfifo").arg("cases/pipe").status().unwrap().success());
-    assert_eq!(suite.run("--timeout 1 --jobs 1").statuses(), ["pass", "timeout", "pass"]);
+    let run =
+        with_one_timeout("compiling the case", |seconds| suite.run(&format!("--timeout {seconds} --jobs 1")));
+    assert_eq!(run.statuses(), ["pass", "timeout", "pass"]);
 }
 
 /// Three cases of one shader. Only the second has `n` set to `harmful`.
@@ -108,26 +117,26 @@ expect data[1] = 7
     Suite::new(&[("cases/a.gtest", &text)])
 }
 
+/// A segfault itself cannot be had for sure: a wild store may land on mapped memory, or be caught.
 #[test]
-fn a_drivers_segfault_costs_one_case() {
-    // One far store may land on mapped memory, as the address space is random. Some of 64, 32 MiB apart, will not.
-    let stores = "for (uint k = 0; k < 64; k++) cells[(n & 3) + k * (n & ~3u)] = 7;";
-    let suite = glsl_suite(0x80_0000, &format!("{stores} barrier(); result = cells[n & 3];"));
-    let run = suite.run("--device llvmpipe --jobs 1");
-    let statuses = run.statuses();
-    assert_eq!([statuses[0], statuses[2]], ["pass", "pass"]);
-    // Later versions check the range.
-    if suite.gtest("devices").stdout.contains("22.3.") {
-        assert_eq!(statuses[1], "crash");
-        run.says("SIGSEGV");
-    }
+fn a_fatal_signal_in_a_driver_costs_one_case() {
+    let suite = glsl_suite(0, "while (n == 0) { result += 1; } result = 7;");
+    let mut command = suite.run_command("--device swiftshader --jobs 1 --verbose --timeout 1000000");
+    let mut running = Running::start(command.env("VK_ICD_FILENAMES", SWIFTSHADER));
+    running.wait_for("pass cases/a.gtest::a[n=1]");
+    running.workers().into_iter().for_each(|worker| kill_process(worker, Signal::ILL).unwrap());
+    assert_eq!(running.finish(&suite).says("SIGILL").statuses(), ["pass", "crash", "pass"]);
 }
 
 #[test]
 fn a_drivers_hang_costs_one_case() {
     let suite = glsl_suite(0, "while (n == 0) { result += 1; } result = 7;");
-    let run =
-        suite.run_with(&[("VK_ICD_FILENAMES", SWIFTSHADER)], "--device swiftshader --jobs 1 --timeout 3");
+    let run = with_one_timeout(STILL_RUNNING, |seconds| {
+        suite.run_with(
+            &[("VK_ICD_FILENAMES", SWIFTSHADER)],
+            &format!("--device swiftshader --jobs 1 --timeout {seconds}"),
+        )
+    });
     assert_eq!(run.statuses(), ["pass", "timeout", "pass"]);
 }
 
@@ -185,10 +194,6 @@ fn results_come_in_one_order_for_any_number_of_jobs() {
 #[test]
 fn one_files_cases_spread_over_the_workers() {
     let suite = Suite::new(&[("cases/a.gtest", &(endless("a") + &endless("b") + &endless("c")))]);
-    let running = Running::start(&mut suite.run_command("--jobs 3 --timeout 1000"));
-    let started = Instant::now();
-    while running.workers().len() < 3 {
-        assert!(started.elapsed() < PATIENCE, "the cases run in one worker");
-        std::thread::sleep(Duration::from_millis(20));
-    }
+    let running = Running::start(&mut suite.run_command("--jobs 3 --timeout 1000000"));
+    wait_until("the cases run in one worker", || running.workers().len() == 3);
 }

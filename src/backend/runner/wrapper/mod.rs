@@ -36,6 +36,8 @@ pub struct Wrapper<'a> {
     launch: &'a Launch<'a>,
     plan: Plan,
     code: Spliced,
+    /// Those of the prologue and the epilogue.
+    pub opcodes: Vec<&'static str>,
 }
 
 impl<'a> Wrapper<'a> {
@@ -49,11 +51,18 @@ impl<'a> Wrapper<'a> {
         let (prologue, epilogue) =
             (part(text::prologue(&plan, launch))?, part(text::epilogue(&plan, launch))?);
         let code = splice::splice(&prologue, program, &epilogue).map_err(Stop::Unsupported)?;
-        Ok(Wrapper { program, launch, plan, code })
+        let own = prologue.instructions.iter().chain(&epilogue.instructions);
+        Ok(Wrapper {
+            program,
+            launch,
+            plan,
+            code,
+            opcodes: own.map(|own| own.instruction.op.mnemonic).collect(),
+        })
     }
 
     pub fn request(&self, id: u64) -> Request {
-        let Wrapper { program, launch, plan, code } = self;
+        let Wrapper { program, launch, plan, code, .. } = self;
         let own =
             |number| launch.registers.get(&Register::Scalar(number)).map_or(POISON_WORD, |words| words[0]);
         let mut memory: Vec<Block> = launch

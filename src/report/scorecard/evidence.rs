@@ -1,0 +1,168 @@
+//! Sorts a runner's results into what they say of each opcode and cause.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::blame::{self, BadCase, GoodCases, Suspect};
+use super::{Grade, Score};
+use crate::amd::isa::{Class, Generation};
+use crate::check::{ExpectedBy, Reason, Status};
+use crate::report::CaseResult;
+
+/// A case with more opcodes than this, such as a compiled kernel, is about none of them.
+const MOST_OPCODES_OF_A_FOCUSED_CASE: usize = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ending {
+    Passed,
+    Failed,
+    Refused,
+}
+
+/// What the cases say of one opcode or cause.
+#[derive(Default)]
+pub struct Evidence<'a> {
+    passes: Vec<&'a CaseResult>,
+    failures: Vec<&'a CaseResult>,
+    refusals: Vec<&'a CaseResult>,
+    unexplained_failure: Option<&'a CaseResult>,
+    /// A bad case that is laid on something else, and that something.
+    own_failure_blocked: Option<(&'a CaseResult, Suspect<'a>)>,
+    any_blocked: Option<(&'a CaseResult, Suspect<'a>)>,
+}
+
+/// Also returns the ids of the bad cases that nothing explains.
+pub fn weigh<'a>(
+    generation: Generation,
+    cases: &[&'a CaseResult],
+) -> (BTreeMap<Suspect<'a>, Evidence<'a>>, Vec<String>) {
+    let (mut evidence, mut unexplained) = (BTreeMap::<Suspect, Evidence>::new(), Vec::new());
+    let ended = |wanted: &'static [Ending]| {
+        cases.iter().copied().filter(move |case| ending(case).is_some_and(|own| wanted.contains(&own)))
+    };
+    for case in ended(&[Ending::Passed]) {
+        in_programs(case).for_each(|suspect| evidence.entry(suspect).or_default().passes.push(case));
+    }
+    let mut uses = BTreeMap::new();
+    cases
+        .iter()
+        .flat_map(|case| in_programs(case))
+        .for_each(|suspect| *uses.entry(suspect).or_default() += 1);
+    // A program that ran and failed was not turned down.
+    for (bad_ending, good_endings) in
+        [(&[Ending::Failed], &[Ending::Passed][..]), (&[Ending::Refused], &[Ending::Passed, Ending::Failed])]
+    {
+        let mut good = GoodCases::new();
+        for case in ended(good_endings) {
+            let held: BTreeSet<Suspect> = in_programs(case).chain(in_wrapper(case)).collect();
+            held.into_iter().for_each(|suspect| *good.entry(suspect).or_default() += 1);
+        }
+        let good_count = ended(good_endings).count();
+        let bad: Vec<BadCase> = ended(bad_ending)
+            .map(|case| describe(case, subjects(case, generation, &uses), generation, &good, good_count))
+            .collect();
+        let is_failure = *bad_ending == [Ending::Failed];
+        for ((case, described), culprits) in ended(bad_ending).zip(&bad).zip(blame::explain(&bad, &good)) {
+            for &culprit in &culprits {
+                let own = evidence.entry(culprit).or_default();
+                if is_failure { &mut own.failures } else { &mut own.refusals }.push(case);
+            }
+            unexplained.extend(culprits.is_empty().then(|| case.id.clone()));
+            for suspect in in_programs(case).filter(|suspect| !culprits.contains(suspect)) {
+                let own = evidence.entry(suspect).or_default();
+                let is_own = matches!(suspect, Suspect::Opcode(name) if described.subjects.contains(&name));
+                let blocked = culprits.first().map(|&culprit| (case, culprit));
+                own.any_blocked = own.any_blocked.or(blocked);
+                own.own_failure_blocked =
+                    own.own_failure_blocked.or(blocked.filter(|_| is_failure && is_own));
+                own.unexplained_failure =
+                    own.unexplained_failure.or((is_failure && blocked.is_none()).then_some(case));
+            }
+        }
+    }
+    (evidence, unexplained)
+}
+
+/// A case that fails by its own `xfail`, or that is skipped for a reason of its own, tells nothing.
+fn ending(case: &CaseResult) -> Option<Ending> {
+    match (case.reason, case.reason.map_or(case.status, Reason::status)) {
+        _ if case.expected_by == Some(ExpectedBy::Xfail) => None,
+        (Some(Reason::Refused), _) => Some(Ending::Refused),
+        (Some(Reason::SnapshotMissing), _) | (_, Status::Skip | Status::Xfail | Status::Xpass) => None,
+        (_, Status::Pass) => Some(Ending::Passed),
+        (_, Status::Fail | Status::Error | Status::Crash | Status::Timeout) => Some(Ending::Failed),
+    }
+}
+
+/// The opcodes that a case is about: the one that was refused, or those that its id names, or else those
+/// that the sweep uses least. The others are there to set it up and to read its results.
+fn subjects<'a>(
+    case: &'a CaseResult,
+    generation: Generation,
+    uses: &BTreeMap<Suspect<'a>, usize>,
+) -> Vec<&'a str> {
+    if let Some(refused) = &case.exercised.refused_opcode {
+        return vec![refused];
+    }
+    let opcodes = case.exercised.opcodes.iter().map(String::as_str);
+    let words: BTreeSet<&str> =
+        case.id.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect();
+    let named: Vec<&str> = opcodes.clone().filter(|mnemonic| words.contains(mnemonic)).collect();
+    let mut active: Vec<&str> = opcodes.filter(|own| !changes_no_result(own, generation)).collect();
+    if !named.is_empty() || active.len() > MOST_OPCODES_OF_A_FOCUSED_CASE {
+        return named;
+    }
+    let fewest = active.iter().map(|own| uses[&Suspect::Opcode(own)]).min().unwrap_or(0);
+    active.retain(|own| uses[&Suspect::Opcode(own)] < 2 * fewest);
+    active
+}
+
+/// `good` counts among `good_count` cases.
+fn describe<'a>(
+    case: &'a CaseResult,
+    subjects: Vec<&'a str>,
+    generation: Generation,
+    good: &GoodCases<'a>,
+    good_count: usize,
+) -> BadCase<'a> {
+    let may_be_guilty = |suspect: &Suspect| match *suspect {
+        Suspect::Opcode(name) if !subjects.contains(&name) => {
+            case.exercised.refused_opcode.is_none()
+                && !(changes_no_result(name, generation) && good.contains_key(suspect))
+        }
+        _ => true,
+    };
+    // What every wrapper has, the handshake has tried.
+    let of_wrapper = in_wrapper(case).filter(|suspect| good.get(suspect).copied().unwrap_or(0) < good_count);
+    BadCase { holds: in_programs(case).chain(of_wrapper).filter(may_be_guilty).collect(), subjects }
+}
+
+fn changes_no_result(mnemonic: &str, generation: Generation) -> bool {
+    generation.opcode(mnemonic).is_some_and(|op| matches!(op.facts.class, Class::Wait(_) | Class::Hint))
+}
+
+fn in_programs(case: &CaseResult) -> impl Iterator<Item = Suspect<'_>> {
+    let causes = case.exercised.causes.iter().copied().map(Suspect::Cause);
+    case.exercised.opcodes.iter().map(|mnemonic| Suspect::Opcode(mnemonic)).chain(causes)
+}
+
+fn in_wrapper(case: &CaseResult) -> impl Iterator<Item = Suspect<'_>> {
+    case.exercised.wrapper_opcodes.iter().map(|mnemonic| Suspect::Opcode(mnemonic))
+}
+
+impl Evidence<'_> {
+    /// `None` if it is untested.
+    pub fn score(&self) -> Option<Score> {
+        let plain = |grade, case: Option<&CaseResult>| case.map(|case| (grade, case.id.clone(), None));
+        let blocked = |by: Option<(&CaseResult, Suspect)>| {
+            by.map(|(case, culprit)| (Grade::Blocked, case.id.clone(), Some(culprit.to_string())))
+        };
+        let (verdict, example, blocked_by) = plain(Grade::Wrong, self.failures.first().copied())
+            .or_else(|| plain(Grade::Suspect, self.unexplained_failure))
+            .or_else(|| blocked(self.own_failure_blocked))
+            .or_else(|| plain(Grade::Right, self.passes.first().copied()))
+            .or_else(|| plain(Grade::Unsupported, self.refusals.first().copied()))
+            .or_else(|| blocked(self.any_blocked))?;
+        let (passed, failed, refused) = (self.passes.len(), self.failures.len(), self.refusals.len());
+        Some(Score { verdict, passed, failed, refused, example, blocked_by })
+    }
+}
