@@ -8,7 +8,7 @@ use std::time::Instant;
 use crate::amd::Program;
 use crate::amd::launch::{Launch, Mode, Register, Registers};
 use crate::base::memory::Contents;
-use crate::exec::{Bindings, Grid, Region, Subgroup};
+use crate::exec::{Addresses, Bindings, Bound, Grid, MAX_LANES, Region, Stop, Subgroup};
 use crate::spirv::Module;
 
 /// A shader with its settings. It is known once the case is built, before any buffer is filled.
@@ -34,6 +34,17 @@ pub struct ModuleRun {
     pub module: Arc<Module>,
     pub subgroup: Subgroup,
     pub bindings: Bindings,
+    /// For `dispatch from`, the three words that hold the numbers of groups.
+    pub indirect: Option<Bound>,
+    pub device: Arc<DeviceWishes>,
+}
+
+/// How a case wants its device to be opened.
+#[derive(Default)]
+pub struct DeviceWishes {
+    /// Features and extensions.
+    pub required: Vec<String>,
+    pub without_robustness: bool,
 }
 
 /// What one run of some work starts from.
@@ -44,6 +55,7 @@ pub struct Input<'a> {
     pub memory: &'a [Region<'a>],
     /// The regions whose type has a `u64`. Only they and `push` can hold a buffer's address.
     pub address_holders: &'a [usize],
+    pub addresses: &'a Addresses,
     pub push: &'a [u8],
     /// For AMD work, as [`Launch`] describes them.
     pub registers: &'a Registers,
@@ -60,6 +72,22 @@ pub struct Finished {
 }
 
 impl Work {
+    /// The stated grid, with the numbers of groups that an indirect dispatch finds in this memory.
+    pub fn grid(&self, stated: Grid, memory: &[Region]) -> Result<Grid, Stop> {
+        let Some(counts) = self.module().and_then(|run| run.indirect.as_ref()) else { return Ok(stated) };
+        let words = memory[counts.buffer].bytes[counts.range.clone()].as_chunks().0;
+        let groups @ [x, y, z] = [0, 1, 2].map(|axis| u32::from_le_bytes(words[axis]));
+        let lanes = groups
+            .iter()
+            .fold(stated.lanes_per_group() as u64, |lanes, &count| lanes.saturating_mul(count.into()));
+        if lanes > MAX_LANES {
+            return Err(Stop::Error(format!(
+                "`dispatch from` finds {x} x {y} x {z} groups, beyond the limit of 2^26 lanes"
+            )));
+        }
+        Ok(Grid { groups, ..stated })
+    }
+
     pub fn amd(&self) -> Option<&AmdRun> {
         if let Work::Amd(run) = self { Some(run) } else { None }
     }

@@ -15,7 +15,7 @@ pub use choice::{Listed, OpenOptions, Provider, list, open};
 
 use crate::amd::Program;
 use crate::amd::launch::Launch;
-use crate::exec::{Capabilities, Stop};
+use crate::exec::{Addresses, Capabilities, Region, Stop};
 use crate::work::{AmdRun, Finished, Input, Work};
 
 /// What `--device` can name. The first also takes every name that no other has.
@@ -47,6 +47,22 @@ pub trait Backend {
 
     /// Runs admitted work to its end.
     fn run(&mut self, work: &Work, input: &Input) -> Result<Finished, Stop>;
+
+    /// Runs several modules, each on the memory that the one before has left. Every input has the
+    /// memory that the first starts from. A device takes them in one submission.
+    fn run_queue(&mut self, queue: &[(&Work, Input)]) -> Result<Finished, Stop> {
+        let mut finished = Finished::of_memory(Vec::new());
+        for (work, input) in queue {
+            let mut memory: Vec<Region> = input.memory.to_vec();
+            memory
+                .iter_mut()
+                .zip(&finished.memory)
+                .for_each(|(region, left)| region.bytes = (**left).as_ref());
+            finished =
+                self.run(work, &Input { grid: work.grid(input.grid, &memory)?, memory: &memory, ..*input })?;
+        }
+        Ok(finished)
+    }
 
     /// Names the work that is likely to run next, so that it can be compiled together.
     fn prepare(&mut self, _upcoming: &[&Work]) {}
@@ -83,7 +99,16 @@ pub trait Backend {
         self.admit(&work)?;
         self.run(
             &work,
-            &Input { grid, memory, address_holders: &[], push: &[], registers, read_back, deadline },
+            &Input {
+                grid,
+                memory,
+                address_holders: &[],
+                addresses: &Addresses::default(),
+                push: &[],
+                registers,
+                read_back,
+                deadline,
+            },
         )
     }
 }

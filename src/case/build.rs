@@ -12,7 +12,7 @@ use super::amd::AmdSetup;
 use super::contents::Filler;
 use super::declarations::{Declarations, check_lanes};
 use super::draft::Draft;
-use super::module::ModuleSetup;
+use super::module::{self, ModuleSetup};
 use super::plan::CasePlan;
 use super::rounds::{self, StatementCount};
 use super::shader::ShaderKind;
@@ -20,7 +20,7 @@ use super::{Case, Check, Dispatch, Environment, Step, expectation};
 use crate::base::diag::{Diagnostic, Span, suggest};
 use crate::base::stack;
 use crate::exec::registry;
-use crate::formula::compile::{Binding, Compiled, Compiler, Purpose, RegisterTypes};
+use crate::formula::compile::{Binding, Compiled, Compiler, Purpose, RegisterTypes, SizeSet};
 use crate::formula::eval::in_time;
 use crate::formula::{Memory, Term};
 use crate::syntax::ast::{self, Expr, Name, Rounds, Setting, Statement, StatementKind};
@@ -68,6 +68,8 @@ struct Progress {
     round_is_new: bool,
     /// The current shader has not run; and whether it stands in the preamble.
     unused_shader: Option<bool>,
+    /// The latest dispatch, if it waits to be submitted with the next.
+    queued: Option<Span>,
 }
 
 impl<'a> CaseBuilder<'a> {
@@ -76,8 +78,10 @@ impl<'a> CaseBuilder<'a> {
         self.progress.in_preamble = false;
         self.block(&self.plan.test.body)?;
         if self.case.skip.is_none() {
+            self.submit_queue();
+            self.module.finish(&mut self.draft.steps, &self.case.requirements)?;
             self.case.steps = std::mem::take(&mut self.draft.steps);
-            if self.case.comparing_checks().next().is_none() {
+            if self.case.comparing_checks().next().is_none() && !self.case.checks_finish {
                 return Err(self.case.compares_nothing());
             }
             self.check_everything_dispatched()?;
@@ -127,7 +131,18 @@ impl<'a> CaseBuilder<'a> {
                 self.case.xfail = self.case.xfail.take().or(reason);
             }
             StatementKind::Repeat { rounds, body } => self.repeat(rounds, body, span)?,
-            StatementKind::Dispatch => self.dispatch(span)?,
+            StatementKind::RobustnessOff { condition } => {
+                if self.draft.declarations.applies(condition.as_ref())? {
+                    self.module.turn_robustness_off(span);
+                }
+            }
+            StatementKind::Dispatch { from, is_queued } => {
+                self.stated_dispatch(from.as_ref(), *is_queued, span)?
+            }
+            StatementKind::Finish => {
+                self.dispatch_for_check(span)?;
+                self.case.checks_finish = true;
+            }
             StatementKind::Expect(own) => {
                 self.check(span, |compiler| expectation::expect(compiler, own, span))?
             }
@@ -150,6 +165,12 @@ impl<'a> CaseBuilder<'a> {
     /// A statement after which the next check needs a new dispatch.
     fn set_up(&mut self, statement: &Statement) -> Compiled<()> {
         let (draft, span) = (&mut self.draft, &statement.span);
+        let sets_memory = matches!(statement.kind, StatementKind::Buffer(_) | StatementKind::Assign(_));
+        if let Some(queued) = self.progress.queued.as_ref().filter(|_| sets_memory) {
+            return Err(span
+                .error(format!("the dispatch at {queued} is still queued, so no buffer can be set here"))
+                .with_help("move this above it"));
+        }
         match &statement.kind {
             StatementKind::Setting(Setting::Seed, values) => {
                 (draft.seed, draft.declarations.scope.seed_from_device) =
@@ -214,7 +235,16 @@ impl<'a> CaseBuilder<'a> {
             return Err(earlier.text.header.error(message).with_help("add `dispatch` between them"));
         }
         self.progress.unused_shader = Some(self.progress.in_preamble);
-        self.draft.declarations.set_shader(shader)
+        let loaded = self.draft.declarations.set_shader(shader);
+        // The tools that come with an older driver may not know of a feature that it lacks either.
+        let device = self.draft.declarations.environment.device.as_ref().filter(|_| loaded.is_err());
+        match device.map(|device| device.lacking(&self.case.requirements)).as_deref() {
+            None | Some([]) => loaded,
+            Some(lacking) => {
+                self.case.skip = Some(format!("the device lacks {}", lacking.join(", ")));
+                Ok(())
+            }
+        }
     }
 
     fn repeat(&mut self, rounds: &Rounds, body: &[Arc<Statement>], span: &Span) -> Compiled<()> {
@@ -256,7 +286,14 @@ impl<'a> CaseBuilder<'a> {
         };
         let grid = draft.declarations.scope.sizes.grid;
         check_lanes(grid.lanes() as i128, draft.declarations.groups.as_ref().map_or(span, |own| &own.span))?;
+        draft.declarations.run_shader()?;
+        self.module.set_leniency(&self.case.requirements, false);
         let work = match &shader.kind {
+            ShaderKind::Amd { .. } if grid.group_count() == 0 || self.progress.queued.is_some() => {
+                return Err(
+                    span.error("`groups 0` and `dispatch queued` belong to shaders that become SPIR-V")
+                );
+            }
             ShaderKind::Amd { target, kernel } => {
                 Work::Amd(self.amd.work(draft, &shader.text, *target, kernel.as_ref())?)
             }
@@ -265,19 +302,56 @@ impl<'a> CaseBuilder<'a> {
             }
         };
         self.register_types = work.amd().map(|_| self.amd.evaluate_registers(draft, span)).transpose()?;
-        draft.steps.push(Step::Dispatch(Dispatch { grid, shader: shader.text, work, checks: Vec::new() }));
+        draft.steps.push(Step::Dispatch(Dispatch {
+            grid,
+            shader: shader.text,
+            work,
+            is_queued: false,
+            checks: Vec::new(),
+        }));
         draft.declarations.read_sizes.clear();
 
         let progress = &mut self.progress;
         progress.dispatched.extend(progress.undispatched.drain(..).map(|statement| Arc::as_ptr(&statement)));
-        (progress.round_is_new, progress.unused_shader) = (false, None);
+        (progress.round_is_new, progress.unused_shader, progress.queued) = (false, None, None);
+        Ok(())
+    }
+
+    /// The `dispatch` statement.
+    fn stated_dispatch(&mut self, from: Option<&Expr>, is_queued: bool, span: &Span) -> Compiled<()> {
+        let counts =
+            from.map(|counts| module::group_counts(&mut self.draft.declarations, counts)).transpose()?;
+        self.dispatch(span)?;
+        match self.draft.last_dispatch() {
+            Some(Dispatch { work: Work::Module(run), is_queued: waits, .. }) => {
+                (run.indirect, *waits) = (counts, is_queued)
+            }
+            _ if counts.is_some() || is_queued => {
+                return Err(span.error("`from` and `queued` belong to compute shaders that become SPIR-V"));
+            }
+            _ => {}
+        }
+        self.progress.queued = is_queued.then(|| span.clone());
+        Ok(())
+    }
+
+    /// Makes the latest dispatch the last of its submission.
+    fn submit_queue(&mut self) {
+        if let Some(dispatch) = self.progress.queued.take().and(self.draft.last_dispatch()) {
+            dispatch.is_queued = false;
+        }
+    }
+
+    fn dispatch_for_check(&mut self, span: &Span) -> Compiled<()> {
+        if self.progress.round_is_new || !self.progress.undispatched.is_empty() {
+            self.dispatch(span)?;
+        }
+        self.submit_queue();
         Ok(())
     }
 
     fn check(&mut self, span: &Span, compile: impl FnOnce(&mut Compiler) -> Compiled<Check>) -> Compiled<()> {
-        if self.progress.round_is_new || !self.progress.undispatched.is_empty() {
-            self.dispatch(span)?;
-        }
+        self.dispatch_for_check(span)?;
         let mut compiler = self.draft.declarations.compiler(Purpose::Check);
         compiler.registers = self.register_types.as_ref();
         let check = compile(&mut compiler)?;
@@ -287,9 +361,13 @@ impl<'a> CaseBuilder<'a> {
         {
             return Err(span.error("registers belong to `shader rdna2`"));
         }
-        let Some(Step::Dispatch(dispatch)) = self.draft.steps.last_mut() else {
-            unreachable!("a check follows its dispatch")
-        };
+        let reads_wave = compiler.reads.sizes.overlaps(SizeSet::WAVE);
+        let dispatch = self.draft.last_dispatch().expect("a check follows its dispatch");
+        if reads_wave && dispatch.work.module().is_some_and(|run| run.subgroup.varying) {
+            return Err(span
+                .error("this check reads `wave`, and `subgroups varying` leaves that to the driver")
+                .with_help("have the shader store its subgroup's size, and read that with `after`"));
+        }
         dispatch.checks.push(check);
         Ok(())
     }

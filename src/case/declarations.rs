@@ -1,20 +1,22 @@
 //! The statements that give names and sizes their meaning. Both the expansion of `for` lines and
 //! the building of a case go through here.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::Environment;
+use super::module::specs::Specs;
 use super::plan::{Choice, Surroundings, Test};
 use super::shader::{self, LoadedShader, ShaderKind, Toolchain, is_amd};
-use super::{Environment, shader_text};
+use super::shader_text::{self, ShaderId};
 use crate::amd::launch::Mode;
 use crate::base::diag::Span;
 use crate::exec::{FIRST_BUFFER_ADDRESS, Grid, MAX_LANES};
+use crate::formula::Type;
 use crate::formula::compile::{
     Binding, BufferDeclaration, Compiled, Compiler, Purpose, Scope, SizeSet, Sizes, Value,
 };
-use crate::formula::{Term, Type};
 use crate::syntax::ast::{self, Definition, Expr, ExprKind, Name, Setting, Statement, StatementKind};
 
 /// No round number, so that an address cannot be mistaken for data and a lost word of one shows.
@@ -39,7 +41,9 @@ pub struct Declarations<'a> {
     /// Of the current shader, or before there is one, of the first.
     is_amd: bool,
     pub shader: Option<LoadedShader>,
-    pub specs: BTreeMap<u32, (Term, Span)>,
+    pub specs: Specs,
+    /// The names in every `require` of the test, wherever it stands. They reach the validator.
+    required: Arc<[String]>,
     /// The sizes that formulas have read since the last dispatch, and where.
     pub read_sizes: Vec<(SizeSet, Span)>,
     /// Some constant has followed from the device.
@@ -78,7 +82,8 @@ impl<'a> Declarations<'a> {
             stated_modes: BTreeSet::new(),
             is_amd: test.statements().find_map(|statement| first_shader(statement)).is_none_or(is_amd),
             shader: None,
-            specs: BTreeMap::new(),
+            specs: Specs::default(),
+            required: test.statements().flat_map(|statement| required_names(statement)).collect(),
             read_sizes: Vec::new(),
             read_device: false,
         };
@@ -190,7 +195,8 @@ impl<'a> Declarations<'a> {
         let (sizes, from_device) = self.constants(span, |compiler| {
             let mut sizes = [1; 3];
             for (size, value) in sizes.iter_mut().zip(values) {
-                *size = compiler.number(value, "a size", 1..=i128::MAX)?;
+                *size =
+                    compiler.number(value, "a size", i128::from(setting != Setting::Groups)..=i128::MAX)?;
             }
             check_lanes(sizes.iter().fold(1, |lanes: i128, &size| lanes.saturating_mul(size)), span)?;
             Ok(sizes.map(|size| size as u32))
@@ -203,7 +209,10 @@ impl<'a> Declarations<'a> {
                     .error(format!("a wave's size is a power of two up to {limit}, not {}", sizes[0])));
             }
             Setting::Wave => self.wave = stated,
-            Setting::Threads => (self.threads, self.declared_threads) = (stated, None),
+            Setting::Threads => {
+                (self.threads, self.declared_threads) = (stated, None);
+                self.specialize_shader()?;
+            }
             _ => self.groups = stated,
         }
         self.resize(span)
@@ -257,8 +266,10 @@ impl<'a> Declarations<'a> {
         }
         self.resize(&shader.language.span)?;
         shader::check_language(&shader.language, &self.environment.compilers)?;
-        let (text, from_device) =
-            self.constants(&shader.language.span, |compiler| shader_text::expand(compiler, shader))?;
+        self.specs.switch_to(ShaderId::of(&shader.language.span));
+        let required = Arc::clone(&self.required);
+        let (text, from_device) = self
+            .constants(&shader.language.span, |compiler| shader_text::expand(compiler, shader, &required))?;
         let read = LoadedShader::new(text, from_device, &self.toolchain())?;
         if let ShaderKind::Amd { kernel, .. } = &read.kind {
             let kernel = kernel.as_ref().and_then(|program| program.kernel.as_ref());
@@ -270,9 +281,25 @@ impl<'a> Declarations<'a> {
         self.specialize(&shader.language.span)
     }
 
+    /// Notes that the current shader runs, with the constants that it has now.
+    pub fn run_shader(&mut self) -> Compiled<()> {
+        let Some(shader) = &self.shader else { return Ok(()) };
+        if let ShaderKind::Module(module) = &shader.kind {
+            self.specs.take(module.specialization.keys().copied());
+        }
+        shader.check_specialized(&self.toolchain())
+    }
+
     fn toolchain(&self) -> Toolchain<'_> {
         let settings = &self.environment.compilers;
-        Toolchain { settings, scope: &self.scope, specs: &self.specs, deadline: self.deadline }
+        let threads = self.threads.as_ref().map(|threads| (threads.sizes, &threads.span));
+        Toolchain {
+            settings,
+            scope: &self.scope,
+            specs: &self.specs.values,
+            threads,
+            deadline: self.deadline,
+        }
     }
 
     /// Gives each float mode that the case has not set its value in `base`.
@@ -297,19 +324,24 @@ impl<'a> Declarations<'a> {
             let value = compiler.scalar(formula)?;
             compiler.constant(value, &formula.span).map(|_| value)
         })?;
-        self.specs.insert(id, (value, formula.span.clone()));
+        self.specs.set(id, value, &formula.span);
         if let Some(shader) = &mut self.shader {
             shader.from_device |= from_device;
         }
         self.specialize(&formula.span)
     }
 
-    /// A specialization constant can be the shader's size.
-    fn specialize(&mut self, span: &Span) -> Compiled<()> {
-        let Some(mut shader) = self.shader.take() else { return Ok(()) };
+    /// Gives the size of a module, with its constants as they are now.
+    fn specialize_shader(&mut self) -> Compiled<Option<[u32; 3]>> {
+        let Some(mut shader) = self.shader.take() else { return Ok(None) };
         let sized = shader.specialize(&self.toolchain());
         self.shader = Some(shader);
-        if let Some(size) = sized? {
+        sized
+    }
+
+    /// A specialization constant can be the shader's size.
+    fn specialize(&mut self, span: &Span) -> Compiled<()> {
+        if let Some(size) = self.specialize_shader()? {
             check_lanes(size.iter().map(|&size| i128::from(size)).product(), span)?;
             self.declared_threads = Some(size);
         }
@@ -382,6 +414,16 @@ pub fn check_lanes(lanes: i128, span: &Span) -> Compiled<()> {
         return Err(span.error(format!("{lanes} lanes exceed the limit of 2^26 lanes")));
     }
     Ok(())
+}
+
+fn required_names(statement: &Statement) -> Vec<String> {
+    match &statement.kind {
+        StatementKind::Require { names, .. } => names.iter().map(|name| name.text.clone()).collect(),
+        StatementKind::Repeat { body, .. } => {
+            body.iter().flat_map(|statement| required_names(statement)).collect()
+        }
+        _ => Vec::new(),
+    }
 }
 
 fn first_shader(statement: &Statement) -> Option<&ast::Shader> {

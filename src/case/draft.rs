@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::Step;
 use super::declarations::Declarations;
+use super::{Dispatch, Step};
 use crate::base::diag::Span;
 use crate::formula::compile::Binding;
 use crate::formula::{Memory, Type, mix};
@@ -30,6 +30,13 @@ impl<'a> Draft<'a> {
             seed: 0,
             times_set: HashMap::new(),
         }
+    }
+
+    pub fn last_dispatch(&mut self) -> Option<&mut Dispatch> {
+        self.steps
+            .iter_mut()
+            .rev()
+            .find_map(|step| if let Step::Dispatch(it) = step { Some(it) } else { None })
     }
 
     /// Counts a statement that sets `memory`, from 0.

@@ -12,6 +12,8 @@ use crate::shader;
 pub struct Environment {
     pub driver: String,
     pub subgroup_size: u32,
+    /// `None` while there is no device, as in `gtest check`.
+    pub device: Option<Arc<Capabilities>>,
     /// Stands in for every `seed` statement.
     pub seed: Option<u64>,
     pub max_buffer_bytes: u64,
@@ -26,6 +28,7 @@ impl Default for Environment {
         Environment {
             driver: String::new(),
             subgroup_size: 32,
+            device: None,
             seed: None,
             max_buffer_bytes: 4 << 30,
             compilers: shader::Settings::default(),
@@ -40,6 +43,7 @@ impl Environment {
         Environment {
             driver: device.driver.clone(),
             subgroup_size: device.subgroup_size,
+            device: Some(Arc::new(device.clone())),
             ..Environment::default()
         }
     }

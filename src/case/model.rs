@@ -8,6 +8,7 @@ use crate::exec::Grid;
 use crate::formula::compile::BufferDeclaration;
 use crate::formula::{Domain, Graph, Memory, Term};
 use crate::num::Float;
+use crate::spirv::Module;
 use crate::work::{AmdRun, ModuleRun, Work};
 
 pub struct Case {
@@ -21,6 +22,8 @@ pub struct Case {
     pub depends_on_device: bool,
     /// Features and extensions.
     pub requirements: Vec<String>,
+    /// It says `finish`, so it needs to compare nothing.
+    pub checks_finish: bool,
     pub buffers: Vec<BufferDeclaration>,
     pub steps: Vec<Step>,
 }
@@ -71,6 +74,8 @@ pub struct Dispatch {
     pub grid: Grid,
     pub shader: Arc<ShaderText>,
     pub work: Work,
+    /// It is submitted with the next dispatch, and has no checks.
+    pub is_queued: bool,
     pub checks: Vec<Check>,
 }
 
@@ -138,6 +143,7 @@ impl Case {
             rounds_from_device: false,
             depends_on_device: false,
             requirements: Vec::new(),
+            checks_finish: false,
             buffers: Vec::new(),
             steps: Vec::new(),
         }
@@ -162,6 +168,10 @@ impl Case {
         self.works().filter_map(Work::module)
     }
 
+    pub fn modules(&self) -> impl Iterator<Item = &Module> {
+        self.module_runs().map(|run| &*run.module)
+    }
+
     /// The checks that may compare something.
     pub(super) fn comparing_checks(&self) -> impl Iterator<Item = &Check> {
         let checks = self.dispatches().flat_map(|dispatch| &dispatch.checks);
@@ -173,13 +183,15 @@ impl Case {
     }
 
     pub fn only_snapshot_checks(&self) -> bool {
-        self.skip.is_none() && self.comparing_checks().all(|check| check.kind == CheckKind::Snapshot)
+        self.skip.is_none()
+            && !self.checks_finish
+            && self.comparing_checks().all(|check| check.kind == CheckKind::Snapshot)
     }
 
     pub fn compares_nothing(&self) -> Diagnostic {
         let last_check = self.dispatches().flat_map(|dispatch| &dispatch.checks).last();
         last_check.map_or(&self.span, |check| &check.formulas.span).error("this case compares nothing").with_help(
-            "it needs an `expect`, `assert` or `snapshot` that can fail; `any` and a zero mask compare nothing",
+            "it needs an `expect`, `assert` or `snapshot` that can fail; `any` and a zero mask compare nothing. If it only has to run, say `finish`",
         )
     }
 }

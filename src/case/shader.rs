@@ -10,7 +10,7 @@ use crate::base::diag::{Span, suggest};
 use crate::formula::compile::{Compiled, Compiler, Purpose, Scope};
 use crate::formula::{Term, Ty};
 use crate::num::ScalarType;
-use crate::shader::{self, Code};
+use crate::shader::{self, Code, Overrides};
 use crate::spirv::{Module, Scalar};
 use crate::syntax::ast::{self, Name, ShaderBody};
 
@@ -19,7 +19,7 @@ pub struct LoadedShader {
     pub text: Arc<ShaderText>,
     pub kind: ShaderKind,
     /// The specialization constants that it must be compiled again for.
-    overrides: BTreeMap<u32, Scalar>,
+    overrides: Overrides,
     pub from_device: bool,
 }
 
@@ -39,6 +39,8 @@ pub struct Toolchain<'a> {
     pub scope: &'a Scope,
     /// The value of each `spec`, by id.
     pub specs: &'a BTreeMap<u32, (Term, Span)>,
+    /// What `threads` has stated, and where.
+    pub threads: Option<([u32; 3], &'a Span)>,
     pub deadline: Instant,
 }
 
@@ -83,14 +85,27 @@ impl LoadedShader {
     /// Applies the constants that the module has, and returns its size.
     pub fn specialize(&mut self, toolchain: &Toolchain) -> Compiled<Option<[u32; 3]>> {
         let ShaderKind::Module(module) = &mut self.kind else { return Ok(None) };
-        let values = toolchain.spec_values(&module.spec_constants)?;
-        if !self.overrides.is_empty() && values != module.specialization {
+        let values = toolchain.spec_values(&module.spec_constants, module.size_constants)?;
+        if !self.overrides.types.is_empty() && values != module.specialization {
             *module = toolchain.compile(&self.text, &self.overrides)?;
         }
         *module = module
             .specialize(&values)
             .map_err(|misfit| self.text.header.error(misfit.message).with_suggestion(misfit.help))?;
         Ok(Some(module.local_size))
+    }
+
+    /// For when every `spec` is stated: on the way there, one value may not yet suit another.
+    pub fn check_specialized(&self, toolchain: &Toolchain) -> Compiled<()> {
+        match &self.kind {
+            ShaderKind::Module(module)
+                if !module.specialization.is_empty() && self.overrides.types.is_empty() =>
+            {
+                shader::check_specialized(module, &toolchain.request(&self.text, &BTreeMap::new()))
+                    .map_err(|error| self.text.locate(error))
+            }
+            _ => Ok(()),
+        }
     }
 }
 
@@ -113,6 +128,7 @@ impl Toolchain<'_> {
             language: text.header.text(),
             code: text.binary.as_deref().map_or(Code::Text(&text.text), Code::Binary),
             entry: text.entry.as_deref(),
+            options: &text.options,
             overrides,
             directory: text.directory(),
             settings: self.settings,
@@ -120,24 +136,38 @@ impl Toolchain<'_> {
         }
     }
 
-    fn compile(&self, text: &ShaderText, overrides: &BTreeMap<u32, Scalar>) -> Compiled<Arc<Module>> {
-        let values = self.spec_values(overrides)?;
+    fn compile(&self, text: &ShaderText, overrides: &Overrides) -> Compiled<Arc<Module>> {
+        let values = self.spec_values(&overrides.types, overrides.sizes)?;
         let mut module = shader::compile(&self.request(text, &values)).map_err(|error| text.locate(error))?;
-        if !overrides.is_empty() {
+        if !overrides.types.is_empty() {
             // A driver ignores the value of a constant that its module does not have.
             let module = Arc::make_mut(&mut module);
-            (module.spec_constants, module.specialization) = (overrides.clone(), values);
+            (module.spec_constants, module.specialization) = (overrides.types.clone(), values);
+            module.size_constants = overrides.sizes;
         }
         Ok(module)
     }
 
-    /// The bytes that the case has stated so far for these constants.
-    fn spec_values(&self, constants: &BTreeMap<u32, Scalar>) -> Compiled<BTreeMap<u32, Vec<u8>>> {
+    /// The bytes that the case has stated so far for these constants. `threads` sets those that are
+    /// the shader's sizes, unless a `spec` does.
+    fn spec_values(
+        &self,
+        constants: &BTreeMap<u32, Scalar>,
+        size_constants: [Option<u32>; 3],
+    ) -> Compiled<BTreeMap<u32, Vec<u8>>> {
+        let of_threads = self.threads.into_iter().flat_map(|(sizes, span)| {
+            size_constants
+                .into_iter()
+                .zip(sizes)
+                .filter_map(move |(id, size)| Some((id?, Term::int(size), span)))
+        });
         let mut values = BTreeMap::new();
-        for (id, (value, span)) in self.specs {
-            if let Some(&scalar) = constants.get(id) {
+        for (id, value, span) in
+            of_threads.chain(self.specs.iter().map(|(&id, (value, span))| (id, *value, span)))
+        {
+            if let Some(&scalar) = constants.get(&id) {
                 let mut compiler = Compiler::new(self.scope, Purpose::Constant, self.deadline);
-                values.insert(*id, spec_bytes(&mut compiler, *value, scalar, span)?);
+                values.insert(id, spec_bytes(&mut compiler, value, scalar, span)?);
             }
         }
         Ok(values)
@@ -155,6 +185,9 @@ fn spec_bytes(compiler: &mut Compiler, value: Term, scalar: Scalar, span: &Span)
         Scalar::Int { bits, .. } if value.ty == named('i', bits) => value.ty,
         Scalar::Int { bits, .. } => named('u', bits),
         Scalar::Float { bits } => named('f', bits),
+        Scalar::Bfloat16 => Ty::Typed(ScalarType::Bf16),
+        // Formulas have no such floats, so the case gives the bits.
+        Scalar::Float8 { .. } => named('u', 8),
     };
     let value = compiler.meet(&value.into(), ty, false, span)?;
     Ok(compiler.constant(value, span)?.to_le_bytes()[..scalar.bytes()].to_vec())

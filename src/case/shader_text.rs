@@ -2,11 +2,14 @@
 
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
-use crate::amd::Artefact;
+use crate::amd::{Artefact, Target};
 use crate::base::diag::{Diagnostic, Source, Span, TextError};
 use crate::formula::Type;
 use crate::formula::compile::{Compiled, Compiler, Value};
+use crate::shader::{self, Options, Version};
+use crate::spirv::Stage;
 use crate::syntax::{self, ast};
 
 const BINARY_ENDINGS: [&str; 7] = ["bin", "spv", "o", "so", "co", "hsaco", "elf"];
@@ -16,6 +19,7 @@ pub struct ShaderText {
     /// The statement's first line.
     pub header: Span,
     pub entry: Option<String>,
+    pub options: Options,
     /// Empty if the shader is binary.
     pub text: String,
     pub binary: Option<Vec<u8>>,
@@ -23,10 +27,23 @@ pub struct ShaderText {
     pieces: Vec<(usize, Span, bool)>,
 }
 
-pub fn expand(compiler: &mut Compiler, statement: &ast::Shader) -> Compiled<ShaderText> {
+/// Tells one `shader` statement from another, by where it stands.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ShaderId(usize, usize);
+
+impl ShaderId {
+    pub fn of(header: &Span) -> ShaderId {
+        ShaderId(Arc::as_ptr(&header.source).addr(), header.range.start)
+    }
+}
+
+/// `required` are the names in the test's `require` statements.
+pub fn expand(compiler: &mut Compiler, statement: &ast::Shader, required: &[String]) -> Compiled<ShaderText> {
     let entry = statement.entry.as_ref().map(|entry| compiler.text(entry)).transpose()?;
     let header = statement.language.span.clone();
-    let mut shader = ShaderText { header, entry, text: String::new(), binary: None, pieces: Vec::new() };
+    let options = options(compiler, statement, required)?;
+    let mut shader =
+        ShaderText { header, entry, options, text: String::new(), binary: None, pieces: Vec::new() };
     match &statement.body {
         ast::ShaderBody::Inline(template) => shader.fill(compiler, template)?,
         ast::ShaderBody::File(name) => {
@@ -44,6 +61,32 @@ pub fn expand(compiler: &mut Compiler, statement: &ast::Shader) -> Compiled<Shad
         }
     }
     Ok(shader)
+}
+
+fn options(compiler: &mut Compiler, statement: &ast::Shader, required: &[String]) -> Compiled<Options> {
+    let ast::Shader { stage, version, flags, validator, optimize, .. } = statement;
+    let clauses = [version, flags, validator, optimize].into_iter().flatten().map(|clause| &clause.span);
+    let first = stage.iter().map(|stage| &stage.span).chain(clauses).next();
+    if let (Some(span), Some(_)) = (first, Target::from_name(&statement.language.text)) {
+        return Err(span.error("this belongs to a shader that becomes SPIR-V"));
+    }
+    Ok(Options {
+        stage: stage.as_ref().and_then(|stage| Stage::named(&stage.text)).unwrap_or_default(),
+        version: clause(compiler, version, Version::parse)?,
+        flags: clause(compiler, flags, shader::arguments)?.unwrap_or_default(),
+        validator: clause(compiler, validator, shader::validator_arguments)?.unwrap_or_default(),
+        optimize: clause(compiler, optimize, shader::arguments)?.unwrap_or_default(),
+        required: required.to_vec(),
+    })
+}
+
+fn clause<T>(
+    compiler: &mut Compiler,
+    stated: &Option<ast::Expr>,
+    parse: fn(&str) -> Result<T, String>,
+) -> Compiled<Option<T>> {
+    let Some(stated) = stated else { return Ok(None) };
+    parse(&compiler.text(stated)?).map(Some).map_err(|message| stated.span.error(message))
 }
 
 impl ShaderText {

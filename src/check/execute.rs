@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::state::State;
 use crate::amd::kernel::Start;
 use crate::case::{Case, Dispatch};
-use crate::exec::{Region, Stop};
+use crate::exec::{Addresses, Region, Stop};
 use crate::formula::{Memory, Type};
 use crate::num::ScalarType;
 use crate::work::{Finished, Input};
@@ -29,6 +29,7 @@ pub fn dispatch(
     let buffers = (start.regions.len()..memory.len()).zip(&case.buffers);
     let mut finished = execute(&Input {
         grid: dispatch.grid,
+        addresses: &Addresses::default(),
         memory: &memory,
         address_holders: &Vec::from_iter(buffers.filter(|(_, own)| holds_u64(&own.ty)).map(|(at, _)| at)),
         push: before.get(Memory::Push),

@@ -11,6 +11,7 @@ mod record;
 mod state;
 mod store;
 mod strays;
+mod submission;
 mod unordered;
 mod verdict;
 
@@ -51,7 +52,8 @@ pub fn run_and_dump(
         deadline,
         state: State::default(),
         records: record::Records::default(),
-        compared: Compared::Nothing,
+        submitter: submission::Submitter::new(case),
+        compared: if case.checks_finish { Compared::Formula } else { Compared::Nothing },
     };
     let mut outcome = match run.steps() {
         Ok(()) => {
@@ -144,6 +146,7 @@ struct Run<'a> {
     deadline: Instant,
     state: State,
     records: record::Records,
+    submitter: submission::Submitter<'a>,
     compared: Compared,
 }
 
@@ -158,7 +161,11 @@ impl Run<'_> {
                     self.state.allocate(*memory, *bytes as usize, *fill)?
                 }
                 Step::ResetRegisters { grid, dimensions } => self.state.reset_registers(*grid, *dimensions),
-                Step::Store(store) => store::run(store, &mut self.state, self.case, self.deadline)?,
+                Step::Store(store) => {
+                    store::run(store, &mut self.state, self.case, self.deadline)?;
+                    self.submitter.note_store(store, &self.state);
+                }
+                Step::Dispatch(dispatch) if dispatch.is_queued => self.submitter.queue(dispatch, &self.state),
                 Step::Dispatch(dispatch) => self.dispatch(dispatch)?,
             }
         }
@@ -167,7 +174,7 @@ impl Run<'_> {
 
     fn dispatch(&mut self, dispatch: &Dispatch) -> Result<(), Ended> {
         let results = execute::dispatch(self.case, dispatch, &self.state, self.deadline, |input| {
-            self.backend.run(&dispatch.work, input)
+            self.submitter.run(self.backend, dispatch, input)
         });
         let mut after = results.map_err(|stop| stopped(stop, dispatch))?;
         self.state.poison_unset_registers(&after);

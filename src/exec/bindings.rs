@@ -23,6 +23,27 @@ pub struct Slot {
 pub struct Bindings {
     pub buffers: BTreeMap<Slot, Bound>,
     pub samplers: BTreeMap<Slot, Sampler>,
+    pub leniency: Leniency,
+}
+
+/// How far a case has said that it means to give less than its shader declares.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Leniency {
+    pub short_buffers: bool,
+    /// What is missing of the push constants is poison.
+    pub short_push: bool,
+    pub unfilled: Unfilled,
+}
+
+/// What becomes of a slot that the shader uses and nothing fills.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Unfilled {
+    #[default]
+    Error,
+    /// A null descriptor: reads give zero, and writes are dropped.
+    Null,
+    /// The shader must not touch it as it runs.
+    Unwritten,
 }
 
 /// Bytes of one of the case's buffers.

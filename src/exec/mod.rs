@@ -1,12 +1,14 @@
 //! What every target and back end shares: the shape of a dispatch, its memory, and how it ends.
 
+mod addresses;
 mod bindings;
 mod device;
 mod format;
 pub mod registry;
 mod sampler;
 
-pub use bindings::{Bindings, Bound, Slot, Texels};
+pub use addresses::Addresses;
+pub use bindings::{Bindings, Bound, Leniency, Slot, Texels, Unfilled};
 pub use device::{Capabilities, OpenError};
 pub use format::{Format, Numeric};
 pub use sampler::{Sampler, SamplerValue};

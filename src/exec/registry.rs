@@ -1,8 +1,9 @@
 //! The names of Vulkan's features and extensions, and which of them allow each part of SPIR-V.
 //!
 //! They are the words of `require` and of every back end's capabilities, so they need no driver.
+//! `scripts/vulkan_registry.py` makes the table.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::LazyLock;
 
 /// In the order of `VkSubgroupFeatureFlagBits`.
@@ -45,20 +46,54 @@ pub fn known_names() -> impl Iterator<Item = &'static str> {
     features.chain(SUBGROUP_OPERATIONS).chain(FLOAT_CONTROLS).chain(REGISTRY.extensions.keys().copied())
 }
 
+/// Whether this version of Vulkan includes the extension.
+pub fn is_core(extension: &str, api: u32) -> bool {
+    REGISTRY.extensions.get(extension).copied().flatten().is_some_and(|version| version <= api)
+}
+
+/// Whether `robustness off` turns this feature off.
+pub fn makes_access_robust(feature: &str) -> bool {
+    feature.starts_with("robust") || feature.contains("RobustBuffer")
+}
+
 #[derive(Default)]
 pub struct Registry {
     pub structures: Vec<FeatureStructure>,
     /// With the Vulkan version that includes each, if one does.
     pub extensions: HashMap<&'static str, Option<u32>>,
     allowed_by: HashMap<&'static str, &'static str>,
+    allowing_something: HashSet<&'static str>,
+    depends: HashMap<&'static str, &'static str>,
 }
 
+#[derive(Debug)]
 pub struct FeatureStructure {
-    /// A version such as `1.2`, or an extension.
-    pub provider: &'static str,
+    /// A version such as `1.2`, or extensions with commas between them.
+    providers: &'static str,
     pub structure_type: i32,
     /// Its flags in order, with a space between them.
     pub names: &'static str,
+}
+
+impl FeatureStructure {
+    /// An extension that was renamed shares its structure with its successor.
+    pub fn providers(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.providers.split(',')
+    }
+
+    /// Whether it counts with this version and these extensions. It does not if the version's own
+    /// structures have taken its flags over.
+    pub fn is_provided(&self, api: u32, extensions: &BTreeSet<&str>) -> bool {
+        let in_core =
+            |structure: &FeatureStructure| version(structure.providers).is_some_and(|own| own <= api);
+        let is_taken_over = |name| {
+            let mut core = REGISTRY.structures.iter().take_while(|structure| in_core(structure));
+            core.any(|structure| structure.names.split(' ').any(|own| own == name))
+        };
+        in_core(self)
+            || (self.providers().any(|own| extensions.contains(own))
+                && !self.names.split(' ').all(is_taken_over))
+    }
 }
 
 impl Registry {
@@ -67,8 +102,13 @@ impl Registry {
         self.allowed_by.get(declared).map_or(Vec::new(), |names| names.split_whitespace().collect())
     }
 
-    pub fn allowing_anything(&self) -> impl Iterator<Item = &'static str> {
-        self.allowed_by.values().flat_map(|names| names.split_whitespace())
+    pub fn allows_anything(&self, name: &str) -> bool {
+        self.allowing_something.contains(name)
+    }
+
+    /// The extension needs any one of these groups: extensions and versions, with `+` between them.
+    pub fn dependencies(&self, extension: &str) -> impl Iterator<Item = &'static str> + use<> {
+        self.depends.get(extension).copied().unwrap_or("").split(' ')
     }
 
     fn parse(text: &'static str) -> Registry {
@@ -78,9 +118,13 @@ impl Registry {
             let [kind, subject, rest] = [(); 3].map(|()| words.next().unwrap_or(""));
             match (kind, rest.split_once(' ').map(|(number, names)| (number.parse(), names))) {
                 ("features", Some((Ok(structure_type), names))) => {
-                    registry.structures.push(FeatureStructure { provider: subject, structure_type, names });
+                    registry.structures.push(FeatureStructure { providers: subject, structure_type, names });
                 }
-                ("spirv", _) => _ = registry.allowed_by.insert(subject, rest),
+                ("spirv", _) => {
+                    registry.allowed_by.insert(subject, rest);
+                    registry.allowing_something.extend(rest.split(' '));
+                }
+                ("depends", _) => _ = registry.depends.insert(subject, rest),
                 ("extensions", _) => {
                     registry.extensions.extend(rest.split(' ').map(|it| (it, version(subject))))
                 }

@@ -40,7 +40,8 @@ pub struct Sampler {
     pub min_filter: i32,
     pub mip_filter: i32,
     pub address: [i32; 3],
-    pub border: i32,
+    /// `None` is transparent black, of the image's kind of number.
+    pub border: Option<i32>,
     pub compare: Option<i32>,
     pub min_lod: f32,
     pub max_lod: Option<f32>,
@@ -70,7 +71,7 @@ impl Sampler {
             "address_u" => self.address[0] = choice(&ADDRESS_MODES)?,
             "address_v" => self.address[1] = choice(&ADDRESS_MODES)?,
             "address_w" => self.address[2] = choice(&ADDRESS_MODES)?,
-            "border" => self.border = choice(&BORDERS)?,
+            "border" => self.border = Some(choice(&BORDERS)?),
             "compare" => self.compare = Some(choice(&COMPARISONS)?),
             "min_lod" => self.min_lod = value.number()?,
             "max_lod" => self.max_lod = Some(value.number()?),
@@ -78,6 +79,12 @@ impl Sampler {
             _ => return Err(unknown("sampler field", field, &FIELDS)),
         }
         Ok(())
+    }
+
+    /// The border's name, if the case states one and it can be sampled.
+    pub fn visible_border(&self) -> Option<&'static str> {
+        let shows = self.address.iter().any(|&mode| ADDRESS_MODES[mode as usize] == "clamp_to_border");
+        self.border.filter(|_| shows).map(|border| BORDERS[border as usize])
     }
 
     /// Refuses the combinations that Vulkan does not allow.

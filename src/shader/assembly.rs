@@ -1,27 +1,28 @@
 //! SPIR-V assembly, through `spirv-as`, with the tools' errors put back in terms of the text.
 
 use std::ops::Range;
-use std::time::Instant;
 
 use indexmap::IndexSet;
 
-use super::line_range;
 use super::tool::{self, SPIRV_AS};
 use super::validate::{Rejection, Validated, validate};
+use super::{Request, Version, line_range};
 use crate::base::diag::TextError;
 
-pub fn assemble(text: &str, deadline: Instant) -> Result<Validated, TextError> {
-    let mut command = SPIRV_AS.command()?;
-    command.args(["--target-env", &format!("spv{}", version(text)?), "-o", "-", "-"]);
+pub fn assemble(text: &str, request: &Request) -> Result<Validated, TextError> {
+    let version = request.options.version.map_or_else(|| version(text), Ok)?;
+    let (mut command, directory) = (SPIRV_AS.command()?, tool::scratch_directory()?);
+    command.current_dir(&directory).args(&request.options.flags);
+    command.args(["--target-env", &format!("spv{version}"), "-o", "-", "-"]);
     // The final line end keeps the input from being empty, which the assembler does not explain.
-    let finished = tool::run(&mut command, format!("{text}\n").as_bytes(), deadline)?;
+    let finished = tool::run(&mut command, format!("{text}\n").as_bytes(), request.deadline)?;
     if !finished.status.success() {
         return Err(syntax_error(text, &finished.complaint()));
     }
-    validate(&finished.output, deadline, |rejection| validation_error(text, rejection))
+    validate(&finished.output, request, |rejection| validation_error(text, rejection))
 }
 
-fn version(text: &str) -> Result<&str, TextError> {
+fn version(text: &str) -> Result<Version, TextError> {
     let stated = text.lines().enumerate().find_map(|(at, line)| {
         Some((
             at + 1,
@@ -34,11 +35,10 @@ fn version(text: &str) -> Result<&str, TextError> {
         ))
     });
     match stated {
-        None => Ok("1.5"),
-        Some((_, version @ ("1.0" | "1.1" | "1.2" | "1.3" | "1.4" | "1.5" | "1.6"))) => Ok(version),
+        None if tokens(text).any(|token| &text[token] == "BufferBlock") => Ok(Version::V1_3),
+        None => Ok(Version::DEFAULT),
         Some((line, version)) => {
-            Err(TextError::new(format!("unknown SPIR-V version `{version}`"), line_range(text, line, None))
-                .with_help("the versions are 1.0 to 1.6".to_owned()))
+            Version::parse(version).map_err(|message| TextError::new(message, line_range(text, line, None)))
         }
     }
 }

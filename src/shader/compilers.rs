@@ -3,62 +3,54 @@
 use std::path::Path;
 use std::process::Command;
 
-use super::tool::{self, Finished, GLSLANG};
-use super::{Compiler, Request, line_range};
+use super::tool::{self, Finished, GLSLANG, io_error, scratch_directory};
+use super::{Compiler, Request, Version, line_range};
 use crate::base::diag::TextError;
-use crate::spirv::{DescriptorKind, Module};
+use crate::spirv::Stage;
 
 pub fn glsl(text: &str, request: &Request) -> Result<Vec<u8>, TextError> {
     let Some(entry) = request.entry.filter(|&entry| entry != "main") else {
-        return glslang(text, &[], request);
+        return glslang(text, &[], Version::DEFAULT, request);
     };
     // GLSL starts at `main` alone, and glslang's `-e` would only rename that.
     let calling = format!("{text}#undef main\nvoid main() {{ {entry}(); }}\n");
     let missing = || TextError::new(format!("the shader has no function `{entry}()`"), None);
-    let module = glslang(&calling, &["-Dmain=replaced_main"], request).map_err(|error| {
-        let is_added = error.range.as_ref().is_some_and(|range| range.start >= text.len());
-        if is_added && error.message.contains("no matching overloaded function") { missing() } else { error }
-    })?;
+    let module =
+        glslang(&calling, &["-Dmain=replaced_main"], Version::DEFAULT, request).map_err(|error| {
+            let is_added = error.range.as_ref().is_some_and(|range| range.start >= text.len());
+            if is_added && error.message.contains("no matching overloaded function") {
+                missing()
+            } else {
+                error
+            }
+        })?;
     // A built-in function can be called too, but only the text's own leave a name in the module.
     let name = format!("{entry}(\0");
     module.windows(name.len()).any(|bytes| bytes == name.as_bytes()).then_some(module).ok_or_else(missing)
 }
 
-pub fn hlsl(text: &str, request: &Request) -> Result<Vec<u8>, TextError> {
-    // glslang's HLSL buffers are not valid in later versions of SPIR-V.
-    let mut options =
-        vec!["--target-env", "spirv1.3", "-D", "--auto-map-bindings", "-e", request.entry.unwrap_or("main")];
-    // It also takes from `half` and `min16float` their conversions.
-    options.extend(text.contains("16_t").then_some("--hlsl-enable-16bit-types"));
-    glslang(text, &options, request)
-}
-
-/// glslang ignores a register's letter, so `t0` and `u0` would silently be one buffer.
-pub fn refuse_shared_registers(module: &Module) -> Result<(), TextError> {
-    for aliases in module.descriptors_by_binding() {
-        let mut resources = aliases.iter().filter(|own| !matches!(own.kind, DescriptorKind::Sampler));
-        if let (Some(first), Some(second)) = (resources.next(), resources.next()) {
-            let [first_name, second_name] =
-                [first, second].map(|own| own.name.as_deref().unwrap_or("a block"));
-            let message = format!(
-                "`{first_name}` and `{second_name}` both have binding {} of set {}",
-                first.binding, first.set
-            );
-            return Err(TextError::new(message, None)
-                .with_help("a register's number is its binding: number them apart".to_owned()));
-        }
-    }
-    Ok(())
-}
-
-fn glslang(text: &str, options: &[&str], request: &Request) -> Result<Vec<u8>, TextError> {
+/// `usual` is the version of SPIR-V, unless the request has one.
+pub fn glslang(
+    text: &str,
+    options: &[&str],
+    usual: Version,
+    request: &Request,
+) -> Result<Vec<u8>, TextError> {
+    let stage = match request.options.stage {
+        Stage::Compute => "comp",
+        Stage::Vertex => "vert",
+        Stage::TessellationControl => "tesc",
+        Stage::TessellationEvaluation => "tese",
+        Stage::Geometry => "geom",
+        Stage::Fragment => "frag",
+    };
+    let vulkan = request.options.version.unwrap_or(Version::DEFAULT).vulkan();
+    let spirv = format!("spirv{}", request.options.version.unwrap_or(usual));
     let directory = scratch_directory()?;
     let output = directory.path().join("shader.spv");
     let mut command = GLSLANG.command()?;
-    command
-        .args(["--stdin", "--quiet", "-S", "comp", "--target-env", "vulkan1.2", "-o"])
-        .arg(&output)
-        .args(options);
+    command.args(["--stdin", "--quiet", "-S", stage, "--target-env", vulkan, "--target-env", &spirv]);
+    command.args(options).args(&request.options.flags).arg("-o").arg(&output).current_dir(&directory);
     let finished = tool::run(&mut command, text.as_bytes(), request.deadline)?;
     // For HLSL this is only a warning.
     let complaint = finished.complaint();
@@ -71,25 +63,6 @@ fn glslang(text: &str, options: &[&str], request: &Request) -> Result<Vec<u8>, T
 }
 
 pub fn configured(compiler: &Compiler, text: &str, request: &Request) -> Result<Vec<u8>, TextError> {
-    let directory = scratch_directory()?;
-    let name = format!(
-        "shader.{}",
-        compiler.extension.as_deref().unwrap_or(request.language).trim_start_matches('.')
-    );
-    let (input, output) = (directory.path().join(&name), directory.path().join("output.spv"));
-    std::fs::write(&input, text).map_err(|error| io_error(&error))?;
-    let absolute =
-        |path: &Path| std::path::absolute(Path::new(".").join(path)).map_err(|error| io_error(&error));
-    let root = absolute(&request.settings.root)?;
-    let values = [
-        ("{input}", input.display().to_string()),
-        ("{output}", output.display().to_string()),
-        ("{directory}", absolute(request.directory)?.display().to_string()),
-        ("{entry}", request.entry.unwrap_or("main").to_owned()),
-    ];
-    let fill =
-        |word: &String| values.iter().fold(word.clone(), |word, (name, value)| word.replace(name, value));
-
     let words = shlex::split(&compiler.command).unwrap_or_default();
     let (program, arguments) =
         words.split_first().filter(|_| compiler.command.contains("{output}")).ok_or_else(|| {
@@ -98,20 +71,45 @@ pub fn configured(compiler: &Compiler, text: &str, request: &Request) -> Result<
                     "it needs balanced quotes and an output: `compiler {input} -o {output}`".to_owned(),
                 )
         })?;
-    let mut command = Command::new(if program.contains('/') { root.join(program) } else { program.into() });
-    command.args(arguments.iter().map(fill)).current_dir(root);
-    let finished = tool::run(&mut command, text.as_bytes(), request.deadline).map_err(|error| {
-        error.with_help(format!("gtest.yaml names it as the compiler for `{}`", request.language))
-    })?;
-    result(&finished, &output, text, &name, program)
+    let absolute =
+        |path: &Path| std::path::absolute(Path::new(".").join(path)).map_err(|error| io_error(&error));
+    let (root, options) = (absolute(&request.settings.root)?, request.options);
+    let extension = compiler.extension.as_deref().unwrap_or(request.language).trim_start_matches('.');
+    let compiled = run_on_file(text, &format!("shader.{extension}"), program, request, |input, output| {
+        let values = [
+            ("{input}", input.display().to_string()),
+            ("{output}", output.display().to_string()),
+            ("{directory}", absolute(request.directory)?.display().to_string()),
+            ("{entry}", request.entry.unwrap_or("main").to_owned()),
+            ("{stage}", options.stage.to_string()),
+            ("{version}", options.version.unwrap_or(Version::DEFAULT).to_string()),
+        ];
+        let fill =
+            |word: &String| values.iter().fold(word.clone(), |word, (name, value)| word.replace(name, value));
+        let mut command =
+            Command::new(if program.contains('/') { root.join(program) } else { program.into() });
+        command.args(arguments.iter().map(fill)).args(&options.flags).current_dir(&root);
+        Ok(command)
+    });
+    compiled.map_err(|error| match error.range {
+        Some(_) => error,
+        None => error.with_help(format!("gtest.yaml names it as the compiler for `{}`", request.language)),
+    })
 }
 
-fn scratch_directory() -> Result<tempfile::TempDir, TextError> {
-    tempfile::tempdir().map_err(|error| io_error(&error))
-}
-
-fn io_error(error: &std::io::Error) -> TextError {
-    TextError::new(format!("cannot prepare the compiler's files: {error}"), None)
+/// Saves the text under this name, and runs the command that `command` makes of that path and the output's.
+pub fn run_on_file(
+    text: &str,
+    name: &str,
+    compiler: &str,
+    request: &Request,
+    command: impl FnOnce(&Path, &Path) -> Result<Command, TextError>,
+) -> Result<Vec<u8>, TextError> {
+    let directory = scratch_directory()?;
+    let (input, output) = (directory.path().join(name), directory.path().join("output.spv"));
+    std::fs::write(&input, text).map_err(|error| io_error(&error))?;
+    let finished = tool::run(&mut command(&input, &output)?, text.as_bytes(), request.deadline)?;
+    result(&finished, &output, text, name, compiler)
 }
 
 fn result(

@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::Request;
+use super::lines::logical_lines;
 use crate::base::diag::{Source, TextError};
 
 const DEEPEST: usize = 256;
@@ -98,29 +99,32 @@ struct Expander<'a> {
 
 impl Expander<'_> {
     fn paste(&mut self, text: &str, own_line: Option<&Range<usize>>) -> Result<(), TextError> {
-        let (mut start, mut in_comment) = (0, false);
-        for (number, line) in (1..).zip(text.split_inclusive('\n')) {
-            let origin = Origin {
-                start: 0,
-                own_line: own_line.cloned().unwrap_or(start..start + line.trim_end().len()),
-                included: self.open.last().map(|&file| (file, number)),
-                replaced: false,
-            };
-            start += line.len();
-            let name = included_name(line).filter(|_| !in_comment);
-            if !in_comment {
-                self.follow_branches(line);
-            }
-            in_comment = ends_in_comment(line, in_comment);
-            match name {
-                Some(name) => {
-                    self.include(name, line, origin.clone())?;
-                    if in_comment {
-                        self.expanded.push("/*", origin);
-                    }
+        let (mut start, mut number) = (0, 0);
+        for (written, code) in logical_lines(text) {
+            self.follow_branches(&code);
+            let lines = written.split_inclusive('\n').map(|line| {
+                let range = start..start + line.trim_end().len();
+                (start, number) = (start + line.len(), number + 1);
+                let included = self.open.last().map(|&file| (file, number));
+                (
+                    line,
+                    Origin {
+                        start: 0,
+                        own_line: own_line.cloned().unwrap_or(range),
+                        included,
+                        replaced: false,
+                    },
+                )
+            });
+            let lines: Vec<(&str, Origin)> = lines.collect();
+            match directive(&code, "include") {
+                Some(operand) => {
+                    let with_directive =
+                        lines.iter().find(|(line, _)| line.contains('#')).unwrap_or(&lines[0]);
+                    self.include(operand, &code, with_directive.1.clone())?;
                 }
-                None if is_pragma_once(line) => {}
-                None => self.expanded.push(line, origin),
+                None if is_pragma_once(&code) => {}
+                None => lines.into_iter().for_each(|(line, origin)| self.expanded.push(line, origin)),
             }
         }
         Ok(())
@@ -136,7 +140,7 @@ impl Expander<'_> {
         }
     }
 
-    fn include(&mut self, name: &str, line: &str, origin: Origin) -> Result<(), TextError> {
+    fn include(&mut self, operand: &str, line: &str, origin: Origin) -> Result<(), TextError> {
         self.includes += 1;
         if self.open.len() >= DEEPEST
             || self.includes > MOST_INCLUDES
@@ -148,13 +152,18 @@ impl Expander<'_> {
             );
             return Err(self.expanded.error(&origin, &limits));
         }
+        // A compiler must never be left an `#include` to follow, since the cache would not know the file.
+        let Some((name, _)) = operand.strip_prefix(['"', '<']).and_then(|rest| rest.split_once(['"', '>']))
+        else {
+            return self.unresolved("an included file's name must be written out, in quotes", line, origin);
+        };
         let Some(path) = self.find(name) else {
             return self.unresolved(&format!("cannot find the included file {name}"), line, origin);
         };
         let source = Source::read(&path)
             .map_err(|error| self.expanded.error(&origin, &format!("{name}: {}", error.message)))?;
         let known = self.expanded.files.iter().position(|file| *file == path);
-        let once = source.text.lines().any(is_pragma_once);
+        let once = logical_lines(&source.text).any(|(_, code)| is_pragma_once(&code));
         match known {
             Some(file) if self.open.contains(&file) && !once => {
                 // A guarded file's second copy is all hidden, but the compiler must see the guard.
@@ -223,27 +232,6 @@ fn directive<'a>(line: &'a str, name: &str) -> Option<&'a str> {
     Some(line.trim_start().strip_prefix('#')?.trim_start().strip_prefix(name)?.trim())
 }
 
-fn included_name(line: &str) -> Option<&str> {
-    directive(line, "include")?.strip_prefix(['"', '<'])?.split_once(['"', '>']).map(|(name, _)| name)
-}
-
 fn is_pragma_once(line: &str) -> bool {
     directive(line, "pragma").is_some_and(|rest| rest.split_whitespace().next() == Some("once"))
-}
-
-/// Whether a `/* */` comment is open at the line's end.
-fn ends_in_comment(mut line: &str, mut open: bool) -> bool {
-    while let Some((before, after)) = line.split_once(if open { "*/" } else { "/*" }) {
-        let in_string = before.matches('"').count() % 2 == 1;
-        if !open
-            && (in_string
-                || before.contains("//")
-                || before.ends_with('/')
-                || before.trim_start().starts_with(';'))
-        {
-            break;
-        }
-        (line, open) = (after, !open);
-    }
-    open
 }

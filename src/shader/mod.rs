@@ -4,7 +4,10 @@
 
 mod assembly;
 mod compilers;
+mod hlsl;
 mod include;
+mod lines;
+mod options;
 mod settings;
 mod tool;
 mod validate;
@@ -17,10 +20,12 @@ use std::time::Instant;
 
 use crate::base::cache::{Cache, Key};
 use crate::base::diag::{TextError, suggest};
-use crate::spirv::{Module, Scalar};
+use crate::spirv::Module;
 use include::{Expanded, Unresolved};
+pub use options::{Options, Version, arguments, validator_arguments};
 pub use settings::{Compiler, Settings};
 use validate::Validated;
+pub use wgsl::Overrides;
 
 /// Modules that a process keeps, so that the cases of a file share one.
 const RECENT_MODULES: usize = 256;
@@ -37,6 +42,7 @@ pub struct Request<'a> {
     pub language: &'a str,
     pub code: Code<'a>,
     pub entry: Option<&'a str>,
+    pub options: &'a Options,
     /// Little-endian values for some of the shader's [`overrides`].
     pub overrides: &'a BTreeMap<u32, Vec<u8>>,
     /// Where `#include` looks first.
@@ -50,7 +56,10 @@ pub fn compile(request: &Request) -> Result<Arc<Module>, TextError> {
     let text = match request.code {
         Code::Text(text) => text,
         Code::Binary(bytes) => {
-            return cached(request, &[], &[bytes], || validate::binary(bytes, request.deadline));
+            if !request.options.flags.is_empty() {
+                return Err(TextError::new("no compiler reads a binary, so it takes no `flags`", None));
+            }
+            return cached(request, &[], &[bytes], || validate::binary(bytes, "invalid SPIR-V", request));
         }
     };
     let language = Language::of(request)?;
@@ -58,13 +67,23 @@ pub fn compile(request: &Request) -> Result<Arc<Module>, TextError> {
     compile_text(language, &expanded.text, request).map_err(|error| expanded.locate(error))
 }
 
+/// Validates a module again, with its specialization constants at their values.
+pub fn check_specialized(module: &Module, request: &Request) -> Result<(), TextError> {
+    let options = &Options { optimize: Vec::new(), ..request.options.clone() };
+    let request = &Request { entry: Some(&module.entry), options, ..*request };
+    let values = format!("frozen {:?}", module.specialization);
+    let heading = "with these `spec` values the SPIR-V is invalid";
+    let validated = || validate::binary(bytemuck::cast_slice(&module.frozen()), heading, request);
+    cached(request, &[], &[module.hash.as_bytes(), values.as_bytes()], validated).map(drop)
+}
+
 /// The specialization constants that take their values when the shader is compiled, as WGSL's do.
-pub fn overrides(request: &Request) -> Result<BTreeMap<u32, Scalar>, TextError> {
+pub fn overrides(request: &Request) -> Result<Overrides, TextError> {
     let (Code::Text(text), Ok(language @ Language::Wgsl)) = (request.code, Language::of(request)) else {
-        return Ok(BTreeMap::new());
+        return Ok(Overrides::default());
     };
     let expanded = Expanded::new(text, request, language.unresolved_includes())?;
-    wgsl::overrides(&expanded.text).map_err(|error| expanded.locate(error))
+    wgsl::overrides(&expanded.text, request).map_err(|error| expanded.locate(error))
 }
 
 #[derive(Clone, Copy)]
@@ -105,36 +124,33 @@ impl<'a> Language<'a> {
 }
 
 fn compile_text(language: Language, text: &str, request: &Request) -> Result<Arc<Module>, TextError> {
-    let deadline = request.deadline;
     let from_text = |tools: &[&tool::Tool], build: &dyn Fn() -> Result<Validated, TextError>| {
         let overrides = format!("{:?}", request.overrides);
         cached(request, tools, &[request.language.as_bytes(), text.as_bytes(), overrides.as_bytes()], build)
     };
     match language {
-        Language::Assembly => from_text(&[&tool::SPIRV_AS], &|| assembly::assemble(text, deadline)),
+        Language::Assembly => from_text(&[&tool::SPIRV_AS], &|| assembly::assemble(text, request)),
         Language::Glsl => {
             // Whichever function it calls, the module's entry point is `main`.
             let inputs = ["glsl", text, request.entry.unwrap_or("main")].map(str::as_bytes);
             cached(&Request { entry: None, ..*request }, &[&tool::GLSLANG], &inputs, || {
-                validate::compiled(&compilers::glsl(text, request)?, "glslang", deadline)
+                validate::compiled(&compilers::glsl(text, request)?, "glslang", request)
             })
         }
-        Language::Hlsl => from_text(&[&tool::GLSLANG], &|| {
-            validate::compiled(&compilers::hlsl(text, request)?, "glslang", deadline)
-        })
-        .and_then(|module| compilers::refuse_shared_registers(&module).map(|()| module)),
-        Language::Wgsl => from_text(&[], &|| {
-            validate::compiled(&wgsl::compile(text, request.entry, request.overrides)?, "naga", deadline)
-        }),
+        Language::Hlsl => from_text(&[hlsl::compiler()], &|| hlsl::compile(text, request))
+            .and_then(|module| hlsl::refuse_shared_registers(&module).map(|()| module)),
+        Language::Wgsl => {
+            from_text(&[], &|| validate::compiled(&wgsl::compile(text, request)?, "naga", request))
+        }
         Language::Configured(compiler) => {
             // It may read files that we cannot know of, so it always runs.
             let bytes = compilers::configured(compiler, text, request)?;
-            cached(request, &[], &[&bytes], || validate::compiled(&bytes, "the compiler", deadline))
+            cached(request, &[], &[&bytes], || validate::compiled(&bytes, "the compiler", request))
         }
     }
 }
 
-/// The module that `build` makes, which depends on nothing but the entry, the tools and the inputs.
+/// The module that `build` makes, which depends on nothing but the entry, the options, the tools and the inputs.
 fn cached(
     request: &Request,
     tools: &[&tool::Tool],
@@ -144,8 +160,10 @@ fn cached(
     static RECENT: LazyLock<Mutex<HashMap<Key, Arc<Module>>>> = LazyLock::new(Mutex::default);
     let recent = || RECENT.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
 
-    let mut parts = vec![request.entry.unwrap_or("").as_bytes(), tool::own_identity()];
-    for tool in tools.iter().chain([&&tool::SPIRV_VAL]) {
+    let options = format!("{:?}", request.options);
+    let mut parts = vec![request.entry.unwrap_or("").as_bytes(), options.as_bytes(), tool::own_identity()];
+    let optimizer = (!request.options.optimize.is_empty()).then_some(&tool::SPIRV_OPT);
+    for tool in tools.iter().copied().chain([&tool::SPIRV_VAL]).chain(optimizer) {
         parts.push(tool.identity()?);
     }
     let key = Key::of(&[&parts, inputs].concat());
@@ -154,9 +172,11 @@ fn cached(
     }
     let validated = match Cache::user().get(key).and_then(|bytes| Validated::from_bytes(&bytes)) {
         Some(validated) => validated,
-        None => build().inspect(|validated| Cache::user().put(key, &validated.to_bytes()))?,
+        None => {
+            build()?.optimized(request).inspect(|validated| Cache::user().put(key, &validated.to_bytes()))?
+        }
     };
-    let module = Arc::new(validated.reflect(request.entry)?);
+    let module = Arc::new(validated.reflect(request.options.stage, request.entry)?);
     let mut recent = recent();
     if recent.len() >= RECENT_MODULES {
         recent.clear();

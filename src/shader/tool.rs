@@ -13,6 +13,9 @@ const MESSAGE_BYTES: u64 = 1 << 16;
 
 pub static SPIRV_AS: Tool = Tool::new(&["spirv-as"], "spirv-tools");
 pub static SPIRV_VAL: Tool = Tool::new(&["spirv-val"], "spirv-tools");
+pub static SPIRV_OPT: Tool = Tool::new(&["spirv-opt"], "spirv-tools");
+/// Used only where it is installed, so its package is never named.
+pub static DXC: Tool = Tool::new(&["dxc"], "");
 pub static GLSLANG: Tool = Tool::new(&["glslangValidator", "glslang"], "glslang-tools");
 
 pub struct Tool {
@@ -30,6 +33,10 @@ impl Tool {
         Ok(Command::new(&self.find()?.0))
     }
 
+    pub fn is_installed(&self) -> bool {
+        self.find().is_ok()
+    }
+
     /// Changes when the tool does, and costs no run of it.
     pub fn identity(&self) -> Result<&[u8], TextError> {
         Ok(self.find()?.1.as_bytes())
@@ -40,7 +47,7 @@ impl Tool {
             return Ok(found);
         }
         let mut paths = self.names.iter().filter_map(|name| which::which(name).ok());
-        let found = paths.find_map(|path| Some((path.clone(), identify(&path)?)));
+        let found = paths.find_map(|path| Some((std::path::absolute(&path).ok()?, identify(&path)?)));
         let found = found.ok_or_else(|| {
             TextError::new(format!("`{}` is not on the PATH", self.names[0]), None).with_help(format!(
                 "install it: `apt-get install {}` on Debian and Ubuntu; it is also in the Vulkan SDK",
@@ -76,6 +83,15 @@ impl Finished {
         let said = format!("{}\n{}", self.errors, String::from_utf8_lossy(output));
         if said.trim().is_empty() { format!("it ended with {}", self.status) } else { said.trim().to_owned() }
     }
+}
+
+/// An empty directory for a tool to start in, where it finds no file that the cache does not know of.
+pub fn scratch_directory() -> Result<tempfile::TempDir, TextError> {
+    tempfile::tempdir().map_err(|error| io_error(&error))
+}
+
+pub fn io_error(error: &io::Error) -> TextError {
+    TextError::new(format!("cannot prepare the compiler's files: {error}"), None)
 }
 
 pub fn run(command: &mut Command, input: &[u8], deadline: Instant) -> Result<Finished, TextError> {

@@ -1,28 +1,57 @@
 //! Validation by `spirv-val`, for Vulkan 1.2, or 1.3 if the module's version needs it.
 
-use std::time::Instant;
-
-use super::tool::{self, SPIRV_VAL};
+use super::tool::{self, SPIRV_OPT, SPIRV_VAL};
+use super::{Options, Request};
 use crate::base::diag::TextError;
-use crate::spirv::{Module, VERSION_1_6};
+use crate::spirv::{Module, Stage, VERSION_1_6};
 
 const MAGIC: u32 = 0x0723_0203;
 const HEADER_BYTES: usize = 20;
 
-/// The block layouts that a module may need, from the strictest: flags, and the feature that allows it.
-const LAYOUTS: [(&[&str], Option<&str>); 3] = [
-    (&[], None),
-    (&["--scalar-block-layout"], Some("scalarBlockLayout")),
-    (
-        &["--scalar-block-layout", "--workgroup-scalar-block-layout"],
-        Some("workgroupMemoryExplicitLayoutScalarBlockLayout"),
-    ),
+/// A rule that `spirv-val` drops for a device with a certain feature.
+struct Relaxation {
+    flag: &'static str,
+    feature: &'static str,
+    /// The case must require the feature or this extension. Without one, any module may have it.
+    extension: Option<&'static str>,
+}
+
+const RELAXATIONS: [Relaxation; 4] = [
+    Relaxation { flag: "--scalar-block-layout", feature: "scalarBlockLayout", extension: None },
+    Relaxation {
+        flag: "--workgroup-scalar-block-layout",
+        feature: "workgroupMemoryExplicitLayoutScalarBlockLayout",
+        extension: None,
+    },
+    Relaxation {
+        flag: "--allow-offset-texture-operand",
+        feature: "maintenance8",
+        extension: Some("VK_KHR_maintenance8"),
+    },
+    Relaxation {
+        flag: "--allow-vulkan-32-bit-bitwise",
+        feature: "maintenance9",
+        extension: Some("VK_KHR_maintenance9"),
+    },
 ];
+
+impl Relaxation {
+    fn may_answer(&self, complaint: &str, options: &Options) -> bool {
+        match self.extension {
+            Some(extension) => options.required.iter().any(|name| name == extension || name == self.feature),
+            None => complaint.contains("layout rules"),
+        }
+    }
+}
 
 pub struct Validated {
     words: Vec<u32>,
-    /// In `LAYOUTS`.
-    layout: u8,
+    /// A bit for each of the `RELAXATIONS` that the module needs.
+    relaxed: u8,
+}
+
+fn relaxations(bits: u8) -> impl Iterator<Item = &'static Relaxation> {
+    RELAXATIONS.iter().enumerate().filter(move |(bit, _)| bits >> bit & 1 != 0).map(|(_, own)| own)
 }
 
 /// What the validator said against a module.
@@ -34,24 +63,28 @@ pub struct Rejection {
     pub disassembly: String,
 }
 
-/// A file that the user named.
-pub fn binary(bytes: &[u8], deadline: Instant) -> Result<Validated, TextError> {
-    validate(bytes, deadline, |rejection| rejection.into_error("invalid SPIR-V"))
+/// `heading` starts the message for an invalid module.
+pub fn binary(bytes: &[u8], heading: &str, request: &Request) -> Result<Validated, TextError> {
+    validate(bytes, request, |rejection| rejection.into_error(heading))
 }
 
-pub fn compiled(bytes: &[u8], compiler: &str, deadline: Instant) -> Result<Validated, TextError> {
-    validate(bytes, deadline, |rejection| rejection.into_error(&format!("{compiler} made invalid SPIR-V")))
+pub fn compiled(bytes: &[u8], compiler: &str, request: &Request) -> Result<Validated, TextError> {
+    binary(bytes, &format!("{compiler} made invalid SPIR-V"), request)
 }
 
 pub fn validate(
     bytes: &[u8],
-    deadline: Instant,
+    request: &Request,
     explain: impl FnOnce(Rejection) -> TextError,
 ) -> Result<Validated, TextError> {
     let words = words(bytes).ok_or_else(|| TextError::new("this is not a SPIR-V binary", None))?;
+    let (options, minor) = (request.options, (words[1] >> 8) as u8);
+    if let Some(wanted) = options.version.filter(|wanted| wanted.minor != minor) {
+        return Err(TextError::new(format!("the module is SPIR-V 1.{minor}, and not {wanted}"), None));
+    }
     let environment = if words[1] >= VERSION_1_6 { "vulkan1.3" } else { "vulkan1.2" };
-    let mut complaint = String::new();
-    for (layout, (flags, _)) in (0..).zip(LAYOUTS) {
+    let mut relaxed = 0;
+    loop {
         let mut command = SPIRV_VAL.command()?;
         command.args([
             "--target-env",
@@ -59,16 +92,30 @@ pub fn validate(
             "--allow-localsizeid",
             "--uniform-buffer-standard-layout",
         ]);
-        let finished = tool::run(command.args(flags).arg("-"), bytemuck::cast_slice(&words), deadline)?;
+        command.args(relaxations(relaxed).map(|own| own.flag)).args(&options.validator).arg("-");
+        let finished = tool::run(&mut command, bytemuck::cast_slice(&words), request.deadline)?;
         if finished.status.success() {
-            return Ok(Validated { words, layout });
+            // The case may have asked for one by its flag.
+            let asked = RELAXATIONS.iter().map(|own| options.validator.iter().any(|word| word == own.flag));
+            relaxed |= asked.enumerate().fold(0, |bits, (bit, is_asked)| bits | u8::from(is_asked) << bit);
+            return Ok(Validated { words, relaxed });
         }
-        complaint = finished.complaint();
-        if !complaint.contains("layout rules") {
-            break;
+        let complaint = finished.complaint();
+        if complaint.contains("USAGE:") {
+            let flags =
+                relaxations(relaxed).map(|own| own.flag).chain(options.validator.iter().map(String::as_str));
+            let message = format!("this spirv-val does not take `{}`", Vec::from_iter(flags).join(" "));
+            return Err(
+                TextError::new(message, None).with_help("newer versions have more options".to_owned())
+            );
+        }
+        let helps =
+            |&bit: &usize| relaxed >> bit & 1 == 0 && RELAXATIONS[bit].may_answer(&complaint, options);
+        match (0..RELAXATIONS.len()).find(helps) {
+            Some(bit) => relaxed |= 1 << bit,
+            None => return Err(explain(Rejection::parse(&complaint))),
         }
     }
-    Err(explain(Rejection::parse(&complaint)))
 }
 
 /// A file may be in either byte order.
@@ -103,21 +150,39 @@ impl Rejection {
 }
 
 impl Validated {
-    pub fn reflect(self, entry: Option<&str>) -> Result<Module, TextError> {
-        let mut module = Module::from_validated(self.words.into(), entry)
+    /// After the passes of `spirv-opt` that the request names, if it names any.
+    pub fn optimized(self, request: &Request) -> Result<Validated, TextError> {
+        if request.options.optimize.is_empty() {
+            return Ok(self);
+        }
+        let (mut command, directory) = (SPIRV_OPT.command()?, tool::scratch_directory()?);
+        command.current_dir(&directory).args(&request.options.optimize).args([
+            "--skip-validation",
+            "-",
+            "-o",
+            "-",
+        ]);
+        let finished = tool::run(&mut command, bytemuck::cast_slice(&self.words), request.deadline)?;
+        if !finished.status.success() {
+            return Err(TextError::new(format!("spirv-opt failed: {}", finished.complaint()), None));
+        }
+        compiled(&finished.output, "spirv-opt", request)
+    }
+
+    pub fn reflect(self, stage: Stage, entry: Option<&str>) -> Result<Module, TextError> {
+        let mut module = Module::from_validated(self.words.into(), stage, entry)
             .map_err(|misfit| TextError::new(misfit.message, None).with_help(misfit.help))?;
-        module.needs.features.extend(LAYOUTS[usize::from(self.layout)].1.map(str::to_owned));
+        module.needs.features.extend(relaxations(self.relaxed).map(|own| own.feature.to_owned()));
         Ok(module)
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        [&[self.layout], bytemuck::cast_slice(&self.words)].concat()
+        [&[self.relaxed], bytemuck::cast_slice(&self.words)].concat()
     }
 
     /// For a cache entry, whose checksum vouches that `to_bytes` made it.
     pub fn from_bytes(bytes: &[u8]) -> Option<Validated> {
-        let (&layout, rest) =
-            bytes.split_first().filter(|(layout, _)| usize::from(**layout) < LAYOUTS.len())?;
-        Some(Validated { words: words(rest)?, layout })
+        let (&relaxed, rest) = bytes.split_first()?;
+        Some(Validated { words: words(rest)?, relaxed })
     }
 }

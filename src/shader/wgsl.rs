@@ -8,16 +8,45 @@ use naga::back::spv;
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
+use super::{Request, Version};
 use crate::base::diag::TextError;
 use crate::num::ScalarType;
-use crate::spirv::Scalar;
+use crate::spirv::{Scalar, Stage, with_logical_layouts};
 
-/// The type of each `override` that has an `@id`.
-pub fn overrides(text: &str) -> Result<BTreeMap<u32, Scalar>, TextError> {
+/// The `override`s that have an `@id`.
+#[derive(Clone, Debug, Default)]
+pub struct Overrides {
+    pub types: BTreeMap<u32, Scalar>,
+    /// The one that is the workgroup's size along each axis, if one is.
+    pub sizes: [Option<u32>; 3],
+}
+
+pub fn overrides(text: &str, request: &Request) -> Result<Overrides, TextError> {
     if !text.contains("override") {
-        return Ok(BTreeMap::new());
+        return Ok(Overrides::default());
     }
-    parse(text).map(|module| override_types(&module))
+    let module = parse(text)?;
+    let id = |size: Option<naga::Handle<naga::Expression>>| match module.global_expressions[size?] {
+        naga::Expression::Override(constant) => module.overrides[constant].id.map(u32::from),
+        _ => None,
+    };
+    let sizes = entry_point(&module, request).and_then(|entry| entry.workgroup_size_overrides);
+    Ok(Overrides { types: override_types(&module), sizes: sizes.unwrap_or_default().map(id) })
+}
+
+/// Reflection explains a name that is not there.
+fn entry_point<'a>(module: &'a naga::Module, request: &Request) -> Option<&'a naga::EntryPoint> {
+    let stage = match request.options.stage {
+        Stage::Compute => naga::ShaderStage::Compute,
+        Stage::Vertex => naga::ShaderStage::Vertex,
+        Stage::Fragment => naga::ShaderStage::Fragment,
+        _ => return None,
+    };
+    let of_stage: Vec<_> = module.entry_points.iter().filter(|own| own.stage == stage).collect();
+    match (request.entry, &of_stage[..]) {
+        (None, [only]) => Some(only),
+        (name, _) => of_stage.into_iter().find(|own| own.name == name.unwrap_or("main")),
+    }
 }
 
 fn override_types(module: &naga::Module) -> BTreeMap<u32, Scalar> {
@@ -34,15 +63,17 @@ fn override_types(module: &naga::Module) -> BTreeMap<u32, Scalar> {
     module.overrides.iter().filter_map(typed).collect()
 }
 
-/// The module's bytes, with these little-endian values for overrides and the defaults for the rest.
-pub fn compile(
-    text: &str,
-    entry: Option<&str>,
-    values: &BTreeMap<u32, Vec<u8>>,
-) -> Result<Vec<u8>, TextError> {
-    let module = parse(text)?;
+/// The module's bytes, with the request's values for overrides and the defaults for the rest.
+pub fn compile(text: &str, request: &Request) -> Result<Vec<u8>, TextError> {
+    let (module, values) = (parse(text)?, request.overrides);
     if module.entry_points.is_empty() {
-        return Err(TextError::new("the shader has no `@compute` entry point", None));
+        return Err(TextError::new(
+            format!("the shader has no `@{}` entry point", request.options.stage),
+            None,
+        ));
+    }
+    if !request.options.flags.is_empty() {
+        return Err(TextError::new("WGSL's compiler is built in, and takes no `flags`", None));
     }
     let info =
         Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).map_err(|error| {
@@ -54,12 +85,7 @@ pub fn compile(
         })?;
     let given = |(id, scalar): (u32, Scalar)| Some((id.to_string(), number(scalar, values.get(&id)?)));
     let constants = override_types(&module).into_iter().filter_map(given).collect();
-    // Reflection explains a name that is not there.
-    let entry = module
-        .entry_points
-        .iter()
-        .find(|own| Some(own.name.as_str()) == entry)
-        .map(|own| (own.stage, own.name.as_str()));
+    let entry = entry_point(&module, request).map(|own| (own.stage, own.name.as_str()));
     let (module, info) = process_overrides(&module, &info, entry, &constants).map_err(|error| {
         let help = "give it a default, or an `@id(N)` and a `spec N = value` above the shader";
         TextError::new(causes(&error), None)
@@ -67,8 +93,9 @@ pub fn compile(
     })?;
     // WGSL defines every index. The device's robust access does that for buffers.
     let restrict = BoundsCheckPolicy::Restrict;
+    let version = request.options.version.unwrap_or(Version::DEFAULT);
     let options = spv::Options {
-        lang_version: (1, 5),
+        lang_version: (1, version.minor),
         flags: spv::WriterFlags::DEBUG,
         bounds_check_policies: BoundsCheckPolicies {
             index: restrict,
@@ -79,8 +106,12 @@ pub fn compile(
         use_storage_input_output_16: false,
         ..Default::default()
     };
-    let words = spv::write_vec(&module, &info, &options, None)
+    let mut words = spv::write_vec(&module, &info, &options, None)
         .map_err(|error| TextError::new(causes(&error), None))?;
+    // Earlier versions cannot convert between layouts, and need that for workgroup memory alone.
+    if version > Version::V1_3 {
+        words = with_logical_layouts(&words).map_err(|message| TextError::new(message, None))?;
+    }
     Ok(bytemuck::cast_slice(&words).to_vec())
 }
 

@@ -2,7 +2,7 @@
 
 use super::module::{Block, Descriptor, DescriptorKind, Module};
 use super::types::{Dimension, ImageType};
-use crate::exec::{Bindings, Bound, Slot};
+use crate::exec::{Bindings, Bound, Slot, Unfilled};
 
 /// Why a case and its shader do not go together.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -28,7 +28,7 @@ pub enum Culprit {
 impl Module {
     /// Checks that every descriptor that the shader uses is filled with something that fits it.
     pub fn check(&self, bindings: &Bindings, push_bytes: usize) -> Result<(), Misfit> {
-        if let Some(block) = &self.push {
+        if let Some(block) = self.push.as_ref().filter(|_| !bindings.leniency.short_push) {
             let culprit = if push_bytes == 0 { Culprit::Shader } else { Culprit::Push };
             check_block(block, push_bytes, "`push`", culprit)?;
         }
@@ -37,6 +37,12 @@ impl Module {
             descriptor.slots(bindings).try_for_each(|slot| descriptor.check(slot, bindings))?;
         }
         self.check_image_overlap(bindings)
+    }
+
+    /// The bytes that its descriptors cover.
+    pub fn bound<'a>(&self, bindings: &'a Bindings) -> impl Iterator<Item = &'a Bound> {
+        let with_bytes = self.descriptors.iter().filter(|it| !matches!(it.kind, DescriptorKind::Sampler));
+        with_bytes.flat_map(|descriptor| descriptor.slots(bindings)).flat_map(|slot| bindings.levels(slot))
     }
 
     /// An image lives apart from its buffer's bytes, so a write to one would not show in the other.
@@ -114,6 +120,16 @@ impl Descriptor {
             Misfit::new(Culprit::Shader, format!("the shader uses {place}, and no {what} fills it"))
                 .with_help(format!("give one `binding {} set {}{index}`", slot.binding, slot.set))
         };
+        let is_sampler = matches!(self.kind, DescriptorKind::Sampler);
+        let may_stay_unfilled = match bindings.leniency.unfilled {
+            Unfilled::Error => false,
+            // Vulkan has no null sampler.
+            Unfilled::Null => !is_sampler,
+            Unfilled::Unwritten => true,
+        };
+        if may_stay_unfilled && (is_sampler || bindings.levels(slot).next().is_none()) {
+            return Ok(());
+        }
         if self.has_sampler() && !bindings.samplers.contains_key(&slot) {
             return Err(unfilled("sampler"));
         }
@@ -124,6 +140,9 @@ impl Descriptor {
                 let bytes = bound.ok_or_else(|| unfilled("buffer"))?.range.len();
                 if bytes == 0 {
                     return Err(Misfit::new(Culprit::Slot(slot), format!("the buffer at {place} is empty")));
+                }
+                if bindings.leniency.short_buffers {
+                    return Ok(());
                 }
                 check_block(block, bytes, &format!("the buffer at {place}"), Culprit::Slot(slot))
             }

@@ -1,6 +1,79 @@
-//! The integer operations of `OpSpecConstantOp`, on which sizes and array lengths may depend.
+//! The integer and composite operations of `OpSpecConstantOp`, on which sizes and array lengths may depend.
+
+use std::rc::Rc;
 
 use rspirv::spirv::Op;
+
+#[derive(Clone, Default)]
+pub enum Constant {
+    /// It is undefined, or comes from an operation on floats.
+    #[default]
+    Unknown,
+    /// `spec_id` is that of the specialization constant which it is a copy of.
+    Scalar {
+        value: Value,
+        spec_id: Option<u32>,
+    },
+    Composite(Rc<[Constant]>),
+}
+
+impl Constant {
+    pub fn scalar(bits: u64, width: u32) -> Constant {
+        Constant::Scalar { value: Value::new(bits, width), spec_id: None }
+    }
+
+    pub fn value(&self) -> Option<Value> {
+        if let Constant::Scalar { value, .. } = *self { Some(value) } else { None }
+    }
+
+    pub fn parts(&self) -> &[Constant] {
+        if let Constant::Composite(parts) = self { parts } else { &[] }
+    }
+
+    /// The result of an `OpSpecConstantOp`, whose scalars have this width. `get` looks up an id.
+    pub fn of_operation(op: Op, words: &[u32], width: u32, get: impl Fn(u32) -> Constant) -> Constant {
+        match (op, words) {
+            (Op::CompositeExtract, [whole, path @ ..]) => {
+                path.iter().fold(get(*whole), |it, &at| it.part(at))
+            }
+            (Op::CompositeInsert, [part, whole, path @ ..]) => get(*whole).with_part(path, &get(*part)),
+            (Op::VectorShuffle, [first, second, picks @ ..]) => {
+                let both = Constant::Composite([get(*first).parts(), get(*second).parts()].concat().into());
+                Constant::Composite(picks.iter().map(|&at| both.part(at)).collect())
+            }
+            _ => each_component(op, &Vec::from_iter(words.iter().map(|&id| get(id))), width),
+        }
+    }
+
+    fn part(&self, at: u32) -> Constant {
+        self.parts().get(at as usize).cloned().unwrap_or_default()
+    }
+
+    fn with_part(&self, path: &[u32], part: &Constant) -> Constant {
+        let Some((&index, rest)) = path.split_first() else { return part.clone() };
+        let replaced =
+            |(at, old): (u32, &Constant)| if at == index { old.with_part(rest, part) } else { old.clone() };
+        Constant::Composite((0..).zip(self.parts()).map(replaced).collect())
+    }
+}
+
+fn each_component(op: Op, operands: &[Constant], width: u32) -> Constant {
+    match operands {
+        [Constant::Scalar { value, .. }, x, y] if op == Op::Select => {
+            if value.bits != 0 { x } else { y }.clone()
+        }
+        [Constant::Composite(first), ..] => {
+            let component =
+                |at| each_component(op, &Vec::from_iter(operands.iter().map(|it| it.part(at))), width);
+            Constant::Composite((0..first.len() as u32).map(component).collect())
+        }
+        _ => {
+            let values: Option<Vec<Value>> = operands.iter().map(Constant::value).collect();
+            let bits = values.and_then(|values| fold(op, &values));
+            bits.map_or(Constant::Unknown, |bits| Constant::scalar(bits, width))
+        }
+    }
+}
 
 /// A scalar constant, zero-extended.
 #[derive(Clone, Copy)]
@@ -21,11 +94,10 @@ impl Value {
 }
 
 /// `None` for an operation that is not on scalar integers, or has no defined result.
-pub fn fold(op: Op, operands: &[Value]) -> Option<u64> {
+fn fold(op: Op, operands: &[Value]) -> Option<u64> {
     match *operands {
         [x] => unary(op, x),
         [x, y] => arithmetic(op, x, y).or_else(|| comparison(op, x, y).map(u64::from)),
-        [condition, x, y] if op == Op::Select => Some(if condition.bits != 0 { x.bits } else { y.bits }),
         _ => None,
     }
 }

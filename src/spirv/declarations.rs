@@ -3,11 +3,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use rspirv::spirv::{Decoration, Dim, Op};
+use rspirv::spirv::{Decoration, Dim, FPEncoding, Op};
 
-use super::constants::{Value, fold};
+use super::constants::Constant;
 use super::instruction::Instruction;
 use super::module::Block;
+use super::needs::CooperativeMatrix;
 use super::types::{Dimension, ImageType, Kind, Length, Scalar, Type};
 use crate::exec::{Format, Numeric};
 
@@ -29,8 +30,7 @@ pub struct Declarations {
     /// The first literal of each decoration, by id, member and decoration.
     decorations: BTreeMap<(u32, u32, u32), u32>,
     types: HashMap<u32, Type>,
-    scalars: HashMap<u32, Value>,
-    composites: BTreeMap<u32, Vec<u32>>,
+    constants: BTreeMap<u32, Constant>,
 }
 
 impl Declarations {
@@ -62,13 +62,17 @@ impl Declarations {
     }
 
     pub fn scalar(&self, id: u32) -> Option<u64> {
-        self.scalars.get(&id).map(|value| value.bits)
+        self.constant(id).value().map(|value| value.bits)
     }
 
-    /// The parts of the composite constant that is decorated as this built-in.
-    pub fn built_in_composite(&self, built_in: u32) -> Option<&[u32]> {
+    pub fn constant(&self, id: u32) -> Constant {
+        self.constants.get(&id).cloned().unwrap_or_default()
+    }
+
+    /// The constant that is decorated as this built-in.
+    pub fn built_in_constant(&self, built_in: u32) -> Option<&Constant> {
         let is_wanted = |id: u32| self.decoration(id, Decoration::BuiltIn) == Some(built_in);
-        self.composites.iter().find(|(id, _)| is_wanted(**id)).map(|(_, parts)| parts.as_slice())
+        self.constants.iter().find(|(id, _)| is_wanted(**id)).map(|(_, constant)| constant)
     }
 
     pub fn block(&self, id: u32) -> Block {
@@ -138,7 +142,26 @@ impl Declarations {
         Some(match (instruction.op, &self.ty(first).kind) {
             (Op::TypeBool, _) => scalar(Scalar::Bool),
             (Op::TypeInt, _) => scalar(Scalar::Int { bits: first, signed: second != 0 }),
-            (Op::TypeFloat, _) => scalar(Scalar::Float { bits: first }),
+            (Op::TypeFloat, _) => {
+                scalar(match instruction.operands.get(2).copied().and_then(FPEncoding::from_u32) {
+                    Some(FPEncoding::BFloat16KHR) => Scalar::Bfloat16,
+                    Some(FPEncoding::Float8E4M3EXT) => Scalar::Float8 { exponent_bits: 4 },
+                    Some(FPEncoding::Float8E5M2EXT) => Scalar::Float8 { exponent_bits: 5 },
+                    _ => Scalar::Float { bits: first },
+                })
+            }
+            (Op::TypeCooperativeMatrixKHR, &Kind::Scalar(component)) => {
+                let [scope, rows, columns, role] =
+                    [2, 3, 4, 5].map(|at| self.scalar(instruction.word(at)).map(|value| value as u32));
+                let matrix = CooperativeMatrix {
+                    component,
+                    scope: scope?,
+                    rows: rows?,
+                    columns: columns?,
+                    role: role?,
+                };
+                Type::dense(Kind::CooperativeMatrix(matrix), 0)
+            }
             (Op::TypeVector, &Kind::Scalar(scalar)) => {
                 repeated(Kind::Vector { scalar, length: second.into() })
             }
@@ -150,7 +173,7 @@ impl Declarations {
             }
             (Op::TypeRuntimeArray, _) => self.array(id, first, Length::Runtime),
             (Op::TypeStruct, _) => self.structure(id, instruction.words_from(1)),
-            (Op::TypePointer | Op::TypeForwardPointer, _) => {
+            (Op::TypePointer | Op::TypeForwardPointer | Op::TypeUntypedPointerKHR, _) => {
                 Type::dense(Kind::Pointer { class: first, target: second }, 8)
             }
             (Op::TypeImage, &Kind::Scalar(texel)) => Type::dense(Kind::Image(image(instruction, texel)?), 0),
@@ -205,50 +228,61 @@ impl Declarations {
                 let initialized = instruction.word(3) != 0;
                 self.variables.push(Variable { id, class, pointee: target, initialized });
             }
-            (Op::ConstantComposite | Op::SpecConstantComposite, _) => {
-                self.composites.insert(id, instruction.words_from(2).to_vec());
+            (Op::UntypedVariableKHR, &Kind::Pointer { class, .. }) => {
+                let (pointee, initialized) = (instruction.word(3), instruction.word(4) != 0);
+                self.variables.push(Variable { id, class, pointee, initialized });
             }
-            (_, &Kind::Scalar(scalar)) => {
-                let mut bits = self.default_bits(instruction);
-                if let Some(spec_id) = self.decoration(id, Decoration::SpecId) {
+            _ => {
+                let mut constant = self.default_value(instruction);
+                if let (Some(spec_id), &Kind::Scalar(scalar), Some(mut value)) =
+                    (self.decoration(id, Decoration::SpecId), &self.ty(ty).kind, constant.value())
+                {
                     self.spec_constants.insert(spec_id, scalar);
-                    let little_endian =
-                        |bytes: &Vec<u8>| bytes.iter().rfold(0, |sum, &b| sum << 8 | u64::from(b));
-                    bits = specialization.get(&spec_id).map(little_endian).or(bits);
+                    if let Some(bytes) = specialization.get(&spec_id) {
+                        value.bits = bytes.iter().rfold(0, |sum, &byte| sum << 8 | u64::from(byte));
+                    }
+                    constant = Constant::Scalar { value, spec_id: Some(spec_id) };
                 }
-                self.scalars.extend(bits.map(|bits| (id, Value::new(bits, scalar.bytes() as u32 * 8))));
+                self.constants.insert(id, constant);
             }
-            _ => {}
         }
     }
 
-    fn default_bits(&self, instruction: &Instruction) -> Option<u64> {
+    fn default_value(&self, instruction: &Instruction) -> Constant {
+        let (ty, [first, second]) = (self.ty(instruction.word(0)), [2, 3].map(|at| instruction.word(at)));
+        let width = ty.component().map_or(64, |scalar| scalar.bytes() as u32 * 8);
+        let in_each_component = |part: Constant| match ty.kind {
+            Kind::Scalar(_) => part,
+            Kind::Vector { length, .. } => Constant::Composite(vec![part; length as usize].into()),
+            _ => Constant::Unknown,
+        };
         match instruction.op {
             Op::Constant | Op::SpecConstant => {
-                Some(u64::from(instruction.word(2)) | u64::from(instruction.word(3)) << 32)
+                Constant::scalar(u64::from(first) | u64::from(second) << 32, width)
             }
-            Op::ConstantTrue | Op::SpecConstantTrue => Some(1),
-            Op::ConstantFalse | Op::SpecConstantFalse | Op::ConstantNull => Some(0),
-            Op::SpecConstantOp => match Op::from_u32(instruction.word(2))? {
-                Op::CompositeExtract => {
-                    let part = |id: u32, &at: &u32| self.composites.get(&id)?.get(at as usize).copied();
-                    self.scalar(instruction.words_from(4).iter().try_fold(instruction.word(3), part)?)
-                }
-                op => {
-                    let operands = instruction.words_from(3).iter().map(|id| self.scalars.get(id).copied());
-                    fold(op, &operands.collect::<Option<Vec<Value>>>()?)
-                }
-            },
-            _ => None,
+            Op::ConstantTrue | Op::SpecConstantTrue => Constant::scalar(1, width),
+            Op::ConstantFalse | Op::SpecConstantFalse => Constant::scalar(0, width),
+            Op::ConstantNull => in_each_component(Constant::scalar(0, width)),
+            Op::Undef => in_each_component(Constant::Unknown),
+            Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT => {
+                in_each_component(self.constant(first))
+            }
+            Op::ConstantComposite | Op::SpecConstantComposite => {
+                Constant::Composite(instruction.words_from(2).iter().map(|&id| self.constant(id)).collect())
+            }
+            Op::SpecConstantOp => Op::from_u32(first).map_or(Constant::Unknown, |op| {
+                Constant::of_operation(op, instruction.words_from(3), width, |id| self.constant(id))
+            }),
+            _ => Constant::Unknown,
         }
     }
 }
 
-/// `None` for an image that a case cannot fill, such as a multisampled one.
+/// `None` for an image that a case cannot fill, such as a subpass's input.
 fn image(instruction: &Instruction, texel: Scalar) -> Option<ImageType> {
     let [dimension, _depth, arrayed, multisampled, sampled, format] =
         [2, 3, 4, 5, 6, 7].map(|at| instruction.word(at));
-    let dimension = match Dim::from_u32(dimension).filter(|_| multisampled == 0)? {
+    let dimension = match Dim::from_u32(dimension)? {
         Dim::Dim1D => Dimension::One,
         Dim::Dim2D => Dimension::Two,
         Dim::Dim3D => Dimension::Three,
@@ -259,8 +293,15 @@ fn image(instruction: &Instruction, texel: Scalar) -> Option<ImageType> {
     let numeric = match texel {
         Scalar::Int { signed: true, .. } => Numeric::Sint,
         Scalar::Int { signed: false, .. } => Numeric::Uint,
-        Scalar::Float { .. } | Scalar::Bool => Numeric::Float,
+        _ => Numeric::Float,
     };
     let format = Format::from_spirv(format);
-    Some(ImageType { dimension, arrayed: arrayed != 0, storage: sampled == 2, numeric, format })
+    Some(ImageType {
+        dimension,
+        arrayed: arrayed != 0,
+        multisampled: multisampled != 0,
+        storage: sampled == 2,
+        numeric,
+        format,
+    })
 }

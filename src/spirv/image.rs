@@ -2,7 +2,7 @@
 
 use super::bindings::{Culprit, Misfit};
 use super::types::{Dimension, ImageType};
-use crate::exec::{Bindings, Numeric, Slot, Texels};
+use crate::exec::{Bindings, Numeric, Sampler, Slot, Texels};
 
 const CUBE_FACES: usize = 6;
 
@@ -12,6 +12,7 @@ pub struct Extent {
     pub size: [usize; 3],
     /// Each face of a cube counts as one.
     pub layers: usize,
+    pub samples: usize,
 }
 
 impl ImageType {
@@ -31,6 +32,11 @@ impl ImageType {
             [layers, shape @ ..] if self.arrayed => (*layers, shape),
             shape => (1, shape),
         };
+        let (samples, shape) = match shape {
+            [shape @ .., samples @ (2 | 4 | 8 | 16 | 32 | 64)] if self.multisampled => (*samples, shape),
+            _ if self.multisampled => return None,
+            shape => (1, shape),
+        };
         let (size, layers) = match (self.dimension, shape) {
             (Dimension::Buffer, _) => ([shape.iter().product(), 1, 1], layers),
             (Dimension::One, &[width]) => ([width, 1, 1], layers),
@@ -41,7 +47,7 @@ impl ImageType {
             }
             _ => return None,
         };
-        (layers > 0 && !size.contains(&0)).then_some(Extent { size, layers })
+        (layers > 0 && !size.contains(&0)).then_some(Extent { size, layers, samples })
     }
 
     pub(super) fn check(&self, slot: Slot, place: &str, bindings: &Bindings) -> Result<(), Misfit> {
@@ -71,6 +77,15 @@ impl ImageType {
             }
             if sampler.is_some_and(|sampler| sampler.compare.is_some()) && !texels.format.is_depth() {
                 return Err(refuse("has a sampler with `compare`, which needs a depth format".to_owned()));
+            }
+            let border = sampler.and_then(Sampler::visible_border);
+            if let Some(border) = border.filter(|name| name.starts_with("int") != texels.format.is_integer())
+            {
+                return Err(refuse(format!(
+                    "has the border {border}, which is undefined for {}",
+                    texels.format.name
+                ))
+                .with_help("an integer format takes an `int_` border, and any other a `float_` one"));
             }
             if let Some((above, first)) = above {
                 self.check_level(level, (extent, texels), (above, first)).map_err(refuse)?;
@@ -103,7 +118,7 @@ impl ImageType {
         above: (Extent, &Texels),
     ) -> Result<(), String> {
         let wanted = Extent { size: above.0.size.map(|length| (length / 2).max(1)), ..above.0 };
-        if self.dimension == Dimension::Buffer || wanted == above.0 {
+        if self.dimension == Dimension::Buffer || self.multisampled || wanted == above.0 {
             Err(format!("cannot have a level {level}"))
         } else if this.0 != wanted || this.1.format != above.1.format {
             let ([width, height, depth], layers, format) = (wanted.size, wanted.layers, above.1.format.name);
@@ -119,6 +134,7 @@ impl ImageType {
         let layers = if self.arrayed { "[layers]" } else { "" };
         let layer = match self.dimension {
             Dimension::One | Dimension::Buffer => "[width]",
+            Dimension::Two if self.multisampled => "[height][width][2, 4, ... or 64 samples]",
             Dimension::Two => "[height][width]",
             Dimension::Three => "[depth][height][width]",
             Dimension::Cube => "[6][size][size]",

@@ -9,22 +9,29 @@ use std::sync::LazyLock;
 use rspirv::grammar::{INSTRUCTION_TABLE, LogicalOperand, OperandKind, OperandQuantifier};
 use rspirv::spirv::Op;
 
-const HEADER_WORDS: usize = 5;
+pub const HEADER_WORDS: usize = 5;
 
-/// The instructions in order, less any that is newer than the grammar.
+/// The opcode and operands of each instruction.
+pub fn split(words: &[u32]) -> impl Iterator<Item = (u32, &[u32])> {
+    let mut rest = words.get(HEADER_WORDS..).unwrap_or_default();
+    std::iter::from_fn(move || {
+        let (instruction, after) = rest.split_at_checked((*rest.first()? >> 16) as usize)?;
+        rest = after;
+        instruction.split_first().map(|(first, operands)| (first & 0xffff, operands))
+    })
+}
+
+/// The instructions in order. One that is newer than the grammar comes as an `OpNop` whose operands
+/// may all be ids, so that no variable that it uses is overlooked.
 pub fn instructions(words: &[u32]) -> impl Iterator<Item = Instruction<'_>> {
     static GRAMMAR: LazyLock<HashMap<u32, (Op, &[LogicalOperand])>> = LazyLock::new(|| {
         INSTRUCTION_TABLE.iter().map(|row| (row.opcode as u32, (row.opcode, row.operands))).collect()
     });
-    let mut rest = words.get(HEADER_WORDS..).unwrap_or_default();
-    let split = std::iter::from_fn(move || {
-        let (instruction, after) = rest.split_at_checked((*rest.first()? >> 16) as usize)?;
-        rest = after;
-        instruction.split_first()
-    });
-    split.filter_map(|(first, operands)| {
-        let &(op, grammar) = GRAMMAR.get(&(first & 0xffff))?;
-        Some(Instruction { op, operands, grammar })
+    const ANY_IDS: &[LogicalOperand] =
+        &[LogicalOperand { kind: OperandKind::IdRef, quantifier: OperandQuantifier::ZeroOrMore }];
+    split(words).map(|(opcode, operands)| {
+        let (op, grammar) = GRAMMAR.get(&opcode).copied().unwrap_or((Op::Nop, ANY_IDS));
+        Instruction { op, operands, grammar }
     })
 }
 

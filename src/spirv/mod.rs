@@ -4,16 +4,27 @@ mod bindings;
 mod constants;
 mod declarations;
 pub mod emit;
+mod freeze;
 mod image;
 mod instruction;
+mod logical_layout;
 mod module;
+mod needs;
 mod reflect;
+mod sample_copy;
+mod stage;
 mod types;
 
 pub use bindings::{Culprit, Misfit};
 pub use image::Extent;
 pub use instruction::suggest_opcode;
-pub use module::{Block, Descriptor, DescriptorKind, Module, Needs};
+pub use logical_layout::with_logical_layouts;
+pub use module::{Block, Descriptor, DescriptorKind, Module};
+pub use needs::{
+    CooperativeMatrix, DENORM_INDEPENDENCE, ImageUses, MatrixNeed, Needs, ROUNDING_INDEPENDENCE,
+};
+pub use sample_copy::sample_copy;
+pub use stage::Stage;
 pub use types::{Dimension, ImageType, Scalar};
 
 /// As the second word of a module has it. From here on, a module needs Vulkan 1.3.

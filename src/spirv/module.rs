@@ -1,12 +1,14 @@
-//! A validated compute shader, with what its entry point uses.
+//! A validated shader, with what its entry point uses.
 //!
 //! The words are never altered: a specialization travels beside them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::bindings::{Culprit, Misfit};
+use super::needs::{ImageUses, Needs};
 use super::reflect::reflect;
+use super::stage::Stage;
 use super::types::{ImageType, Scalar};
 
 #[derive(Clone, Debug)]
@@ -14,26 +16,21 @@ pub struct Module {
     pub words: Arc<[u32]>,
     /// The hash of the words.
     pub hash: blake3::Hash,
+    pub stage: Stage,
     pub entry: String,
     /// The values that `specialize` gave. Every field below reflects them.
     pub specialization: BTreeMap<u32, Vec<u8>>,
     pub spec_constants: BTreeMap<u32, Scalar>,
+    /// Outside the compute stage it is 1 x 1 x 1.
     pub local_size: [u32; 3],
+    /// The specialization constant that is that size along each axis, if one is.
+    pub size_constants: [Option<u32>; 3],
     /// Sorted by set and binding. Variables that alias one binding each have an entry.
     pub descriptors: Vec<Descriptor>,
     pub push: Option<Block>,
     pub shared_bytes: u64,
     pub needs: Needs,
     pub has_loop: bool,
-}
-
-/// What a device must offer.
-#[derive(Clone, Debug, Default)]
-pub struct Needs {
-    /// SPIR-V capabilities and extensions.
-    pub declared: BTreeSet<String>,
-    /// Vulkan features that its instructions need, which no capability tells apart.
-    pub features: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -45,6 +42,7 @@ pub struct Descriptor {
     /// 1 for a single descriptor, and `None` for an array whose length the case decides.
     pub count: Option<u32>,
     pub kind: DescriptorKind,
+    pub image_uses: ImageUses,
 }
 
 #[derive(Clone, Debug)]
@@ -65,10 +63,14 @@ pub struct Block {
 }
 
 impl Module {
-    /// Reflects words that SPIRV-Tools has validated. With no `entry`, it takes the only compute
+    /// Reflects words that SPIRV-Tools has validated. With no `entry`, it takes the stage's only
     /// entry point, or `main`.
-    pub(crate) fn from_validated(words: Arc<[u32]>, entry: Option<&str>) -> Result<Module, Misfit> {
-        reflect(words, entry, BTreeMap::new())
+    pub(crate) fn from_validated(
+        words: Arc<[u32]>,
+        stage: Stage,
+        entry: Option<&str>,
+    ) -> Result<Module, Misfit> {
+        reflect(words, stage, entry, BTreeMap::new())
     }
 
     /// The module with these little-endian values for its specialization constants.
@@ -85,7 +87,7 @@ impl Module {
                 return Err(Misfit::new(Culprit::Spec(id), message));
             }
         }
-        let mut module = reflect(Arc::clone(&self.words), Some(&self.entry), values.clone())?;
+        let mut module = reflect(Arc::clone(&self.words), self.stage, Some(&self.entry), values.clone())?;
         module.needs.features.extend(self.needs.features.iter().cloned());
         Ok(Arc::new(module))
     }
@@ -103,6 +105,13 @@ impl Module {
     /// For each binding, the variables that share it.
     pub fn descriptors_by_binding(&self) -> impl Iterator<Item = &[Descriptor]> {
         self.descriptors.chunk_by(|a, b| (a.set, a.binding) == (b.set, b.binding))
+    }
+
+    /// Whether it uses subgroups, in a version that leaves their size to the driver.
+    pub fn sees_any_subgroup_size(&self) -> bool {
+        let is_of_subgroups =
+            |name: &String| ["Group", "Subgroup", "Cooperative"].iter().any(|it| name.starts_with(it));
+        self.words[1] >= super::VERSION_1_6 && self.needs.declared.iter().any(is_of_subgroups)
     }
 
     /// Whether it reaches buffers through their addresses.

@@ -2,26 +2,30 @@
 //!
 //! A variable counts only if a function that the entry point can call mentions it.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, Op, StorageClass};
 
 use super::bindings::{Culprit, Misfit};
+use super::constants::Constant;
 use super::declarations::{Declarations, Variable};
 use super::instruction::{Instruction, instructions};
-use super::module::{Descriptor, DescriptorKind, Module, Needs};
-use super::types::{Dimension, Kind, Length, Scalar};
+use super::module::{Descriptor, DescriptorKind, Module};
+use super::needs::{ImageUses, Values};
+use super::stage::Stage;
+use super::types::{Dimension, Kind, Length};
 use crate::base::diag::suggest;
 
 pub fn reflect(
     words: Arc<[u32]>,
+    stage: Stage,
     entry: Option<&str>,
     specialization: BTreeMap<u32, Vec<u8>>,
 ) -> Result<Module, Misfit> {
     let all: Vec<Instruction> = instructions(&words).collect();
     let declarations = Declarations::read(&all, &specialization);
-    let (function, entry) = entry_point(&all, entry)?;
+    let (function, entry) = entry_point(&all, stage, entry)?;
     let is_mode = |it: &&Instruction| matches!(it.op, Op::ExecutionMode | Op::ExecutionModeId);
     let modes: Vec<&Instruction> =
         all.iter().filter(is_mode).filter(|mode| mode.word(0) == function).collect();
@@ -31,29 +35,33 @@ pub fn reflect(
         declarations.variables.iter().filter(|it| used.contains(&it.id)).collect();
     let of_class = |class: StorageClass| variables.iter().copied().filter(move |it| it.class == class as u32);
 
-    let mut features = instruction_features(&all, &declarations);
-    features.extend(modes.iter().filter_map(|mode| mode_feature(mode)));
+    let values = Values::new(&all, &declarations);
+    let mut needs = values.needs(&all, &modes);
     if of_class(StorageClass::Workgroup).any(|variable| variable.initialized) {
-        features.insert("shaderZeroInitializeWorkgroupMemory".to_owned());
+        needs.features.insert("shaderZeroInitializeWorkgroupMemory".to_owned());
     }
     if words.get(1).is_some_and(|&version| version >= super::VERSION_1_6) {
-        features.insert("vulkan1.3".to_owned());
+        needs.features.insert("vulkan1.3".to_owned());
     }
     let mut descriptors = Vec::new();
     for variable in &variables {
-        descriptors.extend(descriptor(variable, &declarations)?);
+        descriptors.extend(descriptor(variable, &declarations, |image| values.image_uses(&code, image))?);
     }
     descriptors.sort_by_key(|descriptor| (descriptor.set, descriptor.binding));
+    let (local_size, size_constants) =
+        if stage == Stage::Compute { local_size(&modes, &declarations)? } else { ([1; 3], [None; 3]) };
 
     Ok(Module {
         hash: blake3::hash(bytemuck::cast_slice(&words)),
+        stage,
         entry,
         specialization,
-        local_size: local_size(&modes, &declarations)?,
+        local_size,
+        size_constants,
         descriptors,
         push: of_class(StorageClass::PushConstant).next().map(|it| declarations.block(it.pointee)),
         shared_bytes: shared_bytes(of_class(StorageClass::Workgroup), &declarations),
-        needs: Needs { declared: all.iter().filter_map(declared_name).collect(), features },
+        needs,
         has_loop: code.iter().any(|instruction| instruction.op == Op::LoopMerge),
         spec_constants: declarations.spec_constants,
         words: Arc::clone(&words),
@@ -64,18 +72,18 @@ fn shader_error(message: impl Into<String>) -> Misfit {
     Misfit::new(Culprit::Shader, message)
 }
 
-fn entry_point(all: &[Instruction], wanted: Option<&str>) -> Result<(u32, String), Misfit> {
-    let compute = ExecutionModel::GLCompute as u32;
-    let entries = all.iter().filter(|it| it.op == Op::EntryPoint && it.word(0) == compute);
+fn entry_point(all: &[Instruction], stage: Stage, wanted: Option<&str>) -> Result<(u32, String), Misfit> {
+    let model = stage.execution_model() as u32;
+    let entries = all.iter().filter(|it| it.op == Op::EntryPoint && it.word(0) == model);
     let (functions, names): (Vec<u32>, Vec<String>) = entries.map(|it| (it.word(1), it.string(2))).unzip();
     let name = match (wanted, names.as_slice()) {
-        (_, []) => return Err(shader_error("the shader has no compute entry point")),
+        (_, []) => return Err(shader_error(format!("the shader has no {stage} entry point"))),
         (None, [only]) => only,
         _ => wanted.unwrap_or("main"),
     };
     let at = names.iter().position(|known| known == name).ok_or_else(|| {
         let listed = format!("choose one with `entry \"name\"`: {}", names.join(", "));
-        shader_error(format!("the shader has no compute entry point `{name}`"))
+        shader_error(format!("the shader has no {stage} entry point `{name}`"))
             .with_help(suggest(name, &names).unwrap_or(listed))
     })?;
     Ok((functions[at], name.to_owned()))
@@ -96,18 +104,29 @@ fn reachable_code<'a>(all: &'a [Instruction<'a>], entry: u32) -> Vec<&'a Instruc
     code
 }
 
-/// A constant decorated `WorkgroupSize` overrides either execution mode.
-fn local_size(modes: &[&Instruction], declarations: &Declarations) -> Result<[u32; 3], Misfit> {
+/// The size, and the specialization constants that it is made of. A constant decorated
+/// `WorkgroupSize` overrides either execution mode.
+fn local_size(
+    modes: &[&Instruction],
+    declarations: &Declarations,
+) -> Result<([u32; 3], [Option<u32>; 3]), Misfit> {
     let operands = |wanted: ExecutionMode| {
         modes.iter().find(|mode| mode.word(1) == wanted as u32).map(|mode| mode.words_from(2))
     };
-    let ids = declarations.built_in_composite(BuiltIn::WorkgroupSize as u32);
-    let sizes: Option<Vec<u32>> = match ids.or(operands(ExecutionMode::LocalSizeId)) {
-        Some(ids) => ids.iter().map(|&id| u32::try_from(declarations.scalar(id)?).ok()).collect(),
-        None => operands(ExecutionMode::LocalSize).map(<[u32]>::to_vec),
+    let built_in = declarations.built_in_constant(BuiltIn::WorkgroupSize as u32);
+    let parts: Vec<Constant> = match (built_in, operands(ExecutionMode::LocalSizeId)) {
+        (Some(constant), _) => constant.parts().to_vec(),
+        (None, Some(ids)) => ids.iter().map(|&id| declarations.constant(id)).collect(),
+        (None, None) => {
+            let sizes = operands(ExecutionMode::LocalSize).unwrap_or_default();
+            sizes.iter().map(|&size| Constant::scalar(size.into(), 32)).collect()
+        }
     };
+    let spec_id =
+        |axis: usize| if let Constant::Scalar { spec_id, .. } = parts[axis] { spec_id } else { None };
+    let sizes: Option<Vec<u32>> = parts.iter().map(|part| u32::try_from(part.value()?.bits).ok()).collect();
     match sizes.as_deref() {
-        Some(&[x, y, z]) if x > 0 && y > 0 && z > 0 => Ok([x, y, z]),
+        Some(&[x, y, z]) if x > 0 && y > 0 && z > 0 => Ok(([x, y, z], [0, 1, 2].map(spec_id))),
         Some(&[x, y, z]) => {
             Err(shader_error(format!("the shader's workgroup size, {x} x {y} x {z}, is empty")))
         }
@@ -115,7 +134,11 @@ fn local_size(modes: &[&Instruction], declarations: &Declarations) -> Result<[u3
     }
 }
 
-fn descriptor(variable: &Variable, declarations: &Declarations) -> Result<Option<Descriptor>, Misfit> {
+fn descriptor(
+    variable: &Variable,
+    declarations: &Declarations,
+    image_uses: impl Fn(&Kind) -> ImageUses,
+) -> Result<Option<Descriptor>, Misfit> {
     let Some(binding) = declarations.decoration(variable.id, Decoration::Binding) else { return Ok(None) };
     let set = declarations.decoration(variable.id, Decoration::DescriptorSet).unwrap_or(0);
     let refuse = |why: &str| shader_error(format!("binding {binding} of set {set} {why}"));
@@ -138,13 +161,15 @@ fn descriptor(variable: &Variable, declarations: &Declarations) -> Result<Option
         Kind::Image(image) | Kind::SampledImage(image) => DescriptorKind::Image(image),
         Kind::Sampler => DescriptorKind::Sampler,
         _ => {
-            return Err(refuse(
-                "is not a buffer, a sampler or an image with one sample, so no case can fill it",
-            ));
+            return Err(refuse("is not a buffer, a sampler or an image, so no case can fill it"));
         }
     };
     let name = declarations.name(variable.id).or(declarations.name(ty)).map(str::to_owned);
-    Ok(Some(Descriptor { set, binding, name, count, kind }))
+    let image_uses = match &declarations.ty(ty).kind {
+        image @ (Kind::Image(_) | Kind::SampledImage(_)) => image_uses(image),
+        _ => ImageUses::default(),
+    };
+    Ok(Some(Descriptor { set, binding, name, count, kind, image_uses }))
 }
 
 /// Blocks in shared memory alias each other, and other variables add up.
@@ -156,64 +181,4 @@ fn shared_bytes<'a>(variables: impl Iterator<Item = &'a Variable>, declarations:
             None => total.saturating_add(ty.packed),
         }
     })
-}
-
-fn declared_name(instruction: &Instruction) -> Option<String> {
-    let number = instruction.word(0);
-    match instruction.op {
-        Op::Extension => Some(instruction.string(0)),
-        Op::Capability => {
-            Some(Capability::from_u32(number).map_or(number.to_string(), |it| format!("{it:?}")))
-        }
-        _ => None,
-    }
-}
-
-fn mode_feature(mode: &Instruction) -> Option<String> {
-    use ExecutionMode::*;
-    match ExecutionMode::from_u32(mode.word(1))? {
-        LocalSizeId => Some("maintenance4".to_owned()),
-        control @ (DenormPreserve
-        | DenormFlushToZero
-        | SignedZeroInfNanPreserve
-        | RoundingModeRTE
-        | RoundingModeRTZ) => Some(format!("shader{control:?}Float{}", mode.word(2))),
-        _ => None,
-    }
-}
-
-/// One capability covers all wide atomics, but a device offers them by memory and operation.
-fn instruction_features(all: &[Instruction], declarations: &Declarations) -> BTreeSet<String> {
-    let types: HashMap<u32, u32> =
-        all.iter().filter_map(Instruction::typed_result).map(|(ty, id)| (id, ty)).collect();
-    let type_of = |id: u32| declarations.ty(types.get(&id).copied().unwrap_or(0));
-    let feature = |instruction: &Instruction| {
-        let number = instruction.op as u32;
-        let within = |first: Op, last: Op| (first as u32..=last as u32).contains(&number);
-        if within(Op::GroupNonUniformElect, Op::GroupNonUniformQuadSwap) {
-            let mut scalars = instruction.used_ids().into_iter().filter_map(|id| type_of(id).component());
-            let is_extended = |it: Scalar| it.bytes() != 4 && it != Scalar::Float { bits: 64 };
-            return scalars.any(is_extended).then(|| "shaderSubgroupExtendedTypes".to_owned());
-        }
-        let operation = match instruction.op {
-            Op::AtomicFAddEXT => "AtomicAdd",
-            Op::AtomicFMinEXT | Op::AtomicFMaxEXT => "AtomicMinMax",
-            _ if within(Op::AtomicLoad, Op::AtomicXor) => "Atomics",
-            _ => return None,
-        };
-        let Kind::Pointer { class, target } = type_of(*instruction.used_ids().first()?).kind else {
-            return None;
-        };
-        let memory = match StorageClass::from_u32(class)? {
-            StorageClass::Workgroup => "Shared",
-            StorageClass::Image => "Image",
-            _ => "Buffer",
-        };
-        match declarations.ty(target).kind {
-            Kind::Scalar(Scalar::Float { bits }) => Some(format!("shader{memory}Float{bits}{operation}")),
-            Kind::Scalar(Scalar::Int { bits: 64, .. }) => Some(format!("shader{memory}Int64{operation}")),
-            _ => None,
-        }
-    };
-    all.iter().filter_map(feature).collect()
 }

@@ -2,13 +2,24 @@
 
 use std::fmt;
 
+use super::needs::CooperativeMatrix;
 use crate::exec::{Format, Numeric};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scalar {
     Bool,
-    Int { bits: u32, signed: bool },
-    Float { bits: u32 },
+    Int {
+        bits: u32,
+        signed: bool,
+    },
+    /// One of IEEE 754.
+    Float {
+        bits: u32,
+    },
+    Bfloat16,
+    Float8 {
+        exponent_bits: u32,
+    },
 }
 
 impl Scalar {
@@ -16,6 +27,8 @@ impl Scalar {
     pub fn bytes(self) -> usize {
         match self {
             Scalar::Bool => 4,
+            Scalar::Bfloat16 => 2,
+            Scalar::Float8 { .. } => 1,
             Scalar::Int { bits, .. } | Scalar::Float { bits } => bits as usize / 8,
         }
     }
@@ -27,6 +40,8 @@ impl fmt::Display for Scalar {
             Scalar::Bool => f.write_str("bool"),
             Scalar::Int { bits, signed } => write!(f, "{}{bits}", if signed { 'i' } else { 'u' }),
             Scalar::Float { bits } => write!(f, "f{bits}"),
+            Scalar::Bfloat16 => f.write_str("bf16"),
+            Scalar::Float8 { exponent_bits } => write!(f, "e{exponent_bits}m{}", 7 - exponent_bits),
         }
     }
 }
@@ -45,6 +60,7 @@ pub enum Dimension {
 pub struct ImageType {
     pub dimension: Dimension,
     pub arrayed: bool,
+    pub multisampled: bool,
     pub storage: bool,
     /// What the shader reads and writes: `Float`, `Uint` or `Sint`.
     pub numeric: Numeric,
@@ -64,6 +80,7 @@ pub(super) enum Kind {
     Scalar(Scalar),
     Vector { scalar: Scalar, length: u64 },
     Matrix { scalar: Scalar, rows: u64, columns: u64 },
+    CooperativeMatrix(CooperativeMatrix),
     Array { element: u32, length: Length },
     Struct { members: Vec<u32> },
     Pointer { class: u32, target: u32 },

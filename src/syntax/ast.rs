@@ -176,7 +176,9 @@ pub enum StatementKind {
     Push(Vec<Expr>),
     Spec { id: Expr, value: Expr },
     Shader(Shader),
-    Dispatch,
+    RobustnessOff { condition: Option<Expr> },
+    Dispatch { from: Option<Expr>, is_queued: bool },
+    Finish,
     Expect(Expectation),
     Assert(Expr),
     Snapshot { place: Expr, selection: Option<Expr> },
@@ -258,7 +260,12 @@ pub struct Assignment {
 #[derive(Clone, Debug)]
 pub struct Shader {
     pub language: Name,
+    pub stage: Option<Name>,
     pub entry: Option<Expr>,
+    pub version: Option<Expr>,
+    pub flags: Option<Expr>,
+    pub validator: Option<Expr>,
+    pub optimize: Option<Expr>,
     pub body: ShaderBody,
 }
 

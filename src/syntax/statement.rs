@@ -95,7 +95,14 @@ impl Reader<'_> {
                 StatementKind::Spec { id: self.next_formula(parts)?, value: self.next_formula(parts)? }
             }
             Rule::shader => StatementKind::Shader(self.shader(parts)?),
-            Rule::dispatch => StatementKind::Dispatch,
+            Rule::robustness => {
+                StatementKind::RobustnessOff { condition: self.clause(parts, Rule::condition)? }
+            }
+            Rule::dispatch => StatementKind::Dispatch {
+                from: self.clause(parts, Rule::from)?,
+                is_queued: parts.optional(Rule::queued).is_some(),
+            },
+            Rule::finish => StatementKind::Finish,
             Rule::expect => StatementKind::Expect(self.expectation(parts)?),
             Rule::assert => StatementKind::Assert(self.next_formula(parts)?),
             Rule::snapshot => StatementKind::Snapshot {
@@ -127,7 +134,12 @@ impl Reader<'_> {
         };
         Ok(Shader {
             language: self.name(&parts.required(Rule::name)),
+            stage: parts.optional(Rule::stage).map(|stage| self.name(&stage)),
             entry: self.clause(parts, Rule::entry)?,
+            version: self.clause(parts, Rule::version)?,
+            flags: self.clause(parts, Rule::flags)?,
+            validator: self.clause(parts, Rule::validator)?,
+            optimize: self.clause(parts, Rule::optimize)?,
             body,
         })
     }

@@ -3,6 +3,7 @@
 mod assembler;
 mod assembler_against_llvm;
 mod conformance;
+mod device;
 mod environment;
 mod kernels;
 mod llvm;
@@ -11,6 +12,7 @@ mod opcode_list;
 mod rules;
 mod runner;
 mod shaders;
+mod tools;
 mod vulkan;
 mod waitcnt;
 

@@ -116,6 +116,16 @@ fn other_shaders() {
     holds_on(vulkan(), "modules.txt");
 }
 
+#[test]
+fn compiling_shaders() {
+    holds_on(vulkan(), "compiling.txt");
+}
+
+#[test]
+fn control_of_the_device() {
+    holds_on(vulkan(), "control.txt");
+}
+
 fn assert_error(text: &str, fragment: &str) {
     let outcome = only(text);
     assert_eq!(outcome.status, Status::Error, "{}", outcome.message);

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use gtest_engine::internal::base::diag::TextError;
 use gtest_engine::internal::exec::{Bindings, Bound, Slot};
-use gtest_engine::internal::shader::{self, Code, Compiler, Request, Settings};
+use gtest_engine::internal::shader::{self, Code, Compiler, Options, Request, Settings};
 use gtest_engine::internal::spirv::{Culprit, Module, Scalar};
 
 const EMPTY_SPIRV: &str = r#"
@@ -29,7 +29,9 @@ OpFunctionEnd
 fn request<'a>(language: &'a str, text: &'a str, settings: &'a Settings) -> Request<'a> {
     let deadline = Instant::now() + Duration::from_secs(60);
     static NONE: BTreeMap<u32, Vec<u8>> = BTreeMap::new();
+    static USUAL: LazyLock<Options> = LazyLock::new(Options::default);
     Request {
+        options: &USUAL,
         language,
         code: Code::Text(text),
         entry: None,

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use gtest_engine::internal::backend::vulkan::driver::{self, Device, ModuleDispatch, Options};
-use gtest_engine::internal::exec::{Bindings, Bound, Format, Region, Slot, Stop, Subgroup, Texels, registry};
+use gtest_engine::internal::backend::vulkan::driver::{self, CaseMemory, Device, ModuleDispatch, Options};
+use gtest_engine::internal::exec::{
+    Addresses, Bindings, Bound, Format, Region, Slot, Stop, Subgroup, Texels, registry,
+};
 use gtest_engine::internal::spirv::Module;
 
 use crate::shaders::glsl;
@@ -36,16 +38,22 @@ fn dispatch(
     let memory: Vec<Region> = (0..).zip(buffers.iter().copied()).map(region).collect();
     let buffers =
         BTreeMap::from_iter((0..).map(|binding| Slot::new(0, binding, 0)).zip(bound.iter().cloned()));
-    let results = device.dispatch(&ModuleDispatch {
+    let bindings = &Bindings { buffers, ..Bindings::default() };
+    let dispatch = ModuleDispatch {
         module,
         groups: [1; 3],
+        indirect: None,
         subgroup: Subgroup::default(),
         push,
-        memory: &memory,
-        address_holders: &[0],
-        bindings: &Bindings { buffers, ..Bindings::default() },
-        deadline: soon(),
-    })?;
+        bindings,
+    };
+    let addresses = &Addresses::default();
+    addresses.values().extend(push.first_chunk().copied().map(u64::from_le_bytes));
+    let results = device.dispatch(
+        &[dispatch],
+        CaseMemory { regions: &memory, address_holders: &[0], addresses },
+        soon(),
+    )?;
     let words = |bytes: &[u8]| bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
     Ok(results.iter().map(|contents| words((**contents).as_ref())).collect())
 }
@@ -53,13 +61,13 @@ fn dispatch(
 #[test]
 fn a_device_is_chosen_by_index_name_or_driver() {
     let devices = driver::list().unwrap();
-    let best = driver::choose(&devices, None).unwrap();
-    assert!(devices.iter().all(|other| best.kind <= other.kind));
+    let best = devices.choose(None).unwrap();
+    assert!(devices.usable.iter().all(|other| best.kind <= other.kind));
     for selector in [best.index.to_string(), best.name.to_uppercase(), best.driver.clone()] {
-        assert_eq!(driver::choose(&devices, Some(&selector)).unwrap().index, best.index);
+        assert_eq!(devices.choose(Some(&selector)).unwrap().index, best.index);
     }
     for selector in ["99", "no such device"] {
-        assert!(driver::choose(&devices, Some(selector)).unwrap_err().to_string().contains(&best.name));
+        assert!(devices.choose(Some(selector)).unwrap_err().to_string().contains(&best.name));
     }
     assert!(best.has("robustBufferAccess") && best.has("VK_KHR_16bit_storage") && !best.has("shaderFloat65"));
     assert!(registry::known_names().any(|name| name == "VK_KHR_cooperative_matrix"));

@@ -3,13 +3,13 @@ if exists('b:current_syntax')
 endif
 
 " A word is a keyword only in its position, so these are matches and not `syntax keyword`.
-syntax match gtestClause /\v<(for|in|if|where|within|or|ulp|percent|mask|exact|unordered|binding|set|index|format|level|dynamic|entry|from)>[([]@!/
+syntax match gtestClause /\v<(for|in|if|where|within|or|ulp|percent|mask|exact|unordered|binding|set|index|format|level|dynamic|entry|version|flags|validator|optimize|from|queued)>[([]@!/
 syntax match gtestBuiltIn /\v<(lanes?|tid|groups?|threads|wave|driver|true|false|poison|inf|nan|pi|any)>/
 syntax match gtestFunction /\v<\h\w*\(@=/
 syntax match gtestType /\v<([ui](8|16|32|64)|f(16|32|64)|bf16)>/
 syntax match gtestRegister /\v<([vs]\d+>|[vs]\[@=|m0>|scc>|(exec|vcc)(_lo|_hi)?>)/
 syntax match gtestNumber /\v<(0[xX][0-9a-fA-F_]+(\.\x+)?([pP][-+]?\d+)?|0[bB][01_]+|\d[0-9_]*(\.\d+)?([eE][-+]?\d+)?)>/
-syntax match gtestStatement /\v^\s*\zs(test|for|let|use|require|skip|xfail|seed|wave|threads|groups|subgroups|lds|scratch|buffer|image|sampler|bind|push|spec|shader|dispatch|expect|assert|snapshot|repeat|end)>(\s*[=[.])@!/
+syntax match gtestStatement /\v^\s*\zs(test|for|let|use|require|skip|xfail|seed|wave|threads|groups|subgroups|lds|scratch|buffer|image|sampler|bind|push|spec|shader|robustness|dispatch|finish|expect|assert|snapshot|repeat|end)>(\s*[=[.])@!/
 syntax region gtestString start=/"/ skip=/\\./ end=/"/ oneline
 syntax match gtestComment /#.*/ contains=@Spell
 syntax cluster gtestFormula contains=gtestClause,gtestBuiltIn,gtestFunction,gtestType,gtestRegister,gtestNumber,gtestString

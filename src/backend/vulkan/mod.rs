@@ -6,18 +6,18 @@ pub mod driver;
 use std::sync::Arc;
 
 use amd::Translator;
-use driver::{Device, Kind, ModuleDispatch};
+use driver::{CaseMemory, Device, Kind, ModuleDispatch};
 
 use super::{Backend, Listed, OpenOptions, Precompiler, Provider};
 use crate::exec::{Capabilities, OpenError, Stop, registry};
-use crate::work::{Finished, Input, Work};
+use crate::work::{DeviceWishes, Finished, Input, ModuleRun, Work};
 
 pub const PROVIDER: Provider = Provider { name: "vulkan", list, open };
 
 fn list() -> Result<Vec<Listed>, OpenError> {
     let devices = driver::list()?;
-    let best = driver::choose(&devices, None)?.index;
-    let listed = devices.iter().map(|device| Listed {
+    let best = devices.choose(None)?.index;
+    let listed = devices.usable.iter().map(|device| Listed {
         selector: device.index.to_string(),
         name: device.name.clone(),
         details: format!(
@@ -27,7 +27,14 @@ fn list() -> Result<Vec<Listed>, OpenError> {
         is_default: device.index == best,
         is_in_all: true,
     });
-    Ok(listed.collect())
+    let unusable = devices.unusable.iter().map(|device| Listed {
+        selector: "-".to_owned(),
+        name: device.name.clone(),
+        details: format!("cannot be used: {}", device.why),
+        is_default: false,
+        is_in_all: false,
+    });
+    Ok(listed.chain(unusable).collect())
 }
 
 fn open(OpenOptions { selector, validate }: OpenOptions) -> Result<Box<dyn Backend>, OpenError> {
@@ -56,6 +63,21 @@ impl Vulkan {
     }
 }
 
+/// Does the work on a device that has on all that these runs of one case need.
+fn on_device_for<T>(
+    runs: &[&ModuleRun],
+    device: &Device,
+    work: impl FnOnce(&Device) -> Result<T, Stop>,
+) -> Result<T, Stop> {
+    let DeviceWishes { required, without_robustness } = &*runs[0].device;
+    let needed = runs.iter().flat_map(|run| device.info.allowing(&run.module.needs));
+    device.with_features(
+        &Vec::from_iter(needed.chain(required.iter().map(String::as_str))),
+        !without_robustness,
+        work,
+    )
+}
+
 impl Backend for Vulkan {
     fn capabilities(&self) -> &Capabilities {
         &self.capabilities
@@ -64,27 +86,31 @@ impl Backend for Vulkan {
     fn admit(&self, work: &Work) -> Result<(), Stop> {
         match work {
             Work::Amd(_) => Ok(()),
-            Work::Module(run) => self.device.check_module(&run.module, run.subgroup),
+            Work::Module(run) => self.device.check_module(&run.module, run.subgroup).map(drop),
         }
     }
 
     fn run(&mut self, work: &Work, input: &Input) -> Result<Finished, Stop> {
         match work {
             Work::Amd(run) => self.translator.run(&run.program, &run.launch(input)),
-            Work::Module(run) => {
-                let dispatch = ModuleDispatch {
-                    module: &run.module,
-                    groups: input.grid.groups,
-                    subgroup: run.subgroup,
-                    push: input.push,
-                    memory: input.memory,
-                    address_holders: input.address_holders,
-                    bindings: &run.bindings,
-                    deadline: input.deadline,
-                };
-                self.device.dispatch(&dispatch).map(Finished::of_memory)
-            }
+            Work::Module(_) => self.run_queue(&[(work, *input)]),
         }
+    }
+
+    fn run_queue(&mut self, queue: &[(&Work, Input)]) -> Result<Finished, Stop> {
+        let runs = Vec::from_iter(queue.iter().filter_map(|(work, _)| work.module()));
+        let dispatches = Vec::from_iter(runs.iter().zip(queue).map(|(run, (_, input))| ModuleDispatch {
+            module: &run.module,
+            groups: input.grid.groups,
+            indirect: run.indirect.as_ref(),
+            subgroup: run.subgroup,
+            push: input.push,
+            bindings: &run.bindings,
+        }));
+        let Input { memory: regions, address_holders, addresses, deadline, .. } = queue[0].1;
+        let memory = CaseMemory { regions, address_holders, addresses };
+        on_device_for(&runs, &self.device, |device| device.dispatch(&dispatches, memory, deadline))
+            .map(Finished::of_memory)
     }
 
     fn prepare(&mut self, upcoming: &[&Work]) {
@@ -102,7 +128,10 @@ impl Backend for Vulkan {
         let device = Arc::clone(&self.device);
         Some(Arc::new(move |work| {
             if let Work::Module(run) = work {
-                device.module_pipeline(&run.module, run.subgroup, &run.bindings).ok();
+                on_device_for(&[run], &device, |device| {
+                    device.module_pipeline(&run.module, run.subgroup, &run.bindings)
+                })
+                .ok();
             }
         }))
     }

@@ -9,6 +9,7 @@ use crate::case::draft::Draft;
 use crate::exec::{Bindings, Bound, Format, Sampler, Slot};
 use crate::formula::compile::{Compiled, Value};
 use crate::formula::{Memory, Type};
+use crate::num::ScalarType;
 use crate::spirv::{Culprit, Misfit, Module};
 use crate::syntax::ast::{self, Expr};
 
@@ -55,17 +56,7 @@ impl Binder {
         if slot.binding.is_none() {
             return Err(span.error("`bind` needs `binding N`"));
         }
-        let ((index, start, ty), _) =
-            declarations.constants(span, |compiler| match compiler.reference(buffer)? {
-                Value::View(view) if view.length.is_none() => {
-                    let Memory::Buffer(index) = view.memory else {
-                        return Err(buffer.span.error("only a buffer can be bound"));
-                    };
-                    let start = compiler.constant(view.offset, &buffer.span)? as usize;
-                    Ok((index, start, view.ty.clone()))
-                }
-                other => Err(compiler.expected("a buffer or a constant slice of one", &other, &buffer.span)),
-            })?;
+        let (index, start, ty) = slice(declarations, buffer, span)?;
         let bound = Bound { dynamic: slot.dynamic, ..self.bound(index, start, &ty, &buffer.span)? };
         let slot = resolve(declarations, slot, 0, span)?;
         self.bindings.buffers.insert(slot, bound);
@@ -128,6 +119,29 @@ impl Binder {
         });
         span.error(misfit.message).with_suggestion(help)
     }
+}
+
+/// The buffer, the first byte and the type of a buffer or a constant part of one.
+fn slice(declarations: &mut Declarations, buffer: &Expr, span: &Span) -> Compiled<(usize, usize, Type)> {
+    let (slice, _) = declarations.constants(span, |compiler| match compiler.reference(buffer)? {
+        Value::View(view) if view.length.is_none() => {
+            let Memory::Buffer(index) = view.memory else {
+                return Err(buffer.span.error("only a buffer can be bound"));
+            };
+            Ok((index, compiler.constant(view.offset, &buffer.span)? as usize, view.ty.clone()))
+        }
+        other => Err(compiler.expected("a buffer or a constant slice of one", &other, &buffer.span)),
+    })?;
+    Ok(slice)
+}
+
+/// Where `dispatch from` finds its numbers of groups.
+pub fn group_counts(declarations: &mut Declarations, counts: &Expr) -> Compiled<Bound> {
+    let (index, start, ty) = slice(declarations, counts, &counts.span)?;
+    if ty != Type::array(Type::Scalar(ScalarType::U32), 3) {
+        return Err(counts.span.error(format!("the numbers of groups are a u32[3], and this is {ty}")));
+    }
+    Ok(Bound::new(index, start..start + ty.bytes() as usize))
 }
 
 fn resolve(

@@ -1,26 +1,33 @@
-//! The module setup: `bind`, `sampler` and `subgroups`, and the work that they make with a SPIR-V module.
+//! The module setup: `bind`, `sampler`, `subgroups` and `robustness`, and the work that they make with a SPIR-V module.
 
 mod bindings;
+mod controls;
 mod images;
+pub mod specs;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use bindings::Binder;
+pub use bindings::group_counts;
 
+use super::Step;
 use super::draft::Draft;
+use super::shader_text::ShaderId;
 use crate::base::diag::Span;
 use crate::exec::Subgroup;
 use crate::formula::compile::Compiled;
 use crate::spirv::Module;
 use crate::syntax::ast::{self, Expr, Name};
-use crate::work::ModuleRun;
+use crate::work::{ModuleRun, Work};
 
 #[derive(Default)]
 pub struct ModuleSetup {
     binder: Binder,
-    /// What `subgroups` asked for.
-    subgroup: Subgroup,
+    /// What `subgroups` has asked for since the last dispatch. It then stays with that shader.
+    subgroup: Option<Subgroup>,
+    subgroups_by_shader: HashMap<ShaderId, Subgroup>,
+    robustness_off: Option<Span>,
     /// The ids of the specialization constants that some dispatch has taken.
     used_specs: BTreeSet<u32>,
     /// The first statement that only a module can use.
@@ -61,7 +68,27 @@ impl ModuleSetup {
             return Err(other.span.error("`subgroups` takes `full`, `varying` or both"));
         }
         let [full, varying] = ["full", "varying"].map(|word| wishes.iter().any(|wish| wish.text == word));
-        self.subgroup = Subgroup { size: None, full, varying };
+        self.subgroup = Some(Subgroup { size: None, full, varying });
+        Ok(())
+    }
+
+    pub fn turn_robustness_off(&mut self, span: &Span) {
+        self.robustness_off = Some(span.clone());
+    }
+
+    /// For the dispatches from here on.
+    pub fn set_leniency(&mut self, required: &[String], allows_short: bool) {
+        self.binder.bindings.leniency = controls::leniency(required, allows_short);
+    }
+
+    /// Tells every run what the whole case asks of the device, once that is known.
+    pub fn finish(&self, steps: &mut [Step], required: &[String]) -> Compiled<()> {
+        let wishes = controls::device_wishes(required, self.robustness_off.as_ref())?;
+        for step in steps {
+            if let Step::Dispatch(super::Dispatch { work: Work::Module(run), .. }) = step {
+                run.device = Arc::clone(&wishes);
+            }
+        }
         Ok(())
     }
 
@@ -76,20 +103,23 @@ impl ModuleSetup {
             let [x, y, z] = module.local_size;
             return Err(threads.span.error(format!("the shader at {header} declares {x}, {y}, {z} threads")));
         }
-        if let Some(wave) = wave.filter(|_| self.subgroup.varying) {
+        let wished = self.subgroups_by_shader.entry(ShaderId::of(header)).or_default();
+        *wished = self.subgroup.take().unwrap_or(*wished);
+        let subgroup = Subgroup { size: wave.map(|wave| wave.sizes[0]), ..*wished };
+        if let Some(wave) = wave.filter(|_| subgroup.varying) {
             return Err(wave
                 .span
                 .error("`wave` requires one subgroup size, and `subgroups varying` allows any"));
         }
         self.binder.check(draft, module, header)?;
         self.used_specs.extend(module.specialization.keys());
-        let subgroup = Subgroup { size: wave.map(|wave| wave.sizes[0]), ..self.subgroup };
-        Ok(ModuleRun { module: Arc::clone(module), subgroup, bindings: self.binder.bindings.clone() })
+        let (module, bindings) = (Arc::clone(module), self.binder.bindings.clone());
+        Ok(ModuleRun { module, subgroup, bindings, indirect: None, device: Arc::default() })
     }
 
     /// The id and the value of the first `spec` that no dispatch has taken.
     pub fn unused_spec<'d>(&self, draft: &'d Draft) -> Option<(u32, &'d Span)> {
-        let mut specs = draft.declarations.specs.iter().map(|(&id, (_, span))| (id, span));
+        let mut specs = draft.declarations.specs.values.iter().map(|(&id, (_, span))| (id, span));
         specs.find(|(id, _)| !self.used_specs.contains(id))
     }
 }

@@ -97,7 +97,7 @@ impl Device {
     ) -> Result<(vk::Buffer, vk::DeviceMemory), Stop> {
         use vk::BufferUsageFlags as Usage;
         let addressable = self.info.has("bufferDeviceAddress");
-        let usage = (Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER)
+        let usage = (Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::INDIRECT_BUFFER)
             | (Usage::STORAGE_TEXEL_BUFFER | Usage::UNIFORM_TEXEL_BUFFER)
             | (Usage::TRANSFER_SRC | Usage::TRANSFER_DST)
             | if addressable { Usage::SHADER_DEVICE_ADDRESS } else { Usage::empty() };
@@ -141,19 +141,19 @@ impl Buffer {
     }
 
     /// The whole buffer, with no copy on the host.
-    pub fn into_contents(mut self) -> Result<Contents, Stop> {
-        self.read(0..self.length)?;
-        Ok(Box::new(Mapped(self)))
+    pub fn into_contents(self) -> Result<Contents, Stop> {
+        let whole = 0..self.length;
+        self.into_part(whole)
+    }
+
+    pub(super) fn into_part(mut self, range: Range<usize>) -> Result<Contents, Stop> {
+        self.read(range.clone())?;
+        Ok(Box::new(Mapped(self, range)))
     }
 
     /// What shaders bind.
     pub(super) fn handle(&self) -> vk::Buffer {
         self.storage().local
-    }
-
-    /// Drops the bytes from `length` on.
-    pub(super) fn truncate(&mut self, length: usize) {
-        self.length = self.length.min(length);
     }
 
     /// Sends what the host wrote, ahead of a shader that may change the buffer. True if it recorded
@@ -241,10 +241,10 @@ impl Drop for Buffer {
     }
 }
 
-struct Mapped(Buffer);
+struct Mapped(Buffer, Range<usize>);
 
 impl AsRef<[u8]> for Mapped {
     fn as_ref(&self) -> &[u8] {
-        self.0.host()
+        &self.0.host()[self.1.clone()]
     }
 }

@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 
 use ash::vk::{self, Handle};
 
-use super::features::{Chain, extensions_to_enable};
+use super::enabling::Enabled;
+use super::features::Chain;
 use super::{DeviceInfo, Instance, Stop, lock};
 
 /// The least time that submitted work gets, so that a short dispatch just before the deadline does
@@ -17,7 +18,7 @@ const GRACE: Duration = Duration::from_millis(500);
 
 pub struct Context {
     pub device: ash::Device,
-    pub instance: ManuallyDrop<Instance>,
+    pub instance: ManuallyDrop<Arc<Instance>>,
     memory: vk::PhysicalDeviceMemoryProperties,
     queue: Mutex<Queue>,
     stuck: AtomicBool,
@@ -32,17 +33,16 @@ struct Queue {
 }
 
 impl Context {
-    pub fn new(instance: Instance, info: &DeviceInfo) -> Result<Context, vk::Result> {
-        let extensions = extensions_to_enable(info.extensions.iter().map(String::as_str), info.api);
-        let mut features = Chain::query(&instance.handle, info.physical, info.api, &extensions);
-        let names: Vec<CString> = extensions.iter().flat_map(|&name| CString::new(name)).collect();
+    pub fn new(instance: Arc<Instance>, info: &DeviceInfo, enabled: &Enabled) -> Result<Context, vk::Result> {
+        let mut features = Chain::query(&instance.handle, info.physical, info.offer.api, &enabled.extensions);
+        let names: Vec<CString> = enabled.extensions.iter().flat_map(|&name| CString::new(name)).collect();
         let names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
         let queues = [vk::DeviceQueueCreateInfo::default()
             .queue_family_index(info.queue_family)
             .queue_priorities(&[1.0])];
         let mut create =
             vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&names);
-        create.p_next = features.for_enabling();
+        create.p_next = features.for_enabling(&enabled.features);
         // SAFETY: the device offered every extension and feature here, and `drop` accepts null handles.
         unsafe {
             let context = Context {
@@ -125,7 +125,7 @@ impl Commands<'_> {
     /// Makes all that earlier commands wrote visible to later ones and to the host.
     pub fn barrier(&self) {
         use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
-        let stages = Stage::COMPUTE_SHADER | Stage::TRANSFER;
+        let stages = Stage::DRAW_INDIRECT | Stage::COMPUTE_SHADER | Stage::TRANSFER;
         let barrier = vk::MemoryBarrier::default()
             .src_access_mask(Access::MEMORY_WRITE)
             .dst_access_mask(Access::MEMORY_READ | Access::MEMORY_WRITE);

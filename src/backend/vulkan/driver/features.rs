@@ -5,44 +5,10 @@ use std::ffi::c_void;
 
 use ash::vk;
 
-use crate::exec::registry::{FeatureStructure, REGISTRY, version};
+use crate::exec::registry::{FeatureStructure, REGISTRY};
 
 /// More than any structure has.
 const MOST_FLAGS: usize = 64;
-
-/// Features that stay off: they serve debuggers and protected content, and may cost speed.
-const LEFT_OFF: [&str; 3] =
-    ["protectedMemory", "bufferDeviceAddressCaptureReplay", "bufferDeviceAddressMultiDevice"];
-
-/// Extensions that allow something in SPIR-V, but only outside compute shaders or with objects that a
-/// case cannot make. They stay off, since some take long to start or depend on others.
-const NOT_FOR_COMPUTE: [&str; 16] = [
-    "ray_",
-    "mesh",
-    "fragment",
-    "shading_rate",
-    "viewport",
-    "multiview",
-    "micromap",
-    "acceleration",
-    "tile",
-    "tensor",
-    "graph",
-    "descriptor_heap",
-    "transform_feedback",
-    "cluster",
-    "abort",
-    "buffer_device_address",
-];
-
-/// Extensions that no capability names, and that make a dispatch safer or better defined.
-const ALSO_WANTED: [&str; 5] = [
-    "VK_EXT_robustness2",
-    "VK_EXT_image_robustness",
-    "VK_EXT_subgroup_size_control",
-    "VK_KHR_maintenance4",
-    "VK_KHR_portability_subset",
-];
 
 #[repr(C)]
 struct Flags {
@@ -65,11 +31,8 @@ impl Chain {
         api: u32,
         extensions: &BTreeSet<&str>,
     ) -> Chain {
-        let is_offered = |structure: &&FeatureStructure| match version(structure.provider) {
-            Some(version) => version <= api,
-            None => extensions.contains(structure.provider) && !is_core(structure.provider, api),
-        };
-        let structures: Vec<_> = REGISTRY.structures.iter().filter(is_offered).collect();
+        let structures =
+            Vec::from_iter(REGISTRY.structures.iter().filter(|it| it.is_provided(api, extensions)));
         let empty = |structure: &&FeatureStructure| Flags {
             structure_type: vk::StructureType::from_raw(structure.structure_type),
             next: std::ptr::null_mut(),
@@ -81,17 +44,18 @@ impl Chain {
         chain
     }
 
-    pub fn supported(&self) -> impl Iterator<Item = &'static str> {
-        let rows = self.structures.iter().zip(&self.links);
-        let flags = rows.flat_map(|(structure, link)| structure.names.split(' ').zip(link.flags));
-        flags.filter(|&(_, flag)| flag != vk::FALSE).map(|(name, _)| name)
+    pub fn supported(&self) -> impl Iterator<Item = (&'static str, &'static FeatureStructure)> {
+        self.structures.iter().zip(&self.links).flat_map(|(&structure, link)| {
+            let flags = structure.names.split(' ').zip(link.flags);
+            flags.filter(|&(_, flag)| flag != vk::FALSE).map(move |(name, _)| (name, structure))
+        })
     }
 
-    /// The chain for `VkDeviceCreateInfo`. It is valid until `self` is next used.
-    pub fn for_enabling(&mut self) -> *const c_void {
+    /// The chain for `VkDeviceCreateInfo`, with these features alone. It is valid until `self` is next used.
+    pub fn for_enabling(&mut self, features: &BTreeSet<&str>) -> *const c_void {
         for (structure, link) in self.structures.iter().zip(&mut self.links) {
             let flags = structure.names.split(' ').zip(&mut link.flags);
-            flags.filter(|(name, _)| LEFT_OFF.contains(name)).for_each(|(_, flag)| *flag = vk::FALSE);
+            flags.filter(|(name, _)| !features.contains(name)).for_each(|(_, flag)| *flag = vk::FALSE);
         }
         self.link().cast()
     }
@@ -106,25 +70,6 @@ impl Chain {
     }
 }
 
-pub fn is_core(extension: &str, api: u32) -> bool {
-    REGISTRY.extensions.get(extension).copied().flatten().is_some_and(|version| version <= api)
-}
-
-/// Those of a device's extensions that can change what a compute shader may do.
-pub fn extensions_to_enable<'a>(offered: impl Iterator<Item = &'a str>, api: u32) -> BTreeSet<&'a str> {
-    let for_spirv: BTreeSet<&str> = REGISTRY.allowing_anything().collect();
-    let has_feature_for_spirv = |extension: &str| {
-        let mut structures = REGISTRY.structures.iter().filter(|structure| structure.provider == extension);
-        structures.any(|structure| structure.names.split(' ').any(|name| for_spirv.contains(name)))
-    };
-    let is_wanted = |extension: &&str| {
-        let for_compute = !NOT_FOR_COMPUTE.iter().any(|part| extension.contains(part));
-        let for_spirv = || for_spirv.contains(extension) || has_feature_for_spirv(extension);
-        !is_core(extension, api) && (ALSO_WANTED.contains(extension) || (for_compute && for_spirv()))
-    };
-    offered.filter(is_wanted).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -132,15 +77,6 @@ mod tests {
     #[test]
     fn every_structure_fits_a_link() {
         assert!(REGISTRY.structures.iter().all(|structure| structure.names.split(' ').count() <= MOST_FLAGS));
-    }
-
-    #[test]
-    fn only_extensions_for_compute_shaders_are_enabled() {
-        let offered =
-            ["VK_EXT_shader_atomic_float", "VK_KHR_maintenance4", "VK_KHR_ray_query", "VK_KHR_swapchain"];
-        let enabled = |api| Vec::from_iter(extensions_to_enable(offered.into_iter(), api));
-        assert_eq!(enabled(vk::API_VERSION_1_2), offered[..2]);
-        assert_eq!(enabled(vk::API_VERSION_1_3), offered[..1]);
     }
 
     /// The flags are read by position, so a wrong count would misname every one after it.

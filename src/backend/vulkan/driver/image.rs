@@ -2,14 +2,15 @@
 //!
 //! An image is filled from its buffers before the dispatch, and copied back if it is a storage image.
 
-use ash::vk::{self, FormatFeatureFlags as Feature, ImageLayout};
+use ash::vk::{self, FormatFeatureFlags2 as Feature, ImageLayout};
 
 use super::context::{Commands, Owned};
 use super::limits::{aligned, at_most};
+use super::multisample::{self, SampleCopy};
 use super::pipeline::Filling;
 use super::{Device, Stop};
-use crate::exec::{Bound, Format, Sampler, Texels};
-use crate::spirv::{Dimension, Extent, ImageType};
+use crate::exec::{Bound, Format, Numeric, Sampler, Texels};
+use crate::spirv::{Descriptor, Dimension, Extent, ImageType};
 
 /// What is bound at each mip level, with the buffer that holds it.
 type Levels = Vec<(Bound, vk::Buffer)>;
@@ -18,6 +19,7 @@ pub struct Images<'a> {
     device: &'a Device,
     owned: Owned,
     images: Vec<Image>,
+    multisampled: Vec<Multisampled>,
 }
 
 struct Image {
@@ -30,45 +32,53 @@ struct Image {
     written: bool,
 }
 
+struct Multisampled {
+    image: Image,
+    fill: SampleCopy,
+    read_back: SampleCopy,
+}
+
 impl<'a> Images<'a> {
     pub fn new(device: &'a Device) -> Images<'a> {
-        Images { device, owned: Owned::new(&device.context), images: Vec::new() }
+        Images { device, owned: Owned::new(&device.context), images: Vec::new(), multisampled: Vec::new() }
     }
 
-    /// For levels that were checked against the image's type.
+    /// For levels that were checked against the binding's variables. With none, the image is null.
     pub fn filling(
         &mut self,
-        image: Option<ImageType>,
+        aliases: &[Descriptor],
         levels: Levels,
         sampler: Option<&Sampler>,
     ) -> Result<Filling, Stop> {
         let mut info = vk::DescriptorImageInfo::default().image_layout(ImageLayout::GENERAL);
-        if let Some(image) = image {
-            let first =
-                levels.first().ok_or_else(|| Stop::Error("a sampler of an array has no image".to_owned()))?;
-            let (texels, extent) = describe(image, &first.0)?;
-            if image.dimension == Dimension::Buffer {
-                return self.texel_buffer(image, texels.format, extent, first).map(Filling::Texels);
+        let image = aliases.iter().find_map(Descriptor::image);
+        match (image, levels.first()) {
+            (Some(ImageType { dimension: Dimension::Buffer, .. }), None) => {
+                return Ok(Filling::Texels(vk::BufferView::null()));
             }
-            let filters = sampler.map_or([0; 3], |it| [it.mag_filter, it.min_filter, it.mip_filter]);
-            let compares = sampler.is_some_and(|sampler| sampler.compare.is_some());
-            let mut needed = if image.storage { Feature::STORAGE_IMAGE } else { Feature::SAMPLED_IMAGE };
-            if filters.contains(&vk::Filter::LINEAR.as_raw()) && !compares {
-                needed |= Feature::SAMPLED_IMAGE_FILTER_LINEAR;
+            (Some(image), Some(first)) => {
+                let (texels, extent) = describe(image, &first.0)?;
+                let offered = self.device.check_format(texels.format, aliases, sampler)?;
+                info.image_view = match image.dimension {
+                    Dimension::Buffer => {
+                        return self.texel_buffer(texels.format, extent, first).map(Filling::Texels);
+                    }
+                    _ if image.multisampled => self.multisampled_view(image, levels, offered)?,
+                    _ => self.view(image, levels, offered)?,
+                };
             }
-            let offered = self.format_properties(texels.format).optimal_tiling_features;
-            require(texels.format, needed | Feature::TRANSFER_SRC | Feature::TRANSFER_DST, offered)?;
-            info.image_view = self.view(image, levels, offered)?;
+            _ => {}
         }
-        if let Some(sampler) = sampler {
-            info.sampler = self.sampler(sampler)?;
+        if aliases.iter().any(Descriptor::has_sampler) {
+            let is_of_integers = image.is_some_and(|image| image.numeric != Numeric::Float);
+            info.sampler = self.sampler(sampler.unwrap_or(&Sampler::default()), is_of_integers)?;
         }
         Ok(Filling::Image(info))
     }
 
     pub fn record_upload(&self, commands: &Commands) {
         let (&Commands { device, handle }, layout) = (commands, ImageLayout::GENERAL);
-        for image in &self.images {
+        for image in self.images.iter().chain(self.multisampled.iter().map(|own| &own.image)) {
             let barrier = vk::ImageMemoryBarrier::default()
                 .image(image.handle)
                 .subresource_range(image.whole)
@@ -86,10 +96,12 @@ impl<'a> Images<'a> {
             }
             commands.barrier();
         }
+        self.multisampled.iter().for_each(|own| own.fill.record(commands));
     }
 
     pub fn record_download(&self, commands: &Commands) {
         let (&Commands { device, handle }, layout) = (commands, ImageLayout::GENERAL);
+        self.multisampled.iter().for_each(|own| own.read_back.record(commands));
         for image in self.images.iter().filter(|image| image.written) {
             commands.barrier();
             for ((_, buffer), copy) in image.levels.iter().zip(&image.copies) {
@@ -99,25 +111,13 @@ impl<'a> Images<'a> {
         }
     }
 
-    fn format_properties(&self, format: &Format) -> vk::FormatProperties {
-        let (instance, physical) = (&self.device.context.instance.handle, self.device.info.physical);
-        // SAFETY: every format in the table is in Vulkan 1.0.
-        unsafe {
-            instance.get_physical_device_format_properties(physical, vk::Format::from_raw(format.vulkan))
-        }
-    }
-
     fn texel_buffer(
         &mut self,
-        image: ImageType,
         format: &Format,
         extent: Extent,
         (bound, buffer): &(Bound, vk::Buffer),
     ) -> Result<vk::BufferView, Stop> {
         let core = &self.device.info.limits.core;
-        let needed =
-            if image.storage { Feature::STORAGE_TEXEL_BUFFER } else { Feature::UNIFORM_TEXEL_BUFFER };
-        require(format, needed, self.format_properties(format).buffer_features)?;
         at_most("maxTexelBufferElements", extent.size[0] as u64, core.max_texel_buffer_elements)?;
         aligned("minTexelBufferOffsetAlignment", bound.range.start, core.min_texel_buffer_offset_alignment)?;
         let info = vk::BufferViewCreateInfo::default()
@@ -139,6 +139,47 @@ impl<'a> Images<'a> {
         let at = same.unwrap_or(self.images.len() - 1);
         self.images[at].written |= ty.storage;
         Ok(self.images[at].view)
+    }
+
+    fn multisampled_view(
+        &mut self,
+        ty: ImageType,
+        levels: Levels,
+        offered: Feature,
+    ) -> Result<vk::ImageView, Stop> {
+        let mut known = self.multisampled.iter().map(|own| &own.image);
+        if let Some(same) = known.find(|it| it.levels == levels && it.view_type == view_type(ty)) {
+            return Ok(same.view);
+        }
+        if !self.device.info.has("shaderStorageImageMultisample") {
+            return Err(Stop::Unsupported("the device lacks shaderStorageImageMultisample".to_owned()));
+        }
+        let ((bound, buffer), device) = (levels[0].clone(), self.device);
+        let (texels, extent) = describe(ty, &bound)?;
+        let texels = multisample::twin_texels(texels.format, extent)?;
+        let (raw, twin) = (texels.format, vec![(Bound { texels: Some(texels), ..bound }, buffer)]);
+        let twin = self.view(multisample::TWIN, twin, device.format_features(raw, false))?;
+        let image = Image { copies: Vec::new(), ..self.create(ty, levels, offered)? };
+        let views =
+            [twin, self.create_view(image.handle, vk::ImageViewType::TYPE_2D_ARRAY, raw, image.whole)?];
+        let mut copy = |fills| SampleCopy::new(device, &mut self.owned, views, raw, extent, fills);
+        let (view, fill, read_back) = (image.view, copy(true)?, copy(false)?);
+        self.multisampled.push(Multisampled { image, fill, read_back });
+        Ok(view)
+    }
+
+    fn create_view(
+        &mut self,
+        image: vk::Image,
+        view_type: vk::ImageViewType,
+        format: &Format,
+        range: vk::ImageSubresourceRange,
+    ) -> Result<vk::ImageView, Stop> {
+        let info =
+            vk::ImageViewCreateInfo::default().image(image).view_type(view_type).subresource_range(range);
+        let info = info.format(vk::Format::from_raw(format.vulkan));
+        // SAFETY: the image has memory, and allows a view of this type and format.
+        Ok(self.owned.create(|device| unsafe { device.create_image_view(&info, None) })?)
     }
 
     fn create(&mut self, ty: ImageType, levels: Levels, offered: Feature) -> Result<Image, Stop> {
@@ -174,10 +215,7 @@ impl<'a> Images<'a> {
                 self.owned.allocate(device.get_image_memory_requirements(handle), &choices, false)?;
             device.bind_image_memory(handle, memory, 0)?;
             let view_type = view_type(ty);
-            let view =
-                vk::ImageViewCreateInfo::default().image(handle).view_type(view_type).format(info.format);
-            let view =
-                self.owned.create(|device| device.create_image_view(&view.subresource_range(whole), None))?;
+            let view = self.create_view(handle, view_type, texels.format, whole)?;
             Ok(Image { handle, view, view_type, levels, copies, whole, written: false })
         }
     }
@@ -202,11 +240,18 @@ impl<'a> Images<'a> {
         for (needed, limit) in extent.size.into_iter().zip([width, height, depth]) {
             at_most("maxImageDimension", needed as u64, limit)?;
         }
+        if !most.sample_counts.contains(info.samples) {
+            let samples = extent.samples;
+            return Err(Stop::Unsupported(format!(
+                "the device lacks {samples} in the sampleCounts of {}",
+                format.name
+            )));
+        }
         at_most("maxImageArrayLayers", extent.layers as u64, most.max_array_layers)?;
         at_most("maxMipLevels", info.mip_levels.into(), most.max_mip_levels)
     }
 
-    fn sampler(&mut self, sampler: &Sampler) -> Result<vk::Sampler, Stop> {
+    fn sampler(&mut self, sampler: &Sampler, is_of_integers: bool) -> Result<vk::Sampler, Stop> {
         let [u, v, w] = sampler.address.map(vk::SamplerAddressMode::from_raw);
         let mirrors_once = [u, v, w].contains(&vk::SamplerAddressMode::MIRROR_CLAMP_TO_EDGE);
         if mirrors_once && !self.device.info.has("samplerMirrorClampToEdge") {
@@ -220,7 +265,7 @@ impl<'a> Images<'a> {
             .address_mode_u(u)
             .address_mode_v(v)
             .address_mode_w(w)
-            .border_color(vk::BorderColor::from_raw(sampler.border))
+            .border_color(vk::BorderColor::from_raw(sampler.border.unwrap_or(is_of_integers.into())))
             .compare_enable(sampler.compare.is_some())
             .compare_op(vk::CompareOp::from_raw(sampler.compare.unwrap_or(0)))
             .min_lod(sampler.min_lod)
@@ -241,17 +286,6 @@ fn describe(ty: ImageType, bound: &Bound) -> Result<(&Texels, Extent), Stop> {
         .ok_or_else(|| Stop::Error("an image's texels do not match its bytes".to_owned()))
 }
 
-fn require(format: &Format, needed: Feature, offered: Feature) -> Result<(), Stop> {
-    if offered.contains(needed) {
-        return Ok(());
-    }
-    Err(Stop::Unsupported(format!(
-        "the device lacks the format feature {:?} for {}",
-        needed & !offered,
-        format.name
-    )))
-}
-
 fn extent_3d(extent: Extent) -> vk::Extent3D {
     let [width, height, depth] = extent.size.map(|length| length as u32);
     vk::Extent3D { width, height, depth }
@@ -270,6 +304,7 @@ fn image_info(
     let usage = usage(Feature::STORAGE_IMAGE, Usage::STORAGE) | usage(Feature::SAMPLED_IMAGE, Usage::SAMPLED);
     let (image_type, flags) = match ty.dimension {
         Dimension::One | Dimension::Buffer => (vk::ImageType::TYPE_1D, Default::default()),
+        Dimension::Two if ty.multisampled => (vk::ImageType::TYPE_2D, vk::ImageCreateFlags::MUTABLE_FORMAT),
         Dimension::Two => (vk::ImageType::TYPE_2D, Default::default()),
         Dimension::Three => (vk::ImageType::TYPE_3D, Default::default()),
         Dimension::Cube => (vk::ImageType::TYPE_2D, vk::ImageCreateFlags::CUBE_COMPATIBLE),
@@ -280,7 +315,7 @@ fn image_info(
         .format(vk::Format::from_raw(format.vulkan))
         .extent(extent_3d(extent))
         .array_layers(extent.layers as u32)
-        .samples(vk::SampleCountFlags::TYPE_1)
+        .samples(vk::SampleCountFlags::from_raw(extent.samples as u32))
         .usage(usage | Usage::TRANSFER_SRC | Usage::TRANSFER_DST)
 }
 

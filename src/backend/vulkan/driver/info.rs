@@ -5,11 +5,13 @@ use std::fmt;
 
 use ash::vk;
 
-use super::Limits;
-use super::features::{Chain, is_core};
+use super::enabling::{BUFFERS_UPDATED_AFTER_BIND, Offer};
+use super::features::Chain;
+use super::matrices::Products;
+use super::{Instance, Limits};
 use crate::exec::OpenError;
-use crate::exec::registry::{FLOAT_CONTROLS, REGISTRY, SUBGROUP_OPERATIONS};
-use crate::spirv::Needs;
+use crate::exec::registry::{FLOAT_CONTROLS, REGISTRY, SUBGROUP_OPERATIONS, is_core};
+use crate::spirv::{DENORM_INDEPENDENCE, Needs, ROUNDING_INDEPENDENCE};
 
 /// In order of preference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,69 +36,101 @@ pub struct DeviceInfo {
     pub limits: Limits,
     pub(super) physical: vk::PhysicalDevice,
     pub(super) queue_family: u32,
-    /// The device's version, or 1.3 if that is lower.
-    pub(super) api: u32,
-    pub(super) extensions: Vec<String>,
+    pub(super) offer: Offer,
+    products: Products,
+    /// Also the properties that `require` takes as features.
     features: BTreeSet<&'static str>,
 }
 
-/// The device that the selector names, or the best one.
-pub fn choose<'a>(devices: &'a [DeviceInfo], selector: Option<&str>) -> Result<&'a DeviceInfo, OpenError> {
-    let selector = selector.unwrap_or("");
-    let wanted = selector.to_lowercase().replace("lavapipe", "llvmpipe");
-    let matches = |device: &&DeviceInfo| match wanted.parse::<usize>() {
-        Ok(index) if index < devices.len().max(100) => device.index == index,
-        _ => device.driver == wanted || device.name.to_lowercase().contains(&wanted),
-    };
-    devices.iter().filter(matches).min_by_key(|device| device.kind).ok_or_else(|| {
-        let listed: String = devices.iter().map(|device| format!("\n  {}: {device}", device.index)).collect();
-        OpenError::Refused(format!("no device matches `{selector}`; there are:{listed}"))
-    })
+/// In the loader's order.
+#[derive(Clone, Debug, Default)]
+pub struct Devices {
+    /// There is at least one.
+    pub usable: Vec<DeviceInfo>,
+    pub unusable: Vec<Unusable>,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{name} cannot be used: {why}")]
+pub struct Unusable {
+    pub name: String,
+    pub why: String,
+}
+
+impl Devices {
+    /// The device that the selector names, or the best one.
+    pub fn choose(&self, selector: Option<&str>) -> Result<&DeviceInfo, OpenError> {
+        let selector = selector.unwrap_or("");
+        let wanted = selector.to_lowercase().replace("lavapipe", "llvmpipe");
+        let matches = |device: &&DeviceInfo| match wanted.parse::<usize>() {
+            Ok(index) if index < self.usable.len().max(100) => device.index == index,
+            _ => device.driver == wanted || device.name.to_lowercase().contains(&wanted),
+        };
+        self.usable.iter().filter(matches).min_by_key(|device| device.kind).ok_or_else(|| {
+            let usable = self.usable.iter().map(|device| format!("\n  {}: {device}", device.index));
+            let listed: String =
+                usable.chain(self.unusable.iter().map(|device| format!("\n  {device}"))).collect();
+            OpenError::Refused(format!("no device matches `{selector}`; there are:{listed}"))
+        })
+    }
 }
 
 impl DeviceInfo {
     /// Whether it has this feature or extension. An extension that its version includes counts.
     pub fn has(&self, name: &str) -> bool {
-        self.features.contains(name) || self.extensions.iter().any(|it| it == name) || is_core(name, self.api)
+        self.features.contains(name) || self.offer.extensions.contains(name) || is_core(name, self.offer.api)
     }
 
-    /// `None` for a device that cannot run our modules.
-    pub(super) fn query(instance: &ash::Instance, physical: vk::PhysicalDevice) -> Option<DeviceInfo> {
+    pub(super) fn query(
+        owner: &Instance,
+        physical: vk::PhysicalDevice,
+        index: usize,
+    ) -> Result<DeviceInfo, Unusable> {
+        let instance = &owner.handle;
         // SAFETY: the device is this instance's.
         let (core, families, extensions) = unsafe {
             (
                 instance.get_physical_device_properties(physical),
                 instance.get_physical_device_queue_family_properties(physical),
-                instance.enumerate_device_extension_properties(physical).ok()?,
+                instance.enumerate_device_extension_properties(physical),
             )
         };
-        let api =
-            Some(core.api_version.min(vk::API_VERSION_1_3)).filter(|&api| api >= vk::API_VERSION_1_2)?;
-        let queue_family =
-            families.iter().position(|it| it.queue_flags.contains(vk::QueueFlags::COMPUTE))? as u32;
-        let extensions: Vec<String> =
-            extensions.iter().map(|it| text(it.extension_name_as_c_str())).collect();
-        let chain = Chain::query(instance, physical, api, &extensions.iter().map(String::as_str).collect());
-        let mut features: BTreeSet<&str> = chain.supported().collect();
+        let name = text(core.device_name_as_c_str());
+        let [major, minor, patch] = [vk::api_version_major, vk::api_version_minor, vk::api_version_patch]
+            .map(|part| part(core.api_version));
+        let unusable = |why: String| Unusable { name: name.clone(), why };
+        let api = core.api_version.min(vk::API_VERSION_1_3);
+        if api < vk::API_VERSION_1_2 {
+            return Err(unusable(format!("it has Vulkan {major}.{minor}, and gtest needs 1.2")));
+        }
+        let queue_family = families.iter().position(|it| it.queue_flags.contains(vk::QueueFlags::COMPUTE));
+        let queue_family = queue_family.ok_or_else(|| unusable("it has no compute queue".to_owned()))? as u32;
+        let extensions = extensions.map_err(|error| unusable(format!("its driver returned VK_{error:?}")))?;
+        let mut offer =
+            Offer::new(api, &Vec::from_iter(extensions.iter().map(|it| text(it.extension_name_as_c_str()))));
+        offer.features = Chain::query(instance, physical, api, &offer.extensions).supported().collect();
 
         let mut v11 = vk::PhysicalDeviceVulkan11Properties::default();
         let mut v12 = vk::PhysicalDeviceVulkan12Properties::default();
         let mut sizes = vk::PhysicalDeviceSubgroupSizeControlProperties::default();
         let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut v11).push_next(&mut v12);
-        if features.contains("subgroupSizeControl") {
+        if offer.features.iter().any(|&(name, _)| name == "subgroupSizeControl") {
             properties = properties.push_next(&mut sizes);
         }
         // SAFETY: the device supports each structure of the chain.
         unsafe { instance.get_physical_device_properties2(physical, &mut properties) };
+        if v12.robust_buffer_access_update_after_bind == vk::FALSE {
+            offer.features.retain(|(name, _)| !BUFFERS_UPDATED_AFTER_BIND.contains(name));
+        }
+        let mut features: BTreeSet<&str> = offer.features.iter().map(|&(name, _)| name).collect();
         features.extend(properties_as_features(&v11, &v12));
         features.insert("vulkan1.2");
         features.extend((api >= vk::API_VERSION_1_3).then_some("vulkan1.3"));
 
-        let [major, minor, patch] = [vk::api_version_major, vk::api_version_minor, vk::api_version_patch]
-            .map(|part| part(core.api_version));
-        Some(DeviceInfo {
-            index: 0,
-            name: text(core.device_name_as_c_str()),
+        let has = |name: &str| features.contains(name) || offer.extensions.contains(name);
+        Ok(DeviceInfo {
+            index,
+            name,
             driver: driver_name(v12.driver_id)
                 .map_or(text(v12.driver_name_as_c_str()).to_lowercase(), str::to_owned),
             driver_version: text(v12.driver_info_as_c_str()),
@@ -111,14 +145,17 @@ impl DeviceInfo {
             limits: Limits::new(&core.limits, &v11, &sizes),
             physical,
             queue_family,
-            api,
-            extensions,
+            products: Products::query(owner, physical, has),
+            offer,
             features,
         })
     }
 
-    pub(super) fn at(self, index: usize) -> DeviceInfo {
-        DeviceInfo { index, ..self }
+    /// The features and extensions that must be on for a module with these needs.
+    pub fn allowing<'a>(&self, needs: &'a Needs) -> impl Iterator<Item = &'a str> {
+        let declared = needs.declared.iter().map(|declared| REGISTRY.allowing(declared));
+        let allowing = declared.filter_map(|names| names.into_iter().find(|name| self.has(name)));
+        allowing.map(|name| -> &'a str { name }).chain(needs.features.iter().map(String::as_str))
     }
 
     /// What to name in a skip: each feature or extension that these needs lack.
@@ -129,7 +166,13 @@ impl DeviceInfo {
             [usual, ..] => Some(usual.to_string()),
         };
         let features = needs.features.iter().filter(|name| !self.has(name)).cloned();
-        needs.declared.iter().filter_map(for_declared).chain(features).collect()
+        let mut lacking: BTreeSet<String> =
+            needs.declared.iter().filter_map(for_declared).chain(features).collect();
+        if lacking.is_empty() {
+            lacking
+                .extend(needs.matrices.iter().find(|need| !self.products.has(need)).map(ToString::to_string));
+        }
+        lacking
     }
 }
 
@@ -161,7 +204,18 @@ fn properties_as_features(
         v12.shader_rounding_mode_rtz_float32,
         v12.shader_rounding_mode_rtz_float64,
     ]);
-    operations.chain(controls).filter(|&(_, flag)| flag != 0).map(|(name, _)| name)
+    let independence = |names: [&'static str; 2], offered| {
+        let count = match offered {
+            vk::ShaderFloatControlsIndependence::ALL => 2,
+            vk::ShaderFloatControlsIndependence::TYPE_32_ONLY => 1,
+            _ => 0,
+        };
+        names.into_iter().take(count)
+    };
+    let flagged = operations.chain(controls).filter(|&(_, flag)| flag != 0).map(|(name, _)| name);
+    flagged
+        .chain(independence(DENORM_INDEPENDENCE, v12.denorm_behavior_independence))
+        .chain(independence(ROUNDING_INDEPENDENCE, v12.rounding_mode_independence))
 }
 
 fn driver_name(id: vk::DriverId) -> Option<&'static str> {

@@ -5,7 +5,7 @@ use std::sync::{LazyLock, Mutex};
 
 use ash::vk;
 
-use super::{DeviceInfo, OpenError, lock};
+use super::{DeviceInfo, Devices, OpenError, lock};
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 
@@ -13,6 +13,7 @@ const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 const MOST_MESSAGES: usize = 20;
 
 pub struct Instance {
+    entry: &'static ash::Entry,
     pub handle: ash::Instance,
     messenger: Option<(ash::ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
     /// Boxed, since the layer holds its address.
@@ -37,11 +38,19 @@ impl Instance {
             extensions.push(ash::khr::portability_enumeration::NAME.as_ptr());
             flags |= vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR;
         }
-        let info = vk::InstanceCreateInfo::default()
+        // The layer would fall silent about a mistake after ten times, and about a module that it has seen.
+        let mut settings = [c"enable_message_limit", c"check_shaders_caching"].map(turned_off).to_vec();
+        settings.push(turned_off(c"duplicate_message_limit").ty(vk::LayerSettingTypeEXT::UINT32));
+        let mut settings = vk::LayerSettingsCreateInfoEXT::default().settings(&settings);
+        let mut info = vk::InstanceCreateInfo::default()
             .flags(flags)
             .application_info(&application)
             .enabled_layer_names(&layers)
             .enabled_extension_names(&extensions);
+        // The layer reads them without their extension, which an older loader would refuse.
+        if validate && layer_takes_settings(entry) {
+            info = info.push_next(&mut settings);
+        }
         // SAFETY: the create info and all that it points to outlive the call.
         let handle = unsafe { entry.create_instance(&info, None) }.map_err(|error| match error {
             vk::Result::ERROR_LAYER_NOT_PRESENT => OpenError::Refused(
@@ -51,33 +60,57 @@ impl Instance {
             ),
             _ => unavailable(&format!("no Vulkan driver was found (VK_{error:?})")),
         })?;
-        let mut instance = Instance { handle, messenger: None, messages: Box::default() };
+        let mut instance = Instance { entry, handle, messenger: None, messages: Box::default() };
         if validate {
             let refused =
                 |error| OpenError::Refused(format!("cannot listen to the validation layer: {error}"));
-            instance.listen(entry).map_err(refused)?;
+            instance.listen().map_err(refused)?;
         }
         Ok(instance)
     }
 
-    pub fn devices(&self) -> Result<Vec<DeviceInfo>, OpenError> {
+    pub fn devices(&self) -> Result<Devices, OpenError> {
+        let mut devices = Devices::default();
         // SAFETY: the instance is alive.
-        let physical = unsafe { self.handle.enumerate_physical_devices() }.unwrap_or_default();
-        let usable = physical.into_iter().filter_map(|device| DeviceInfo::query(&self.handle, device));
-        let devices: Vec<DeviceInfo> = usable.enumerate().map(|(index, info)| info.at(index)).collect();
-        if devices.is_empty() {
-            return Err(unavailable("no device with Vulkan 1.2 and a compute queue was found"));
+        for physical in unsafe { self.handle.enumerate_physical_devices() }.unwrap_or_default() {
+            match DeviceInfo::query(self, physical, devices.usable.len()) {
+                Ok(info) => devices.usable.push(info),
+                Err(unusable) => devices.unusable.push(unusable),
+            }
+        }
+        if devices.usable.is_empty() {
+            let passed_over: String = devices.unusable.iter().map(|device| format!("; {device}")).collect();
+            return Err(unavailable(&format!(
+                "no device with Vulkan 1.2 and a compute queue was found{passed_over}"
+            )));
         }
         Ok(devices)
+    }
+
+    pub fn function(&self, name: &CStr) -> vk::PFN_vkVoidFunction {
+        // SAFETY: the instance is alive.
+        unsafe { self.entry.get_instance_proc_addr(self.handle.handle(), name.as_ptr()) }
+    }
+
+    pub fn has_messages(&self) -> bool {
+        !lock(&self.messages).is_empty()
+    }
+
+    /// Drops what the layer says during the work.
+    pub fn unheard<T>(&self, work: impl FnOnce() -> T) -> T {
+        let earlier = self.take_messages();
+        let result = work();
+        *lock(&self.messages) = earlier;
+        result
     }
 
     pub fn take_messages(&self) -> Vec<String> {
         std::mem::take(&mut lock(&self.messages))
     }
 
-    fn listen(&mut self, entry: &ash::Entry) -> Result<(), vk::Result> {
+    fn listen(&mut self) -> Result<(), vk::Result> {
         use vk::DebugUtilsMessageSeverityFlagsEXT as Severity;
-        let functions = ash::ext::debug_utils::Instance::new(entry, &self.handle);
+        let functions = ash::ext::debug_utils::Instance::new(self.entry, &self.handle);
         let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
             .message_severity(Severity::WARNING | Severity::ERROR)
             .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
@@ -100,6 +133,19 @@ impl Drop for Instance {
             self.handle.destroy_instance(None);
         }
     }
+}
+
+/// Older layers take none, and have no limit either.
+fn layer_takes_settings(entry: &ash::Entry) -> bool {
+    // SAFETY: the query has no precondition.
+    let extensions = unsafe { entry.enumerate_instance_extension_properties(Some(VALIDATION_LAYER)) };
+    extensions.iter().flatten().any(|it| it.extension_name_as_c_str() == Ok(ash::ext::layer_settings::NAME))
+}
+
+fn turned_off(name: &'static CStr) -> vk::LayerSettingEXT<'static> {
+    let setting = vk::LayerSettingEXT::default().layer_name(VALIDATION_LAYER).setting_name(name);
+    let p_values = std::ptr::from_ref(&vk::FALSE).cast();
+    vk::LayerSettingEXT { ty: vk::LayerSettingTypeEXT::BOOL32, value_count: 1, p_values, ..setting }
 }
 
 unsafe extern "system" fn collect(

@@ -4,7 +4,7 @@ use ash::vk::{self, DescriptorType as Type};
 
 use super::limits::at_most;
 use super::{Limits, Stop};
-use crate::exec::Bindings;
+use crate::exec::{Bindings, Unfilled};
 use crate::spirv::{Descriptor, DescriptorKind, Dimension, Module};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -13,6 +13,8 @@ pub struct Layout {
     pub entries: Vec<Entry>,
     /// A multiple of 4.
     pub push_bytes: u32,
+    /// Elements may stay unwritten.
+    pub is_partly_bound: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,10 +25,18 @@ pub struct Entry {
     pub descriptor_type: Type,
 }
 
+impl Entry {
+    pub fn is_dynamic(&self) -> bool {
+        matches!(self.descriptor_type, Type::STORAGE_BUFFER_DYNAMIC | Type::UNIFORM_BUFFER_DYNAMIC)
+    }
+}
+
 impl Layout {
-    pub fn of_storage_buffers(count: u32, push_bytes: u32) -> Layout {
-        let entry = |binding| Entry { set: 0, binding, count: 1, descriptor_type: Type::STORAGE_BUFFER };
-        Layout { entries: (0..count).map(entry).collect(), push_bytes: push_bytes.next_multiple_of(4) }
+    /// Bindings `0..count` of set 0.
+    pub fn of_one_type(descriptor_type: Type, count: u32, push_bytes: u32) -> Layout {
+        let entries =
+            (0..count).map(|binding| Entry { set: 0, binding, count: 1, descriptor_type }).collect();
+        Layout { entries, push_bytes: push_bytes.next_multiple_of(4), is_partly_bound: false }
     }
 
     /// For a module that the device and the bindings were checked against.
@@ -42,7 +52,11 @@ impl Layout {
             }
         };
         let push_bytes = module.push.as_ref().map_or(0, |block| block.bytes.next_multiple_of(4) as u32);
-        Layout { entries: module.descriptors_by_binding().map(entry).collect(), push_bytes }
+        Layout {
+            entries: module.descriptors_by_binding().map(entry).collect(),
+            push_bytes,
+            is_partly_bound: bindings.leniency.unfilled == Unfilled::Unwritten,
+        }
     }
 
     pub fn set_count(&self) -> u64 {

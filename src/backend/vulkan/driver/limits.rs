@@ -17,6 +17,7 @@ pub struct Limits {
     pub allocation_bytes: u64,
     /// The subgroup sizes that a compute pipeline may ask for, if it may ask.
     pub(super) subgroup_sizes: Option<RangeInclusive<u32>>,
+    smallest_subgroup: u32,
     largest_subgroup: u32,
     subgroups_per_group: u32,
 }
@@ -34,6 +35,7 @@ impl Limits {
             core: *core,
             allocation_bytes: v11.max_memory_allocation_size,
             subgroup_sizes: may_ask.then_some(sizes.min_subgroup_size..=sizes.max_subgroup_size),
+            smallest_subgroup: sizes.min_subgroup_size,
             largest_subgroup: sizes.max_subgroup_size,
             subgroups_per_group: sizes.max_compute_workgroup_subgroups,
         }
@@ -46,7 +48,8 @@ impl Limits {
 
 impl Device {
     /// Checks the module against the device's features and limits. `dispatch` does so too.
-    pub fn check_module(&self, module: &Module, subgroup: Subgroup) -> Result<(), Stop> {
+    /// Gives what its pipeline must ask of subgroups.
+    pub fn check_module(&self, module: &Module, subgroup: Subgroup) -> Result<Subgroup, Stop> {
         let mut lacking = self.info.lacking(&module.needs);
         let controls = [(subgroup.full, "computeFullSubgroups"), (subgroup.varying, "subgroupSizeControl")];
         let controls = controls.into_iter().filter(|&(wanted, name)| wanted && !self.info.has(name));
@@ -67,7 +70,25 @@ impl Device {
             module.push.as_ref().map_or(0, |it| it.bytes),
             core.max_push_constants_size,
         )?;
-        self.check_subgroup(subgroup, module.local_size[0], lanes)
+        let subgroup = self.steady(module, subgroup)?;
+        self.check_subgroup(subgroup, module.local_size[0], lanes).map(|()| subgroup)
+    }
+
+    /// From SPIR-V 1.6 on a driver may pick any size unless it is told one, and `wave` would be wrong.
+    fn steady(&self, module: &Module, subgroup: Subgroup) -> Result<Subgroup, Stop> {
+        let limits = &self.info.limits;
+        if subgroup.varying
+            || !module.sees_any_subgroup_size()
+            || limits.smallest_subgroup == limits.largest_subgroup
+        {
+            return Ok(subgroup);
+        }
+        if limits.subgroup_sizes.is_none() {
+            let why =
+                "the device lacks requiredSubgroupSizeStages, so SPIR-V 1.6 needs `subgroups varying` on it";
+            return Err(Stop::Unsupported(why.to_owned()));
+        }
+        Ok(Subgroup { size: subgroup.size.or(Some(self.info.subgroup_size)), ..subgroup })
     }
 
     fn check_subgroup(&self, subgroup: Subgroup, width: u32, lanes: u64) -> Result<(), Stop> {

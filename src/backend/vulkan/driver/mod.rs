@@ -11,23 +11,31 @@ mod addresses;
 mod buffer;
 mod context;
 mod dispatch;
+mod enabling;
 mod features;
+mod formats;
 mod image;
 mod info;
 mod instance;
 mod layout;
 mod limits;
+mod matrices;
+mod multisample;
 mod pipeline;
+mod uploaded;
+mod variants;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use buffer::Buffer;
 pub use dispatch::ModuleDispatch;
-pub use info::{DeviceInfo, Kind, choose};
+pub use info::{DeviceInfo, Devices, Kind};
 pub use limits::Limits;
 pub use pipeline::Pipeline;
+pub use uploaded::CaseMemory;
 
 use context::Context;
+use enabling::Enabled;
 use instance::Instance;
 
 use crate::exec::{OpenError, Stop};
@@ -42,8 +50,7 @@ pub struct Options {
     pub stage: bool,
 }
 
-/// Every usable device, in the loader's order. It is never empty.
-pub fn list() -> Result<Vec<DeviceInfo>, OpenError> {
+pub fn list() -> Result<Devices, OpenError> {
     Instance::new(false)?.devices()
 }
 
@@ -54,22 +61,37 @@ pub struct Device {
     pipelines: pipeline::Cache,
     spare_buffers: buffer::Pool,
     stages_buffers: bool,
+    enabled: Enabled,
+    /// The latest first.
+    variants: Mutex<Vec<Arc<Device>>>,
 }
 
 impl Device {
     pub fn open(options: &Options) -> Result<Device, OpenError> {
-        let instance = Instance::new(options.validate)?;
-        let info = choose(&instance.devices()?, options.selector.as_deref())?.clone();
-        let context = Context::new(instance, &info)
-            .map_err(|error| OpenError::Refused(format!("cannot open {}: {error}", info.name)))?;
+        let instance = Arc::new(Instance::new(options.validate)?);
+        let info = instance.devices()?.choose(options.selector.as_deref())?.clone();
+        let (name, enabled) = (info.name.clone(), info.offer.enabling(&[], true));
+        let stages_buffers = options.stage || info.kind == Kind::Discrete;
+        Device::with(instance, info, enabled, stages_buffers)
+            .map_err(|error| OpenError::Refused(format!("cannot open {name}: {error}")))
+    }
+
+    fn with(
+        instance: Arc<Instance>,
+        info: DeviceInfo,
+        enabled: Enabled,
+        stages_buffers: bool,
+    ) -> Result<Device, ash::vk::Result> {
         // A layer that is older than the driver objects to every feature that it has not heard of.
-        context.instance.take_messages();
+        let context = instance.unheard(|| Context::new(Arc::clone(&instance), &info, &enabled))?;
         Ok(Device {
-            stages_buffers: options.stage || info.kind == Kind::Discrete,
             info,
             context: Arc::new(context),
             pipelines: Default::default(),
             spare_buffers: Default::default(),
+            stages_buffers,
+            enabled,
+            variants: Mutex::default(),
         })
     }
 
@@ -80,7 +102,7 @@ impl Device {
 
     /// False once a dispatch has hung or the device was lost. Only the process's end frees it then.
     pub fn is_usable(&self) -> bool {
-        !self.context.is_stuck()
+        !self.context.is_stuck() && lock(&self.variants).iter().all(|variant| variant.is_usable())
     }
 }
 
@@ -93,7 +115,11 @@ impl From<ash::vk::Result> for Stop {
     fn from(error: ash::vk::Result) -> Stop {
         match error {
             ash::vk::Result::ERROR_DEVICE_LOST => Stop::Crash("the device was lost".to_owned()),
-            _ => Stop::Error(format!("the driver returned VK_{error:?}")),
+            ash::vk::Result::ERROR_OUT_OF_DEVICE_MEMORY | ash::vk::Result::ERROR_OUT_OF_HOST_MEMORY => {
+                Stop::Error(format!("the driver ran out of memory: VK_{error:?}"))
+            }
+            // All that the driver is given was checked, so the case is not to blame.
+            _ => Stop::Crash(format!("the driver failed on valid work, with VK_{error:?}")),
         }
     }
 }

@@ -12,6 +12,7 @@ use super::context::{Commands, Owned};
 use super::layout::Layout;
 use super::limits::at_most;
 use super::{Buffer, Device, Kind, Stop, lock};
+use crate::base::memory::POISON;
 use crate::exec::Subgroup;
 
 /// A software driver holds up to megabytes of machine code for each.
@@ -37,8 +38,24 @@ pub struct Pipeline {
     handle: vk::Pipeline,
     layout_handle: vk::PipelineLayout,
     pub(super) layout: Layout,
+    set_layouts: Vec<vk::DescriptorSetLayout>,
     /// Rewritten for each dispatch, under the queue's lock.
     sets: Vec<vk::DescriptorSet>,
+}
+
+/// What fills a pipeline's layout, in the layout's order.
+#[derive(Default)]
+pub struct Fillings {
+    pub elements: Vec<Filling>,
+    pub dynamic_offsets: Vec<u32>,
+    /// Sets to use in place of the pipeline's own.
+    pub sets: Option<Vec<vk::DescriptorSet>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Groups {
+    Stated([u32; 3]),
+    Indirect { buffer: vk::Buffer, offset: u64 },
 }
 
 /// What fills one element of a binding.
@@ -46,18 +63,24 @@ pub enum Filling {
     Buffer(vk::DescriptorBufferInfo),
     Image(vk::DescriptorImageInfo),
     Texels(vk::BufferView),
+    /// It stays unwritten, in a layout that is partly bound.
+    Nothing,
 }
 
 impl Device {
     /// The pipeline of a valid module whose entry point `main` uses no optional feature, and whose
     /// storage buffers are bindings `0..buffers` of set 0.
     pub fn pipeline(&self, words: &[u32], buffers: u32, push_bytes: u32) -> Result<Arc<Pipeline>, Stop> {
+        self.own_pipeline(words, Layout::of_one_type(vk::DescriptorType::STORAGE_BUFFER, buffers, push_bytes))
+    }
+
+    pub(super) fn own_pipeline(&self, words: &[u32], layout: Layout) -> Result<Arc<Pipeline>, Stop> {
         let recipe = Recipe {
             module: blake3::hash(bytemuck::cast_slice(words)),
             entry: "main".to_owned(),
             specialization: BTreeMap::new(),
             subgroup: Subgroup::default(),
-            layout: Layout::of_storage_buffers(buffers, push_bytes),
+            layout,
         };
         self.cached_pipeline(words, recipe)
     }
@@ -73,11 +96,11 @@ impl Device {
     ) -> Result<(), Stop> {
         assert_eq!(buffers.len(), pipeline.layout.entries.len(), "one buffer for each binding");
         self.info.limits.check_groups(groups)?;
-        let mut fillings = Vec::new();
+        let mut fillings = Fillings::default();
         for buffer in buffers.iter() {
             let range = buffer.length().max(4) as u64;
             at_most("maxStorageBufferRange", range, self.info.limits.storage_range)?;
-            fillings.push(Filling::Buffer(vk::DescriptorBufferInfo {
+            fillings.elements.push(Filling::Buffer(vk::DescriptorBufferInfo {
                 buffer: buffer.handle(),
                 offset: 0,
                 range,
@@ -87,13 +110,17 @@ impl Device {
             if buffers.iter_mut().fold(false, |copied, buffer| buffer.record_upload(commands) | copied) {
                 commands.barrier();
             }
-            pipeline.record(commands, &fillings, &[], push, groups);
+            pipeline.record(commands, &fillings, push, Groups::Stated(groups));
         })
     }
 
     pub(super) fn cached_pipeline(&self, words: &[u32], recipe: Recipe) -> Result<Arc<Pipeline>, Stop> {
         let kept = lock(&self.pipelines).shift_remove(&recipe);
         let pipeline = kept.map_or_else(|| self.build_pipeline(words, &recipe).map(Arc::new), Ok)?;
+        if self.context.instance.has_messages() {
+            // The layer objects only as a pipeline is made, and must do so for every case that uses it.
+            return Ok(pipeline);
+        }
         let mut pipelines = lock(&self.pipelines);
         if pipelines.len() >= if self.info.kind == Kind::Software { KEPT_BY_SOFTWARE } else { KEPT_BY_GPU } {
             pipelines.shift_remove_index(0);
@@ -106,7 +133,8 @@ impl Device {
         use vk::PipelineShaderStageCreateFlags as Flags;
         recipe.layout.check(&self.info.limits)?;
         let mut owned = Owned::new(&self.context);
-        let (layout_handle, sets) = create_layout(&mut owned, &recipe.layout)?;
+        let (layout_handle, set_layouts) = create_layout(&mut owned, &recipe.layout)?;
+        let sets = allocate_sets(&mut owned, &recipe.layout, &set_layouts)?;
 
         let (mut constants, mut values) = (Vec::new(), Vec::new());
         for (&constant_id, bytes) in &recipe.specialization {
@@ -143,14 +171,21 @@ impl Device {
             let created = unsafe { device.create_compute_pipelines(vk::PipelineCache::null(), &info, None) };
             created.map(|pipelines| pipelines[0]).map_err(|(_, error)| error)
         })?;
-        Ok(Pipeline { _owned: owned, handle, layout_handle, layout: recipe.layout.clone(), sets })
+        Ok(Pipeline {
+            _owned: owned,
+            handle,
+            layout_handle,
+            layout: recipe.layout.clone(),
+            set_layouts,
+            sets,
+        })
     }
 }
 
 fn create_layout(
     owned: &mut Owned,
     layout: &Layout,
-) -> Result<(vk::PipelineLayout, Vec<vk::DescriptorSet>), Stop> {
+) -> Result<(vk::PipelineLayout, Vec<vk::DescriptorSetLayout>), Stop> {
     let stage_flags = vk::ShaderStageFlags::COMPUTE;
     let mut set_layouts = Vec::new();
     for set in 0..layout.set_count() as u32 {
@@ -162,7 +197,12 @@ fn create_layout(
                 .descriptor_count(entry.count)
                 .stage_flags(stage_flags)
         }));
-        let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+        let flags = vec![vk::DescriptorBindingFlags::PARTIALLY_BOUND; bindings.len()];
+        let mut flags = vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
+        let mut info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+        if layout.is_partly_bound {
+            info = info.push_next(&mut flags);
+        }
         // SAFETY: the layout is within the device's limits.
         set_layouts.push(owned.create(|device| unsafe { device.create_descriptor_set_layout(&info, None) })?);
     }
@@ -176,8 +216,16 @@ fn create_layout(
         .push_constant_ranges(push.as_slice());
     // SAFETY: as above.
     let handle = owned.create(|device| unsafe { device.create_pipeline_layout(&info, None) })?;
+    Ok((handle, set_layouts))
+}
+
+fn allocate_sets(
+    owned: &mut Owned,
+    layout: &Layout,
+    set_layouts: &[vk::DescriptorSetLayout],
+) -> Result<Vec<vk::DescriptorSet>, Stop> {
     if set_layouts.is_empty() {
-        return Ok((handle, Vec::new()));
+        return Ok(Vec::new());
     }
     let sizes = Vec::from_iter(
         layout
@@ -189,51 +237,51 @@ fn create_layout(
     // SAFETY: the pool is as large as the sets, and no other thread has it.
     unsafe {
         let pool = owned.create(|device| device.create_descriptor_pool(&info, None))?;
-        let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&set_layouts);
-        Ok((handle, owned.context.device.allocate_descriptor_sets(&info)?))
+        let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(set_layouts);
+        Ok(owned.context.device.allocate_descriptor_sets(&info)?)
     }
 }
 
 impl Pipeline {
-    /// `fillings` and `dynamic_offsets` follow the order of the layout.
-    pub(super) fn record(
-        &self,
-        commands: &Commands,
-        fillings: &[Filling],
-        dynamic_offsets: &[u32],
-        push: &[u8],
-        groups: [u32; 3],
-    ) {
+    /// Sets of its layout that last as long as `owned`.
+    pub(super) fn new_sets(&self, owned: &mut Owned) -> Result<Vec<vk::DescriptorSet>, Stop> {
+        allocate_sets(owned, &self.layout, &self.set_layouts)
+    }
+
+    pub(super) fn record(&self, commands: &Commands, fillings: &Fillings, push: &[u8], groups: Groups) {
         use std::slice::from_ref;
+        let sets = fillings.sets.as_ref().unwrap_or(&self.sets);
         let elements =
             self.layout.entries.iter().flat_map(|entry| (0..entry.count).map(move |index| (entry, index)));
-        let writes = Vec::from_iter(elements.zip(fillings).map(|((entry, index), filling)| {
-            let write = vk::WriteDescriptorSet::default()
-                .dst_set(self.sets[entry.set as usize])
-                .dst_binding(entry.binding)
-                .dst_array_element(index)
-                .descriptor_type(entry.descriptor_type);
-            match filling {
-                Filling::Buffer(buffer) => write.buffer_info(from_ref(buffer)),
-                Filling::Image(image) => write.image_info(from_ref(image)),
-                Filling::Texels(view) => write.texel_buffer_view(from_ref(view)),
-            }
-        }));
+        let writes =
+            Vec::from_iter(elements.zip(&fillings.elements).filter_map(|((entry, index), filling)| {
+                let write = vk::WriteDescriptorSet::default()
+                    .dst_set(sets[entry.set as usize])
+                    .dst_binding(entry.binding)
+                    .dst_array_element(index)
+                    .descriptor_type(entry.descriptor_type);
+                Some(match filling {
+                    Filling::Buffer(buffer) => write.buffer_info(from_ref(buffer)),
+                    Filling::Image(image) => write.image_info(from_ref(image)),
+                    Filling::Texels(view) => write.texel_buffer_view(from_ref(view)),
+                    Filling::Nothing => return None,
+                })
+            }));
         let mut push = push.to_vec();
-        push.resize(self.layout.push_bytes as usize, 0);
+        push.resize(self.layout.push_bytes as usize, POISON);
         let (&Commands { device, handle }, compute) = (commands, vk::PipelineBindPoint::COMPUTE);
         // SAFETY: recording holds the queue's lock, so nothing is using the sets.
         unsafe {
             device.cmd_bind_pipeline(handle, compute, self.handle);
-            if !writes.is_empty() {
+            if !sets.is_empty() {
                 device.update_descriptor_sets(&writes, &[]);
                 device.cmd_bind_descriptor_sets(
                     handle,
                     compute,
                     self.layout_handle,
                     0,
-                    &self.sets,
-                    dynamic_offsets,
+                    sets,
+                    &fillings.dynamic_offsets,
                 );
             }
             if !push.is_empty() {
@@ -245,7 +293,10 @@ impl Pipeline {
                     &push,
                 );
             }
-            device.cmd_dispatch(handle, groups[0], groups[1], groups[2]);
+            match groups {
+                Groups::Stated([x, y, z]) => device.cmd_dispatch(handle, x, y, z),
+                Groups::Indirect { buffer, offset } => device.cmd_dispatch_indirect(handle, buffer, offset),
+            }
         }
     }
 }
