@@ -27,6 +27,19 @@ EOF
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
+# Installs conda-forge's packages in the folder that is named first, unless they are there.
+install_from_conda_forge() {
+    local prefix=$1
+    shift
+    [ "$(cat "$prefix/installed" 2>/dev/null)" != "$*" ] || return 0
+    if ! command -v micromamba >/dev/null; then
+        echo "Install micromamba, which fetches these from conda-forge: $*" >&2
+        return 1
+    fi
+    micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$@" >&2
+    echo "$*" >"$prefix/installed"
+}
+
 # What a sweep needs, and a linker for the build.
 # shellcheck disable=SC2034  # The scripts that source this one use it.
 run_packages=(libvulkan1 mesa-vulkan-drivers spirv-tools glslang-tools gcc libc6-dev)
