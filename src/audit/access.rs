@@ -8,7 +8,7 @@ pub struct Actors {
     pub per_group: usize,
     /// At most 64. Where it is 1, all lanes of an access belong to the row's one actor.
     pub per_row: usize,
-    /// The actors that a subgroup barrier joins. It divides `per_row`.
+    /// The actors that a subgroup barrier joins. It divides `per_row`, or is a multiple of it.
     pub per_subgroup: usize,
     /// What a message calls one.
     pub noun: &'static str,
@@ -17,6 +17,10 @@ pub struct Actors {
 impl Actors {
     pub(super) fn rows(&self) -> usize {
         self.per_group.div_ceil(self.per_row)
+    }
+
+    pub(super) fn subgroup(&self, row: usize, lane: usize) -> usize {
+        (row * self.per_row + lane) / self.per_subgroup
     }
 
     /// A bit for each actor that the row has.
@@ -42,7 +46,7 @@ pub enum Scope {
 
 /// Accesses that a wait or a fence orders together: those of one wait counter on AMD, and those of
 /// one storage class in SPIR-V. The interpreter numbers them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Stream(pub u8);
 
 impl Stream {
@@ -92,7 +96,7 @@ pub struct Access {
 
 /// The positions of the set bits, rising.
 #[inline(always)]
-pub fn lanes_in(mut mask: u64) -> impl Iterator<Item = usize> {
+pub fn lanes_in(mut mask: u64) -> impl Iterator<Item = usize> + Clone {
     std::iter::from_fn(move || {
         let lane = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
         mask &= mask - 1;

@@ -282,11 +282,14 @@ impl Witness<'_> {
                 Scope::Device => true,
                 Scope::Group => old.event.group == new.event.group,
                 Scope::Subgroup => {
-                    let size = self.order.actors.per_subgroup;
-                    let mut subgroups =
-                        self.lanes(old, word).chain(self.lanes(new, word)).map(|lane| lane / size);
+                    let actors = self.order.actors;
+                    let [theirs, own] = [old, new].map(|record| {
+                        self.lanes(record, word)
+                            .map(move |lane| actors.subgroup(record.event.row.into(), lane))
+                    });
+                    let mut subgroups = theirs.chain(own);
                     let first = subgroups.next();
-                    Self::is_in_same_row(old, new) && subgroups.all(|subgroup| Some(subgroup) == first)
+                    old.event.group == new.event.group && subgroups.all(|subgroup| Some(subgroup) == first)
                 }
             }
     }

@@ -99,6 +99,12 @@ impl Order {
         self.rows[row].now
     }
 
+    /// For an interpreter that keeps its own time, which may be a different count for each stream.
+    #[inline]
+    pub fn set_now(&mut self, row: usize, time: u32) {
+        self.rows[row].now = time;
+    }
+
     #[inline]
     pub(super) fn tick(&mut self, row: usize, stream: Stream, is_shared: bool) -> Event {
         let own = &mut self.rows[row];
@@ -208,7 +214,9 @@ impl Order {
         }
     }
 
-    pub(super) fn follows_releases(&self) -> bool {
+    /// If not, `release` does nothing, and what it would pass on need not be worked out.
+    #[inline]
+    pub fn follows_releases(&self) -> bool {
         !self.messages.is_empty()
     }
 
@@ -223,7 +231,7 @@ impl Order {
         let [to_group, to_device] =
             self.messages[usize::from(event.row) * self.actors.per_row + lane].released;
         let by = Actor { group: event.group, row: event.row, lane: lane as u8 };
-        releases.write(by, event.time, [to_group, to_device])
+        releases.write(by, (event.stream, event.time), [to_group, to_device])
     }
 
     /// Whether a barrier has ordered the event for the whole group, whichever lanes made it.
@@ -245,11 +253,11 @@ impl Order {
     ) -> bool {
         let stream = usize::from(event.stream.0);
         if event.group == self.group {
-            let (theirs, size) = (&self.rows[usize::from(event.row)], self.actors.per_subgroup);
-            let is_in_subgroup = usize::from(event.row) == row && lane / size == own_lane / size;
-            if event.time < theirs.shown_to_group.get(lane, stream)
-                || is_in_subgroup
-                    && (lane == own_lane || event.time < theirs.shown_to_subgroup.get(lane, stream))
+            let (their_row, theirs) = (usize::from(event.row), &self.rows[usize::from(event.row)]);
+            let is_in_subgroup = self.actors.subgroup(their_row, lane) == self.actors.subgroup(row, own_lane);
+            if (their_row, lane) == (row, own_lane)
+                || event.time < theirs.shown_to_group.get(lane, stream)
+                || is_in_subgroup && event.time < theirs.shown_to_subgroup.get(lane, stream)
             {
                 return true;
             }

@@ -9,8 +9,8 @@
 use std::collections::{BinaryHeap, HashMap, HashSet};
 use std::rc::Rc;
 
-use super::Scope;
 use super::order::{Event, Marks, RowMarks};
+use super::{Scope, Stream};
 
 /// A node of the graph, which stands for all that it leads to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -42,7 +42,7 @@ enum Node {
     /// Whoever acquires from an atomic write comes after that write too.
     Write {
         by: Actor,
-        time: u32,
+        time: (Stream, u32),
         releases: [Link; 2],
     },
     Release(Box<Release>),
@@ -73,7 +73,7 @@ impl Releases {
         }
     }
 
-    pub fn write(&mut self, by: Actor, time: u32, releases: [Link; 2]) -> Link {
+    pub fn write(&mut self, by: Actor, time: (Stream, u32), releases: [Link; 2]) -> Link {
         self.add(Node::Write { by, time, releases })
     }
 
@@ -93,7 +93,7 @@ pub struct Knowledge {
 struct Search {
     waiting: BinaryHeap<Link>,
     met: HashSet<Link>,
-    writes: HashSet<(Actor, u32)>,
+    writes: HashSet<(Actor, (Stream, u32))>,
     marks: HashMap<Actor, Marks>,
     /// By group: the latest release, since barriers only ever show more.
     shown: HashMap<u32, (Link, Rc<[RowMarks]>)>,
@@ -136,7 +136,7 @@ impl Search {
                 .shown
                 .get(&by.group)
                 .is_some_and(|(_, rows)| event.time < rows[usize::from(by.row)].get(lane, stream))
-            || self.writes.contains(&(by, event.time))
+            || self.writes.contains(&(by, (event.stream, event.time)))
     }
 
     fn visit(&mut self, link: Link, group: u32, releases: &Releases) {

@@ -6,6 +6,7 @@ use super::console;
 use super::one_case::OneCase;
 use crate::amd::Program;
 use crate::backend::vulkan::amd::spirv_modules;
+use crate::backend::waves::ir_listing;
 use crate::base::diag::Diagnostic;
 use crate::case::{Dispatch, Environment};
 use crate::spirv;
@@ -32,6 +33,8 @@ enum Part {
     Source,
     /// An rdna2 program's offsets, words and instructions
     Code,
+    /// What an AMD program is lowered to, which every device runs; shown only when asked for
+    Ir,
     /// The module that a Vulkan driver is given
     Spirv,
 }
@@ -42,9 +45,13 @@ pub fn run(Args { case, only }: Args) -> Result<ExitCode, Diagnostic> {
     for dispatch in case.dispatches() {
         let header = &dispatch.shader.header;
         let place = format!("{}:{}", header.source.path.display(), header.line_column().0);
-        for (part, title) in [(Part::Source, "source"), (Part::Code, "machine code"), (Part::Spirv, "SPIR-V")]
-        {
-            if only.is_some_and(|only| only != part) {
+        for (part, title) in [
+            (Part::Source, "source"),
+            (Part::Code, "machine code"),
+            (Part::Ir, "IR"),
+            (Part::Spirv, "SPIR-V"),
+        ] {
+            if only.map_or(part == Part::Ir, |only| only != part) {
                 continue;
             }
             let text = text_of(dispatch, part).map_err(|message| header.error(message))?;
@@ -73,7 +80,8 @@ fn text_of(dispatch: &Dispatch, part: Part) -> Result<String, String> {
     match (part, &dispatch.work) {
         (Part::Source, _) => Ok(dispatch.shader.text.clone()),
         (Part::Code, Work::Amd(run)) => Ok(listing(&run.program)),
-        (Part::Code, Work::Module(_)) => Ok(String::new()),
+        (Part::Ir, Work::Amd(run)) => ir_listing(&run.program, run.mode),
+        (Part::Code | Part::Ir, Work::Module(_)) => Ok(String::new()),
         (Part::Spirv, Work::Module(run)) => spirv::disassemble(&run.module.words),
         (Part::Spirv, Work::Amd(run)) => {
             let modules = spirv_modules(&run.program, run.mode).map_err(|error| error.message)?;

@@ -83,6 +83,13 @@ impl Op {
 }
 
 /// Leaves each `Set` one argument: the share if no block will read the variable, else the value.
+///
+/// A comparison writes a mask, with a bit from every lane. To build that number the lanes must exchange
+/// their bits, which is slow on a device, and most masks are only ever read back by the host. So each
+/// lane may store just its *share* of the number, and whoever reads the variable takes the OR of all lanes.
+///
+/// If lanes 0 and 2 pass `v_cmp_lt_u32 vcc_lo, ...`, the value is 5 in every lane. The shares are 1 in
+/// lane 0, 4 in lane 2, and 0 in the others.
 pub fn choose_shares(blocks: Vec<Block>) -> Vec<Block> {
     let mut live_in = vec![BTreeSet::new(); blocks.len()];
     let live_out = |block: &Block, live_in: &[BTreeSet<Variable>]| -> BTreeSet<Variable> {

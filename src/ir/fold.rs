@@ -81,6 +81,7 @@ fn with_constant(b: &Builder, binary: Binary, x: Value, y: u32) -> Option<Value>
         (Or, _) if ones & !y == 0 => Some(y.into()),
         (Equal, _) if y & !ones != 0 => Some(Value::ZERO),
         (Equal, _) if ones == 1 => Some(b.xor(x, y ^ 1)),
+        (Equal, 0) if is_one_bit(b, x) => Some(Value::ZERO),
         (Less, 0) => Some(Value::ZERO),
         (Less, _) if ones < y => Some(1.into()),
         (Add | And | Or | Xor, _) => match b.definition(x)? {
@@ -91,6 +92,12 @@ fn with_constant(b: &Builder, binary: Binary, x: Value, y: u32) -> Option<Value>
         },
         _ => None,
     }
+}
+
+/// Such as a lane's bit of a mask that has all.
+fn is_one_bit(b: &Builder, x: Value) -> bool {
+    b.definition(x)
+        .is_some_and(|node| node.op == Op::Binary(Binary::ShiftLeft) && node.arguments[0] == 1.into())
 }
 
 fn with_itself(binary: Binary, x: Value) -> Option<Value> {

@@ -1,4 +1,4 @@
-//! The small language that RDNA2 programs are lowered to, and that every executor runs.
+//! The small language that AMD's programs are lowered to, and that every back end runs.
 //!
 //! Every value is a 32-bit word per lane of a wave, and every operation is defined for all inputs,
 //! so no result depends on a device. Floats are built from these operations. Control flow is
@@ -10,17 +10,21 @@ mod evaluate;
 pub mod float;
 mod fold;
 mod node;
+mod print;
 mod routine;
 #[cfg(test)]
 mod tests;
+mod verify;
 mod wide;
 mod word;
 
 pub use block::{Block, Position, choose_shares};
 pub use builder::Builder;
-pub use evaluate::{Lanes, MAX_LANES, evaluate_pure, read};
+pub use evaluate::Bits;
 pub use node::{
     Access, AccessKind, Binary, Bit, Combine, DeviceOp, Node, Op, Parameter, Unary, Value, Variable,
 };
+pub use print::listing;
 pub use routine::Routine;
+pub use verify::verify;
 pub use wide::Wide;

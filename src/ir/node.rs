@@ -94,8 +94,7 @@ pub enum Op {
     /// has lanes, which start at zero, and then reads one.
     Exchange(Combine),
     Get(Variable),
-    /// `[value]` or `[value, share]`. The OR of a share over all lanes is the value. It costs no
-    /// exchange, and stands in for the value where only the host will read the variable.
+    /// `[value]`; or `[value, share]`, until [`choose_shares`](super::choose_shares) keeps one.
     Set(Variable),
     /// `[index]`, which is less than `count`.
     GetIndexed {

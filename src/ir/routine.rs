@@ -1,16 +1,24 @@
 //! Pure functions that are built once and called from many places, such as a float addition.
 
+use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::fmt::Debug;
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
-use super::evaluate::{Lanes, MAX_LANES, evaluate_pure, read};
 use super::{Builder, Node, Op, Value};
 
-/// Holds only `Input`, `Unary`, `Binary` and `Select` nodes. Routines of one name are equal.
+/// What tells one routine from another: any value that holds all that the routine's body depends on.
+pub trait RoutineKey: Any + Debug + Send + Sync {}
+
+impl<T: Any + Debug + Send + Sync> RoutineKey for T {}
+
+/// Holds only `Input`, `Unary`, `Binary` and `Select` nodes. A process has one routine for each key and
+/// settings, so a routine is equal only to itself.
 pub struct Routine {
-    pub name: String,
+    key: Box<dyn RoutineKey>,
+    /// Its first inputs, where they were folded in as constants.
+    settings: Vec<Option<u32>>,
     pub input_count: usize,
     pub nodes: Vec<Node>,
     pub results: Vec<Value>,
@@ -24,7 +32,7 @@ impl Builder {
     /// constant folded in. They should take few values, as a rounding mode does.
     pub fn routine<const S: usize, const A: usize, const R: usize>(
         &self,
-        key: impl Debug,
+        key: impl RoutineKey + PartialEq,
         settings: [Value; S],
         arguments: [Value; A],
         body: impl FnOnce(&Builder, [Value; S], [Value; A]) -> [Value; R],
@@ -43,7 +51,7 @@ impl Builder {
     /// Like `routine`, where the numbers of values depend on the key.
     pub fn call(
         &self,
-        key: impl Debug,
+        key: impl RoutineKey + PartialEq,
         settings: &[Value],
         arguments: &[Value],
         body: impl FnOnce(&Builder, &[Value], &[Value]) -> Vec<Value>,
@@ -53,7 +61,7 @@ impl Builder {
             return body(self, settings, arguments);
         }
         let fixed: Vec<Option<u32>> = settings.iter().map(|setting| setting.constant()).collect();
-        let routine = Routine::shared((key, &fixed), inputs.len(), |b, inputs| {
+        let routine = Routine::with_settings(key, &fixed, inputs.len(), |b, inputs| {
             let settings: Vec<Value> =
                 fixed.iter().zip(inputs).map(|(fixed, &input)| fixed.map_or(input, Value::from)).collect();
             body(b, &settings, &inputs[fixed.len()..])
@@ -87,63 +95,55 @@ impl Value {
 impl Routine {
     /// The process's one routine for `key`, which `body` defines at the first call.
     pub fn shared(
-        key: impl Debug,
+        key: impl RoutineKey + PartialEq,
         input_count: usize,
         body: impl FnOnce(&Builder, &[Value]) -> Vec<Value>,
     ) -> Arc<Routine> {
-        let name = format!("{key:?}");
-        if let Some(routine) = library().get(&name) {
-            return routine.clone();
-        }
-        let routine = Routine { name: name.clone(), ..Routine::build(input_count, body) };
-        library().entry(name).or_insert(Arc::new(routine)).clone()
+        Routine::with_settings(key, &[], input_count, body)
     }
 
-    /// A routine without a name, to `evaluate`.
+    fn with_settings<K: RoutineKey + PartialEq>(
+        key: K,
+        settings: &[Option<u32>],
+        input_count: usize,
+        body: impl FnOnce(&Builder, &[Value]) -> Vec<Value>,
+    ) -> Arc<Routine> {
+        let find = |routines: &[Arc<Routine>]| {
+            routines.iter().find(|known| known.key() == Some(&key) && known.settings == settings).cloned()
+        };
+        if let Some(routine) = library().get(&TypeId::of::<K>()).and_then(|routines| find(routines)) {
+            return routine;
+        }
+        // The body may call for other routines, so it runs with the library unlocked.
+        let built = Routine::build(input_count, body);
+        let mut library = library();
+        let routines = library.entry(TypeId::of::<K>()).or_default();
+        find(routines).unwrap_or_else(|| {
+            let routine = Arc::new(Routine { key: Box::new(key), settings: settings.to_vec(), ..built });
+            routines.push(routine.clone());
+            routine
+        })
+    }
+
+    /// A routine that nothing shares, to `evaluate`.
     pub fn build(input_count: usize, body: impl FnOnce(&Builder, &[Value]) -> Vec<Value>) -> Routine {
         let b = Builder::for_routine();
         let inputs: Vec<Value> = (0..input_count).map(|index| b.push(Op::Input(index), &[])).collect();
         let mut results = body(&b, &inputs);
         let nodes = without_unused(b.into_nodes(), &mut results);
-        Routine { name: String::new(), input_count, nodes, results }
+        Routine { key: Box::new(()), settings: Vec::new(), input_count, nodes, results }
     }
 
-    /// The results for one set of inputs.
-    pub fn evaluate(&self, inputs: &[u32]) -> Vec<u32> {
-        let mut words = Vec::with_capacity(self.nodes.len());
-        let word = |words: &[u32], value: Value| match value {
-            Value::Constant(word) => word,
-            Value::Node(index) => words[index as usize],
-        };
-        for node in &self.nodes {
-            let argument = |index: usize| word(&words, node.arguments[index]);
-            words.push(match node.op {
-                Op::Input(index) => inputs[index],
-                Op::Unary(unary) => unary.apply(argument(0)),
-                Op::Binary(binary) => binary.apply(argument(0), argument(1)),
-                _ => argument(if argument(0) != 0 { 1 } else { 2 }),
-            });
-        }
-        self.results.iter().map(|&value| word(&words, value)).collect()
-    }
-
-    /// The results for 64 sets of inputs at once, which is many times faster. `values` is working
-    /// space to keep between calls.
-    pub fn evaluate_lanes(&self, inputs: &[Lanes], values: &mut Vec<Lanes>) -> Vec<Lanes> {
-        values.resize(values.len().max(self.nodes.len()), [0; MAX_LANES]);
-        for (index, node) in self.nodes.iter().enumerate() {
-            let (earlier, rest) = values.split_at_mut(index);
-            match node.op {
-                Op::Input(input) => rest[0] = inputs[input],
-                _ => evaluate_pure(node, earlier, &mut rest[0]),
-            }
-        }
-        self.results.iter().map(|&value| read(values, value)).collect()
+    /// Its key, if that is a `K`.
+    pub fn key<K: RoutineKey>(&self) -> Option<&K> {
+        (&*self.key as &dyn Any).downcast_ref()
     }
 }
 
-fn library() -> MutexGuard<'static, HashMap<String, Arc<Routine>>> {
-    static LIBRARY: LazyLock<Mutex<HashMap<String, Arc<Routine>>>> = LazyLock::new(Mutex::default);
+type Library = HashMap<TypeId, Vec<Arc<Routine>>>;
+
+fn library() -> MutexGuard<'static, Library> {
+    static LIBRARY: LazyLock<Mutex<Library>> = LazyLock::new(Mutex::default);
     LIBRARY.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -172,7 +172,7 @@ pub fn without_unused(nodes: Vec<Node>, roots: &mut [Value]) -> Vec<Node> {
 
 impl PartialEq for Routine {
     fn eq(&self, other: &Routine) -> bool {
-        self.name == other.name
+        std::ptr::eq(self, other)
     }
 }
 
@@ -180,12 +180,13 @@ impl Eq for Routine {}
 
 impl Hash for Routine {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.name.hash(state);
+        std::ptr::hash(self, state);
     }
 }
 
 impl Debug for Routine {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str(&self.name)
+        write!(formatter, "{:?}", self.key)?;
+        self.settings.iter().flatten().try_for_each(|setting| write!(formatter, " with {setting:#x}"))
     }
 }

@@ -1,9 +1,13 @@
-//! The builder's arithmetic against the host's, and its folding against not folding.
+//! The builder's arithmetic against the host's, its folding against not folding, the rules for unset
+//! bits against other values of those bits, and the verifier against broken blocks.
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::{Binary, Builder, Routine, Value, Wide};
+use super::verify::Flaw;
+use super::{
+    Binary, Bits, Block, Builder, Node, Op, Position, Routine, Unary, Value, Variable, Wide, verify,
+};
 
 const OPERATIONS: [Binary; 14] = {
     use Binary::*;
@@ -64,6 +68,23 @@ proptest! {
         prop_assert_eq!(on_pairs(x, y, |b, x, y| b.smulhi(x.lo, y.lo).into()), product as u64 >> 32);
     }
 
+    #[test]
+    fn no_set_bit_of_a_result_depends_on_an_unset_bit(words in [[hard_word(), hard_word(), hard_word()], [hard_word(), hard_word(), hard_word()], [hard_word(), hard_word(), hard_word()]]) {
+        let [values, unset, flips] = words;
+        let [x, y, z] = [0, 1, 2].map(|index| Bits { value: values[index], unset: unset[index] });
+        let [other_x, other_y, other_z] = [0, 1, 2].map(|index| values[index] ^ unset[index] & flips[index]);
+        for binary in OPERATIONS {
+            let changed = binary.apply(x.value, y.value) ^ binary.apply(other_x, other_y);
+            prop_assert_eq!(changed & !binary.unset(x, y), 0, "{:?}", binary);
+            prop_assert_eq!(binary.unset(x.value.into(), y.value.into()), 0);
+        }
+        for unary in [Unary::LeadingZeros, Unary::CountOnes, Unary::Reverse] {
+            prop_assert_eq!((unary.apply(x.value) ^ unary.apply(other_x)) & !unary.unset(x), 0, "{:?}", unary);
+        }
+        let changed = if z.value != 0 { x.value } else { y.value } ^ if other_z != 0 { other_x } else { other_y };
+        prop_assert_eq!(changed & !z.unset_of_select(x, y), 0);
+    }
+
     /// Each step picks an operation, or past the last a select, and its operands among what came before.
     #[test]
     fn folding_changes_no_result(
@@ -86,4 +107,28 @@ proptest! {
         });
         prop_assert_eq!(routine.evaluate(&words[..2]), expected);
     }
+}
+
+#[test]
+fn the_verifier_names_each_kind_of_flaw() {
+    let node = |op, arguments: &[Value]| Node { op, arguments: arguments.to_vec() };
+    let (first, second, ended) = (Value::Node(0), Value::Node(1), Value::from(Position::Ended));
+    let flaw = |second: Node, next: Value| {
+        let block =
+            Block { nodes: vec![node(Op::Get(Variable(0)), &[]), second], next, successors: Vec::new() };
+        verify(&[block], |_| false).err().map(|malformed| malformed.flaw)
+    };
+    let add = |arguments: &[Value]| node(Op::Binary(Binary::Add), arguments);
+    assert_eq!(flaw(add(&[first, first]), ended), None);
+    assert_eq!(flaw(add(&[first, second]), ended), Some(Flaw::Argument));
+    assert_eq!(flaw(add(&[first]), ended), Some(Flaw::ArgumentCount));
+    assert_eq!(flaw(node(Op::Result(0), &[first]), ended), Some(Flaw::Result));
+    assert_eq!(flaw(node(Op::Input(0), &[]), ended), Some(Flaw::Misplaced));
+    assert_eq!(flaw(node(Op::Binary(Binary::ShiftLeft), &[first, first]), ended), Some(Flaw::Range));
+    assert_eq!(
+        flaw(node(Op::GetIndexed { first: Variable(0), count: 9 }, &[first]), ended),
+        Some(Flaw::Range)
+    );
+    assert_eq!(flaw(add(&[first, first]), second), Some(Flaw::Divergent));
+    assert_eq!(flaw(add(&[first, first]), Position::At(0).into()), Some(Flaw::Successor));
 }

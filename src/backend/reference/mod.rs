@@ -1,16 +1,13 @@
 //! The CPU reference: it interprets work, with no driver.
 
-mod interpreter;
-mod memory;
+mod amd;
 mod request;
 pub mod trace;
 
 use std::sync::{Arc, LazyLock};
 
-use interpreter::Interpreter;
 pub use request::{AuditReport, AuditRequest, Holder, UnsetResult};
 
-use super::waves::{lowered, schedule, with_any_jump};
 use super::{Backend, Listed, Provider};
 use crate::amd::Program;
 use crate::amd::launch::Launch;
@@ -52,20 +49,15 @@ impl Backend for Reference {
 }
 
 /// Runs the work, or a sample of its groups, and looks for hazards.
-pub fn audit(work: &Work, _input: &Input, _request: &AuditRequest) -> AuditReport {
+pub fn audit(work: &Work, input: &Input, request: &AuditRequest) -> AuditReport {
     match work {
-        Work::Amd(_) => AuditReport::unsupported("the audit does not take AMD programs"),
+        Work::Amd(run) => amd::run(&run.program, &run.launch(input), Some(request), None),
         Work::Module(_) => AuditReport::unsupported("the audit does not take SPIR-V"),
     }
 }
 
 pub fn run_amd(program: &Program, launch: &Launch) -> Result<Finished, Stop> {
-    with_any_jump(|grain| {
-        let lowered = lowered(program, launch.mode, grain)?;
-        let mut interpreter = Interpreter::new(program, &lowered, launch, None);
-        let registers = schedule::run(&mut interpreter, program, launch)?;
-        Ok(Finished { registers, memory: interpreter.into_contents() })
-    })
+    amd::run(program, launch, None, None).into_finished()
 }
 
 /// The reference with a function in the place of [`run_amd`]: one that traces, or one that is wrong on purpose.

@@ -52,7 +52,7 @@ pub struct UnsetResult {
     pub hazard: Hazard,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Holder {
     Region(usize),
     /// One that the input asked to read back.
@@ -60,6 +60,11 @@ pub enum Holder {
 }
 
 impl AuditReport {
+    /// Of a run that wanted values.
+    pub(super) fn into_finished(self) -> Result<Finished, Stop> {
+        self.finished.ok_or_else(|| self.stop.expect("only a stop leaves a run without its values"))
+    }
+
     pub fn unsupported(why: impl Into<String>) -> AuditReport {
         AuditReport { stop: Some(Stop::Unsupported(why.into())), ..AuditReport::default() }
     }

@@ -2,15 +2,13 @@
 
 use std::ops::Range;
 
-use super::interpreter::Interpreter;
 use crate::amd::Program;
 use crate::amd::launch::{Launch, Register};
-use crate::amd::lower::{Grain, variables};
+use crate::amd::lower::variables;
 use crate::amd::program::Located;
-use crate::backend::waves::lowered;
-use crate::backend::waves::schedule;
+use crate::audit::Hazard;
 use crate::exec::Stop;
-use crate::ir::{Lanes, Variable};
+use crate::ir::Variable;
 use crate::work::Finished;
 
 /// One instruction that one wave has run.
@@ -30,6 +28,8 @@ pub struct Step<'a> {
 pub struct Writes {
     pub registers: Vec<RegisterWrite>,
     pub memory: Vec<MemoryWrite>,
+    /// Those that it ran into, if the run is audited.
+    pub hazards: Vec<Hazard>,
 }
 
 pub struct RegisterWrite {
@@ -37,8 +37,8 @@ pub struct RegisterWrite {
     pub variable: Variable,
     /// A bit for each lane of the wave that was written, whether or not its value changed.
     pub lanes: u64,
-    pub before: Lanes,
-    pub after: Lanes,
+    pub before: Vec<u32>,
+    pub after: Vec<u32>,
 }
 
 pub struct MemoryWrite {
@@ -63,11 +63,7 @@ pub fn trace(
     waves: Range<usize>,
     mut observe: impl FnMut(&Step) -> Result<(), Stop>,
 ) -> Result<Finished, Stop> {
-    let lowered = lowered(program, launch.mode, Grain::Instructions)?;
-    let mut interpreter =
-        Interpreter::new(program, &lowered, launch, Some(Tracer { waves, observe: &mut observe }));
-    let registers = schedule::run(&mut interpreter, program, launch)?;
-    Ok(Finished { registers, memory: interpreter.into_contents() })
+    super::amd::run(program, launch, None, Some(Tracer { waves, observe: &mut observe })).into_finished()
 }
 
 /// Something that a check found to be wrong.

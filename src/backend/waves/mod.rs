@@ -1,9 +1,8 @@
-//! Runs RDNA2 programs: on a Vulkan device or on the CPU.
-//!
-//! Both run the same lowered blocks under the same `schedule`, which gives every wave turns until
-//! all have ended. They differ only in how a turn is computed.
+//! What the back ends that run AMD programs have in common: the lowered blocks, and the words for a fault.
+//! `schedule` and `state` serve those that run a whole batch of waves at a time, as a device does.
 
 pub mod fault;
+mod listing;
 pub mod schedule;
 pub mod state;
 
@@ -13,6 +12,7 @@ use crate::amd::lower::{self, Grain, Lowered};
 use crate::exec::Stop;
 use crate::work::Finished;
 use fault::Halt;
+pub use listing::{ir_listing, variable_name};
 
 /// Starts over with a block per instruction if a computed jump lands inside a block.
 pub fn with_any_jump(mut run: impl FnMut(Grain) -> Result<Finished, Halt>) -> Result<Finished, Stop> {

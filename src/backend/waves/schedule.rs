@@ -1,5 +1,14 @@
 //! Gives waves turns until all have ended, and opens barriers.
 //!
+//! A device cannot simply run each wave to its end. A wave may wait at a barrier or spin on a flag for
+//! another that the device has not started, and an endless loop would hang the GPU. So a wave keeps its
+//! registers and its position in a buffer, and a *turn* runs it only until it ends, reaches a barrier
+//! or has gone round its loops a fixed number of times. Between turns the host looks at the positions.
+//!
+//! Take a group of two waves and one `s_barrier`. After the first turn wave 0 is `Waiting`, and wave 1 is
+//! still `At` a block of a long loop. After the second both are `Waiting`, so the host sets both to `At`
+//! the block behind the barrier. The third turn ends them.
+//!
 //! A large dispatch runs in batches of groups, one after another. A batch that takes long is set
 //! aside for the others and resumed later, so a wave may wait for any other in the dispatch.
 

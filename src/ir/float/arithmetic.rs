@@ -1,7 +1,7 @@
 //! Sums, products and scaling, each rounded once.
 
 use super::real::Real;
-use super::{Float, Floats, Format, Rounding};
+use super::{Float, FloatOperation, Floats, Format, Rounding};
 use crate::ir::{Bit, Value};
 
 /// What matters of a term of a sum when some term is not finite.
@@ -16,7 +16,7 @@ struct Term {
 impl<'a> Floats<'a> {
     pub fn add(self, x: Float, y: Float) -> Float {
         let format = x.format;
-        self.shared("add", format, [x, y], 0, |f, sources, _| {
+        self.shared(FloatOperation::Add, format, [x, y], 0, |f, sources, _| {
             let [x, y] = sources.map(|x| f.source(x));
             let sum = f.round(f.sum(f.unpack(x), f.unpack(y), f.rounding(format)), format);
             f.nan_or(&[x, y], f.infinite_or(&[f.term(x), f.term(y)], sum))
@@ -25,7 +25,7 @@ impl<'a> Floats<'a> {
 
     pub fn mul(self, x: Float, y: Float) -> Float {
         let format = x.format;
-        self.shared("mul", format, [x, y], 0, |f, sources, _| {
+        self.shared(FloatOperation::Multiply, format, [x, y], 0, |f, sources, _| {
             let [x, y] = sources.map(|x| f.source(x));
             let product = f.round(f.exact_product(x, y).resized(format.words()), format);
             f.nan_or(&[x, y], f.infinite_or(&[f.product_term(x, y)], product))
@@ -38,13 +38,17 @@ impl<'a> Floats<'a> {
 
     /// `x * y + z`, rounded straight to `format`.
     pub fn fma_to(self, format: Format, sources: [Float; 3]) -> Float {
-        self.shared("fma", format, sources, 0, |f, sources, _| f.fused(format, sources, Value::ZERO))
+        self.shared(FloatOperation::Fma, format, sources, 0, |f, sources, _| {
+            f.fused(format, sources, Value::ZERO)
+        })
     }
 
     /// `(x * y + z) * 2^scale`, for a small `scale`.
     pub fn scaled_fma(self, sources: [Float; 3], scale: Value) -> Float {
         let format = sources[0].format;
-        self.shared("scaled_fma", format, sources, scale, |f, sources, scale| f.fused(format, sources, scale))
+        self.shared(FloatOperation::ScaledFma, format, sources, scale, |f, sources, scale| {
+            f.fused(format, sources, scale)
+        })
     }
 
     fn fused(self, format: Format, sources: [Float; 3], scale: Value) -> Float {
@@ -63,21 +67,27 @@ impl<'a> Floats<'a> {
     /// nearest, flushes `z` alone, and makes a NaN quiet.
     pub fn dot2(self, x: [Float; 2], y: [Float; 2], z: Float) -> Float {
         let fixed = Floats::new(self.b, 1 << super::IEEE).with_denormals(Format::F16, 3);
-        fixed.shared("dot2", z.format, [x[0], y[0], x[1], y[1], z], 0, |f, [x0, y0, x1, y1, z], _| {
-            let nearest = Rounding::NEAREST_EVEN;
-            // Three words hold any sum of two such products.
-            let [low, high] = [(x0, y0), (x1, y1)].map(|(x, y)| f.exact_product(x, y).resized(3));
-            let products = f.sum(low, high, nearest);
-            let products = f.sink_zero(f.normalized(products), products.significand.is_zero());
-            let sum = f.sum(products, f.unpack_normalized(f.source(z)).resized(3), nearest);
-            let terms = [f.product_term(x0, y0), f.product_term(x1, y1), f.term(z)];
-            f.nan_or(&[x0, y0, x1, y1], f.nan_or(&[z], f.infinite_or(&terms, f.round(sum, z.format))))
-        })
+        fixed.shared(
+            FloatOperation::Dot2,
+            z.format,
+            [x[0], y[0], x[1], y[1], z],
+            0,
+            |f, [x0, y0, x1, y1, z], _| {
+                let nearest = Rounding::NEAREST_EVEN;
+                // Three words hold any sum of two such products.
+                let [low, high] = [(x0, y0), (x1, y1)].map(|(x, y)| f.exact_product(x, y).resized(3));
+                let products = f.sum(low, high, nearest);
+                let products = f.sink_zero(f.normalized(products), products.significand.is_zero());
+                let sum = f.sum(products, f.unpack_normalized(f.source(z)).resized(3), nearest);
+                let terms = [f.product_term(x0, y0), f.product_term(x1, y1), f.term(z)];
+                f.nan_or(&[x0, y0, x1, y1], f.nan_or(&[z], f.infinite_or(&terms, f.round(sum, z.format))))
+            },
+        )
     }
 
     /// `x * 2^scale`, for any signed `scale`.
     pub fn ldexp(self, x: Float, scale: impl Into<Value>) -> Float {
-        self.shared("ldexp", x.format, [x], scale, |f, [x], scale| {
+        self.shared(FloatOperation::Ldexp, x.format, [x], scale, |f, [x], scale| {
             // Beyond this, every number overflows or underflows.
             let limit = 4 * x.format.bias();
             let scale = f.b.smax(f.b.smin(scale, limit), limit.wrapping_neg());

@@ -4,23 +4,25 @@ use std::ops::RangeInclusive;
 
 use super::long::Long;
 use super::real::Real;
-use super::{Float, Floats, Format, Rounding};
+use super::{Float, FloatOperation, Floats, Format, Rounding};
 use crate::ir::{Bit, Value, Wide};
 
 impl<'a> Floats<'a> {
     pub fn convert(self, format: Format, x: Float) -> Float {
-        self.shared("convert", format, [x], 0, |f, [x], _| {
+        self.shared(FloatOperation::Convert, format, [x], 0, |f, [x], _| {
             let infinity = f.neg_if(f.sign_bit(x), Float::infinity(format));
             f.nan_or(&[x], f.select(f.is_finite(x), f.round(f.unpack(f.source(x)), format), infinity))
         })
     }
 
     pub fn convert_unsigned(self, format: Format, x: Value) -> Float {
-        self.shared("from_unsigned", format, [], x, |f, [], x| f.round(f.real(Bit::FALSE, &[x], 0), format))
+        self.shared(FloatOperation::FromUnsigned, format, [], x, |f, [], x| {
+            f.round(f.real(Bit::FALSE, &[x], 0), format)
+        })
     }
 
     pub fn convert_signed(self, format: Format, x: Value) -> Float {
-        self.shared("from_signed", format, [], x, |f, [], x| {
+        self.shared(FloatOperation::FromSigned, format, [], x, |f, [], x| {
             f.round(f.real(f.b.is_negative(x), &[f.b.abs(x)], 0), format)
         })
     }
@@ -62,7 +64,7 @@ impl<'a> Floats<'a> {
 
     /// `floor`, `ceil` and their like. A zero keeps the sign of `x`.
     pub fn round_to_whole(self, x: Float, rounding: Rounding) -> Float {
-        self.shared(&format!("{rounding:?} to whole"), x.format, [x], 0, |f, [x], _| {
+        self.shared(FloatOperation::Whole(rounding), x.format, [x], 0, |f, [x], _| {
             let (b, format, x) = (f.b, x.format, f.source(x));
             let real = f.unpack(x);
             let bits = Long::new(b, &x.words());

@@ -8,6 +8,7 @@ mod approximate;
 mod arithmetic;
 mod convert;
 mod format;
+mod host;
 mod long;
 mod order;
 mod real;
@@ -15,6 +16,7 @@ mod real;
 mod tests;
 
 pub use format::{Float, Format};
+pub use host::{HostFloat, SingleOperation};
 
 use super::{Bit, Builder, Value};
 
@@ -36,6 +38,48 @@ impl Rounding {
     pub const TOWARD_ZERO: Rounding = Rounding(Value::Constant(3));
     /// To the nearest, with ties toward positive infinity.
     pub const HALF_UP: Rounding = Rounding(Value::Constant(4));
+}
+
+/// What a shared routine computes. `host` knows a faster way to each, except those that have only a name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FloatOperation {
+    Add,
+    Multiply,
+    Fma,
+    ScaledFma,
+    Dot2,
+    Ldexp,
+    Min,
+    Max,
+    Convert,
+    FromUnsigned,
+    FromSigned,
+    Whole(Rounding),
+    Named(&'static str),
+}
+
+impl From<&'static str> for FloatOperation {
+    fn from(name: &'static str) -> FloatOperation {
+        FloatOperation::Named(name)
+    }
+}
+
+/// The key of such a routine. Its inputs are MODE, the words of its sources, and one integer.
+#[derive(PartialEq)]
+struct FloatRoutine {
+    operation: FloatOperation,
+    result: Format,
+    sources: Vec<Format>,
+}
+
+impl std::fmt::Debug for FloatRoutine {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self.operation {
+            FloatOperation::Named(name) => f.write_str(name)?,
+            operation => write!(f, "{operation:?}")?,
+        }
+        write!(f, " {:?} to {:?}", self.sources, self.result)
+    }
 }
 
 const DX10_CLAMP: u32 = 8;
@@ -87,11 +131,11 @@ impl<'a> Floats<'a> {
         self.b.both((format == Format::F16).into(), self.b.bit(self.mode, F16_SATURATES))
     }
 
-    /// Runs `body` as a routine that every use with this name, these formats and this MODE shares.
+    /// Runs `body` as a routine that every use with this operation, these formats and this MODE shares.
     /// `integer` is one more argument, for the operations that have one.
     pub fn shared<const N: usize>(
         self,
-        name: &str,
+        operation: impl Into<FloatOperation>,
         result: Format,
         sources: [Float; N],
         integer: impl Into<Value>,
@@ -100,7 +144,8 @@ impl<'a> Floats<'a> {
         let formats = sources.map(|source| source.format);
         let mut arguments: Vec<Value> = sources.iter().flat_map(|source| source.words()).collect();
         arguments.push(integer.into());
-        let words = self.b.call((name, result, formats), &[self.mode], &arguments, |b, mode, mut rest| {
+        let key = FloatRoutine { operation: operation.into(), result, sources: formats.to_vec() };
+        let words = self.b.call(key, &[self.mode], &arguments, |b, mode, mut rest| {
             let sources = formats.map(|format| {
                 let words;
                 (words, rest) = rest.split_at(format.words());

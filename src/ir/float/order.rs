@@ -1,6 +1,6 @@
 //! Comparing floats, and choosing among them.
 
-use super::{Float, Floats, Format};
+use super::{Float, FloatOperation, Floats, Format};
 use crate::ir::{Bit, Value, Wide};
 
 /// How one float stands to another. Exactly one of these holds.
@@ -39,11 +39,15 @@ impl Floats<'_> {
     }
 
     pub fn min(self, x: Float, y: Float) -> Float {
-        self.shared("min", x.format, [x, y], 0, |f, sources, _| f.choose(sources, |x, y| f.precedes(x, y)))
+        self.shared(FloatOperation::Min, x.format, [x, y], 0, |f, sources, _| {
+            f.choose(sources, |x, y| f.precedes(x, y))
+        })
     }
 
     pub fn max(self, x: Float, y: Float) -> Float {
-        self.shared("max", x.format, [x, y], 0, |f, sources, _| f.choose(sources, |x, y| f.precedes(y, x)))
+        self.shared(FloatOperation::Max, x.format, [x, y], 0, |f, sources, _| {
+            f.choose(sources, |x, y| f.precedes(y, x))
+        })
     }
 
     /// A NaN loses, and of two the first stays. But in IEEE mode a signalling NaN wins.

@@ -70,7 +70,7 @@ fn headroom(b: &Builder, x: Value, bits: u32) -> Value {
 }
 
 impl Floats<'_> {
-    fn approximate(self, name: &str, x: Float, body: impl FnOnce(Floats, Float) -> Float) -> Float {
+    fn approximate(self, name: &'static str, x: Float, body: impl FnOnce(Floats, Float) -> Float) -> Float {
         let nearest = self.with_rounding(Rounding::NEAREST_EVEN);
         nearest.shared(name, x.format, [x], 0, |f, [x], _| f.nan_or(&[x], body(f, f.source(x))))
     }

@@ -2,14 +2,19 @@
 
 mod approximate;
 mod exact;
+mod host;
 mod rules;
+
+use std::array::from_fn;
 
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::{Float, Floats, Format};
 use crate::amd::launch::Mode;
-use crate::ir::{MAX_LANES, Routine, Value};
+use crate::ir::{Op, Routine, Value};
+
+const LANES: usize = 64;
 
 const FORMATS: [Format; 3] = [Format::F16, Format::F32, Format::F64];
 
@@ -23,7 +28,7 @@ fn evaluate<const N: usize>(
 ) -> Vec<u64> {
     let [folded, general] = [true, false].map(|is_constant| {
         let routine = Routine::build(2 * N + 1, |b, inputs| {
-            let sources = std::array::from_fn(|index| Float::from_words(b, format, &inputs[2 * index..]));
+            let sources = from_fn(|index| Float::from_words(b, format, &inputs[2 * index..]));
             operation(Floats::new(b, if is_constant { mode.bits().into() } else { inputs[2 * N] }), sources)
         });
         run(&routine, mode, rows)
@@ -33,13 +38,32 @@ fn evaluate<const N: usize>(
 }
 
 fn run<const N: usize>(routine: &Routine, mode: Mode, rows: &[[u64; N]]) -> Vec<u64> {
-    let (mut results, mut space) = (Vec::new(), Vec::new());
-    for chunk in rows.chunks(MAX_LANES) {
-        let mut inputs = vec![[mode.bits(); MAX_LANES]; 2 * N + 1];
-        for (lane, row) in chunk.iter().enumerate() {
-            (0..2 * N).for_each(|word| inputs[word][lane] = (row[word / 2] >> (32 * (word % 2))) as u32);
+    let (mut results, mut values) = (Vec::new(), vec![[0; LANES]; routine.nodes.len()]);
+    let read = |values: &[[u32; LANES]], value: Value| match value {
+        Value::Constant(word) => [word; LANES],
+        Value::Node(index) => values[index as usize],
+    };
+    // Many rows at once, since there are millions.
+    for chunk in rows.chunks(LANES) {
+        for (index, node) in routine.nodes.iter().enumerate() {
+            let argument = |index: usize| read(&values, node.arguments[index]);
+            values[index] = match node.op {
+                Op::Input(word) if word == 2 * N => [mode.bits(); LANES],
+                Op::Input(word) => {
+                    from_fn(|lane| (chunk[lane % chunk.len()][word / 2] >> (32 * (word % 2))) as u32)
+                }
+                Op::Unary(unary) => argument(0).map(|x| unary.apply(x)),
+                Op::Binary(binary) => {
+                    let (x, y) = (argument(0), argument(1));
+                    binary.apply_to_lanes(|lane| (x[lane], y[lane]))
+                }
+                _ => {
+                    let [bits, if_set, if_clear] = [0, 1, 2].map(argument);
+                    from_fn(|lane| if bits[lane] != 0 { if_set[lane] } else { if_clear[lane] })
+                }
+            };
         }
-        let words = routine.evaluate_lanes(&inputs, &mut space);
+        let words: Vec<[u32; LANES]> = routine.results.iter().map(|&value| read(&values, value)).collect();
         results.extend(
             (0..chunk.len())
                 .map(|lane| words.iter().rfold(0, |bits, word| bits << 32 | u64::from(word[lane]))),
@@ -62,7 +86,7 @@ fn hard_rows<const N: usize>(format: Format, count: usize) -> Vec<[u64; N]> {
     let mut below = |limit: u64| rng.next_u64() % limit;
     let mut row = || {
         let mut previous = bias;
-        std::array::from_fn(|_| {
+        from_fn(|_| {
             let near = |centre: u64, step: u64, reach: u64| (centre + step).saturating_sub(reach).min(top);
             previous = match below(8) {
                 0 => below(3),

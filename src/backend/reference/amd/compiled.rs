@@ -1,0 +1,135 @@
+//! A lowered program, made ready to run.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use super::layout::{Layout, Steps};
+use super::liveness::{Variables, live_after};
+use super::transfer::Transfers;
+use super::translate::Translator;
+use super::waits::{Counts, issued_by};
+use crate::amd::Program;
+use crate::amd::isa::Operand;
+use crate::amd::launch::Register;
+use crate::amd::lower::Lowered;
+use crate::amd::lower::variables::{self, EXEC, SCC, VCC};
+use crate::ir::{Block, Builder, Op, Position, Value, Variable};
+
+/// A routine of at most this many nodes is copied into its caller, where its scalar parts stay scalar.
+const LONGEST_EXPANDED: usize = 64;
+
+pub struct Compiled {
+    pub layout: Layout,
+    pub blocks: Vec<CompiledBlock>,
+    pub entry: Position,
+    /// Every variable that has a slot.
+    pub variables: Variables,
+}
+
+pub struct CompiledBlock {
+    /// Indices in the program's `instructions`.
+    pub instructions: Range<usize>,
+    /// How many of them each stream counts.
+    pub issued: Counts,
+    pub general: Version,
+    /// For a wave that starts the block with every lane on. Its writes need not keep any old lanes.
+    pub with_all_lanes: Option<Version>,
+    /// The first instruction that names a vector register which the kernel does not have, and that one.
+    pub beyond_registers: Option<(usize, u8)>,
+    /// The offset of the first instruction that names each variable.
+    pub first_uses: OnceLock<Vec<(Variable, u32)>>,
+}
+
+pub struct Version {
+    /// Its one output is the next position.
+    pub steps: Steps,
+    pub reads: Variables,
+    pub writes: Variables,
+}
+
+impl Compiled {
+    /// `read_back` is `None` for a trace, which shows every write.
+    pub fn new(program: &Program, lowered: &Lowered, read_back: Option<&BTreeSet<Register>>) -> Compiled {
+        let shown = [EXEC, EXEC + 1, VCC, VCC + 1].map(variables::scalar).into_iter().chain([SCC]);
+        let used = lowered.blocks.iter().flat_map(|block| &block.nodes).flat_map(|node| node.op.variables());
+        let asked: Variables =
+            read_back.into_iter().flatten().map(|&register| variables::of(register)).collect();
+        let all: Variables = used.chain(shown).chain(asked.iter()).collect();
+        let mut layout = Layout::new(0);
+        all.iter().for_each(|variable| layout.add_variable(variable, variables::is_scalar(variable)));
+
+        let live = read_back.map(|_| live_after(&lowered.blocks, asked));
+        let start = |block: usize| lowered.offsets.get(block).and_then(|&offset| program.index_at(offset));
+        let mut blocks = Vec::with_capacity(lowered.blocks.len());
+        for (index, block) in lowered.blocks.iter().enumerate() {
+            let [first, end] =
+                [index, index + 1].map(|block| start(block).unwrap_or(program.instructions.len()));
+            let transfers = Transfers::new(program, first..end);
+            let mut version = |block: &Block| Version::new(block, &mut layout, live.is_none(), &transfers);
+            let live = live.as_ref().map(|live| &live[index]);
+            let general = version(&specialised(block, live.unwrap_or(&Variables::ALL), 0));
+            let reads_exec = general.reads.contains(variables::scalar(EXEC));
+            blocks.push(CompiledBlock {
+                instructions: first..end,
+                issued: issued_by(&program.instructions[first..end]),
+                with_all_lanes: live
+                    .filter(|_| reads_exec)
+                    .map(|live| version(&specialised(block, live, program.wave))),
+                general,
+                beyond_registers: first_beyond_registers(program, first..end),
+                first_uses: OnceLock::new(),
+            });
+        }
+        Compiled { layout, blocks, entry: lowered.entry, variables: all }
+    }
+}
+
+impl Version {
+    fn new(block: &Block, layout: &mut Layout, announces: bool, transfers: &Transfers) -> Version {
+        let mut translator = Translator::new(&block.nodes, layout);
+        translator.run(announces, |access| transfers.of(access));
+        let next = translator.scalar(block.next);
+        let Translator { drafts, temporaries, .. } = translator;
+        let steps = layout.allocate(drafts, temporaries, &[next]);
+        Version { steps, reads: Variables::read_by(block), writes: Variables::written_by(block) }
+    }
+}
+
+/// Builds the block again, with only the writes that matter and with the first `lanes_on` lanes on.
+fn specialised(block: &Block, live: &Variables, lanes_on: u32) -> Block {
+    let (b, mut values, mut expanded) =
+        (Builder::default(), Vec::with_capacity(block.nodes.len()), None::<Vec<Value>>);
+    let is_indexed = block.nodes.iter().any(|node| matches!(node.op, Op::GetIndexed { .. }));
+    for node in &block.nodes {
+        let arguments: Vec<Value> = node.arguments.iter().map(|value| value.renamed(&values)).collect();
+        if let Op::Call(_) | Op::Memory(_) = node.op {
+            expanded = None;
+        }
+        values.push(match (&node.op, &expanded) {
+            (&Op::Get(variable), _) if variable.0.wrapping_sub(variables::scalar(EXEC).0) < lanes_on / 32 => {
+                u32::MAX.into()
+            }
+            (&Op::Get(variable), _) => b.get(variable, variables::is_scalar(variable)),
+            (&Op::Set(variable), _) if !live.contains(variable) && !is_indexed => Value::ZERO,
+            (Op::Call(routine), _) if !routine.is_float() && routine.nodes.len() <= LONGEST_EXPANDED => {
+                expanded = Some(b.expand(routine, &arguments));
+                Value::ZERO
+            }
+            (&Op::Result(index), Some(results)) => results[index],
+            (op, _) => b.push(op.clone(), &arguments),
+        });
+    }
+    Block::new(b.into_nodes(), block.next.renamed(&values), Vec::new())
+}
+
+fn first_beyond_registers(program: &Program, instructions: Range<usize>) -> Option<(usize, u8)> {
+    let granted = super::granted_registers(program)?;
+    instructions.into_iter().find_map(|index| {
+        let instruction = &program.instructions[index].instruction;
+        instruction.reads().into_iter().chain(instruction.writes()).find_map(|named| match named.register {
+            Operand::Vector(number) if u32::from(number) >= granted => Some((index, number)),
+            _ => None,
+        })
+    })
+}
