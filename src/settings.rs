@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use crate::base::diag::{Diagnostic, Source};
 use crate::base::{drivers, yaml};
-use crate::case::Environment;
+use crate::case::{AuditMode, Environment};
 use crate::check::Status;
 use crate::shader;
 
@@ -23,6 +23,7 @@ pub const FILE_NAME: &str = "gtest.yaml";
 pub struct Settings {
     pub timeout: Option<Timeout>,
     max_buffer_gib: Option<u32>,
+    audit: Option<AuditMode>,
     /// Names beyond the usual ones.
     drivers: Vec<String>,
     /// By driver.
@@ -91,7 +92,12 @@ impl Settings {
     pub fn environment(&self, device: Environment) -> Environment {
         let max_buffer_bytes =
             self.max_buffer_gib.map_or(device.max_buffer_bytes, |gib| u64::from(gib) << 30);
-        Environment { max_buffer_bytes, compilers: self.shaders.clone(), ..device }
+        Environment {
+            max_buffer_bytes,
+            audit: device.audit.or(self.audit),
+            compilers: self.shaders.clone(),
+            ..device
+        }
     }
 
     /// Refuses a list of known failures that no driver would ever use.

@@ -64,6 +64,11 @@ pub trait Backend {
         Ok(finished)
     }
 
+    /// Its results are those of the audit's own run, so that one run serves for both.
+    fn is_reference(&self) -> bool {
+        false
+    }
+
     /// Names the work that is likely to run next, so that it can be compiled together.
     fn prepare(&mut self, _upcoming: &[&Work]) {}
 

@@ -144,8 +144,14 @@ impl Diagnostic {
 
     /// The diagnostic under a heading such as `error` or `mismatch`.
     pub fn render(&self, heading: &str) -> String {
+        self.render_with(heading, &[])
+    }
+
+    /// Also marks more places, each with its label.
+    pub fn render_with(&self, heading: &str, places: &[(Span, String)]) -> String {
         let mut group = Group::with_title(Level::ERROR.with_name(heading).primary_title(&self.message));
-        if let Some(span) = &self.span {
+        let labelled = places.iter().map(|(span, label)| (span, Some(label.as_str())));
+        for (span, label) in self.span.iter().map(|span| (span, None)).chain(labelled) {
             // The first line is enough to find a statement that holds a long list.
             let length = span.text().lines().next().map_or(0, str::len);
             // The renderer takes time for all the text that it gets. The end of a file is shown on the
@@ -156,7 +162,7 @@ impl Diagnostic {
             let snippet = Snippet::source(text[line_start..].split_inclusive('\n').next().unwrap_or(""))
                 .line_start(line)
                 .path(span.source.path.display().to_string())
-                .annotation(AnnotationKind::Primary.span(marked));
+                .annotation(AnnotationKind::Primary.span(marked).label(label));
             group = group.element(snippet);
         }
         if let Some(help) = &self.help {

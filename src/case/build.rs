@@ -8,6 +8,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::allowed::Allowed;
 use super::amd::AmdSetup;
 use super::contents::Filler;
 use super::declarations::{Declarations, check_lanes};
@@ -31,11 +32,16 @@ impl CasePlan {
     pub fn build(&self, environment: &Environment, deadline: Instant) -> Result<Case, Diagnostic> {
         let builder = CaseBuilder {
             plan: self,
-            case: Case::new(self.test.span.clone()),
+            case: Case::new(
+                self.test.span.clone(),
+                environment.audit.unwrap_or_default(),
+                environment.compilers.clone(),
+            ),
             draft: Draft::new(Declarations::new(&self.test, environment, deadline)),
             amd: AmdSetup::default(),
             module: ModuleSetup::default(),
             register_types: None,
+            allowed: Allowed::default(),
             progress: Progress { in_preamble: true, round_is_new: true, ..Progress::default() },
         };
         builder.build().map_err(|error| error.at(&self.test.span))
@@ -51,6 +57,7 @@ struct CaseBuilder<'a> {
     module: ModuleSetup,
     /// Of the latest dispatch, if it has registers.
     register_types: Option<RegisterTypes>,
+    allowed: Allowed,
     progress: Progress,
 }
 
@@ -129,6 +136,12 @@ impl<'a> CaseBuilder<'a> {
             StatementKind::Xfail { reason, condition } => {
                 let reason = self.reason(reason, condition.as_ref())?;
                 self.case.xfail = self.case.xfail.take().or(reason);
+            }
+            StatementKind::Allow { kind, reason, condition } => {
+                let allowed = self.allowed.with(kind)?;
+                if self.reason(reason, condition.as_ref())?.is_some() {
+                    self.allowed = allowed;
+                }
             }
             StatementKind::Repeat { rounds, body } => self.repeat(rounds, body, span)?,
             StatementKind::RobustnessOff { condition } => {
@@ -287,7 +300,7 @@ impl<'a> CaseBuilder<'a> {
         let grid = draft.declarations.scope.sizes.grid;
         check_lanes(grid.lanes() as i128, draft.declarations.groups.as_ref().map_or(span, |own| &own.span))?;
         draft.declarations.run_shader()?;
-        self.module.set_leniency(&self.case.requirements, false);
+        self.module.set_leniency(&self.case.requirements, self.allowed.short);
         let work = match &shader.kind {
             ShaderKind::Amd { .. } if grid.group_count() == 0 || self.progress.queued.is_some() => {
                 return Err(
@@ -307,6 +320,7 @@ impl<'a> CaseBuilder<'a> {
             shader: shader.text,
             work,
             is_queued: false,
+            sought: self.allowed.sought(),
             checks: Vec::new(),
         }));
         draft.declarations.read_sizes.clear();
@@ -387,7 +401,7 @@ impl<'a> CaseBuilder<'a> {
         if let (Some(span), None) = (&self.amd.first_statement, self.case.amd_runs().next()) {
             return Err(span.error("registers, modes, `lds` and `scratch` belong to `shader rdna2`"));
         }
-        let unused_spec = self.module.unused_spec(&self.draft);
+        let unused_spec = self.module.unused_spec(&self.draft).filter(|_| !self.allowed.unused);
         let Some(last) = self.case.module_runs().next_back() else {
             let has_kernel = self.case.amd_runs().any(|run| run.program.kernel.is_some());
             let pushed = self.draft.push.as_ref().filter(|_| !has_kernel).map(|(_, span)| span);

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::audit_mode::AuditMode;
 use crate::exec::Capabilities;
 use crate::formula::compile::Probe;
 use crate::shader;
@@ -16,6 +17,8 @@ pub struct Environment {
     pub device: Option<Arc<Capabilities>>,
     /// Stands in for every `seed` statement.
     pub seed: Option<u64>,
+    /// `None` leaves it to the suite's settings.
+    pub audit: Option<AuditMode>,
     pub max_buffer_bytes: u64,
     pub compilers: shader::Settings,
     /// For finding a file's cases. The default is a backstop: a sweep bounds the time itself.
@@ -30,6 +33,7 @@ impl Default for Environment {
             subgroup_size: 32,
             device: None,
             seed: None,
+            audit: None,
             max_buffer_bytes: 4 << 30,
             compilers: shader::Settings::default(),
             expansion_time: Duration::from_secs(3600),

@@ -4,7 +4,9 @@
 //! runs: it hands each statement to the setup that owns it (`amd`, `module`, or `contents` for what fills
 //! memory), and all of them write into one `draft`.
 
+mod allowed;
 mod amd;
+mod audit_mode;
 mod build;
 mod contents;
 mod declarations;
@@ -25,6 +27,8 @@ mod shader_text;
 mod shape;
 mod store;
 
+pub use allowed::Allowed;
+pub use audit_mode::AuditMode;
 pub use environment::Environment;
 pub use load::{load, load_source};
 pub use model::{Case, Check, CheckKind, Comparison, Dispatch, Formulas, Step, Store, Write};

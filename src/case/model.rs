@@ -1,13 +1,17 @@
 //! A built case: steps in which every name, type and size has been resolved.
 
 use std::sync::Arc;
+use std::time::Instant;
 
+use super::audit_mode::AuditMode;
 use super::shader_text::ShaderText;
-use crate::base::diag::{Diagnostic, Span};
+use crate::audit::HazardKinds;
+use crate::base::diag::{Diagnostic, Span, TextError};
 use crate::exec::Grid;
 use crate::formula::compile::BufferDeclaration;
 use crate::formula::{Domain, Graph, Memory, Term};
 use crate::num::Float;
+use crate::shader;
 use crate::spirv::Module;
 use crate::work::{AmdRun, ModuleRun, Work};
 
@@ -24,6 +28,9 @@ pub struct Case {
     pub requirements: Vec<String>,
     /// It says `finish`, so it needs to compare nothing.
     pub checks_finish: bool,
+    pub audit: AuditMode,
+    /// What its shaders were compiled with.
+    pub(super) compilers: shader::Settings,
     pub buffers: Vec<BufferDeclaration>,
     pub steps: Vec<Step>,
 }
@@ -76,6 +83,8 @@ pub struct Dispatch {
     pub work: Work,
     /// It is submitted with the next dispatch, and has no checks.
     pub is_queued: bool,
+    /// The hazards that no `allow` has excused.
+    pub sought: HazardKinds,
     pub checks: Vec<Check>,
 }
 
@@ -135,7 +144,7 @@ impl Comparison {
 }
 
 impl Case {
-    pub(super) fn new(span: Span) -> Case {
+    pub(super) fn new(span: Span, audit: AuditMode, compilers: shader::Settings) -> Case {
         Case {
             span,
             skip: None,
@@ -144,6 +153,8 @@ impl Case {
             depends_on_device: false,
             requirements: Vec::new(),
             checks_finish: false,
+            audit,
+            compilers,
             buffers: Vec::new(),
             steps: Vec::new(),
         }
@@ -154,6 +165,11 @@ impl Case {
             Step::Dispatch(dispatch) => Some(dispatch),
             _ => None,
         })
+    }
+
+    /// The index of the buffer that starts at this address.
+    pub fn buffer_at(&self, address: u64) -> Option<usize> {
+        self.buffers.binary_search_by_key(&address, |buffer| buffer.address).ok()
     }
 
     pub fn works(&self) -> impl DoubleEndedIterator<Item = &Work> {
@@ -186,6 +202,28 @@ impl Case {
         self.skip.is_none()
             && !self.checks_finish
             && self.comparing_checks().all(|check| check.kind == CheckKind::Snapshot)
+    }
+
+    /// Places a message at an instruction of a dispatch: an AMD program's by its offset in bytes, and a
+    /// module's by its offset in words.
+    pub fn at_instruction(
+        &self,
+        dispatch: &Dispatch,
+        offset: u32,
+        message: &str,
+        deadline: Instant,
+    ) -> Diagnostic {
+        let text = &dispatch.shader;
+        text.locate(match &dispatch.work {
+            Work::Amd(run) => match run.program.index_at(offset) {
+                Some(index) => run.program.instructions[index].error(message),
+                None => TextError::new(message, None),
+            },
+            Work::Module(ModuleRun { module, .. }) => {
+                let request = text.request(&module.specialization, &self.compilers, deadline);
+                shader::at_instruction(module, offset, message, &request)
+            }
+        })
     }
 
     pub fn compares_nothing(&self) -> Diagnostic {

@@ -10,7 +10,7 @@ use crate::base::diag::{Span, suggest};
 use crate::formula::compile::{Compiled, Compiler, Purpose, Scope};
 use crate::formula::{Term, Ty};
 use crate::num::ScalarType;
-use crate::shader::{self, Code, Overrides};
+use crate::shader::{self, Overrides};
 use crate::spirv::{Module, Scalar};
 use crate::syntax::ast::{self, Name, ShaderBody};
 
@@ -124,16 +124,7 @@ impl Toolchain<'_> {
         text: &'a ShaderText,
         overrides: &'a BTreeMap<u32, Vec<u8>>,
     ) -> shader::Request<'a> {
-        shader::Request {
-            language: text.header.text(),
-            code: text.binary.as_deref().map_or(Code::Text(&text.text), Code::Binary),
-            entry: text.entry.as_deref(),
-            options: &text.options,
-            overrides,
-            directory: text.directory(),
-            settings: self.settings,
-            deadline: self.deadline,
-        }
+        text.request(overrides, self.settings, self.deadline)
     }
 
     fn compile(&self, text: &ShaderText, overrides: &Overrides) -> Compiled<Arc<Module>> {

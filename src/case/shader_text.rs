@@ -1,14 +1,16 @@
 //! A `shader` statement's text with each `${}` replaced, and the way back from it to the case's lines.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Instant;
 
 use crate::amd::{Artefact, Target};
 use crate::base::diag::{Diagnostic, Source, Span, TextError};
 use crate::formula::Type;
 use crate::formula::compile::{Compiled, Compiler, Value};
-use crate::shader::{self, Options, Version};
+use crate::shader::{self, Code, Options, Version};
 use crate::spirv::Stage;
 use crate::syntax::{self, ast};
 
@@ -71,6 +73,7 @@ fn options(compiler: &mut Compiler, statement: &ast::Shader, required: &[String]
         return Err(span.error("this belongs to a shader that becomes SPIR-V"));
     }
     Ok(Options {
+        debug_lines: false,
         stage: stage.as_ref().and_then(|stage| Stage::named(&stage.text)).unwrap_or_default(),
         version: clause(compiler, version, Version::parse)?,
         flags: clause(compiler, flags, shader::arguments)?.unwrap_or_default(),
@@ -107,8 +110,26 @@ impl ShaderText {
         Ok(())
     }
 
+    pub(super) fn request<'a>(
+        &'a self,
+        overrides: &'a BTreeMap<u32, Vec<u8>>,
+        settings: &'a shader::Settings,
+        deadline: Instant,
+    ) -> shader::Request<'a> {
+        shader::Request {
+            language: self.header.text(),
+            code: self.binary.as_deref().map_or(Code::Text(&self.text), Code::Binary),
+            entry: self.entry.as_deref(),
+            options: &self.options,
+            overrides,
+            directory: self.directory(),
+            settings,
+            deadline,
+        }
+    }
+
     /// Where an `#include` starts from.
-    pub(super) fn directory(&self) -> &Path {
+    fn directory(&self) -> &Path {
         let origin = self.pieces.first().map_or(&self.header, |(_, span, _)| span);
         origin.source.path.parent().unwrap_or(Path::new(""))
     }

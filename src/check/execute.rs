@@ -12,13 +12,13 @@ use crate::num::ScalarType;
 use crate::work::{Finished, Input};
 
 /// Gives `execute` the input of a dispatch. Returns the buffers, and the registers that the checks read.
-pub fn dispatch(
+pub fn dispatch<E: From<Stop>>(
     case: &Case,
     dispatch: &Dispatch,
     before: &State,
     deadline: Instant,
-    execute: impl FnOnce(&Input) -> Result<Finished, Stop>,
-) -> Result<State, Stop> {
+    execute: impl FnOnce(&Input) -> Result<Finished, E>,
+) -> Result<State, E> {
     let (mut read, mut start) = (BTreeSet::new(), kernel_start(dispatch, before)?);
     if dispatch.work.amd().is_some() {
         read.extend(dispatch.checks.iter().flat_map(|check| check.formulas.graph.results_read()));

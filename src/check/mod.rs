@@ -1,11 +1,14 @@
 //! Runs a built case and judges its results.
 
+mod audit;
 mod blame;
 mod dump;
 mod execute;
 mod exercised;
 mod explain;
+mod hazard;
 mod judge;
+mod loop_limit;
 mod outcome;
 mod record;
 mod state;
@@ -23,8 +26,11 @@ use crate::backend::Backend;
 use crate::base::diag::Diagnostic;
 use crate::case::{Case, Dispatch, Step};
 use crate::exec::Stop;
+pub use audit::{AuditExtent, AuditGap};
+use audit::{Auditor, Objection};
 pub use dump::dump_folder;
 pub use exercised::{Cause, Exercised, generation_name};
+pub use hazard::{HazardLine, ShownHazard};
 use judge::Compared;
 pub use outcome::{Difference, Entry, LaneMap, Mismatch, Outcome, Record, Status};
 use state::State;
@@ -53,6 +59,7 @@ pub fn run_and_dump(
         state: State::default(),
         records: record::Records::default(),
         submitter: submission::Submitter::new(case),
+        auditor: Auditor::new(case),
         compared: if case.checks_finish { Compared::Formula } else { Compared::Nothing },
     };
     let mut outcome = match run.steps() {
@@ -71,8 +78,13 @@ pub fn run_and_dump(
         only_snapshots: run.compared == Compared::Snapshot,
         ..outcome.facts
     };
-    outcome = Outcome { xfail: case.xfail.clone(), exercised: Exercised::by(case, &account), ..outcome }
-        .with(facts);
+    outcome = Outcome {
+        audit_gap: run.auditor.gap(),
+        xfail: case.xfail.clone(),
+        exercised: Exercised::by(case, &account),
+        ..outcome
+    }
+    .with(facts);
     match (&case.xfail, outcome.status) {
         (Some(reason), Status::Xfail) => outcome.message = format!("{reason}\n{}", outcome.message),
         (Some(reason), Status::Xpass) => {
@@ -147,6 +159,7 @@ struct Run<'a> {
     state: State,
     records: record::Records,
     submitter: submission::Submitter<'a>,
+    auditor: Auditor<'a>,
     compared: Compared,
 }
 
@@ -173,10 +186,20 @@ impl Run<'_> {
     }
 
     fn dispatch(&mut self, dispatch: &Dispatch) -> Result<(), Ended> {
-        let results = execute::dispatch(self.case, dispatch, &self.state, self.deadline, |input| {
-            self.submitter.run(self.backend, dispatch, input)
+        let results = execute::dispatch(self.case, dispatch, &self.state, self.deadline, |input| match self
+            .auditor
+            .audit(&self.submitter.submission(dispatch, input), input, self.backend)?
+        {
+            Some(finished) => {
+                self.submitter.clear_queue();
+                Ok(finished)
+            }
+            None => Ok(self.submitter.run(self.backend, dispatch, input)?),
         });
-        let mut after = results.map_err(|stop| stopped(stop, dispatch))?;
+        let mut after = results.map_err(|objection| match objection {
+            Objection::Stop(stop) => stopped(stop, dispatch),
+            Objection::Hazard(hazard) => hazardous(*hazard),
+        })?;
         self.state.poison_unset_registers(&after);
         let judge = judge::Judge::new(self.case, dispatch, &self.state, &after, self.deadline);
         let judgement = judge.run(&mut self.records)?;
@@ -189,6 +212,7 @@ impl Run<'_> {
             let mut texts = blame::texts(&judge, &judgement.failures);
             if dispatch.work.module().is_some_and(|run| run.module.has_loop)
                 && self.backend.capabilities().driver == "llvmpipe"
+                && self.auditor.gap().is_some()
             {
                 texts.push(LOOP_CUT.into());
             }
@@ -202,6 +226,11 @@ impl Run<'_> {
         self.state.continue_from(after);
         Ok(())
     }
+}
+
+fn hazardous(hazard: hazard::LocatedHazard) -> Ended {
+    let outcome = Outcome::new(Reason::Hazard, hazard.text());
+    Ended::With(Box::new(Outcome { hazard: Some(hazard.shown()), ..outcome }))
 }
 
 fn stopped(stop: Stop, dispatch: &Dispatch) -> Ended {

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Exercised, Listed, Reason, RunFacts, Stored, verdict};
+use super::{AuditGap, Exercised, Listed, Reason, RunFacts, ShownHazard, Stored, verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -43,6 +43,8 @@ pub struct Outcome {
     pub message: String,
     /// The checks that failed, for reports that draw them.
     pub mismatches: Vec<Mismatch>,
+    pub hazard: Option<ShownHazard>,
+    pub audit_gap: Option<AuditGap>,
     /// Present when every formula held.
     pub entry: Option<Entry>,
     /// The entry's `snapshot` records whose bits are an approximation, and which a tolerance also judges.
@@ -59,6 +61,8 @@ impl Outcome {
             facts: RunFacts { ending, ..RunFacts::default() },
             message: message.into(),
             mismatches: Vec::new(),
+            hazard: None,
+            audit_gap: None,
             entry: None,
             tolerated_records: Vec::new(),
             xfail: None,

@@ -32,6 +32,24 @@ impl<'a> Submitter<'a> {
         self.queued.push((dispatch, state.get(Memory::Push).to_vec()));
     }
 
+    /// What is queued and then this dispatch, each with its push constants.
+    pub fn submission<'s>(
+        &'s self,
+        dispatch: &'s Dispatch,
+        input: &Input<'s>,
+    ) -> Vec<(&'s Dispatch, &'s [u8])> {
+        self.queued
+            .iter()
+            .map(|(own, push)| (*own, push.as_slice()))
+            .chain([(dispatch, input.push)])
+            .collect()
+    }
+
+    /// For when the audit has given the results.
+    pub fn clear_queue(&mut self) {
+        self.queued.clear();
+    }
+
     /// Runs the dispatch, after those that were queued.
     pub fn run(
         &mut self,

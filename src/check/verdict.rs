@@ -15,6 +15,8 @@ pub enum Reason {
     Mismatch,
     /// The program did something wrong, such as a store outside every buffer.
     Fault,
+    /// The audit found one, such as a race.
+    Hazard,
     /// The validation layer objected.
     Validation,
     /// Its runs disagreed.
@@ -101,7 +103,9 @@ impl Reason {
         use Reason::*;
         match self {
             Held => Status::Pass,
-            Mismatch | Fault | Validation | Flaky | SnapshotChanged | SnapshotMissing => Status::Fail,
+            Mismatch | Fault | Hazard | Validation | Flaky | SnapshotChanged | SnapshotMissing => {
+                Status::Fail
+            }
             Error => Status::Error,
             Crash => Status::Crash,
             Timeout => Status::Timeout,
@@ -203,6 +207,7 @@ mod tests {
             (Held, "needs only", Off, Nowhere, Skip, SnapshotsOff, false),
             // `xfail`
             (Mismatch, "xfail", NotCompared, Nowhere, Xfail, Mismatch, false),
+            (Hazard, "xfail", NotCompared, Nowhere, Fail, Hazard, false),
             (Fault, "xfail", NotCompared, Nowhere, Fail, Fault, false),
             (Crash, "xfail", NotCompared, Nowhere, Status::Crash, Crash, false),
             (Held, "xfail", CHANGED, Nowhere, Xpass, Held, false),

@@ -10,6 +10,7 @@ use super::console::{Console, print, print_error};
 use super::selection::Selection;
 use super::{UNUSABLE, summary, watch};
 use crate::base::diag::Diagnostic;
+use crate::case::AuditMode;
 use crate::check::Status;
 use crate::report::Report;
 use crate::sweep::snapshot::{self, Mode, Policy, Tally};
@@ -41,6 +42,9 @@ pub struct Args {
     /// What to do with snapshots [default: new, or check if CI is set]
     #[arg(long, value_name = "MODE")]
     snapshots: Option<Mode>,
+    /// Look for races and other hazards: `on` (within a budget), `full` or `off` [default: on, or gtest.yaml's]
+    #[arg(long, value_name = "MODE")]
+    audit: Option<AuditMode>,
     /// Seed `random` in every case with N; turns snapshots off
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -97,6 +101,7 @@ pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
 fn sweep_or_watch(args: &Args) -> Result<ExitCode, Diagnostic> {
     let options = Options {
         seed: args.seed,
+        audit: args.audit,
         snapshots: args.policy()?,
         baseline: BaselineOptions { path: args.baseline.clone(), record: args.record_baseline },
         repeat: args.repeat,
@@ -238,6 +243,7 @@ impl Args {
             ("--device", device),
             ("--runner", self.runner.clone()),
             ("--baseline", self.baseline.as_ref().map(|path| path.display().to_string())),
+            ("--audit", self.audit.map(|mode| mode.name().to_owned())),
             ("--seed", self.seed.map(|seed| seed.to_string())),
             ("--timeout", self.selection.timeout.map(|timeout| timeout.0.as_secs_f64().to_string())),
             ("--repeat", (self.repeat.get() > 1).then(|| self.repeat.to_string())),

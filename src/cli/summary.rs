@@ -65,6 +65,7 @@ pub fn print_details(report: &Report, slowest: Option<usize>, verbose: bool) {
         *skips.entry(case.message.lines().next().unwrap_or_default()).or_default() += 1;
     }
     print_list("skipped", skips.iter().map(|(reason, count)| format!("{count}: {reason}")));
+    report.audit_gaps().iter().for_each(print);
     print_list("flaky", report.cases.iter().filter(|case| case.flaky).map(|case| case.id.clone()));
     // A single failure is still in view.
     let failures = report.cases.iter().filter(|case| case.status.is_failure());

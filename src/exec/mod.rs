@@ -76,16 +76,6 @@ pub struct Region<'a> {
     pub bytes: &'a [u8],
 }
 
-/// Which bits of a buffer or register hold a value that nothing has set.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Unset {
-    #[default]
-    Nothing,
-    All,
-    /// A mask as long as the bytes, with a 1 for each such bit.
-    Bits(Vec<u8>),
-}
-
 /// Why a dispatch gave no result.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stop {

@@ -7,6 +7,7 @@ use lsp_types::{CompletionItem, CompletionItemKind as Kind};
 use super::document::Document;
 use super::{hover, outline};
 use crate::amd::isa::Target;
+use crate::case::Allowed;
 use crate::exec::registry;
 use crate::formula::compile::{BUILT_IN_VALUES, MODE_FIELDS, TYPE_FACTS, function_names};
 use crate::num::ScalarType;
@@ -47,6 +48,7 @@ pub fn complete(document: &Document, at: usize) -> Vec<CompletionItem> {
                 Kind::MODULE,
             );
         }
+        ["allow"] => return plain(Allowed::kinds(), Kind::CONSTANT),
         ["require", ..] if !before.contains(" if ") => return plain(registry::known_names(), Kind::CONSTANT),
         _ => {
             items.extend(plain(

@@ -38,6 +38,9 @@ fn test_case(case: &CaseResult, suite: &str) -> TestCase {
     status.set_type(case.status.to_string());
     status.set_message(case.message.lines().next().unwrap_or_default()).set_description(&case.message);
     let mut test = TestCase::new(case.name().unwrap_or(&case.file), status);
+    if let Some(gap) = &case.audit {
+        test.add_property(("audit".to_owned(), format!("{}: {}", gap.extent.words(), gap.reason)));
+    }
     test.set_classname(suite).set_time(duration(case.seconds));
     test
 }

@@ -14,12 +14,13 @@ use std::fmt;
 use std::path::Path;
 
 pub use destination::Destination;
+use indexmap::IndexMap;
 pub use merge::merge;
 use scorecard::Scorecard;
 use serde::{Deserialize, Serialize};
 
 use crate::base::diag::Source;
-use crate::check::{Exercised, ExpectedBy, Mismatch, Reason, Status};
+use crate::check::{AuditGap, Exercised, ExpectedBy, Mismatch, Reason, ShownHazard, Status};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -69,6 +70,11 @@ pub struct CaseResult {
     pub exercised: Exercised,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mismatches: Vec<Mismatch>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hazard: Option<ShownHazard>,
+    /// Present if the case was not audited whole.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub audit: Option<AuditGap>,
 }
 
 impl CaseResult {
@@ -183,6 +189,21 @@ impl Report {
     pub fn score(&mut self, runners: impl IntoIterator<Item = String>) {
         self.scorecards =
             runners.into_iter().flat_map(|runner| Scorecard::all(&runner, &self.cases)).collect();
+    }
+
+    /// A line for each reason that cases were not audited whole, such as `not audited: 2 cases (why)`.
+    pub fn audit_gaps(&self) -> Vec<String> {
+        let mut counts: IndexMap<&AuditGap, usize> = IndexMap::new();
+        self.cases.iter().flat_map(|case| &case.audit).for_each(|gap| *counts.entry(gap).or_default() += 1);
+        let line = |(gap, count): (&AuditGap, usize)| {
+            format!(
+                "{}: {count} case{} ({})",
+                gap.extent.words(),
+                if count == 1 { "" } else { "s" },
+                gap.reason
+            )
+        };
+        counts.into_iter().map(line).collect()
     }
 
     pub fn counts(&self) -> Counts {

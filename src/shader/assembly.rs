@@ -79,7 +79,7 @@ fn restore_names(message: &str, names: &IndexSet<&str>) -> String {
 }
 
 /// An instruction starts at its opcode, or at the `%name =` before it, wherever the lines break.
-fn instructions(text: &str) -> Vec<Range<usize>> {
+pub fn instructions(text: &str) -> Vec<Range<usize>> {
     let tokens: Vec<Range<usize>> = tokens(text).collect();
     let word = |at: usize| tokens.get(at).map_or("", |token| &text[token.clone()]);
     let mut instructions: Vec<Range<usize>> = Vec::new();

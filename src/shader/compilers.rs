@@ -50,6 +50,7 @@ pub fn glslang(
     let output = directory.path().join("shader.spv");
     let mut command = GLSLANG.command()?;
     command.args(["--stdin", "--quiet", "-S", stage, "--target-env", vulkan, "--target-env", &spirv]);
+    command.args(request.options.debug_lines.then_some("-g"));
     command.args(options).args(&request.options.flags).arg("-o").arg(&output).current_dir(&directory);
     let finished = tool::run(&mut command, text.as_bytes(), request.deadline)?;
     // For HLSL this is only a warning.

@@ -38,6 +38,7 @@ fn dxc(text: &str, entry: &str, request: &Request) -> Result<Vec<u8>, TextError>
         let mut command = DXC.command()?;
         command.args(["-spirv", "-T", profile, "-E", entry, &format!("-fspv-target-env={environment}")]);
         command.args(names_16_bit_type(text).then_some("-enable-16bit-types"));
+        command.args(request.options.debug_lines.then_some("-fspv-debug=line"));
         command.args(&request.options.flags).arg(input).arg("-Fo").arg(output);
         command.current_dir(input.parent().unwrap_or(input));
         Ok(command)

@@ -9,6 +9,7 @@ mod include;
 mod lines;
 mod options;
 mod settings;
+mod source;
 mod tool;
 mod validate;
 mod wgsl;
@@ -24,6 +25,7 @@ use crate::spirv::Module;
 use include::{Expanded, Unresolved};
 pub use options::{Options, Version, arguments, validator_arguments};
 pub use settings::{Compiler, Settings};
+pub use source::at_instruction;
 use validate::Validated;
 pub use wgsl::Overrides;
 

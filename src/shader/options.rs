@@ -14,6 +14,8 @@ pub struct Options {
     pub optimize: Vec<String>,
     /// The features and extensions that the case requires. Some make more modules valid.
     pub required: Vec<String>,
+    /// The compiler marks each instruction with its line. No module that runs is made so.
+    pub debug_lines: bool,
 }
 
 /// A version of SPIR-V.

@@ -102,6 +102,11 @@ pub fn compile(text: &str, request: &Request) -> Result<Vec<u8>, TextError> {
             image_load: restrict,
             ..Default::default()
         },
+        debug_info: request.options.debug_lines.then_some(spv::DebugInfo {
+            source_code: text,
+            file_name: "shader.wgsl",
+            language: spv::SourceLanguage::WGSL,
+        }),
         force_loop_bounding: false,
         use_storage_input_output_16: false,
         ..Default::default()

@@ -7,6 +7,7 @@ pub mod emit;
 mod freeze;
 mod image;
 mod instruction;
+mod lines;
 mod logical_layout;
 mod module;
 mod needs;
@@ -18,6 +19,7 @@ mod types;
 pub use bindings::{Culprit, Misfit};
 pub use image::Extent;
 pub use instruction::suggest_opcode;
+pub use lines::InstructionAt;
 pub use logical_layout::with_logical_layouts;
 pub use module::{Block, Descriptor, DescriptorKind, Module};
 pub use needs::{

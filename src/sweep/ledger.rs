@@ -238,6 +238,8 @@ impl<'a> Ledger<'a> {
             flaky: outcome.facts.flaky,
             exercised: outcome.exercised,
             mismatches: outcome.mismatches,
+            hazard: outcome.hazard,
+            audit: outcome.audit_gap,
         }
     }
 

@@ -36,6 +36,7 @@ pub use target::{DeviceLabel, Target};
 pub use worker::serve_if_worker;
 
 use crate::base::diag::Diagnostic;
+use crate::case::AuditMode;
 use crate::report::CaseResult;
 use crate::settings::Settings;
 
@@ -70,6 +71,8 @@ pub struct Options {
     /// Overrides the suite's setting.
     pub timeout: Option<Duration>,
     pub seed: Option<u64>,
+    /// Overrides the suite's setting.
+    pub audit: Option<AuditMode>,
     /// A case runs if its id holds any of these, or if there are none.
     pub filters: Vec<String>,
     pub snapshots: snapshot::Policy,
@@ -95,6 +98,7 @@ impl Options {
             worker_spacing: None,
             timeout: None,
             seed: None,
+            audit: None,
             filters: Vec::new(),
             snapshots: snapshot::Policy::default(),
             baseline: BaselineOptions::default(),

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::case_list::CaseList;
 use super::target::{DeviceLabel, Target};
 use crate::backend::Listed;
+use crate::case::AuditMode;
 use crate::check::Outcome;
 
 /// The only argument of a process that is to be a worker.
@@ -25,6 +26,7 @@ pub struct Setup {
     pub validate: bool,
     pub dump: Option<OsString>,
     pub seed: Option<u64>,
+    pub audit: Option<AuditMode>,
     pub snapshots_off: bool,
     /// A case passes once the device has admitted it.
     pub admit_only: bool,

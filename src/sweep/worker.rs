@@ -178,8 +178,11 @@ impl Worker {
             return Ok(Arc::clone(environment));
         }
         let device = self.backend.as_ref().map(|own| Environment::of(own.capabilities())).unwrap_or_default();
-        let environment =
-            Arc::new(Settings::load(&root)?.environment(Environment { seed: self.setup.seed, ..device }));
+        let environment = Arc::new(Settings::load(&root)?.environment(Environment {
+            seed: self.setup.seed,
+            audit: self.setup.audit,
+            ..device
+        }));
         self.suite = Some((root, Arc::clone(&environment)));
         Ok(environment)
     }

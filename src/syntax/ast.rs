@@ -167,6 +167,7 @@ pub enum StatementKind {
     Require { names: Vec<Name>, condition: Option<Expr> },
     Skip { reason: Expr, condition: Option<Expr> },
     Xfail { reason: Expr, condition: Option<Expr> },
+    Allow { kind: Name, reason: Expr, condition: Option<Expr> },
     Setting(Setting, Vec<Expr>),
     Buffer(Box<Buffer>),
     Bind { buffer: Expr, slot: Slot },

@@ -14,6 +14,7 @@ pub const STATEMENTS: &[(&str, &str)] = &[
     ("require", "require feature[, feature...] [if cond]"),
     ("skip", "skip \"why\" [if cond]"),
     ("xfail", "xfail \"why\" [if cond]"),
+    ("allow", "allow KIND \"why\" [if cond]"),
     ("seed", "seed N"),
     ("wave", "wave N"),
     ("threads", "threads X[, Y[, Z]]"),

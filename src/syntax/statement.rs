@@ -62,6 +62,11 @@ impl Reader<'_> {
                     _ => StatementKind::Xfail { reason, condition },
                 }
             }
+            Rule::allow => StatementKind::Allow {
+                kind: self.name(&parts.required(Rule::name)),
+                reason: self.next_formula(parts)?,
+                condition: self.clause(parts, Rule::condition)?,
+            },
             Rule::setting => {
                 let setting = match parts.required(Rule::kw_setting).as_str() {
                     "seed" => Setting::Seed,

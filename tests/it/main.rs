@@ -19,6 +19,8 @@ mod waitcnt;
 mod suite;
 
 mod assembler_commands;
+mod audit;
+mod code_map;
 mod debugging;
 mod documents;
 mod editors;

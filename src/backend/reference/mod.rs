@@ -34,6 +34,10 @@ const NEEDS_VULKAN: &str = "this shader needs a Vulkan device; `cpu` runs only `
 pub struct Reference;
 
 impl Backend for Reference {
+    fn is_reference(&self) -> bool {
+        true
+    }
+
     fn capabilities(&self) -> &Capabilities {
         &CAPABILITIES
     }
