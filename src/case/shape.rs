@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::base::diag::{Span, suggest};
 use crate::formula::compile::{Compiled, Compiler, Value, View};
-use crate::formula::{Memory, Op, Record, Term, Type};
+use crate::formula::{Field, Memory, Op, Record, Term, Type};
 use crate::syntax::ast::Name;
 
 /// One step from a place towards one of its scalars.
@@ -78,7 +78,31 @@ fn typed_file(compiler: &Compiler, value: Value, ty: &Type, span: &Span) -> Comp
         {
             Err(span.error(format!("the file holds {}, and its place is {ty}", view.ty)))
         }
+        Value::View(view) if matches!(view.memory, Memory::File(_)) => {
+            Ok(View { ty: with_floats_of(ty, &view.ty), ..(**view).clone() }.into())
+        }
         _ => Ok(value),
+    }
+}
+
+/// A file's type, with the place's floats where NumPy lacks those and the file has their bits.
+fn with_floats_of(place: &Type, file: &Type) -> Type {
+    match (place, file) {
+        (Type::Scalar(wanted), Type::Scalar(stored)) if wanted.in_numpy() == *stored => place.clone(),
+        (Type::Array(wanted, _), Type::Array(stored, length)) => {
+            Type::array(with_floats_of(wanted, stored), *length)
+        }
+        (Type::Record(wanted), Type::Record(stored)) => {
+            let field = |own: &Field| {
+                let twin = wanted.fields.iter().find(|field| field.name == own.name);
+                (
+                    own.name.clone(),
+                    twin.map_or_else(|| own.ty.clone(), |twin| with_floats_of(&twin.ty, &own.ty)),
+                )
+            };
+            Type::record(stored.fields.iter().map(field).collect())
+        }
+        _ => file.clone(),
     }
 }
 

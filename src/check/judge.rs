@@ -167,10 +167,16 @@ impl<'a> Judge<'a> {
     fn compare(&self, check: &Check, comparison: &Comparison) -> Result<Tally, Diagnostic> {
         let Comparison { selected, holds, compared, open, recorded, .. } = *comparison;
         let roots = [&[selected, holds, compared, open, recorded], &comparison.covers[..]].concat();
-        let mut plan = self.plan(check, comparison, &roots)?;
-        if check.kind == CheckKind::Assert {
-            plan.cover_reads_of(1);
-        }
+        let plan = match check.kind {
+            CheckKind::Assert => Plan::of_assertion(
+                &check.formulas.graph,
+                &comparison.domain,
+                (&roots, 1),
+                self,
+                self.deadline,
+            )?,
+            _ => self.plan(check, comparison, &roots)?,
+        };
         let tasks = plan.visit_all(
             std::iter::repeat_with(|| Tally {
                 recorder: Recorder::new(check, comparison),
@@ -193,7 +199,9 @@ impl<'a> Judge<'a> {
             total.recorder.append(task.recorder);
             total
         });
-        Ok(merged.unwrap_or_default())
+        let tally = merged.unwrap_or_default();
+        let is_vacuous = plan.asserted_nothing() && tally.differing == 0;
+        Ok(Tally { compared: if is_vacuous { 0 } else { tally.compared }, ..tally })
     }
 
     pub fn plan<'p>(

@@ -1,6 +1,8 @@
 //! Test data: the random generator, `corners` and `edges`. Stored snapshots depend on every bit of
 //! these, so they never change.
 
+use indexmap::IndexSet;
+
 use super::Ty;
 use crate::num::{Float, ScalarType};
 
@@ -17,8 +19,13 @@ pub fn mix(state: u64, coordinate: u64) -> u64 {
 pub fn between(ty: Ty, draw: u64, low: i128, high: i128) -> i128 {
     match ty.float() {
         Some(float) => between_floats(float, low as u64, high as u64)(draw).into(),
-        None => low.wrapping_add((u128::from(draw).wrapping_mul(high.abs_diff(low)) >> 64) as i128),
+        None => between_integers(draw, low, high),
     }
+}
+
+#[inline]
+pub fn between_integers(draw: u64, low: i128, high: i128) -> i128 {
+    low.wrapping_add((u128::from(draw).wrapping_mul(high.abs_diff(low)) >> 64) as i128)
 }
 
 #[inline]
@@ -42,24 +49,22 @@ pub fn corners(ty: ScalarType) -> Vec<i128> {
         let halves = [half - 1, half, half / 2, half / 2 - 1, -half, -half / 2];
         let bytes = [0x7f, 0x80, 0xff, 0x100, 1 << 23, (1 << 24) - 1, 1 << 24];
         let patterns = [repeated(0x55), repeated(0xaa), 0x1234_5678_9abc_def0 >> (64 - width)];
-        // In a narrow type some of the above coincide.
         let spares = [-3, 4, 5, 100, -100, 31, 32, 33, 63, 10, -7, 6, 11, 13, -9];
-        let mut values = Vec::new();
-        for value in [&ends[..], &counts, &halves, &bytes, &patterns, &spares].concat() {
-            if values.len() < 32 && !values.contains(&ty.wrap(value)) {
-                values.push(ty.wrap(value));
-            }
-        }
-        return values;
+        let all = [&ends[..], &counts, &halves, &bytes, &patterns, &spares].concat();
+        return first_distinct(all.into_iter().map(|value| ty.wrap(value)));
     };
     let round = |value: f64| float.round(value);
     let first_without_fraction = float.min_normal() as f64;
-    let beyond_an_integer = if float == Float::F16 { 32768.0 } else { 2147483648.0 };
+    let beyond_an_integer = match ty.bits() {
+        8 => 128.0,
+        _ if float == Float::F16 => 32768.0,
+        _ => 2147483648.0,
+    };
     let signed = [0, 1, float.min_normal(), round(0.5), round(1.0), round(1.5), round(beyond_an_integer)];
     let signed = signed.into_iter().chain([float.max(), float.infinity()]);
     let others = [
         float.nan(),
-        float.nan() | float.sign() | 42,
+        marked_nan(float) | float.sign(),
         float.min_normal() - 1,
         float.sign() | float.quiet_bit(),
         round(0.5) - 1,
@@ -73,7 +78,19 @@ pub fn corners(ty: ScalarType) -> Vec<i128> {
         round(first_without_fraction - 0.5),
         round(1.0 / first_without_fraction / 2.0),
     ];
-    signed.flat_map(|bits| [bits, bits | float.sign()]).chain(others).map(i128::from).collect()
+    let spares = [4.0, -5.0, 7.0, 0.25, -0.375, 12.0, -24.0, 96.0].map(round);
+    let all = signed.flat_map(|bits| [bits, bits | float.sign()]).chain(others).chain(spares);
+    first_distinct(all.map(i128::from))
+}
+
+/// In a narrow type some corners coincide, and spares take their place.
+fn first_distinct(values: impl Iterator<Item = i128>) -> Vec<i128> {
+    values.collect::<IndexSet<_>>().into_iter().take(32).collect()
+}
+
+/// A quiet NaN with as much of the payload 42 as the format holds.
+fn marked_nan(float: Float) -> u64 {
+    float.nan() | 42 & (float.quiet_bit() - 1)
 }
 
 /// The start of `edges(T)`, before it goes on with its index.
@@ -82,9 +99,18 @@ pub fn first_edges(ty: ScalarType) -> Vec<i128> {
     match ty.float() {
         Some(f) => {
             let sign = f.sign();
-            [sign | f.infinity(), f.nan() | 42, sign | f.max(), f.max(), sign, f.round(0.1), f.round(-0.1), 0]
-                .map(i128::from)
-                .to_vec()
+            [
+                sign | f.infinity(),
+                marked_nan(f),
+                sign | f.max(),
+                f.max(),
+                sign,
+                f.round(0.1),
+                f.round(-0.1),
+                0,
+            ]
+            .map(i128::from)
+            .to_vec()
         }
         None if min < 0 => vec![min, min / 2, max, max / 2, 0, min + 1, max - 1, -1],
         None => vec![max, max / 2, 0, max - 1],

@@ -1,5 +1,5 @@
 //! What each operation does to one value. Constant folding and the evaluator both come here;
-//! `eval/kernels.rs` only does the common ones faster.
+//! `eval/kernels` only does the common ones faster.
 
 use super::{Ty, data, tolerance};
 use crate::num::{Float, ScalarType};
@@ -82,6 +82,8 @@ pub enum Function {
     Sinh,
     Cosh,
     Tanh,
+    Erf,
+    Erfc,
     IsNan,
     IsSignalling,
     IsInf,
@@ -285,7 +287,7 @@ fn on_floats(op: Op, float: Float, [a, b, c]: [u64; 3], exponent: i128) -> u64 {
         Op::Function(Function::Ldexp) => libm::scalbn(x, exponent.clamp(-10_000, 10_000) as i32),
         Op::Function(function) => match float_fact(function, float, a, b) {
             Some(bits) => return bits,
-            None => real_function(function, x, y),
+            None => real_function(function).expect("it is a float function")(x, y),
         },
         _ => unreachable!("{op:?} is not a float operation"),
     };
@@ -295,17 +297,16 @@ fn on_floats(op: Op, float: Float, [a, b, c]: [u64; 3], exponent: i128) -> u64 {
 /// The functions that work on the bits, and so keep a NaN's payload.
 fn float_fact(function: Function, float: Float, a: u64, b: u64) -> Option<u64> {
     let magnitude = float.magnitude(a);
-    let rank = |bits: u64| (float.ordinal(bits), bits & float.sign() == 0);
     Some(match function {
         Function::Abs => magnitude,
         Function::Min | Function::Max if float.is_nan(b) => a,
         Function::Min | Function::Max if float.is_nan(a) => b,
-        Function::Min => std::cmp::min_by_key(a, b, |&bits| rank(bits)),
-        Function::Max => std::cmp::max_by_key(a, b, |&bits| rank(bits)),
+        Function::Min => std::cmp::min_by_key(a, b, |&bits| float.rank(bits)),
+        Function::Max => std::cmp::max_by_key(a, b, |&bits| float.rank(bits)),
         Function::CopySign => magnitude | b & float.sign(),
         Function::IsNan => float.is_nan(a).into(),
         Function::IsSignalling => (float.is_nan(a) && a & float.quiet_bit() == 0).into(),
-        Function::IsInf => (magnitude == float.infinity()).into(),
+        Function::IsInf => (magnitude == float.infinity() && float.has_infinity()).into(),
         Function::IsFinite => float.is_finite(a).into(),
         Function::SignBit => (a != magnitude).into(),
         Function::NextUp => float.next_up(a),
@@ -318,28 +319,30 @@ fn float_fact(function: Function, float: Float, a: u64, b: u64) -> Option<u64> {
 }
 
 /// `libm`, not the host's library, so that every machine computes the same expectation.
-fn real_function(function: Function, x: f64, y: f64) -> f64 {
-    match function {
-        Function::Sqrt => x.sqrt(),
-        Function::Floor => x.floor(),
-        Function::Ceil => x.ceil(),
-        Function::Trunc => x.trunc(),
-        Function::RoundEven => x.round_ties_even(),
-        Function::Exp => libm::exp(x),
-        Function::Exp2 => libm::exp2(x),
-        Function::Log => libm::log(x),
-        Function::Log2 => libm::log2(x),
-        Function::Pow => libm::pow(x, y),
-        Function::Sin => libm::sin(x),
-        Function::Cos => libm::cos(x),
-        Function::Tan => libm::tan(x),
-        Function::Asin => libm::asin(x),
-        Function::Acos => libm::acos(x),
-        Function::Atan => libm::atan(x),
-        Function::Atan2 => libm::atan2(x, y),
-        Function::Sinh => libm::sinh(x),
-        Function::Cosh => libm::cosh(x),
-        Function::Tanh => libm::tanh(x),
-        _ => unreachable!("{function:?} is not a float function"),
-    }
+pub fn real_function(function: Function) -> Option<fn(f64, f64) -> f64> {
+    Some(match function {
+        Function::Sqrt => |x, _| x.sqrt(),
+        Function::Floor => |x, _| x.floor(),
+        Function::Ceil => |x, _| x.ceil(),
+        Function::Trunc => |x, _| x.trunc(),
+        Function::RoundEven => |x, _| x.round_ties_even(),
+        Function::Exp => |x, _| libm::exp(x),
+        Function::Exp2 => |x, _| libm::exp2(x),
+        Function::Log => |x, _| libm::log(x),
+        Function::Log2 => |x, _| libm::log2(x),
+        Function::Sin => |x, _| libm::sin(x),
+        Function::Cos => |x, _| libm::cos(x),
+        Function::Tan => |x, _| libm::tan(x),
+        Function::Asin => |x, _| libm::asin(x),
+        Function::Acos => |x, _| libm::acos(x),
+        Function::Atan => |x, _| libm::atan(x),
+        Function::Sinh => |x, _| libm::sinh(x),
+        Function::Cosh => |x, _| libm::cosh(x),
+        Function::Tanh => |x, _| libm::tanh(x),
+        Function::Erf => |x, _| libm::erf(x),
+        Function::Erfc => |x, _| libm::erfc(x),
+        Function::Pow => libm::pow,
+        Function::Atan2 => libm::atan2,
+        _ => return None,
+    })
 }

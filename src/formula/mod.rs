@@ -5,13 +5,19 @@
 mod bounds;
 pub mod compile;
 mod data;
+mod domain;
 pub mod eval;
 mod graph;
+mod linear;
 mod meaning;
+mod term;
 mod tolerance;
 mod types;
 
 pub use data::{corners, mix};
-pub use graph::{Axis, Domain, Fold, Graph, Kind, Memory, Run, Term};
+pub use domain::{Axis, Domain};
+pub use graph::{Fold, Graph, Kind, Memory};
+pub use linear::Run;
 pub use meaning::{Function, Op};
+pub use term::Term;
 pub use types::{Field, Record, Ty, Type};

@@ -1,9 +1,12 @@
-//! The four float formats, as bit patterns. Every rounding here is to nearest-even and happens once.
+//! The float formats, as bit patterns. Every rounding here is to nearest-even and happens once.
 
-use half::{bf16, f16};
+use super::NarrowFloat;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Float {
+    /// The OCP format with no infinity and one NaN of each sign.
+    E4m3,
+    E5m2,
     F16,
     Bf16,
     F32,
@@ -14,6 +17,8 @@ impl Float {
     #[inline]
     pub fn fraction_bits(self) -> u32 {
         match self {
+            Float::E4m3 => 3,
+            Float::E5m2 => 2,
             Float::F16 => 10,
             Float::Bf16 => 7,
             Float::F32 => 23,
@@ -24,6 +29,7 @@ impl Float {
     #[inline]
     pub fn sign(self) -> u64 {
         match self {
+            Float::E4m3 | Float::E5m2 => 1 << 7,
             Float::F16 | Float::Bf16 => 1 << 15,
             Float::F32 => 1 << 31,
             Float::F64 => 1 << 63,
@@ -36,8 +42,26 @@ impl Float {
     }
 
     #[inline]
+    pub fn has_infinity(self) -> bool {
+        self != Float::E4m3
+    }
+
+    /// What an overflow gives: the NaN, in a format with no infinity.
+    #[inline]
     pub fn infinity(self) -> u64 {
-        self.sign() - self.min_normal()
+        self.sign() - if self.has_infinity() { self.min_normal() } else { 1 }
+    }
+
+    /// The greatest magnitude that is no NaN.
+    #[inline]
+    pub fn last_number(self) -> u64 {
+        self.infinity() - u64::from(!self.has_infinity())
+    }
+
+    /// `None` for f32 and f64.
+    #[inline]
+    pub fn narrow(self) -> Option<NarrowFloat> {
+        (!matches!(self, Float::F32 | Float::F64)).then(|| NarrowFloat::of(self))
     }
 
     pub fn max(self) -> u64 {
@@ -62,9 +86,10 @@ impl Float {
 
     #[inline]
     pub fn is_nan(self, bits: u64) -> bool {
-        self.magnitude(bits) > self.infinity()
+        self.magnitude(bits) > self.last_number()
     }
 
+    #[inline]
     pub fn is_finite(self, bits: u64) -> bool {
         self.magnitude(bits) < self.infinity()
     }
@@ -73,10 +98,9 @@ impl Float {
     #[inline]
     pub fn value(self, bits: u64) -> f64 {
         match self {
-            Float::F16 => f16::from_bits(bits as u16).to_f32().into(),
-            Float::Bf16 => bf16::from_bits(bits as u16).to_f32().into(),
             Float::F32 => f32::from_bits(bits as u32).into(),
             Float::F64 => f64::from_bits(bits),
+            _ => NarrowFloat::of(self).value(bits as u32).into(),
         }
     }
 
@@ -85,10 +109,9 @@ impl Float {
     pub fn round(self, value: f64) -> u64 {
         match self {
             _ if value.is_nan() => self.nan(),
-            Float::F16 => f16::from_f32(to_odd_f32(value)).to_bits().into(),
-            Float::Bf16 => bf16::from_f32(to_odd_f32(value)).to_bits().into(),
             Float::F32 => (value as f32).to_bits().into(),
             Float::F64 => value.to_bits(),
+            _ => NarrowFloat::of(self).round_f64(value).into(),
         }
     }
 
@@ -132,6 +155,12 @@ impl Float {
         if bits & self.sign() == 0 { magnitude } else { -magnitude }
     }
 
+    /// As [`Float::ordinal`], but `-0.0` is below `0.0`.
+    #[inline]
+    pub fn rank(self, bits: u64) -> i128 {
+        i128::from(self.ordinal(bits)) - i128::from(bits & self.sign() != 0)
+    }
+
     pub fn steps_between(self, a: u64, b: u64) -> Option<u64> {
         (!self.is_nan(a) && !self.is_nan(b)).then(|| self.ordinal(a).abs_diff(self.ordinal(b)))
     }
@@ -165,7 +194,7 @@ impl Float {
         if self.is_nan(bits) {
             let sign = if bits & self.sign() == 0 { "" } else { "-" };
             let kind = if bits & self.quiet_bit() == 0 { "snan" } else { "nan" };
-            return match bits & (self.quiet_bit() - 1) {
+            return match bits & (self.quiet_bit() - 1) & !self.nan() {
                 0 => format!("{sign}{kind}"),
                 payload => format!("{sign}{kind}({payload:#x})"),
             };
@@ -192,17 +221,9 @@ fn to_odd(nearest: f64, error: f64) -> f64 {
     }
 }
 
-#[inline]
-fn to_odd_f32(value: f64) -> f32 {
-    let nearest = value as f32;
-    let widened = f64::from(nearest);
-    let toward_zero = nearest.to_bits() - u32::from(widened.abs() > value.abs());
-    f32::from_bits(toward_zero | u32::from(widened != value))
-}
-
 #[cfg(test)]
 mod tests {
-    use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
+    use rustc_apfloat::ieee::{BFloat, Double, Float8E4M3FN, Float8E5M2, Half, Single};
     use rustc_apfloat::{Float as _, FloatConvert};
 
     use super::*;
@@ -219,16 +240,23 @@ mod tests {
         {
             Double::from_bits(value.to_bits().into()).convert(&mut false).value.to_bits() as u64
         }
-        for bits in 0..0x7c00 {
-            let tie = (Float::F16.value(bits) + Float::F16.value(bits + 1)) / 2.0;
-            for value in [tie, tie.next_up(), -tie.next_down()] {
-                assert_eq!(Float::F16.round(value), oracle::<Half>(value), "{value:e}");
-            }
-            let tie = (Float::Bf16.value(bits) + Float::Bf16.value(bits + 1)) / 2.0;
-            for value in [tie, tie.next_up(), -tie.next_down()] {
-                assert_eq!(Float::Bf16.round(value), oracle::<BFloat>(value), "{value:e}");
+        let formats = [
+            (Float::F16, oracle::<Half> as fn(f64) -> u64),
+            (Float::Bf16, oracle::<BFloat>),
+            (Float::E4m3, oracle::<Float8E4M3FN>),
+            (Float::E5m2, oracle::<Float8E5M2>),
+        ];
+        for (float, oracle) in formats {
+            for bits in 0..=float.max() {
+                let exact = float.value(bits);
+                assert_eq!(oracle(exact), bits, "{float:?} {exact:e}");
+                let tie = exact + float.value(float.ulp(bits)) / 2.0;
+                for value in [exact, tie, tie.next_up(), -tie.next_down()] {
+                    assert_eq!(float.round(value), oracle(value), "{float:?} {value:e}");
+                }
             }
         }
+        assert_eq!((Float::E4m3.value(0x7e), Float::E4m3.round(-f64::INFINITY)), (448.0, 0x7f));
         assert_eq!(Float::Bf16.round(1e300), 0x7f80);
         assert_eq!(Float::F32.round_integer((1 << 80) + (1 << 56) + 1), 0x6780_0001);
     }

@@ -1,4 +1,4 @@
-//! The twelve scalar types. An integer is held as its value and a float as its bits.
+//! The scalar types. An integer is held as its value and a float as its bits.
 
 use std::fmt;
 
@@ -18,15 +18,21 @@ pub enum ScalarType {
     Bf16,
     F32,
     F64,
+    F8e4m3,
+    F8e5m2,
 }
 
 use ScalarType::*;
 
 impl ScalarType {
-    pub const ALL: [ScalarType; 12] = [U8, U16, U32, U64, I8, I16, I32, I64, F16, Bf16, F32, F64];
+    pub const ALL: [ScalarType; 14] =
+        [U8, U16, U32, U64, I8, I16, I32, I64, F16, Bf16, F32, F64, F8e4m3, F8e5m2];
 
     pub fn name(self) -> &'static str {
-        ["u8", "u16", "u32", "u64", "i8", "i16", "i32", "i64", "f16", "bf16", "f32", "f64"][self as usize]
+        [
+            "u8", "u16", "u32", "u64", "i8", "i16", "i32", "i64", "f16", "bf16", "f32", "f64", "f8e4m3",
+            "f8e5m2",
+        ][self as usize]
     }
 
     pub fn from_name(name: &str) -> Option<ScalarType> {
@@ -36,7 +42,7 @@ impl ScalarType {
     #[inline]
     pub fn bytes(self) -> usize {
         match self {
-            U8 | I8 => 1,
+            U8 | I8 | F8e4m3 | F8e5m2 => 1,
             U16 | I16 | F16 | Bf16 => 2,
             U32 | I32 | F32 => 4,
             U64 | I64 | F64 => 8,
@@ -51,6 +57,8 @@ impl ScalarType {
     #[inline]
     pub fn float(self) -> Option<Float> {
         match self {
+            F8e4m3 => Some(Float::E4m3),
+            F8e5m2 => Some(Float::E5m2),
             F16 => Some(Float::F16),
             Bf16 => Some(Float::Bf16),
             F32 => Some(Float::F32),
@@ -66,6 +74,11 @@ impl ScalarType {
     #[inline]
     pub fn is_signed_integer(self) -> bool {
         matches!(self, I8 | I16 | I32 | I64)
+    }
+
+    /// The type that stands for it in a NumPy file: its bits, if NumPy lacks it.
+    pub fn in_numpy(self) -> ScalarType {
+        if matches!(self, Bf16 | F8e4m3 | F8e5m2) { self.unsigned() } else { self }
     }
 
     /// The unsigned integer of the same width.

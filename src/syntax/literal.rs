@@ -1,6 +1,7 @@
 //! Number and string literals.
 
 use super::ast::ExprKind;
+use crate::num::hex_float;
 
 pub fn number(text: &str) -> Result<ExprKind, String> {
     let digits = text.replace('_', "").to_ascii_lowercase();
@@ -18,17 +19,11 @@ pub fn number(text: &str) -> Result<ExprKind, String> {
     if real.is_infinite() {
         return Err(format!("`{text}` is beyond f64; write `inf` for an infinity"));
     }
+    let mantissa = body.split(if radix == 16 { 'p' } else { 'e' }).next().unwrap_or(body);
+    if real == 0.0 && mantissa.contains(|digit| !matches!(digit, '0' | '.')) {
+        return Err(format!("`{text}` is too small for f64; write `0.0` for a zero"));
+    }
     Ok(ExprKind::Real(real))
-}
-
-fn hex_float(body: &str) -> Option<f64> {
-    let (mantissa, exponent) = body.split_once('p')?;
-    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let fraction = fraction.trim_end_matches('0');
-    let digits =
-        u128::from_str_radix(&format!("0{whole}{fraction}"), 16).ok().filter(|_| !mantissa.is_empty())?;
-    let exponent = exponent.parse::<i32>().ok()?.saturating_sub(i32::try_from(4 * fraction.len()).ok()?);
-    Some(libm::scalbn(digits as f64, exponent))
 }
 
 /// The text between the quotes, with its escapes read.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::ranges::LONGEST_LIST;
 use super::{Compiled, Compiler, Value, View};
 use crate::base::diag::{Diagnostic, Span, suggest};
 use crate::base::stack;
@@ -107,6 +108,7 @@ impl Compiler<'_> {
                 Type::Array(_, length) => view.length.unwrap_or(Term::int(length)),
                 _ => return Ok(None),
             },
+            Value::Lazy(list) => list.length,
             Value::Filtered(_, kept) => kept.iter().try_fold(Term::int(0), |count, &kept| {
                 let one = self.apply(Op::Convert, Ty::Int, &[kept], span)?;
                 self.int(Op::Add, count, one, span)
@@ -134,12 +136,14 @@ impl Compiler<'_> {
             }
             Value::Choice(row, rows) => match flattened(rows).filter(|_| index.value().is_none()) {
                 Some((items, width)) => {
+                    self.spend(items.len() as u64, span)?;
                     let column = self.apply(Op::Index(width), Ty::Int, &[index], span)?;
                     let start = self.int(Op::Mul, *row, width, span)?;
                     Ok(Value::Choice(self.int(Op::Add, start, column, span)?, items))
                 }
                 None => self.map_choice(*row, rows, span, |this, row| this.index(row, index, span)),
             },
+            Value::Lazy(list) => self.lazy_item(list, index, span),
             Value::View(view) => self.element(view, index, span).map(Value::from),
             Value::Register(register) => self.register_index(register, index, span),
             Value::Edges(ty) => self.edge(*ty, index, span).map(Value::from),
@@ -208,12 +212,21 @@ impl Compiler<'_> {
             let ty = Type::Array(Arc::clone(element), count.unwrap_or(*longest).min(*longest));
             return Ok(View { ty, offset, length, ..**view }.into());
         }
-        let count = count.ok_or_else(|| self.not_constant(span))?;
-        let items = (0..Self::list_length(count.into(), span)?).map(|k| {
-            let index = self.int(Op::Add, checked, k, span)?;
-            self.index(value, index, span)
-        });
-        items.collect::<Compiled<_>>().map(Value::List)
+        let item = |this: &mut Self, k: Term| {
+            let index = this.int(Op::Add, checked, k, span)?;
+            this.index(value, index, span)
+        };
+        match count.filter(|_| !matches!(value, Value::Lazy(_))) {
+            Some(count) => {
+                let steps = 0..self.list_length(count.into(), span)?;
+                steps.map(|k| item(self, Term::int(k))).collect::<Compiled<_>>().map(Value::List)
+            }
+            None => {
+                let length = count
+                    .map_or_else(|| self.int(Op::Sub, end, checked, span), |count| Ok(Term::int(count)))?;
+                self.lazy_list(length, span, item)
+            }
+        }
     }
 
     pub(super) fn dotted(&mut self, base: &Expr, field: &Name) -> Compiled<Value> {
@@ -273,15 +286,16 @@ fn flattened(rows: &[Value]) -> Option<(Arc<[Value]>, u64)> {
         .map(|row| if let Value::List(items) = row { Some(&items[..]) } else { None })
         .collect::<Option<_>>()?;
     let width = rows[0].len();
-    (width > 0 && rows.iter().all(|row| row.len() == width)).then(|| (rows.concat().into(), width as u64))
+    let fits = width > 0 && (width * rows.len()) as u64 <= LONGEST_LIST;
+    (fits && rows.iter().all(|row| row.len() == width)).then(|| (rows.concat().into(), width as u64))
 }
 
 fn checked_type(ty: Type, span: &Span) -> Compiled<Type> {
     let dimensions = ty.dimensions();
     match ty.innermost() {
         _ if dimensions.len() > MAX_NESTING => Err(too_deep(span)),
-        _ if dimensions.iter().skip(1).any(|&length| length == 0) => {
-            Err(span.error("only the first dimension can be left open"))
+        _ if dimensions.windows(2).any(|pair| pair[0] != 0 && pair[1] == 0) => {
+            Err(span.error("only the first dimensions can be left open"))
         }
         _ if ty.bytes() > LARGEST_TYPE => {
             Err(span.error("this type is far beyond the limit on buffers, 4 GiB by default"))

@@ -1,9 +1,10 @@
 //! How values come to share a type: an untyped value takes the type that it meets, and two types
 //! never mix.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::{Compiled, Compiler, Value};
+use super::{Compiled, Compiler, Purpose, Value};
 use crate::base::diag::{Diagnostic, Span};
 use crate::base::memory::POISON;
 use crate::formula::meaning;
@@ -50,6 +51,7 @@ impl Compiler<'_> {
         span: &Span,
         mut each: impl FnMut(&mut Self, &Value) -> Compiled<T>,
     ) -> Compiled<Vec<T>> {
+        self.spend(items.len() as u64, span)?;
         let results = (0..).zip(items).map(|(k, item)| match item {
             Value::Term(_) => each(self, item),
             _ => {
@@ -150,7 +152,7 @@ impl Compiler<'_> {
     pub fn meet(&mut self, value: &Value, ty: Ty, strict: bool, span: &Span) -> Compiled<Term> {
         let term = match (value, ty) {
             (Value::Term(term), _) => *term,
-            (Value::Poison, Ty::Typed(scalar)) => return Ok(Term::constant(ty, scalar.read(&[POISON; 8]))),
+            (Value::Poison, Ty::Typed(scalar)) => return Ok(self.poison(scalar, span)),
             (Value::Poison, _) => return self.term(Value::Poison, span),
             (Value::Choice(index, items), _) => {
                 let items =
@@ -180,13 +182,43 @@ impl Compiler<'_> {
                 let fitted = self.apply(fit, Ty::Int, &[term], span)?;
                 self.apply(Op::Convert, ty, &[fitted], span)
             }
-            (Ty::Int | Ty::Real, _) if ty.float().is_some() => self.apply(Op::Convert, ty, &[term], span),
+            (Ty::Int | Ty::Real, _) if ty.float().is_some() => {
+                self.check_literals_fit(term, ty, span)?;
+                self.apply(Op::Convert, ty, &[term], span)
+            }
             (Ty::Bool, _) if self.is_scc(term) => self.apply(Op::Convert, ty, &[term], span),
             (own, Ty::Bool) => Err(span.error(format!("expected a bool, found a value of type {own}"))),
             (own, _) => Err(span
                 .error(format!("expected {ty}, found a value of type {own}"))
                 .with_help(format!("`{ty}(x)` converts by value; `bitcast({ty}, x)` keeps the bits"))),
         }
+    }
+
+    fn poison(&mut self, scalar: ScalarType, span: &Span) -> Term {
+        self.reads.poison = true;
+        match self.purpose {
+            Purpose::Constant => Term::constant(Ty::Typed(scalar), scalar.read(&[POISON; 8])),
+            _ => self.graph.add(Kind::Poison, Ty::Typed(scalar), &[], span),
+        }
+    }
+
+    /// Refuses a literal, also in a branch of the term, that would become an infinity or a zero.
+    fn check_literals_fit(&self, term: Term, ty: Ty, span: &Span) -> Compiled<()> {
+        let (mut pending, mut seen) = (vec![term], HashSet::new());
+        while let Some(term) = pending.pop() {
+            let pick = self.graph.node(term).filter(|node| node.kind == Kind::Apply(Op::Pick));
+            pending.extend(pick.filter(|_| seen.insert(term)).iter().flat_map(|node| &node.operands[1..]));
+            let (Some(value), Some(float), true) = (term.value(), ty.float(), term.at_risk) else { continue };
+            let bits = meaning::apply(Op::Convert, ty, term.ty, &[value]).unwrap_or(0) as u64;
+            let (problem, meant) = match float.magnitude(bits) {
+                0 => ("too small for", "0.0"),
+                _ if !float.is_finite(bits) => ("beyond the range of", "inf"),
+                _ => continue,
+            };
+            let help = format!("write `{meant}` if that is meant; `{ty}(x)` rounds whatever it is given");
+            return Err(span.error(format!("{} is {problem} {ty}", term.ty.show(value))).with_help(help));
+        }
+        Ok(())
     }
 
     pub fn as_int(&mut self, term: Term, span: &Span) -> Compiled<Term> {

@@ -1,79 +1,102 @@
-//! `file("...")`: raw bytes, or a NumPy array brought to little-endian C order.
+//! `file("...")`: a NumPy array, or raw bytes.
 
+use std::io::{Cursor, Read};
 use std::path::Path;
 
-use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
+use zip::ZipArchive;
 
-use super::{Compiled, Compiler, Value, View};
+use super::{Compiled, Compiler, Value, View, npy};
 use crate::formula::{Memory, Type};
-use crate::num::ScalarType;
 use crate::syntax::ast::Expr;
 
+const ZIP_MAGIC: [&[u8]; 2] = [b"PK\x03\x04", b"PK\x05\x06"];
+const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
+
+/// A file's data, and its type unless it is raw bytes.
+type Data = (Option<Type>, Vec<u8>);
+
 impl Compiler<'_> {
+    /// `file(name)`
     pub(super) fn file(&mut self, name: &Expr) -> Compiled<Value> {
+        self.data_of(name, |path, bytes| {
+            let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
+            let raw = "`raw_file(...)` reads its very bytes";
+            match ending.to_str() {
+                Some("npy") => npy::read(&bytes).map(|(ty, bytes)| (Some(ty), bytes)),
+                _ if bytes.starts_with(npy::MAGIC) => {
+                    Err(format!("it is a NumPy array, whose name must end in .npy; {raw}"))
+                }
+                _ if ZIP_MAGIC.iter().any(|magic| bytes.starts_with(magic)) => Err(format!(
+                    "it is a zip archive. `file(name, \"array\")` reads one array of a .npz, and {raw}"
+                )),
+                _ => Ok((None, bytes)),
+            }
+        })
+    }
+
+    /// `file(name, array)`
+    pub(super) fn archived_array(&mut self, name: &Expr, array: &Expr) -> Compiled<Value> {
+        let (array, limit) = (self.text(array)?, self.scope.max_buffer_bytes);
+        self.data_of(name, |_, bytes| {
+            npy::read(&unzip(&bytes, &array, limit)?).map(|(ty, bytes)| (Some(ty), bytes))
+        })
+    }
+
+    pub(super) fn raw_file(&mut self, name: &Expr) -> Compiled<Value> {
+        self.data_of(name, |_, bytes| Ok((None, bytes)))
+    }
+
+    fn data_of(
+        &mut self,
+        name: &Expr,
+        decode: impl FnOnce(&Path, Vec<u8>) -> Result<Data, String>,
+    ) -> Compiled<Value> {
         let path = name.span.source.beside(&self.text(name)?);
-        let failed = |reason: String| name.span.error(format!("cannot read {}: {reason}", path.display()));
         self.reads.file = true;
-        let bytes = read(&path, self.scope.max_buffer_bytes).map_err(failed)?;
-        let file = self.graph.files.len();
-        if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy")) {
-            self.graph.files.push(bytes.into());
-            return Ok(Value::RawFile(file));
-        }
-        let (ty, bytes) = npy(&bytes).map_err(failed)?;
-        self.graph.files.push(bytes.into());
-        Ok(View::whole(Memory::File(file), ty).into())
+        let (ty, bytes) = read(&path, self.scope.max_buffer_bytes)
+            .and_then(|bytes| decode(&path, bytes))
+            .map_err(|reason| name.span.error(format!("cannot read {}: {reason}", path.display())))?;
+        // A statement may name one file many times, as each field of a record does.
+        let files = &mut self.graph.files;
+        let file = files.iter().position(|known| **known == bytes).unwrap_or_else(|| {
+            files.push(bytes.into());
+            files.len() - 1
+        });
+        Ok(ty.map_or(Value::RawFile(file), |ty| View::whole(Memory::File(file), ty).into()))
     }
 }
 
 fn read(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
-    match path.metadata().map_err(|error| error.to_string())? {
-        metadata if !metadata.is_file() => Err("it is not a file".into()),
-        metadata if metadata.len() > limit => {
-            Err(format!("it exceeds the limit of {limit} bytes of buffers"))
-        }
-        _ => std::fs::read(path).map_err(|error| error.to_string()),
+    let bytes = match path.metadata().map_err(|error| error.to_string())? {
+        metadata if !metadata.is_file() => return Err("it is not a file".into()),
+        metadata if metadata.len() > limit => return Err(too_large(limit)),
+        _ => std::fs::read(path).map_err(|error| error.to_string())?,
+    };
+    if bytes.starts_with(LFS_POINTER) {
+        return Err("it is a Git LFS pointer, not the data; run `git lfs pull`".into());
     }
+    Ok(bytes)
 }
 
-fn npy(mut bytes: &[u8]) -> Result<(Type, Vec<u8>), String> {
-    let header =
-        NpyHeader::from_reader(&mut bytes).map_err(|error| format!("it is not a .npy file ({error})"))?;
-    let unsupported =
-        || format!("its type is {}, and gtest reads integers and floats", header.dtype().descr());
-    let DType::Plain(element) = header.dtype() else { return Err(unsupported()) };
-    let letter = match element.type_char() {
-        TypeChar::Uint | TypeChar::Bool => 'u',
-        TypeChar::Int => 'i',
-        TypeChar::Float => 'f',
-        _ => return Err(unsupported()),
+fn unzip(archive: &[u8], array: &str, limit: u64) -> Result<Vec<u8>, String> {
+    let mut archive =
+        ZipArchive::new(Cursor::new(archive)).map_err(|error| format!("it is not a .npz file ({error})"))?;
+    let Some(index) = archive.index_for_name(&format!("{array}.npy")) else {
+        let names = archive
+            .file_names()
+            .flatten()
+            .filter_map(|name| Some(format!("{:?}", name.strip_suffix(".npy")?)));
+        return Err(format!("it has no array {array:?}, but [{}]", names.collect::<Vec<_>>().join(", ")));
     };
-    let scalar = ScalarType::from_name(&format!("{letter}{}", element.size_field().saturating_mul(8)))
-        .ok_or_else(unsupported)?;
-    let shape = header.shape();
-    let ty = shape.iter().rfold(Type::Scalar(scalar), |element, &length| Type::array(element, length));
-    if ty.bytes() != bytes.len() as u64 || bytes.is_empty() {
-        return Err(format!("its header says {ty}, and {} bytes follow it", bytes.len()));
+    let member = archive.by_index(index).map_err(|error| error.to_string())?;
+    if member.size() > limit {
+        return Err(too_large(limit));
     }
+    let mut bytes = Vec::new();
+    member.take(limit).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
+    Ok(bytes)
+}
 
-    let width = scalar.bytes();
-    let mut data = match header.order() {
-        Order::C => bytes.to_vec(),
-        Order::Fortran => {
-            let source = |flat: u64| {
-                shape
-                    .iter()
-                    .rfold((flat, 0), |(rest, at), &length| (rest / length, at * length + rest % length))
-                    .1
-            };
-            (0..ty.scalars())
-                .flat_map(|flat| &bytes[source(flat) as usize * width..][..width])
-                .copied()
-                .collect()
-        }
-    };
-    if element.endianness() == Endianness::Big {
-        data.chunks_exact_mut(width).for_each(<[u8]>::reverse);
-    }
-    Ok((ty, data))
+fn too_large(limit: u64) -> String {
+    format!("it exceeds the limit of {limit} bytes of buffers")
 }

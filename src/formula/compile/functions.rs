@@ -45,6 +45,8 @@ const UNIFORM: &[(&str, Function, usize, Takes)] = &[
     ("sinh", Function::Sinh, 1, Float),
     ("cosh", Function::Cosh, 1, Float),
     ("tanh", Function::Tanh, 1, Float),
+    ("erf", Function::Erf, 1, Float),
+    ("erfc", Function::Erfc, 1, Float),
     ("isnan", Function::IsNan, 1, Test),
     ("issnan", Function::IsSignalling, 1, Test),
     ("isinf", Function::IsInf, 1, Test),
@@ -74,13 +76,16 @@ const SPECIAL: &[&str] = &[
     "nan(T, payload)",
     "snan(T, payload)",
     "len(x)",
+    "shape(array)",
     "ballot(cond)",
     "address(buffer)",
     "descriptor(buffer[, fields])",
     "random(T[, lo, hi])",
+    "normal(T[, mean, deviation])",
     "corners(T)",
     "edges(T)",
-    "file(path)",
+    "file(path[, array])",
+    "raw_file(path)",
     "after(x)",
     "oneof(a, b, ...)",
 ];
@@ -113,7 +118,7 @@ impl Compiler<'_> {
             }
         }
         match (self.reference(callee)?, arguments) {
-            (Value::Type(Type::Scalar(ty)), [value]) => self.converted(Ty::Typed(ty), value).map(Value::from),
+            (Value::Type(Type::Scalar(ty)), [value]) => self.converted(Ty::Typed(ty), value),
             (Value::Type(Type::Scalar(ty)), _) => Err(span.error(format!("`{ty}(x)` converts one value"))),
             (other, _) => Err(self.expected("a function or a scalar type", &other, &callee.span)),
         }
@@ -126,6 +131,24 @@ impl Compiler<'_> {
                 self.descriptor(buffer, options.first(), span)?
             }
             ("file", [path]) => self.file(path)?,
+            ("file", [path, array]) => self.archived_array(path, array)?,
+            ("raw_file", [path]) => self.raw_file(path)?,
+            ("int", [value]) => self.converted(Ty::Int, value)?,
+            ("real", [value]) => self.converted(Ty::Real, value)?,
+            ("bitcast", [ty, formula]) => {
+                let (ty, value) = (self.scalar_type(ty)?, self.reference(formula)?);
+                self.each_scalar(value, span, &|this, value| this.bitcast(ty, &value, span))?
+            }
+            ("shape", [array]) => match self.reference(array)? {
+                Value::View(view) if view.length.is_none() => Value::List(
+                    view.ty.dimensions().into_iter().map(|length| Term::int(length).into()).collect(),
+                ),
+                other => return Err(self.expected("an array", &other, &array.span)),
+            },
+            (_, [list]) if REDUCTIONS.contains(&name) => {
+                let items = self.reference(list)?;
+                self.reduce_list(name, &items, None, &list.span)?
+            }
             ("edges", [ty]) => Value::Edges(self.scalar_type(ty)?),
             ("corners", [ty]) => {
                 let ty = self.scalar_type(ty)?;
@@ -146,10 +169,6 @@ impl Compiler<'_> {
 
     fn scalar_call(&mut self, name: &str, arguments: &[Expr], span: &Span) -> Compiled<Term> {
         match (name, arguments) {
-            (_, [list]) if REDUCTIONS.contains(&name) => {
-                let items = self.reference(list)?;
-                self.reduce_list(name, &items, &list.span)
-            }
             ("min" | "max", [_, _, ..]) | ("clamp", [_, _, _]) => {
                 let terms = self.operands(name, arguments, Number, true)?;
                 terms[1..].iter().enumerate().try_fold(terms[0], |result, (k, &next)| {
@@ -163,14 +182,11 @@ impl Compiler<'_> {
             }
             ("ldexp", [_, _]) => self.with_counts(name, Function::Ldexp, Float, arguments, span),
             ("field", [_, _, _]) => self.with_counts(name, Function::Field, Integer, arguments, span),
-            ("int", [value]) => self.converted(Ty::Int, value),
-            ("real", [value]) => self.converted(Ty::Real, value),
             ("bits", [value]) => {
                 let term = self.scalar(value)?;
                 let ty = term.ty.typed().ok_or_else(|| needs_type(name, term.ty, &value.span))?;
                 self.apply(Op::Bitcast, Ty::Typed(ty.unsigned()), &[term], span)
             }
-            ("bitcast", [ty, value]) => self.bitcast(ty, value, span),
             ("nan" | "snan", [ty, payload]) => self.nan(name == "nan", ty, payload, span),
             ("len", [list]) => match self.reference(list)? {
                 Value::Type(Type::Array(_, length)) => Ok(Term::int(length)),
@@ -183,6 +199,10 @@ impl Compiler<'_> {
             ("random", [ty, range @ ..]) if matches!(range.len(), 0 | 2) => {
                 let ty = self.scalar_type(ty)?;
                 self.random(ty, range, span)
+            }
+            ("normal", [ty, shape @ ..]) if matches!(shape.len(), 0 | 2) => {
+                let ty = self.scalar_type(ty)?;
+                self.normal(ty, shape, span)
             }
             _ => match UNIFORM.iter().find(|(own, ..)| *own == name) {
                 Some(&(_, function, count, takes)) if count == arguments.len() => {
@@ -252,10 +272,9 @@ impl Compiler<'_> {
         self.apply(Op::Function(function), terms[0].ty, &terms, span)
     }
 
-    fn converted(&mut self, ty: Ty, formula: &Expr) -> Compiled<Term> {
+    fn converted(&mut self, ty: Ty, formula: &Expr) -> Compiled<Value> {
         let (value, span) = (self.reference(formula)?, &formula.span);
-        let value = self.read(value, span)?;
-        self.convert(&value, ty, span)
+        self.each_scalar(value, span, &|this, value| this.convert(&value, ty, span))
     }
 
     fn convert(&mut self, value: &Value, ty: Ty, span: &Span) -> Compiled<Term> {
@@ -273,10 +292,8 @@ impl Compiler<'_> {
         }
     }
 
-    fn bitcast(&mut self, ty: &Expr, formula: &Expr, span: &Span) -> Compiled<Term> {
-        let (ty, value) = (self.scalar_type(ty)?, self.reference(formula)?);
-        let value = self.read(value, &formula.span)?;
-        let source = match self.type_of(&value, span)? {
+    fn bitcast(&mut self, ty: ScalarType, value: &Value, span: &Span) -> Compiled<Term> {
+        let source = match self.type_of(value, span)? {
             Some(Ty::Typed(own)) if own.bits() == ty.bits() => own,
             Some(Ty::Int) | None => ty.unsigned(),
             Some(own) => {
@@ -286,13 +303,18 @@ impl Compiler<'_> {
                 )));
             }
         };
-        let bits = self.meet(&value, Ty::Typed(source), false, &formula.span)?;
+        let bits = self.meet(value, Ty::Typed(source), false, span)?;
         self.apply(Op::Bitcast, Ty::Typed(ty), &[bits], span)
     }
 
     fn nan(&mut self, quiet: bool, ty: &Expr, payload: &Expr, span: &Span) -> Compiled<Term> {
         let scalar = self.scalar_type(ty)?;
         let float = scalar.float().ok_or_else(|| ty.span.error(format!("{scalar} has no NaN")))?;
+        if !float.has_infinity() {
+            return Err(ty
+                .span
+                .error(format!("{scalar} has one NaN, `{scalar}.nan`, and it has no payload")));
+        }
         let payload = self.integer(payload)?;
         // A signalling NaN without a payload would be an infinity.
         let above = self.int(Op::Le, Term::int(u8::from(!quiet)), payload, span)?;

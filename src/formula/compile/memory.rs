@@ -51,7 +51,8 @@ impl Compiler<'_> {
             return self.apply(Op::Bitcast, ty, &[bits], span);
         }
         let (memory, offset) = pieces[0];
-        Ok(self.graph.add(Kind::Load { memory, after }, ty, &[offset], span))
+        let operands = self.graph.split_offset(offset, span).unwrap_or_else(|| vec![offset]);
+        Ok(self.graph.add(Kind::Load { memory, after }, ty, &operands, span))
     }
 
     pub(super) fn note_input(&mut self, term: Term, span: &Span) -> Term {
@@ -96,6 +97,7 @@ impl Compiler<'_> {
                     "it was computed before it was passed in; put `after` around the elements or registers";
                 return Err(span.error("this `after` reads no result").with_help(help));
             }
+            Value::Lazy(list) => self.as_result(list.innermost(), span).map(|_| value.clone())?,
             Value::List(items) => Value::List(all(items)?),
             Value::Tuple(items) => Value::Tuple(all(items)?),
             Value::OneOf(items) => Value::OneOf(all(items)?),

@@ -6,8 +6,10 @@ mod coerce;
 mod emit;
 mod file;
 mod functions;
+mod lists;
 mod memory;
 mod names;
+mod npy;
 mod operators;
 mod probe;
 mod random;
@@ -25,6 +27,7 @@ use super::eval::in_time;
 use super::{Graph, Term, Ty, Type};
 use crate::base::diag::{Diagnostic, Span};
 use crate::base::stack;
+use crate::num::Float;
 use crate::syntax::ast::{Expr, ExprKind};
 pub use functions::function_names;
 pub use names::BUILT_IN_VALUES;
@@ -55,13 +58,17 @@ pub struct Reads {
     pub device: bool,
     pub mode: bool,
     pub file: bool,
+    /// `poison` has met a type.
+    pub poison: bool,
+    /// A name that stands for another constant each time round, such as the index of a `repeat`.
+    pub counter: bool,
     /// A register was read, but the compiler was given no [`RegisterTypes`].
     pub missed_registers: bool,
 }
 
 impl Reads {
     pub fn is_nothing(&self) -> bool {
-        self.sizes == SizeSet::NONE && !self.device && !self.mode && !self.file
+        self.sizes == SizeSet::NONE && !self.device && !self.mode && !self.file && !self.poison
     }
 }
 
@@ -105,6 +112,10 @@ struct Context {
 struct Counts {
     formulas: u64,
     draws: u64,
+    /// Uses of `let`s whose values are kept.
+    remembered: usize,
+    /// Items of lists that have been made or gone through.
+    items: u64,
     reductions: usize,
     uses_of_reached: u64,
 }
@@ -141,33 +152,43 @@ impl<'a> Compiler<'a> {
 
     /// The formula's value, with a buffer element or register still unread.
     pub fn reference(&mut self, expr: &Expr) -> Compiled<Value> {
-        const MOST_NODES: usize = 1 << 22;
         self.counts.formulas += 1;
         if self.counts.formulas.is_multiple_of(1024) {
             in_time(self.deadline)?;
-            if self.graph.nodes.len() > MOST_NODES {
-                return Err(expr
-                    .span
-                    .error(format!("this statement exceeds the limit of {MOST_NODES} operations")));
-            }
         }
+        self.spend(0, &expr.span)?;
         stack::deeper(|| self.dispatch(expr)).inspect(|value| self.tell_probe(value, &expr.span))
+    }
+
+    /// Counts items of lists, and refuses a statement that has outgrown its memory.
+    fn spend(&mut self, items: u64, span: &Span) -> Compiled<()> {
+        const MOST_OPERATIONS: usize = 1 << 20;
+        const ITEMS_PER_OPERATION: u64 = 8;
+        self.counts.items += items;
+        let for_items = (self.counts.items / ITEMS_PER_OPERATION) as usize;
+        if (self.graph.size() + self.counts.remembered).max(for_items) > MOST_OPERATIONS {
+            return Err(
+                span.error(format!("this statement exceeds the limit of {MOST_OPERATIONS} operations"))
+            );
+        }
+        Ok(())
     }
 
     fn dispatch(&mut self, expr: &Expr) -> Compiled<Value> {
         let span = &expr.span;
         match &expr.kind {
-            ExprKind::Int { value, hex } => Ok(Term::int(*value).with_hex(*hex).into()),
-            ExprKind::Real(value) => Ok(Term::real(*value).into()),
+            ExprKind::Int { value, hex } => {
+                let fits_every_float = *value as f64 <= Float::E4m3.value(Float::E4m3.max());
+                Ok(Term::int(*value).with_hex(*hex).with_risk(!fits_every_float).into())
+            }
+            ExprKind::Real(value) => Ok(Term::real(*value).with_risk(*value != 0.0).into()),
             ExprKind::Text(text) => Ok(Value::Text(text.as_str().into())),
             ExprKind::Name(name) => self.name(name, span),
             ExprKind::Unary(operator, operand) => self.unary(*operator, operand, span).map(Value::from),
             ExprKind::Binary(first, rest) => self.chain(first, rest, span),
             ExprKind::Conditional { arms, otherwise } => self.conditional(arms, otherwise, span),
             ExprKind::Call(callee, arguments) => self.call(callee, arguments, span),
-            ExprKind::Reduction(callee, generator) => {
-                self.reduction(callee, generator, span).map(Value::from)
-            }
+            ExprKind::Reduction(callee, generator) => self.reduction(callee, generator, span),
             ExprKind::Comprehension(generator) => self.comprehension(generator, span),
             ExprKind::Index(base, subscript) => self.subscript(base, subscript, span),
             ExprKind::Field(base, field) => self.dotted(base, field),
@@ -227,10 +248,12 @@ impl<'a> Compiler<'a> {
         let term = self.integer(expr)?;
         let value = self.constant(term, &expr.span)?;
         let (low, high) = ((*range.start()).into(), (*range.end()).into());
-        T::try_from(value)
-            .ok()
-            .filter(|_| (low..=high).contains(&value))
-            .ok_or_else(|| expr.span.error(format!("{what} must be from {low} to {high}, not {value}")))
+        T::try_from(value).ok().filter(|_| (low..=high).contains(&value)).ok_or_else(|| {
+            // So wide a range has no upper end that a case would care about.
+            let is_open = value < low && high >= u64::MAX.into();
+            let range = if is_open { format!("at least {low}") } else { format!("from {low} to {high}") };
+            expr.span.error(format!("{what} must be {range}, not {value}"))
+        })
     }
 
     pub fn flag(&mut self, expr: &Expr) -> Compiled<bool> {

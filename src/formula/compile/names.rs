@@ -38,6 +38,8 @@ pub struct Remembered {
 
 impl<'a> Compiler<'a> {
     pub(super) fn name(&mut self, name: &str, span: &Span) -> Compiled<Value> {
+        self.reads.counter |=
+            self.local(name).is_some_and(|value| matches!(value, Value::Term(_)) && value.is_constant());
         if let Some(value) = self.local(name) {
             // An index may well come from before the dispatch, but an operand would pass for a result.
             let is_operand = self.context.after && !self.context.is_index;
@@ -118,6 +120,7 @@ impl<'a> Compiler<'a> {
         match binding {
             Binding::Constant { value, from_device } => {
                 self.reads.device |= from_device;
+                self.reads.counter |= matches!(value, Value::Term(_));
                 Ok(value.clone())
             }
             Binding::Buffer(index) => {
@@ -128,6 +131,7 @@ impl<'a> Compiler<'a> {
             }
             Binding::Item { formula, path, from_device } => {
                 self.reads.device |= from_device;
+                self.reads.counter = true;
                 let whole = self.expand(name, formula, &[], arguments, span)?;
                 path.iter().try_fold(whole, |value, &k| self.index(&value, Term::int(k as u64), span))
             }
@@ -201,6 +205,7 @@ impl<'a> Compiler<'a> {
             false => error,
         })?;
         if draws == self.counts.draws {
+            self.counts.remembered += 1;
             let reached = (uses_of_reached != self.counts.uses_of_reached).then_some(reached);
             self.memo.entry(key).or_default().push(Remembered { value: value.clone(), reached });
         }

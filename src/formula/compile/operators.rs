@@ -18,7 +18,10 @@ impl Compiler<'_> {
             UnaryOp::Negate => return Err(undefined("-", term.ty, span)),
             _ => return Err(undefined("~", term.ty, span)),
         };
-        Ok(self.apply(op, term.ty, &[term], span)?.with_hex(term.hex))
+        Ok(self
+            .apply(op, term.ty, &[term], span)?
+            .with_hex(term.hex)
+            .with_risk(term.at_risk && op == Op::Negate))
     }
 
     pub(super) fn chain(&mut self, first: &Expr, rest: &[(BinaryOp, Expr)], span: &Span) -> Compiled<Value> {
@@ -91,10 +94,26 @@ impl Compiler<'_> {
             Le | Ge if numeric => (Op::Le, Ty::Bool),
             _ => return Err(undefined(operator.symbol(), ty, span)),
         };
+        if result == Ty::Bool && matches!(op, Op::Eq | Op::Ne | Op::Lt | Op::Le) && operands[0] == operands[1]
+        {
+            self.refuse_self_comparison(operands[0], span)?;
+        }
         if matches!(operator, Gt | Ge) {
             operands.reverse();
         }
         self.apply(op, result, &operands, span).map(Value::from)
+    }
+
+    /// Fails for a result, unless this may be just one of many rounds, as in `x[k] >= x[0]`.
+    pub fn refuse_self_comparison(&self, term: Term, span: &Span) -> Compiled<()> {
+        if self.reads.counter || !self.graph.node(term).is_some_and(|node| node.depends.results) {
+            return Ok(());
+        }
+        let help = match term.ty.float() {
+            Some(_) => "without `after`, a name means the value before the dispatch; `isnan` tests for a NaN",
+            None => "without `after`, a name means the value before the dispatch",
+        };
+        Err(span.error("this compares a result with itself").with_help(help))
     }
 
     /// A branch that a constant condition rules out is not compiled, so it need not have a type.

@@ -20,6 +20,35 @@ impl Compiler<'_> {
         self.apply(Op::Between, ty, &[draw, low, high], span)
     }
 
+    /// The transform of Box and Muller, in f64, and then rounded once.
+    pub(super) fn normal(&mut self, scalar: ScalarType, shape: &[Expr], span: &Span) -> Compiled<Term> {
+        if !scalar.is_float() {
+            let help = format!("convert a float, as in `{scalar}(round_even(normal(f32, 100, 10)))`");
+            return Err(span.error(format!("`normal` draws floats, not {scalar}")).with_help(help));
+        }
+        let mut fraction = || {
+            let draw = self.draw(span)?;
+            self.apply(Op::Between, Ty::Real, &[draw, Term::real(0.0), Term::real(1.0)], span)
+        };
+        let (u, v) = (fraction()?, fraction()?);
+        let mut real = |op: Op, operands: &[Term]| self.apply(op, Ty::Real, operands, span);
+        let above_zero = real(Op::Sub, &[Term::real(1.0), u])?;
+        let logarithm = real(Op::Function(Function::Log), &[above_zero])?;
+        let square = real(Op::Mul, &[logarithm, Term::real(-2.0)])?;
+        let radius = real(Op::Function(Function::Sqrt), &[square])?;
+        let angle = real(Op::Mul, &[v, Term::real(std::f64::consts::TAU)])?;
+        let cosine = real(Op::Function(Function::Cos), &[angle])?;
+        let mut drawn = real(Op::Mul, &[radius, cosine])?;
+        if let [mean, deviation] = shape {
+            for (op, formula) in [(Op::Mul, deviation), (Op::Add, mean)] {
+                let term = self.scalar(formula)?;
+                let term = self.apply(Op::Convert, Ty::Real, &[term], span)?;
+                drawn = self.apply(op, Ty::Real, &[drawn, term], span)?;
+            }
+        }
+        self.apply(Op::Convert, Ty::Typed(scalar), &[drawn], span)
+    }
+
     /// Looks at a formula without using up its draws.
     pub fn aside<T>(&mut self, body: impl FnOnce(&mut Self) -> T) -> T {
         let draws = self.counts.draws;
@@ -31,7 +60,7 @@ impl Compiler<'_> {
     fn draw(&mut self, span: &Span) -> Compiled<Term> {
         let Purpose::Setup(key) = self.purpose else {
             let help = "draw into a buffer or register, and use that here";
-            return Err(span.error("`random` is allowed in setup only").with_help(help));
+            return Err(span.error("`random` is allowed in setup only, and so is `normal`").with_help(help));
         };
         self.reads.device |= self.scope.seed_from_device;
         self.counts.draws += 1;

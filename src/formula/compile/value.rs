@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::RegisterRef;
+use super::lists::LazyList;
 use crate::formula::{Memory, Term, Ty, Type};
 use crate::num::ScalarType;
 
@@ -22,6 +23,7 @@ pub enum Value {
     Filtered(Arc<[Value]>, Arc<[Term]>),
     /// The item at an index that is not constant. It stays open until the items' type is known.
     Choice(Term, Arc<[Value]>),
+    Lazy(Arc<LazyList>),
     Edges(ScalarType),
     View(Arc<View>),
     Register(Arc<RegisterRef>),
@@ -118,7 +120,7 @@ impl fmt::Display for Value {
             Value::List(items) => write!(f, "a list of {}", items.len()),
             Value::Tuple(items) => write!(f, "a row of {}", items.len()),
             Value::Record(_) => f.write_str("a record"),
-            Value::Filtered(..) | Value::Edges(_) => f.write_str("a list"),
+            Value::Filtered(..) | Value::Lazy(_) | Value::Edges(_) => f.write_str("a list"),
             Value::Choice(_, items) => items[0].fmt(f),
             Value::View(view) => write!(f, "a value of type {}", view.ty),
             Value::Register(register) if register.cells.len() > 2 => f.write_str("a range of registers"),

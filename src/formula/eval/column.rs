@@ -1,14 +1,8 @@
 //! The values of one node over a chunk. A column of length 1 stands for that value everywhere.
 
+use super::faults::{Fault, Faults};
 use crate::formula::Ty;
 use crate::formula::bounds::Bounds;
-use crate::formula::meaning::Problem;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Fault {
-    pub(super) node: usize,
-    pub(super) problem: Problem,
-}
 
 /// Which of a column's vectors holds its values, each cut to that width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +12,17 @@ pub enum Width {
     Exact,
 }
 
+impl Width {
+    pub fn of(ty: Ty, (low, high): Bounds) -> Width {
+        match ty {
+            Ty::Int if low < i64::MIN.into() || high > i64::MAX.into() => Width::Exact,
+            Ty::Int | Ty::Real => Width::Wide,
+            _ if ty.bits() == 64 => Width::Wide,
+            _ => Width::Narrow,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Column {
     pub ty: Ty,
@@ -25,19 +30,17 @@ pub struct Column {
     pub(super) signed: bool,
     pub(super) narrow: Vec<u32>,
     pub(super) wide: Vec<u64>,
-    exact: Vec<i128>,
-    /// Empty while there is none. The value of an element with a fault is arbitrary.
-    faults: Vec<Option<Fault>>,
+    pub(super) exact: Vec<i128>,
+    /// The value of an element with a fault is arbitrary.
+    pub(super) faults: Faults,
 }
 
 impl Column {
-    pub(super) fn new(ty: Ty, (low, high): Bounds) -> Column {
-        let width = match ty {
-            Ty::Int if low < i64::MIN.into() || high > i64::MAX.into() => Width::Exact,
-            Ty::Int | Ty::Real => Width::Wide,
-            _ if ty.bits() == 64 => Width::Wide,
-            _ => Width::Narrow,
-        };
+    pub(super) fn new(ty: Ty, bounds: Bounds) -> Column {
+        Column::of_width(ty, Width::of(ty, bounds))
+    }
+
+    pub(super) fn of_width(ty: Ty, width: Width) -> Column {
         let signed = ty.typed().map_or(ty == Ty::Int, |scalar| scalar.is_signed_integer());
         Column {
             ty,
@@ -46,7 +49,7 @@ impl Column {
             narrow: Vec::new(),
             wide: Vec::new(),
             exact: Vec::new(),
-            faults: Vec::new(),
+            faults: Faults::default(),
         }
     }
 
@@ -56,6 +59,7 @@ impl Column {
     }
 
     /// The value of every element, if it is known to be one.
+    #[inline]
     pub fn uniform(&self) -> Option<i128> {
         (self.len() == 1).then(|| self.get(0))
     }
@@ -117,44 +121,30 @@ impl Column {
         }
     }
 
-    pub(super) fn has_faults(&self) -> bool {
+    /// Whether some element has these bits.
+    pub(super) fn holds(&self, bits: u64) -> bool {
+        let mut found = false;
+        self.for_each_bits(self.len(), |_, own| found |= own == bits);
+        found
+    }
+
+    #[inline]
+    pub fn has_faults(&self) -> bool {
         !self.faults.is_empty()
+    }
+
+    /// Its list of faults is not the whole story, since one stands for many elements.
+    pub(super) fn may_fault_anywhere(&self) -> bool {
+        self.faults.elsewhere.is_some() || self.len() == 1 && self.has_faults()
+    }
+
+    pub(super) fn is_all_faults(&self) -> bool {
+        self.faults.elsewhere.is_some() || self.faults.listed.len() == self.len()
     }
 
     #[inline]
     pub fn fault(&self, k: usize) -> Option<Fault> {
-        self.faults.get(k.min(self.len() - 1)).copied().flatten()
-    }
-
-    pub(super) fn clear(&mut self) {
-        self.narrow.clear();
-        self.wide.clear();
-        self.exact.clear();
-        self.faults.clear();
-    }
-
-    #[inline]
-    pub(super) fn extend(&mut self, values: impl Iterator<Item = i128>) {
-        match self.width {
-            Width::Narrow => self.narrow.extend(values.map(|value| value as u32)),
-            Width::Wide => self.wide.extend(values.map(|value| value as u64)),
-            Width::Exact => self.exact.extend(values),
-        }
-    }
-
-    #[inline]
-    pub(super) fn push(&mut self, value: Result<i128, Fault>) {
-        self.extend(std::iter::once(value.unwrap_or(0)));
-        if let Err(fault) = value {
-            self.set_fault(self.len() - 1, fault);
-        }
-    }
-
-    pub(super) fn set_fault(&mut self, k: usize, fault: Fault) {
-        if self.faults.len() <= k {
-            self.faults.resize(k + 1, None);
-        }
-        self.faults[k] = Some(fault);
+        if self.has_faults() { self.faults.at(k.min(self.len() - 1)) } else { None }
     }
 
     #[inline]
@@ -163,13 +153,31 @@ impl Column {
     }
 
     /// Takes on the faults of the operands, the first operand's first.
+    #[inline]
     pub(super) fn inherit_faults(&mut self, operands: &[&Column]) {
         for operand in operands.iter().rev().filter(|operand| operand.has_faults()) {
-            for k in 0..self.len() {
-                if let Some(fault) = operand.fault(k) {
-                    self.set_fault(k, fault);
-                }
+            match operand.fault(0).filter(|_| operand.len() == 1) {
+                Some(fault) => self.faults = Faults::everywhere(fault),
+                None => self.faults.cover_with(&operand.faults),
             }
         }
+    }
+
+    /// For each of `len` elements, whether it may differ from the one before in some of the columns.
+    pub(super) fn changes(columns: &[&Column], len: usize) -> Vec<bool> {
+        fn mark<T: PartialEq>(changes: &mut [bool], values: &[T]) {
+            let pairs = values.iter().zip(values.get(1..).unwrap_or_default());
+            changes[1..].iter_mut().zip(pairs).for_each(|(changes, (a, b))| *changes |= a != b);
+        }
+        let mut changes = vec![false; len + 1];
+        changes[0] = true;
+        for column in columns {
+            mark(&mut changes, &column.narrow);
+            mark(&mut changes, &column.wide);
+            mark(&mut changes, &column.exact);
+            column.faults.listed.iter().for_each(|&(k, _)| changes[k..k + 2].fill(true));
+        }
+        changes.truncate(len);
+        changes
     }
 }

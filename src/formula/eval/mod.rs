@@ -5,11 +5,19 @@
 
 mod column;
 mod coverage;
+mod faults;
+mod fill;
 mod frame;
 mod kernels;
+mod load;
+mod lockstep;
+mod operations;
+mod range;
 mod reads;
 mod reduce;
 mod schedule;
+mod sort;
+mod unset;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -19,11 +27,14 @@ use rayon::prelude::*;
 
 use super::{Domain, Graph, Kind, Memory, Term};
 use crate::base::diag::Diagnostic;
-pub use column::{Column, Fault};
+use crate::base::memory::POISON;
+pub use column::Column;
 pub use coverage::Coverage;
+pub use faults::Fault;
 use frame::Frame;
-use reads::Reads;
-use schedule::Block;
+use reads::{Goal, Reads};
+use schedule::{Block, Scheduler};
+pub use unset::{Unset, UnsetUse};
 
 /// The memory that a formula runs against.
 pub trait Inputs: Sync {
@@ -31,6 +42,16 @@ pub trait Inputs: Sync {
 
     fn coverage(&self, _memory: Memory) -> Option<&Coverage> {
         None
+    }
+
+    /// With this, loading a value that nothing has set is a fault.
+    fn unset(&self) -> Option<&dyn Unset> {
+        None
+    }
+
+    /// The byte that `poison` stands for.
+    fn poison(&self) -> u8 {
+        POISON
     }
 }
 
@@ -55,9 +76,16 @@ pub struct Plan<'a> {
     block: Block<'a>,
     /// Holds what is the same at every position, so that no thread computes it again.
     first_frame: Frame,
-    /// The root whose reads of results count as checked, and the uniform steps that have been marked.
-    covering: Option<(usize, Vec<AtomicBool>)>,
+    assertion: Option<Assertion>,
     deadline: Instant,
+}
+
+/// The root whose reads of results count as checked.
+struct Assertion {
+    step: usize,
+    /// For each [`Goal`], the uniform steps that it has been through.
+    visited: [Vec<AtomicBool>; 2],
+    has_compared: AtomicBool,
 }
 
 /// The columns of some consecutive positions.
@@ -76,22 +104,42 @@ impl<'a> Plan<'a> {
         inputs: &'a dyn Inputs,
         deadline: Instant,
     ) -> Result<Plan<'a>, Diagnostic> {
-        let block = schedule::schedule(graph, domain, roots, inputs);
-        let first_frame = Frame::new(&block, deadline)?;
-        Ok(Plan { graph, domain, block, first_frame, covering: None, deadline })
+        Plan::of(Scheduler { graph, domain, inputs, keeps_columns: false }, roots, deadline)
     }
 
-    /// Makes a visit mark the results that this root reads.
-    pub fn cover_reads_of(&mut self, root: usize) {
-        let marked = self.block.steps.iter().map(|_| AtomicBool::new(false)).collect();
-        self.covering = Some((self.block.roots[root], marked));
+    /// A plan whose visits also mark the results that the root with the number `condition` reads.
+    pub fn of_assertion(
+        graph: &'a Graph,
+        domain: &'a Domain,
+        (roots, condition): (&[Term], usize),
+        inputs: &'a dyn Inputs,
+        deadline: Instant,
+    ) -> Result<Plan<'a>, Diagnostic> {
+        let plan = Plan::of(Scheduler { graph, domain, inputs, keeps_columns: true }, roots, deadline)?;
+        let visited = [(); 2].map(|()| plan.block.steps.iter().map(|_| AtomicBool::new(false)).collect());
+        let assertion = Assertion { step: plan.block.roots[condition], visited, has_compared: false.into() };
+        Ok(Plan { assertion: Some(assertion), ..plan })
+    }
+
+    fn of(scheduler: Scheduler<'a>, roots: &[Term], deadline: Instant) -> Result<Plan<'a>, Diagnostic> {
+        let block = scheduler.schedule(roots);
+        let first_frame = Frame::new(&block, deadline)?;
+        let Scheduler { graph, domain, .. } = scheduler;
+        Ok(Plan { graph, domain, block, first_frame, assertion: None, deadline })
+    }
+
+    /// It is an assertion, and all that its visits have read of the results made its ranges empty.
+    pub fn asserted_nothing(&self) -> bool {
+        self.assertion.as_ref().is_some_and(|assertion| !assertion.has_compared.load(Ordering::Relaxed))
     }
 
     /// How many positions one thread takes at a time.
     pub fn task_size(&self) -> u64 {
         const WORTH_A_THREAD: u64 = 1 << 16;
+        const STEPS_OF_A_LONG_FORMULA: usize = 256;
         const MOST_TASKS: u64 = 256;
-        let least = if self.block.has_loop() { self.block.chunk as u64 } else { WORTH_A_THREAD };
+        let is_slow = self.block.has_loop() || self.block.steps.len() > STEPS_OF_A_LONG_FORMULA;
+        let least = if is_slow { self.block.chunk as u64 } else { WORTH_A_THREAD };
         self.domain.size().div_ceil(MOST_TASKS).next_multiple_of(least).max(least)
     }
 
@@ -107,13 +155,17 @@ impl<'a> Plan<'a> {
             let len = (positions.end - start).min(self.block.chunk as u64) as usize;
             frame.run(&self.block, start, len, self.deadline)?;
             visit(&Chunk { plan: self, frame: &frame, start, len })?;
-            if let Some((root, marked)) = &self.covering {
-                let mut reads = Reads::new(&self.block, self.deadline);
-                reads.add(&frame.columns, *root, 0..len);
-                let is_new = |step: usize| {
-                    !self.block.steps[step].uniform || !marked[step].swap(true, Ordering::Relaxed)
-                };
-                reads.mark(&mut frame, start, is_new)?;
+            let Some(assertion) = &self.assertion else { continue };
+            for (goal, visited) in [Goal::Cover, Goal::FindCompared].into_iter().zip(&assertion.visited) {
+                if goal == Goal::Cover || self.asserted_nothing() {
+                    let mut reads = Reads::new(&self.block, goal, self.deadline);
+                    reads.add(&frame.columns, assertion.step, 0..len);
+                    let is_new = |step: usize| {
+                        !self.block.steps[step].uniform || !visited[step].swap(true, Ordering::Relaxed)
+                    };
+                    reads.mark(&mut frame, start, is_new)?;
+                    assertion.has_compared.fetch_or(reads.found, Ordering::Relaxed);
+                }
             }
         }
         Ok(())

@@ -5,22 +5,33 @@ use std::time::Instant;
 
 use super::Column;
 use super::frame::Frame;
-use super::reduce::{Batch, Reduction};
+use super::range::Reduction;
 use super::schedule::{Action, Block};
 use crate::base::diag::Diagnostic;
 use crate::base::stack;
 use crate::formula::Op;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Goal {
+    /// Marks every result that is read.
+    Cover,
+    /// Stops at the first result that is compared. In `all(after(x[j]) == 5 for j in 0..after(n[0]))`,
+    /// `n` only says which others are, so with no steps there is none.
+    FindCompared,
+}
+
 /// For each step of a block, the elements of its column that the root's value comes from.
 pub struct Reads<'a> {
     block: &'a Block<'a>,
     used: Vec<Vec<bool>>,
+    goal: Goal,
+    pub found: bool,
     deadline: Instant,
 }
 
 impl<'a> Reads<'a> {
-    pub fn new(block: &'a Block<'a>, deadline: Instant) -> Reads<'a> {
-        Reads { block, used: vec![Vec::new(); block.steps.len()], deadline }
+    pub fn new(block: &'a Block<'a>, goal: Goal, deadline: Instant) -> Reads<'a> {
+        Reads { block, used: vec![Vec::new(); block.steps.len()], goal, found: false, deadline }
     }
 
     pub fn add(&mut self, columns: &[Column], step: usize, elements: impl Iterator<Item = usize>) {
@@ -45,19 +56,23 @@ impl<'a> Reads<'a> {
         let Frame { columns, inner, .. } = frame;
         for (index, step) in self.block.steps.iter().enumerate().rev() {
             let elements: Vec<usize> = self.elements(index).collect();
-            if elements.is_empty() || !wanted(index) {
+            if self.found || elements.is_empty() || !wanted(index) {
                 continue;
             }
             let mut needed = &step.operands[..];
             match (&step.action, step.coverage) {
-                (Action::Load(_), Some(coverage)) => {
-                    let offsets = &columns[needed[0]];
-                    let valid = elements.iter().filter_map(|&k| offsets.element(k).ok());
-                    coverage.mark_values(step.empty.ty, valid.map(|offset| offset as u64));
+                (Action::Load { .. } | Action::LoadRun(..), Some(_)) if self.goal == Goal::FindCompared => {
+                    self.found = true;
+                }
+                (Action::Load { addends, .. }, Some(coverage)) => {
+                    let valid = elements.iter().filter(|&&k| columns[index].fault(k).is_none());
+                    let offset =
+                        |&k: &usize| needed[..*addends].iter().map(|&own| columns[own].get(k)).sum::<i128>();
+                    coverage.mark_values(step.ty, valid.map(|k| offset(k) as u64));
                 }
                 (Action::LoadRun(_, run), Some(coverage)) => {
                     let offset = |&k: &usize| (run.start + (start as usize + k) * run.stride) as u64;
-                    coverage.mark_values(step.empty.ty, elements.iter().map(offset));
+                    coverage.mark_values(step.ty, elements.iter().map(offset));
                 }
                 (Action::Apply(Op::Pick), _) => {
                     let (choice, items) = needed.split_at(1);
@@ -67,26 +82,36 @@ impl<'a> Reads<'a> {
                     }
                     needed = choice;
                 }
-                (Action::Reduce(fold, body), _) => {
+                (Action::Reduce(body), _) => {
                     let operands: Vec<&Column> = needed.iter().map(|&operand| &columns[operand]).collect();
-                    let reduction = Reduction {
-                        fold: *fold,
-                        body,
-                        node: step.node,
-                        operands: &operands,
-                        deadline: self.deadline,
-                    };
+                    let reduction =
+                        Reduction { body, node: step.node, operands: &operands, deadline: self.deadline };
                     let frame = inner[index].as_mut().expect("a reduction has a frame");
                     stack::deeper(|| {
-                        self.mark_range(&reduction, frame, columns, &needed[3..], elements.clone())
+                        self.mark_range(
+                            &reduction,
+                            frame,
+                            columns,
+                            &needed[3..3 + body.captures],
+                            elements.clone(),
+                        )
                     })?;
-                    needed = &needed[..2];
+                    // What is left is the rank of a `sort`.
+                    let bounds = if self.follows_selection(&reduction) { &needed[..2] } else { &[] };
+                    bounds.iter().for_each(|&bound| self.add(columns, bound, elements.iter().copied()));
+                    needed = &needed[3 + body.captures..];
                 }
                 _ => {}
             }
             needed.iter().for_each(|&operand| self.add(columns, operand, elements.iter().copied()));
         }
         Ok(())
+    }
+
+    /// Whether to go into the bounds and the `if` of a range.
+    fn follows_selection(&self, reduction: &Reduction) -> bool {
+        let block = &reduction.body.block;
+        self.goal == Goal::Cover || !block.steps[block.roots[1]].has_results
     }
 
     /// Runs a reduction's steps again, since its frame keeps only the last batch.
@@ -102,27 +127,23 @@ impl<'a> Reads<'a> {
         if captures.iter().all(|&step| !self.block.steps[step].has_results || columns[step].len() == 1) {
             elements.dedup_by(|element, kept| reduction.is_same_for(*element, *kept));
         }
-        let body = reduction.body;
-        let mut steps = elements.into_iter().flat_map(|element| {
-            reduction.steps(element).unwrap_or_default().map(move |counter| (element, counter))
-        });
-        loop {
-            let (elements, counters) = steps.by_ref().take(body.chunk).unzip();
-            let batch = Batch { elements, counters };
-            let all = 0..batch.elements.len();
-            if all.is_empty() {
-                return Ok(());
+        let body = &reduction.body.block;
+        reduction.for_batches(frame, elements.into_iter(), |frame, batch| {
+            let (mut reads, [keep, _]) =
+                (Reads::new(body, self.goal, self.deadline), reduction.results(frame));
+            if self.follows_selection(reduction) {
+                reads.add(&frame.columns, body.roots[0], 0..batch.rows());
             }
-            reduction.run_body(frame, &batch)?;
-            let (mut reads, keep) = (Reads::new(body, self.deadline), &frame.columns[body.roots[0]]);
-            reads.add(&frame.columns, body.roots[0], all.clone());
-            reads.add(&frame.columns, body.roots[1], all.clone().filter(|&k| keep.get(k) != 0));
+            reads.add(&frame.columns, body.roots[1], (0..batch.rows()).filter(|&row| keep.get(row) != 0));
             reads.mark(frame, 0, |_| true)?;
+            self.found |= reads.found;
+            let elements: Vec<usize> = batch.elements().collect();
             for (index, step) in body.steps.iter().enumerate() {
                 if let Action::Captured(capture) = step.action {
-                    self.add(columns, captures[capture], reads.elements(index).map(|k| batch.elements[k]));
+                    self.add(columns, captures[capture], reads.elements(index).map(|row| elements[row]));
                 }
             }
-        }
+            Ok(!self.found)
+        })
     }
 }

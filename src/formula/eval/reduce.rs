@@ -1,152 +1,250 @@
-//! Runs `sum`, `all` and the like. The steps of all elements are laid end to end and evaluated in
-//! chunks, which suits many short ranges and one long range alike.
+//! Folds each element's range into one value, always in rising order, and does no step twice that
+//! it can avoid: an element whose range goes on from its neighbour's starts from that total.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
-use std::time::Instant;
+use std::sync::{Mutex, PoisonError};
 
 use super::frame::Frame;
-use super::schedule::{Action, Block};
-use super::{Column, Fault, in_time};
+use super::range::{Batch, RangeKey, Reduction};
+use super::{Column, Fault, kernels, lockstep};
 use crate::base::diag::Diagnostic;
-use crate::formula::meaning::{self, Problem};
-use crate::formula::{Fold, Function, Op};
-
-pub struct Reduction<'a> {
-    pub fold: Fold,
-    pub body: &'a Block<'a>,
-    pub node: usize,
-    /// `start, end, reached`, then what the body captures.
-    pub operands: &'a [&'a Column],
-    pub deadline: Instant,
-}
+use crate::formula::{Fold, Function, Op, meaning};
 
 /// An element's result so far; `None` before its first item.
 type Total = Result<Option<i128>, Fault>;
 
-/// Steps that wait to be evaluated: the element that each belongs to, and its index.
+/// Totals of long ranges. They carry a prefix sum from one chunk
+/// to the next, on any thread.
 #[derive(Default)]
-pub struct Batch {
-    pub elements: Vec<usize>,
-    pub counters: Vec<i128>,
+pub struct Checkpoints(Mutex<BTreeMap<RangeKey, Total>>);
+
+const WORTH_A_CHECKPOINT: u128 = 1024;
+const MOST_CHECKPOINTS: usize = 1 << 16;
+
+/// The steps that an element still has to take.
+struct Job {
+    element: usize,
+    steps: Range<i128>,
+    /// The element whose total it goes on from.
+    after: Option<usize>,
+}
+
+impl Fold {
+    /// What adds an item to a total. [`Fold::Agree`] and [`Fold::Ranked`] have no such operation.
+    pub(super) fn op(self) -> Option<Op> {
+        match self {
+            Fold::Sum => Some(Op::Add),
+            Fold::Min => Some(Op::Function(Function::Min)),
+            Fold::Max => Some(Op::Function(Function::Max)),
+            Fold::All => Some(Op::And),
+            Fold::Some => Some(Op::Or),
+            Fold::Agree | Fold::Ranked => None,
+        }
+    }
 }
 
 impl Reduction<'_> {
-    pub fn run(&self, frame: &mut Frame, out: &mut Column, len: usize) -> Result<(), Diagnostic> {
-        let mut totals: Vec<Total> = vec![Ok(None); len];
-        let mut batch = Batch::default();
-        let is_repeat = |element: usize| element > 0 && self.is_same_for(element, element - 1);
-        let repeats: Vec<bool> = (0..len).map(is_repeat).collect();
-        for element in (0..len).filter(|&element| !repeats[element]) {
-            let Range { start: mut next, end } = match self.steps(element) {
-                Ok(steps) => steps,
-                Err(fault) => {
-                    totals[element] = Err(fault);
-                    continue;
-                }
-            };
-            while next < end && totals[element].is_ok() {
-                let count = end.abs_diff(next).min((self.body.chunk - batch.elements.len()) as u128) as usize;
-                batch.elements.extend(std::iter::repeat_n(element, count));
-                batch.counters.extend((0..count).map(|step| next + step as i128));
-                next += count as i128;
-                if batch.elements.len() == self.body.chunk {
-                    self.evaluate(frame, &mut batch, &mut totals)?;
-                }
-            }
+    pub fn fold(&self, frame: &mut Frame, out: &mut Column, len: usize) -> Result<(), Diagnostic> {
+        let changes = Column::changes(self.operands, len);
+        if changes.iter().filter(|&&changes| changes).count() > len / 2 {
+            return self.fold_each(frame, out, len);
         }
-        if !batch.elements.is_empty() {
-            self.evaluate(frame, &mut batch, &mut totals)?;
-        }
-        for element in 0..len {
-            if repeats[element] {
-                totals[element] = totals[element - 1];
+        // Neighbours often reduce the very same thing, as the elements of a row do in a softmax.
+        let firsts: Vec<usize> = (0..len).filter(|&k| changes[k]).collect();
+        let columns: Vec<Column> = self.operands.iter().map(|operand| operand.selection(&firsts)).collect();
+        let mut totals = out.clone();
+        let distinct = Reduction { operands: &Vec::from_iter(&columns), ..*self };
+        distinct.fold_each(frame, &mut totals, firsts.len())?;
+        let ends = firsts.iter().skip(1).chain([&len]);
+        out.repeat_from(&totals, firsts.iter().zip(ends).map(|(first, end)| end - first).enumerate());
+        Ok(())
+    }
+
+    fn fold_each(&self, frame: &mut Frame, out: &mut Column, len: usize) -> Result<(), Diagnostic> {
+        let mut totals: Vec<Total> = Vec::new();
+        let bounds = &self.operands[..2];
+        let is_regular = bounds.iter().all(|own| own.len() == 1)
+            && self.operands[2].count(len) == len
+            && self.operands[..3].iter().all(|own| !own.has_faults());
+        if let Some(steps) = self.steps(0).ok().filter(|_| is_regular && self.suits_lockstep(len)) {
+            let folded = lockstep::run(self, frame, out, steps.end.abs_diff(steps.start), len)?;
+            if folded.started.uniform() == Some(1) {
+                *out = folded.totals;
+                return Ok(());
             }
-            out.push(totals[element].and_then(|total| total.map_or_else(|| self.of_nothing(), Ok)));
+            totals.extend((0..len).map(|k| folded.total(k)));
+        } else {
+            totals.resize(len, Ok(None));
+            let mut jobs = self.jobs(&mut totals);
+            self.resume(jobs.first_mut(), &mut totals);
+            self.take_common_steps(frame, out, &mut jobs, &mut totals)?;
+            self.take_steps(frame, &jobs, &mut totals)?;
+            jobs.last().inspect(|job| self.remember(job.element, totals[job.element]));
+        }
+        for total in totals {
+            out.push(total.and_then(|total| total.map_or_else(|| self.of_nothing(), Ok)));
         }
         Ok(())
     }
 
-    /// Neighbours often reduce the very same thing, as all lanes of a wave do in a `ballot`.
-    pub fn is_same_for(&self, element: usize, other: usize) -> bool {
-        self.operands.iter().all(|own| own.element(element) == own.element(other))
+    fn suits_lockstep(&self, elements: usize) -> bool {
+        elements >= lockstep::LEAST_ELEMENTS && self.body.fold.op().is_some()
     }
 
-    pub fn steps(&self, element: usize) -> Result<Range<i128>, Fault> {
-        let [start, end, reached] = [0, 1, 2].map(|operand| self.operands[operand].element(element));
-        let steps = start?..end?;
-        // A fault, so that the shortcut can never pass for a value.
-        let left_out =
-            || self.fault("this range is needed in a lane that its `where` or condition leaves out");
-        if reached == Ok(1) { Ok(steps) } else { Err(left_out()) }
-    }
-
-    pub fn run_body(&self, frame: &mut Frame, batch: &Batch) -> Result<(), Diagnostic> {
-        in_time(self.deadline)?;
-        for (step, column) in self.body.steps.iter().zip(&mut frame.columns) {
-            match step.action {
-                Action::Counter => {
-                    column.clear();
-                    column.extend(batch.counters.iter().copied());
+    fn jobs(&self, totals: &mut [Total]) -> Vec<Job> {
+        let changes = Column::changes(&[&self.operands[..1], self.captures()].concat(), totals.len());
+        let mut jobs = Vec::with_capacity(totals.len());
+        // The latest element with these items, and where its range ends.
+        let mut latest: Option<(usize, i128)> = None;
+        for (element, total) in totals.iter_mut().enumerate() {
+            if changes[element] {
+                latest = None;
+            }
+            match (self.steps(element), latest) {
+                (Err(fault), _) => *total = Err(fault),
+                (Ok(steps), Some((other, end))) if end <= steps.end => {
+                    if end < steps.end {
+                        latest = Some((element, steps.end));
+                    }
+                    jobs.push(Job { element, steps: end..steps.end, after: Some(other) });
                 }
-                Action::Captured(capture) => gather(column, self.operands[3 + capture], &batch.elements),
-                _ => {}
+                (Ok(steps), _) => {
+                    latest = Some((element, steps.end));
+                    jobs.push(Job { element, steps, after: None });
+                }
             }
         }
-        frame.run(self.body, 0, batch.elements.len(), self.deadline)
+        jobs
     }
 
-    fn evaluate(&self, frame: &mut Frame, batch: &mut Batch, totals: &mut [Total]) -> Result<(), Diagnostic> {
-        self.run_body(frame, batch)?;
-
-        let [keep, items] = [0, 1].map(|root| &frame.columns[self.body.roots[root]]);
-        for (k, &element) in batch.elements.iter().enumerate() {
-            let Ok(total) = totals[element] else { continue };
-            if keep.element(k) != Ok(0) {
-                let item = keep.element(k).and(items.element(k));
-                totals[element] = item.and_then(|item| self.combine(total, item, items)).map(Some);
-            }
-        }
-        batch.elements.clear();
-        batch.counters.clear();
-        Ok(())
-    }
-
-    fn combine(&self, total: Option<i128>, item: i128, items: &Column) -> Result<i128, Fault> {
-        let Some(total) = total else { return Ok(item) };
-        let op = match self.fold {
-            Fold::Sum => Op::Add,
-            Fold::Min => Op::Function(Function::Min),
-            Fold::Max => Op::Function(Function::Max),
-            Fold::Agree if total != item => {
-                return Err(self.fault("this differs between the lanes of a wave, which share the register"));
-            }
-            Fold::All => return Ok(total & item),
-            Fold::Some => return Ok(total | item),
-            Fold::Agree => return Ok(item),
+    /// Takes in lockstep as many steps as every fresh job has.
+    fn take_common_steps(
+        &self,
+        frame: &mut Frame,
+        empty: &Column,
+        jobs: &mut [Job],
+        totals: &mut [Total],
+    ) -> Result<(), Diagnostic> {
+        let is_fresh = |job: &&mut Job| {
+            job.after.is_none()
+                && !job.steps.is_empty()
+                && self.operands[0].get(job.element) == job.steps.start
         };
-        meaning::apply(op, items.ty, items.ty, &[total, item])
-            .map_err(|problem| Fault { node: self.node, problem })
+        let fresh: Vec<&mut Job> = jobs.iter_mut().filter(is_fresh).collect();
+        let common = fresh.iter().map(|job| job.steps.end.abs_diff(job.steps.start)).min();
+        let Some(common) = common.filter(|_| self.suits_lockstep(fresh.len())) else { return Ok(()) };
+        let elements: Vec<usize> = fresh.iter().map(|job| job.element).collect();
+        let columns: Vec<Column> = self.operands.iter().map(|operand| operand.selection(&elements)).collect();
+        let chosen = Reduction { operands: &Vec::from_iter(&columns), ..*self };
+        let folded = lockstep::run(&chosen, frame, empty, common, elements.len())?;
+        for (k, job) in fresh.into_iter().enumerate() {
+            totals[job.element] = folded.total(k);
+            job.steps.start = job.steps.start.wrapping_add_unsigned(common);
+        }
+        Ok(())
+    }
+
+    fn take_steps(&self, frame: &mut Frame, jobs: &[Job], totals: &mut [Total]) -> Result<(), Diagnostic> {
+        let mut batch = Batch::default();
+        // For each piece, the element whose total it goes on from.
+        let mut sources = Vec::new();
+        for job in jobs {
+            let (mut steps, mut source) = (job.steps.clone(), job.after.unwrap_or(job.element));
+            while !steps.is_empty() && totals[job.element].is_ok() {
+                sources.push(std::mem::replace(&mut source, job.element));
+                if batch.take(job.element, &mut steps, self.body.block.chunk) {
+                    self.add_batch(frame, &mut batch, &mut sources, totals)?;
+                }
+            }
+        }
+        if batch.rows() > 0 {
+            self.add_batch(frame, &mut batch, &mut sources, totals)?;
+        }
+        for job in jobs.iter().filter(|job| job.steps.is_empty()) {
+            totals[job.element] = totals[job.after.unwrap_or(job.element)];
+        }
+        Ok(())
+    }
+
+    fn add_batch(
+        &self,
+        frame: &mut Frame,
+        batch: &mut Batch,
+        sources: &mut Vec<usize>,
+        totals: &mut [Total],
+    ) -> Result<(), Diagnostic> {
+        self.run_batch(frame, batch)?;
+        let [keep, items] = self.results(frame);
+        let is_clean = !keep.has_faults() && !items.has_faults();
+        for (piece, source) in batch.pieces.drain(..).zip(sources.drain(..)) {
+            totals[piece.element] = totals[source].and_then(|total| {
+                let rows = piece.rows.clone();
+                let quick =
+                    is_clean.then(|| kernels::fold(self.body.fold, total, keep, items, rows)).flatten();
+                quick.map_or_else(|| self.add_one_by_one(total, keep, items, piece.rows), Ok)
+            });
+        }
+        Ok(())
+    }
+
+    fn add_one_by_one(
+        &self,
+        total: Option<i128>,
+        keep: &Column,
+        items: &Column,
+        mut rows: Range<usize>,
+    ) -> Total {
+        rows.try_fold(total, |total, row| {
+            if keep.element(row)? == 0 {
+                return Ok(total);
+            }
+            let item = items.element(row)?;
+            match (total, self.body.fold.op()) {
+                (Some(total), Some(op)) => meaning::apply(op, items.ty, items.ty, &[total, item])
+                    .map(Some)
+                    .map_err(|problem| Fault { node: self.node, problem }),
+                (Some(total), None) if total != item => {
+                    Err(self.fault("this differs between the lanes of a wave, which share the register"))
+                }
+                _ => Ok(Some(item)),
+            }
+        })
     }
 
     fn of_nothing(&self) -> Result<i128, Fault> {
-        match self.fold {
-            Fold::Min | Fold::Max => Err(self.fault("`min` or `max` of an empty range has no value")),
+        match self.body.fold {
+            Fold::Min | Fold::Max => {
+                Err(self.fault("with no `else`, `min` or `max` of an empty range has no value"))
+            }
             fold => Ok((fold == Fold::All).into()),
         }
     }
 
-    fn fault(&self, message: &'static str) -> Fault {
-        Fault { node: self.node, problem: Problem { message, value: 0 } }
+    fn checkpoint_key(&self, element: usize) -> Option<RangeKey> {
+        let steps =
+            self.steps(element).ok().filter(|own| own.end.abs_diff(own.start) >= WORTH_A_CHECKPOINT)?;
+        Some((self.identity(element)?, steps.end))
     }
-}
 
-fn gather(column: &mut Column, outer: &Column, elements: &[usize]) {
-    column.clear();
-    if outer.len() == 1 || elements.first() == elements.last() {
-        column.push(outer.element(elements[0]));
-    } else if outer.has_faults() {
-        elements.iter().for_each(|&element| column.push(outer.element(element)));
-    } else {
-        column.extend(elements.iter().map(|&element| outer.get(element)));
+    fn resume(&self, job: Option<&mut Job>, totals: &mut [Total]) {
+        let Some((key, job)) = job.and_then(|job| Some((self.checkpoint_key(job.element)?, job))) else {
+            return;
+        };
+        let known = self.body.checkpoints.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(((_, end), total)) =
+            known.range(..=&key).next_back().filter(|((own, _), _)| *own == key.0)
+        {
+            (job.steps.start, totals[job.element]) = (*end, *total);
+        }
+    }
+
+    fn remember(&self, element: usize, total: Total) {
+        let Some(key) = self.checkpoint_key(element) else { return };
+        let mut known = self.body.checkpoints.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if known.len() == MOST_CHECKPOINTS {
+            known.clear();
+        }
+        known.insert(key, total);
     }
 }

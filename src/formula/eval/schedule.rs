@@ -3,6 +3,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::column::Width;
+use super::reduce::Checkpoints;
+use super::sort::SortedLists;
+use super::unset::Doubt;
 use super::{Column, Coverage, Inputs};
 use crate::base::stack;
 use crate::formula::graph::Node;
@@ -13,13 +17,28 @@ pub struct Block<'a> {
     pub roots: Vec<usize>,
     /// Positions per chunk, few enough for the columns to stay in the cache.
     pub chunk: usize,
+    /// The step that holds a reduction's index, if its body uses that.
+    pub counter: Option<usize>,
+}
+
+/// The block of a reduction, whose roots are `keep, item`, and what all threads have learnt from it.
+pub struct Body<'a> {
+    pub fold: Fold,
+    pub block: Block<'a>,
+    /// How many terms it takes from the enclosing block.
+    pub captures: usize,
+    pub checkpoints: Checkpoints,
+    pub sorted: SortedLists,
 }
 
 pub struct Step<'a> {
     pub action: Action<'a>,
     /// Earlier steps of the block.
     pub operands: Vec<usize>,
-    pub empty: Column,
+    /// The operands that no later step reads, whose storage is then free.
+    pub last_uses: Vec<usize>,
+    pub ty: Ty,
+    width: Width,
     pub node: usize,
     /// It has one value for the whole domain.
     pub uniform: bool,
@@ -27,6 +46,13 @@ pub struct Step<'a> {
     pub has_results: bool,
     /// Of the memory whose result it loads.
     pub coverage: Option<&'a Coverage>,
+    pub doubt: Option<Doubt<'a>>,
+}
+
+impl Step<'_> {
+    pub fn empty(&self) -> Column {
+        Column::of_width(self.ty, self.width)
+    }
 }
 
 pub enum Action<'a> {
@@ -41,12 +67,16 @@ pub enum Action<'a> {
     },
     Apply(Op),
     Table(Vec<i128>),
-    Load(&'a [u8]),
+    /// The offset is the sum of the first one or two operands. Of two, the first is captured.
+    Load {
+        bytes: &'a [u8],
+        addends: usize,
+    },
     LoadRun(&'a [u8], Run),
     Cover(Option<&'a Coverage>, Ty),
     CoverRun(Option<&'a Coverage>, Ty, Run),
-    /// Its operands are `start, end, reached` and what the block captures; the roots are `keep, item`.
-    Reduce(Fold, Block<'a>),
+    /// Its operands are those of a [`super::range::Reduction`].
+    Reduce(Box<Body<'a>>),
 }
 
 impl Block<'_> {
@@ -55,22 +85,19 @@ impl Block<'_> {
     }
 }
 
-pub fn schedule<'a>(
-    graph: &'a Graph,
-    domain: &'a Domain,
-    roots: &[Term],
-    inputs: &'a dyn Inputs,
-) -> Block<'a> {
-    Scheduler { graph, domain, inputs }.block(roots, None, &mut Vec::new())
-}
-
-struct Scheduler<'a> {
-    graph: &'a Graph,
-    domain: &'a Domain,
-    inputs: &'a dyn Inputs,
+pub struct Scheduler<'a> {
+    pub graph: &'a Graph,
+    pub domain: &'a Domain,
+    pub inputs: &'a dyn Inputs,
+    /// Every column is still there after its chunk has run.
+    pub keeps_columns: bool,
 }
 
 impl<'a> Scheduler<'a> {
+    pub fn schedule(&self, roots: &[Term]) -> Block<'a> {
+        self.block(roots, None, &mut Vec::new())
+    }
+
     /// The block of the reduction with this counter. Terms from outside are added to `captures`.
     fn block(&self, roots: &[Term], counter: Option<usize>, captures: &mut Vec<Term>) -> Block<'a> {
         const COLUMN_BUDGET: usize = 1 << 21;
@@ -83,7 +110,7 @@ impl<'a> Scheduler<'a> {
                 captures.push(term);
                 (Action::Captured(captures.len() - 1), Vec::new())
             } else {
-                self.action(node)
+                self.action(node, counter)
             };
             pending.extend(&operands);
             actions.insert(index, (term.with_hex(false), action, operands));
@@ -96,48 +123,68 @@ impl<'a> Scheduler<'a> {
                 operands.iter().map(|&operand| self.slot(operand, &mut slots, &mut steps)).collect();
             let Node { kind, depends, .. } = &self.graph.nodes[node];
             let (uniform, has_results) = (counter.is_none() && !depends.position, depends.results);
-            let coverage = match *kind {
-                Kind::Load { memory, after: true } => self.inputs.coverage(memory),
-                _ => None,
-            };
+            let mut step = Step { operands, node, uniform, has_results, ..self.step(term, action) };
+            if let Kind::Load { memory, after } = *kind {
+                step.coverage = self.inputs.coverage(memory).filter(|_| after);
+                let unset = self.inputs.unset().filter(|unset| unset.may_be(memory, after));
+                step.doubt = unset.map(|unset| Doubt { unset, memory, after });
+            }
             slots.insert(term, steps.len());
-            steps.push(Step {
-                action,
-                operands,
-                empty: self.column(term),
-                node,
-                uniform,
-                has_results,
-                coverage,
-            });
+            steps.push(step);
         }
-        let roots = roots.iter().map(|&root| self.slot(root, &mut slots, &mut steps)).collect();
-        let varying = steps.iter().filter(|step| !step.uniform).count();
-        Block { steps, roots, chunk: (COLUMN_BUDGET / (varying + 1)).clamp(2, 2048) }
+        let roots: Vec<usize> = roots.iter().map(|&root| self.slot(root, &mut slots, &mut steps)).collect();
+        if !self.keeps_columns {
+            note_last_uses(&mut steps, &roots);
+        }
+        // In lockstep, a reduction's columns are as long as those around it.
+        let inner_chunks = steps.iter().filter_map(|step| match &step.action {
+            Action::Reduce(body) => Some(body.block.chunk),
+            _ => None,
+        });
+        let chunk = inner_chunks.fold((COLUMN_BUDGET / (most_alive(&steps) + 1)).clamp(2, 2048), usize::min);
+        let counter = steps.iter().position(|step| matches!(step.action, Action::Counter));
+        Block { steps, roots, chunk, counter }
     }
 
     /// The step that holds a term. A constant gets one on first use.
     fn slot(&self, term: Term, slots: &mut HashMap<Term, usize>, steps: &mut Vec<Step<'a>>) -> usize {
         *slots.entry(term.with_hex(false)).or_insert_with(|| {
-            let action = Action::Constant(term.value().expect("a node comes after its operands"));
-            steps.push(Step {
-                action,
-                operands: Vec::new(),
-                empty: self.column(term),
-                node: 0,
-                uniform: true,
-                has_results: false,
-                coverage: None,
-            });
+            steps.push(
+                self.step(term, Action::Constant(term.value().expect("a node comes after its operands"))),
+            );
             steps.len() - 1
         })
     }
 
-    fn column(&self, term: Term) -> Column {
-        Column::new(term.ty, self.graph.bounds(term))
+    /// A step that depends on nothing.
+    fn step(&self, term: Term, action: Action<'a>) -> Step<'a> {
+        Step {
+            action,
+            operands: Vec::new(),
+            last_uses: Vec::new(),
+            ty: term.ty,
+            width: self.width(term),
+            node: 0,
+            uniform: true,
+            has_results: false,
+            coverage: None,
+            doubt: None,
+        }
     }
 
-    fn action(&self, node: &Node) -> (Action<'a>, Vec<Term>) {
+    fn width(&self, term: Term) -> Width {
+        Width::of(term.ty, self.graph.bounds(term))
+    }
+
+    /// The two sides of an offset that [`Graph::split_offset`] has arranged for this counter.
+    fn fixed_and_moving(&self, offset: Term, counter: Option<usize>) -> Option<&[Term]> {
+        let sum = self.graph.node(offset).filter(|node| node.kind == Kind::Apply(Op::Add))?;
+        let is_captured = !self.graph.node(sum.operands[0])?.depends.counters.contains(&counter?);
+        (is_captured && sum.operands.iter().all(|&own| self.width(own) == Width::Wide))
+            .then_some(&sum.operands)
+    }
+
+    fn action(&self, node: &Node, counter: Option<usize>) -> (Action<'a>, Vec<Term>) {
         let operands = &node.operands;
         let run = |ty: Ty| self.graph.run(operands[0], self.domain).filter(|_| ty != Ty::Bool);
         let action = match node.kind {
@@ -155,15 +202,20 @@ impl<'a> Scheduler<'a> {
             }
             Kind::Position => Action::Axis { stride: 1, extent: u64::MAX },
             Kind::Counter(_) => Action::Counter,
+            Kind::Poison => {
+                let scalar = node.ty.typed().expect("the poison has met a type");
+                Action::Constant(scalar.read(&[self.inputs.poison(); 8]))
+            }
             Kind::Load { memory, after } => {
                 let bytes = match memory {
                     Memory::File(file) => &self.graph.files[file],
                     _ => self.inputs.bytes(memory, after),
                 };
-                match run(node.ty) {
-                    Some(run) => return (Action::LoadRun(bytes, run), Vec::new()),
-                    None => Action::Load(bytes),
+                if let Some(run) = run(node.ty).filter(|_| operands.len() == 1) {
+                    return (Action::LoadRun(bytes, run), Vec::new());
                 }
+                let addends = self.fixed_and_moving(operands[0], counter).unwrap_or(&operands[..1]);
+                return (Action::Load { bytes, addends: addends.len() }, [addends, &operands[1..]].concat());
             }
             Kind::Cover { memory, ty } => match run(ty).filter(|_| operands[1] == Term::TRUE) {
                 Some(run) => return (Action::CoverRun(self.inputs.coverage(memory), ty, run), Vec::new()),
@@ -171,10 +223,35 @@ impl<'a> Scheduler<'a> {
             },
             Kind::Reduce { fold, counter } => {
                 let mut captures = Vec::new();
-                let body = stack::deeper(|| self.block(&operands[3..], Some(counter), &mut captures));
-                return (Action::Reduce(fold, body), [&operands[..3], &captures].concat());
+                let block = stack::deeper(|| self.block(&operands[3..5], Some(counter), &mut captures));
+                let (checkpoints, sorted) = Default::default();
+                let body = Body { fold, block, captures: captures.len(), checkpoints, sorted };
+                return (
+                    Action::Reduce(Box::new(body)),
+                    [&operands[..3], &captures, &operands[5..]].concat(),
+                );
             }
         };
-        (action, operands.clone())
+        (action, operands.to_vec())
     }
+}
+
+fn note_last_uses(steps: &mut [Step], roots: &[usize]) {
+    let is_kept = |step: &Step| step.uniform || matches!(step.action, Action::Captured(_) | Action::Counter);
+    let mut is_read_later: Vec<bool> = steps.iter().map(is_kept).collect();
+    roots.iter().for_each(|&root| is_read_later[root] = true);
+    for step in steps.iter_mut().rev() {
+        let is_last = |operand: &usize| !std::mem::replace(&mut is_read_later[*operand], true);
+        step.last_uses = step.operands.iter().copied().filter(is_last).collect();
+    }
+}
+
+/// The most columns that hold a chunk's values at one time.
+fn most_alive(steps: &[Step]) -> usize {
+    let (mut alive, mut most) = (0, 0);
+    for step in steps.iter().filter(|step| !step.uniform) {
+        most = most.max(alive + 1);
+        alive = alive + 1 - step.last_uses.len();
+    }
+    most
 }

@@ -1,0 +1,114 @@
+use super::*;
+use crate::formula::{Fold, Function, meaning};
+use crate::num::ScalarType;
+use crate::syntax::ast::Unit;
+
+fn column(ty: Ty, values: &[i128]) -> Column {
+    let mut column = Column::new(ty, (0, 0));
+    column.extend(values.iter().copied());
+    column
+}
+
+/// Returns whether a kernel took the operation.
+fn agrees(op: Op, to: Ty, operands: &[&Column]) -> bool {
+    let mut out = Column::new(to, (0, 0));
+    let taken = run(op, &mut out, operands);
+    for k in 0..out.len() {
+        let values: Vec<i128> = operands.iter().map(|operand| operand.get(k)).collect();
+        let expected = meaning::apply(op, to, operands[0].ty, &values);
+        assert_eq!(Ok(out.get(k)), expected, "{op:?} from {} to {to} of {values:x?}", operands[0].ty);
+    }
+    let len = operands.iter().map(|operand| operand.len()).max().unwrap();
+    assert_eq!(out.len(), if taken { len } else { 0 });
+    taken
+}
+
+/// Its corners, a signalling NaN and some random patterns.
+fn samples(scalar: ScalarType) -> Vec<i128> {
+    let drawn = (0..32).map(|n| scalar.wrap((data::mix(1, n) >> (n % 2 * 40)).into()));
+    let signalling = scalar.float().map(|float| scalar.wrap((float.infinity() | 1).into()));
+    data::corners(scalar).into_iter().chain(drawn).chain(signalling).collect()
+}
+
+/// How many of the operations a kernel took.
+fn taken(ops: &[Op], to: Ty, operands: &[&Column]) -> usize {
+    ops.iter().filter(|&&op| agrees(op, to, operands)).count()
+}
+
+#[test]
+fn operations_on_two_values_give_what_the_meaning_gives() {
+    use Function::*;
+    let shared = [Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Rem, Op::Function(Min), Op::Function(Max)];
+    let tests = [Op::Eq, Op::Ne, Op::Lt, Op::Le, Op::Same { any_nan: true }, Op::Same { any_nan: false }];
+    for scalar in ScalarType::ALL {
+        let (ty, values) = (Ty::Typed(scalar), samples(scalar));
+        let own = match scalar.is_float() {
+            true => [CopySign, Pow, Atan2].map(Op::Function).to_vec(),
+            false => vec![Op::And, Op::Or, Op::Xor, Op::Function(MulHi)],
+        };
+        let all = column(ty, &values);
+        let natural =
+            column(ty, &Vec::from_iter(values.iter().map(|value| value & 0x7fff_ffff & scalar.range().1)));
+        for (index, &value) in values.iter().enumerate() {
+            let rotated = column(ty, &[&values[index..], &values[..index]].concat());
+            let one = column(ty, &[value]);
+            for pair in [[&all, &one], [&one, &all], [&all, &rotated], [&natural, &one]] {
+                assert!(taken(&shared, ty, &pair) >= 5 && taken(&own, ty, &pair) >= 3);
+                assert_eq!(taken(&tests, Ty::Bool, &pair), tests.len());
+            }
+            if !scalar.is_float() {
+                let count = column(Ty::Int, &[index as i128 - 1]);
+                assert!(taken(&[Op::Shl, Op::Shr], ty, &[&all, &count]) == 2 || !(1..=32).contains(&index));
+                continue;
+            }
+            assert!(agrees(Op::Function(Fma), ty, &[&all, &rotated, &one]));
+            assert!(agrees(Op::Function(Fma), ty, &[&all, &one, &all]));
+            for amount in [0.0, 0.5, 1.0, 50.0, 1e300_f64] {
+                let amount = column(Ty::Real, &[amount.to_bits().into()]);
+                let units = [Unit::Ulp, Unit::Absolute, Unit::Percent].map(Op::Near);
+                assert_eq!(taken(&units, Ty::Bool, &[&all, &rotated, &amount]), 3);
+            }
+        }
+    }
+}
+
+#[test]
+fn operations_on_one_value_give_what_the_meaning_gives() {
+    use Function::*;
+    for scalar in ScalarType::ALL {
+        let (ty, all) = (Ty::Typed(scalar), &column(Ty::Typed(scalar), &samples(scalar)));
+        if scalar.is_float() {
+            let functions = [Abs, Sqrt, Floor, Ceil, Trunc, RoundEven, Exp, Erf].map(Op::Function);
+            assert_eq!(taken(&functions, ty, &[all]), functions.len());
+            assert_eq!(taken(&[IsNan, IsFinite, IsInf, SignBit].map(Op::Function), Ty::Bool, &[all]), 4);
+        } else {
+            assert!(taken(&[Abs, PopCount, Clz, Ctz, Reverse].map(Op::Function), ty, &[all]) >= 4);
+            assert!(agrees(Op::Not, ty, &[all]));
+        }
+        assert!(agrees(Op::Negate, ty, &[all]));
+        for to in ScalarType::ALL {
+            assert!(agrees(Op::Convert, Ty::Typed(to), &[all]) || to.bits() == 64);
+            assert!(to.bits() != scalar.bits() || agrees(Op::Bitcast, Ty::Typed(to), &[all]));
+        }
+    }
+}
+
+#[test]
+fn folds_give_what_the_meaning_gives() {
+    let keep = column(Ty::Bool, &[1]);
+    for scalar in ScalarType::ALL {
+        let (ty, values) = (Ty::Typed(scalar), samples(scalar));
+        for (kind, start) in
+            [Fold::Sum, Fold::Min, Fold::Max].into_iter().flat_map(|kind| (0..60).map(move |k| (kind, k)))
+        {
+            let add = |total, item| meaning::apply(kind.op().unwrap(), ty, ty, &[total, item]).unwrap();
+            let rows = start..start + 1 + start % 4;
+            let expected = values[rows.clone()].iter().copied().reduce(add);
+            assert_eq!(
+                fold(kind, None, &keep, &column(ty, &values), rows),
+                Some(expected),
+                "{kind:?} of {ty}"
+            );
+        }
+    }
+}
