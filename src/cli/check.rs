@@ -32,6 +32,7 @@ fn check(selection: &Selection, options: &Options) -> Result<ExitCode, Diagnosti
     let found = sweep::discover(&selection.paths)?;
     let part = selection.part_of(&found, "check");
     let sweep = sweep::run(&selection.shard_of(found), options, &mut Console::new(selection.verbose, None))?;
+    summary::note_device_dependence(&sweep.device_dependent);
     let mut report = Report { complete: sweep.complete, cases: sweep.cases, ..Report::new(part) };
     report.seconds = started.elapsed().as_secs_f64();
     report.attach_sources();

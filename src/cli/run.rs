@@ -120,6 +120,7 @@ fn sweep_or_watch(args: &Args) -> Result<ExitCode, Diagnostic> {
 fn list(args: &Args) -> Result<ExitCode, Diagnostic> {
     let files = args.narrow(sweep::discover(&args.selection.paths)?);
     let sweep = sweep::run(&files, &args.selection.options(Task::List)?, &mut ())?;
+    summary::note_device_dependence(&sweep.device_dependent);
     let (errors, cases): (Vec<_>, Vec<_>) = sweep.cases.iter().partition(|case| case.status.is_failure());
     cases.iter().for_each(|case| print(&case.id));
     errors.iter().map(|case| &case.message).for_each(print_error);

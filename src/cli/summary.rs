@@ -121,6 +121,16 @@ fn print_device_table(report: &Report, verbose: bool) {
     }
 }
 
+/// For a sweep with no device. It goes to standard error, so that a list of ids stays one.
+pub fn note_device_dependence(files: &[std::path::PathBuf]) {
+    for file in files {
+        print_error(format!(
+            "note: the cases of {} depend on the device; here `driver` is \"\" and a subgroup has 32 lanes",
+            file.display()
+        ));
+    }
+}
+
 pub fn print_snapshots(tally: &Tally) {
     let stale = tally
         .stale

@@ -52,8 +52,17 @@ pub fn run(files: &[SuiteFile], options: &Options, listener: &mut dyn Listener) 
     }
     dump::refuse_to_replace_inputs(files, options)?;
     let program = worker_program()?;
-    let plan = Plan { files, options, settings, halted: AtomicBool::new(false) };
-    Ok(pool::run(&plan, ledger::Ledger::new(&plan, listener), program).finish())
+    let plan = Plan {
+        files,
+        options,
+        settings,
+        halted: AtomicBool::new(false),
+        depends_on_device: files.iter().map(|_| AtomicBool::new(false)).collect(),
+    };
+    let sweep = pool::run(&plan, ledger::Ledger::new(&plan, listener), program).finish();
+    let dependent =
+        files.iter().zip(&plan.depends_on_device).filter(|(_, flag)| flag.load(Ordering::Relaxed));
+    Ok(Sweep { device_dependent: dependent.map(|(file, _)| file.path.clone()).collect(), ..sweep })
 }
 
 fn worker_program() -> Result<PathBuf, Diagnostic> {
@@ -148,6 +157,8 @@ pub struct Sweep {
     /// A line for each baseline that was written.
     pub recorded: Vec<String>,
     pub snapshots: snapshot::Tally,
+    /// The files whose cases follow from `driver` or from the device's subgroup size.
+    pub device_dependent: Vec<PathBuf>,
     /// For each file, in order, the other files that it read.
     pub files_read: Vec<BTreeSet<PathBuf>>,
 }
@@ -172,6 +183,8 @@ struct Plan<'a> {
     /// By root.
     settings: HashMap<&'a Path, Settings>,
     halted: AtomicBool,
+    /// For each file.
+    depends_on_device: Vec<AtomicBool>,
 }
 
 impl Plan<'_> {

@@ -60,6 +60,7 @@ pub enum Request {
 #[derive(Serialize, Deserialize)]
 pub struct Loaded {
     pub cases: Result<CaseList, String>,
+    pub depends_on_device: bool,
     pub files_read: Vec<OsString>,
 }
 
@@ -68,6 +69,7 @@ pub struct Built {
     /// Present if the case needs no run.
     pub outcome: Option<Outcome>,
     pub may_share_pipeline: bool,
+    pub depends_on_device: bool,
     pub test_hash: String,
     pub files_read: Vec<OsString>,
 }

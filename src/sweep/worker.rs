@@ -151,8 +151,10 @@ struct LoadedFile {
 impl Worker {
     fn load(&mut self, path: &Path) -> Loaded {
         let (file, files_read) = inputs::recording(|| self.open(path));
+        let depends_on_device =
+            file.iter().flat_map(|file| &file.contents.cases).any(|case| case.depends_on_device());
         let cases = file.map(|file| CaseList::of(&file.contents.cases)).map_err(|error| error.to_string());
-        Loaded { cases, files_read: os_strings(files_read) }
+        Loaded { cases, depends_on_device, files_read: os_strings(files_read) }
     }
 
     fn open(&mut self, path: &Path) -> Result<Arc<LoadedFile>, Diagnostic> {
@@ -245,7 +247,13 @@ impl Worker {
             Ok(slot) => slot,
             Err(outcome) => {
                 let test_hash = String::new();
-                return Built { outcome: Some(*outcome), may_share_pipeline: false, test_hash, files_read };
+                return Built {
+                    outcome: Some(*outcome),
+                    may_share_pipeline: false,
+                    depends_on_device: false,
+                    test_hash,
+                    files_read,
+                };
             }
         };
         let outcome = match &self.backend {
@@ -261,9 +269,9 @@ impl Worker {
             .backend
             .as_ref()
             .is_some_and(|own| slot.case.works().any(|work| own.may_share_pipeline(work)));
-        let test_hash = slot.test_hash.clone();
+        let (test_hash, depends_on_device) = (slot.test_hash.clone(), slot.case.depends_on_device);
         self.slots.push(outcome.is_none().then_some(slot));
-        Built { outcome, may_share_pipeline, test_hash, files_read }
+        Built { outcome, may_share_pipeline, depends_on_device, test_hash, files_read }
     }
 
     fn prepare(&mut self) {

@@ -6,6 +6,7 @@ mod spare_cores;
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -159,7 +160,10 @@ impl<'a> Pool<'a> {
         let mut cases = Vec::new();
         for (position, job) in jobs.iter().enumerate() {
             match self.receive::<Loaded>(worker, self.plan.timeout(job.file)) {
-                Ok(loaded) => cases.extend(self.ledger().file_loaded(job.file, loaded)),
+                Ok(loaded) => {
+                    self.plan.depends_on_device[job.file].fetch_or(loaded.depends_on_device, Relaxed);
+                    cases.extend(self.ledger().file_loaded(job.file, loaded));
+                }
                 Err(loss) => {
                     let mut files = jobs[position + 1..].to_vec();
                     // The whole file is at stake, so a fresh worker must fail on it too.
@@ -218,6 +222,7 @@ impl<'a> Pool<'a> {
             let build_time = started.elapsed();
             match reply {
                 Ok(built) => {
+                    self.plan.depends_on_device[job.file].fetch_or(built.depends_on_device, Relaxed);
                     let mut ledger = self.ledger();
                     ledger.case_built(job, built.test_hash, built.files_read);
                     match built.outcome {

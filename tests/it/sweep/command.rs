@@ -248,3 +248,16 @@ fn a_dump_leaves_nothing_of_an_earlier_run_and_keeps_suites_apart() {
     suite.run("x --dump out");
     assert!(!suite.has("out/x/a/t/v1.npy") && suite.has("out/x/a/t/mine.npy"));
 }
+
+#[test]
+fn listing_starts_no_compiler_and_says_where_cases_depend_on_the_device() {
+    let plain = format!("{GLSL}for k in 0..2\n");
+    let suite = Suite::new(&[
+        ("cases/a.gtest", &plain),
+        ("cases/b.gtest", &format!("for k in 0..wave / 16\n{GLSL}")),
+    ]);
+    let list = suite.gtest("run --list");
+    list.says("cases/b.gtest depend on the device");
+    assert!(!list.stderr.contains("a.gtest") && !list.stdout.contains("note") && !suite.has(".cache"));
+    suite.gtest("check cases/b.gtest").says("cases/b.gtest depend on the device");
+}
