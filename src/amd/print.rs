@@ -5,7 +5,10 @@
 use std::fmt;
 
 use super::isa::names::{self, FIRST_TRAP_REGISTER, WaitField};
-use super::isa::{Encoding, Flow, Form, Instruction, Omod, Operand, Place, Role, Slot, Source, Traits, Type};
+use super::isa::{
+    Class, Encoding, Flow, Form, Generation, Instruction, Omod, Operand, Place, Role, Slot, Source, Traits,
+    Type,
+};
 use super::program::{self, Located};
 use super::{Artefact, Options, code, rules};
 use crate::base::diag::TextError;
@@ -58,16 +61,32 @@ fn line(code: &[u8], offset: u32, options: Options) -> (String, String, usize) {
 
 /// False if an unused bit is set, or if no text gives its literal or its `op_sel`.
 fn is_canonical(instruction: &Instruction, bytes: &[u8]) -> bool {
+    let has_lit = instruction.op.generation() != Generation::Rdna2;
     let keeps_literal = |(source, slot): (&Source, &Slot)| match source.operand {
         _ if signed_double(source, *slot).is_some_and(|value| !value.is_finite()) => false,
-        Operand::Literal(word) if slot.place == Place::Literal => !slot.ty.is_16_bit() || word <= 0xffff,
+        Operand::Literal(word) if slot.place == Place::Literal || has_lit => {
+            !slot.ty.is_half() || word <= 0xffff
+        }
         Operand::Literal(word) => Operand::for_integer(word.into(), slot.ty) == Some(source.operand),
         _ => true,
     };
     let has_op_sel = instruction.output.op_sel || instruction.sources.iter().any(|source| source.op_sel);
-    instruction.sources.iter().zip(&instruction.op.signature.sources).all(keeps_literal)
-        && (!has_op_sel || instruction.op_sel_entries() > 0)
+    instruction.operations().all(|own| own.sources.iter().zip(&own.op.signature.sources).all(keeps_literal))
+        && (!has_op_sel || instruction.op_sel_entries() > 0 || instruction.is_short_vector())
+        && !has_unspoken_selects(instruction)
         && code::encode(instruction).iter().flat_map(|word| word.to_le_bytes()).eq(bytes.iter().copied())
+}
+
+/// From RDNA3 on, LLVM has no `op_sel` for `v_cndmask_b16`, or for a product of vectors or matrices with no halves to pick.
+fn has_unspoken_selects(instruction: &Instruction) -> bool {
+    let (op, sources) = (instruction.op, &instruction.sources);
+    let has_no_halves = match op.facts.class {
+        Class::Matrix => !op.signature.results[0].ty.of_constants().is_16_bit(),
+        _ => instruction.is_packed() && op.signature.sources[0].ty == Type::U32,
+    };
+    op.generation() != Generation::Rdna2
+        && ((op.has(Traits::SIGN_MODIFIERS) && needs_op_sel(instruction))
+            || (has_no_halves && sources.iter().any(|source| source.op_sel || !source.op_sel_hi)))
 }
 
 impl fmt::Display for Instruction {
@@ -77,14 +96,16 @@ impl fmt::Display for Instruction {
             Form::Native => "",
             Form::Vop3 => "_e64",
             Form::Sdwa => "_sdwa",
-            Form::Dpp16(_) | Form::Dpp8 { .. } => "_dpp",
+            Form::Dpp16(_) | Form::Dpp8 { .. } if self.is_short_vector() => "_dpp",
+            Form::Dpp16(_) | Form::Dpp8 { .. } => "_e64_dpp",
         };
         write!(f, "{}{suffix}", self.op.mnemonic)?;
         let operands: Vec<String> = self.roles().into_iter().map(|role| operand_text(self, role)).collect();
         let modifiers =
             if self.op.encoding.is_vector_alu() { alu_modifiers(self) } else { memory_modifiers(self) };
         let mut parts = [operands.join(", ")].into_iter().chain(modifiers).filter(|part| !part.is_empty());
-        parts.try_for_each(|part| write!(f, " {part}"))
+        parts.try_for_each(|part| write!(f, " {part}"))?;
+        self.second.iter().try_for_each(|second| write!(f, " :: {second}"))
     }
 }
 
@@ -119,22 +140,34 @@ impl Operand {
 
 fn operand_text(instruction: &Instruction, role: Role) -> String {
     let Some(operand) = instruction.operand(role) else { return "off".to_owned() };
+    let generation = instruction.op.generation();
     match (operand, instruction.slot(role).ty) {
         (Operand::Immediate(0), _) if instruction.op.facts.flow == Flow::End => String::new(),
         (Operand::Immediate(words), Type::Label) => (words as i16).to_string(),
         (Operand::Immediate(counts), Type::Counters) => {
-            counters_text(&names::WAIT_FIELDS.map(|(_, field)| field), counts)
+            counters_text(&names::wait_fields(generation).map(|(_, field)| field), counts)
         }
-        (Operand::Immediate(field), Type::Hwreg) => hwreg_text(field),
+        (Operand::Immediate(field), Type::Hwreg) => hwreg_text(field, generation),
+        (Operand::Immediate(delays), Type::Delay) => delay_text(delays).unwrap_or_else(|| operand.text(1)),
+        (Operand::Immediate(names::DEALLOC_VGPRS), Type::Message) => "sendmsg(MSG_DEALLOC_VGPRS)".to_owned(),
         (Operand::NULL, _) if role == Role::ScalarOffset && is_scalar_memory(instruction) => {
             signed_hex(instruction.memory.offset)
         }
         _ => {
-            let text = operand.text(instruction.registers(role));
+            let mut text = operand.text(instruction.registers(role));
+            if matches!(operand, Operand::Vector(_)) && instruction.names_half(role) {
+                text += if instruction.is_high_half(role) { ".h" } else { ".l" };
+            }
             let Role::Source(index) = role else { return text };
-            let source = &instruction.sources[index];
-            let text =
-                signed_double(source, instruction.slot(role)).map_or(text, |value| format!("{value:e}"));
+            let (source, slot) = (&instruction.sources[index], instruction.slot(role));
+            if let Operand::Literal(word) = operand
+                && slot.place != Place::Literal
+                && generation != Generation::Rdna2
+                && Operand::for_integer(word.into(), slot.ty) != Some(operand)
+            {
+                text = format!("lit({text})");
+            }
+            let text = signed_double(source, slot).map_or(text, |value| format!("{value:e}"));
             with_source_modifiers(text, source, instruction.allows_neg(index))
         }
     }
@@ -174,10 +207,19 @@ fn counters_text(counters: &[WaitField], immediate: u16) -> String {
     if parts.is_empty() || immediate & !known_bits != 0 { format!("{immediate:#x}") } else { parts.join(" ") }
 }
 
-fn hwreg_text(field: u16) -> String {
+/// `None` if a field has a value with no name, or all are zero.
+fn delay_text(delays: u16) -> Option<String> {
+    let set = names::DELAY_FIELDS.iter().filter(|(field, _)| field.get(delays) != 0);
+    let parts = set.map(|(field, values)| {
+        Some(format!("{}({})", field.name, values.get(usize::from(field.get(delays)))?))
+    });
+    Some(parts.collect::<Option<Vec<_>>>()?.join(" | ")).filter(|_| (1..0x800).contains(&delays))
+}
+
+fn hwreg_text(field: u16, generation: Generation) -> String {
     let (id, offset, size) = (field & 63, field >> 6 & 31, (field >> 11) + 1);
-    let name = names::HARDWARE_REGISTERS.iter().find(|&&(_, known)| known == id);
-    let name = name.map_or(id.to_string(), |(name, _)| (*name).to_owned());
+    let name = names::hardware_registers(generation).iter().find(|&&(_, known)| known == id);
+    let name = name.map_or(id.to_string(), |(name, _)| format!("HW_REG_{name}"));
     if (offset, size) == (0, 32) {
         format!("hwreg({name})")
     } else {
@@ -201,9 +243,10 @@ fn alu_modifiers(instruction: &Instruction) -> Vec<String> {
         when(flags.contains(&!default), list(name, flags.into_iter().map(u32::from)))
     };
     let each = |flag: fn(&Source) -> bool| sources.iter().map(flag).collect::<Vec<bool>>();
-    let op_sel = each(|source| source.op_sel).into_iter().chain([output.op_sel]);
+    let op_sel = instruction.sources.iter().map(|source| source.op_sel).chain([output.op_sel]);
     let entries = Some(instruction.op_sel_entries()).filter(|&entries| entries > 0).unwrap_or(usize::MAX);
-    let mut parts = vec![flags("op_sel", false, op_sel.take(entries).collect())];
+    let mut parts =
+        vec![when(needs_op_sel(instruction), flags("op_sel", false, op_sel.take(entries).collect()))];
     if instruction.is_packed() {
         parts.push(flags("op_sel_hi", !instruction.is_mixed(), each(|source| source.op_sel_hi)));
         parts.push(when(!instruction.is_mixed(), flags("neg_lo", false, each(|source| source.neg))));
@@ -213,6 +256,16 @@ fn alu_modifiers(instruction: &Instruction) -> Vec<String> {
     parts.push(when(output.omod != Omod::None, names::OMODS[output.omod as usize].0));
     parts.extend(form_modifiers(instruction));
     parts
+}
+
+/// Whether some operand has `op_sel`, and no `.h` that says so.
+fn needs_op_sel(instruction: &Instruction) -> bool {
+    let is_unsaid = |role| {
+        let is_said =
+            instruction.names_half(role) && matches!(instruction.operand(role), Some(Operand::Vector(_)));
+        instruction.is_high_half(role) && !is_said && !matches!(role, Role::Result(1..))
+    };
+    instruction.roles().into_iter().any(is_unsaid)
 }
 
 fn form_modifiers(instruction: &Instruction) -> Vec<String> {
@@ -235,7 +288,7 @@ fn form_modifiers(instruction: &Instruction) -> Vec<String> {
             when(dpp.bound_ctrl, "bound_ctrl:1"),
             when(dpp.fetch_inactive, "fi:1"),
         ],
-        Form::Dpp8 { lanes, fetch_inactive } => {
+        Form::Dpp8 { lanes, fetch_inactive, .. } => {
             vec![list("dpp8", (0..8).map(|lane| lanes >> (3 * lane) & 7)), when(fetch_inactive, "fi:1")]
         }
     }
@@ -243,10 +296,10 @@ fn form_modifiers(instruction: &Instruction) -> Vec<String> {
 
 fn memory_modifiers(instruction: &Instruction) -> Vec<String> {
     let (op, memory) = (instruction.op, &instruction.memory);
-    let format = match names::buffer_formats().find(|&(number, _)| number == memory.format) {
-        Some((_, (widths, kind))) => format!("format:[BUF_FMT_{widths}_{kind}]"),
-        None => format!("format:{}", memory.format),
-    };
+    let format = (op.encoding == Encoding::Mtbuf).then(|| {
+        let named = names::buffer_format_names(op.generation()).find(|&(_, number)| number == memory.format);
+        named.map_or_else(|| format!("format:{}", memory.format), |(name, _)| format!("format:[{name}]"))
+    });
     let offset = match op.encoding {
         Encoding::Smem => {
             when(memory.scalar_offset != Some(Operand::NULL), format!("offset:{}", signed_hex(memory.offset)))
@@ -255,7 +308,7 @@ fn memory_modifiers(instruction: &Instruction) -> Vec<String> {
         _ => format!("offset:{}", memory.offset),
     };
     vec![
-        when(op.encoding == Encoding::Mtbuf, format),
+        format.unwrap_or_default(),
         when(memory.idxen, "idxen"),
         when(memory.offen, "offen"),
         when(memory.offset != 0, offset),

@@ -58,9 +58,11 @@ impl Exercised {
                 (run.program.wave == 64, Cause::Wave64),
             ];
             causes.extend(shared.into_iter().filter_map(|(applies, cause)| applies.then_some(cause)));
-            for located in &run.program.instructions {
-                opcodes.insert(located.instruction.op.mnemonic);
-                causes.extend(causes_of(&located.instruction));
+            for instruction in
+                run.program.instructions.iter().flat_map(|located| located.instruction.operations())
+            {
+                opcodes.insert(instruction.op.mnemonic);
+                causes.extend(causes_of(instruction));
             }
         }
         let generation = case.amd_runs().next().map(|run| run.program.target.generation());

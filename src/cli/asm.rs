@@ -32,12 +32,12 @@ pub struct Chip {
     /// Lanes per wave, which decides how wide a lane mask is
     #[arg(long, default_value = "32", value_parser = PossibleValuesParser::new(["32", "64"]).try_map(|wave| wave.parse::<u32>()))]
     wave: u32,
-    /// The instruction set: rdna2 is gfx1030 with four multiply-adds of gfx1013
+    /// A generation or a chip. rdna2 is gfx1030 with four multiply-adds of gfx1013
     #[arg(long, default_value = "rdna2", value_parser = target_parser())]
     target: Target,
 }
 
-fn target_parser() -> impl TypedValueParser<Value = Target> {
+pub fn target_parser() -> impl TypedValueParser<Value = Target> {
     let names = PossibleValuesParser::new(Target::ALL.iter().map(|target| target.name()));
     names.try_map(|name| Target::from_name(&name).ok_or("no such target"))
 }

@@ -7,13 +7,14 @@ use std::process::ExitCode;
 use indicatif::{ProgressBar, ProgressFinish};
 
 use super::UNUSABLE;
+use super::asm::target_parser;
 use super::console::{print, print_error};
 use crate::base::diag::Diagnostic;
 use crate::compare::{self, Finding, Listener, Options};
 use crate::settings::Timeout;
 use crate::sweep::Target;
 
-/// Run random rdna2 programs on a runner or a device and on the CPU reference, and shrink what differs
+/// Run random AMD programs on a runner or a device and on the CPU reference, and shrink what differs
 #[derive(clap::Args)]
 #[command(
     group = clap::ArgGroup::new("subject").required(true),
@@ -32,6 +33,9 @@ pub struct Args {
     /// A part of a Vulkan device's or driver's name, or its index
     #[arg(short, long, value_name = "NAME|INDEX", group = "subject")]
     device: Option<String>,
+    /// The generation whose instructions are drawn
+    #[arg(long, default_value = "rdna2", value_parser = target_parser())]
+    target: crate::amd::Target,
     /// How many programs to run
     #[arg(short = 'n', long, value_name = "N", default_value = "2000")]
     programs: NonZeroU64,
@@ -64,6 +68,7 @@ pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
     let (mut backend, label) = target.open(false)?;
     print(format!("comparing {} with the CPU reference", label.name));
     let options = Options {
+        generation: args.target.generation(),
         seed: args.seed,
         programs: args.programs.get(),
         filters: args.filter,

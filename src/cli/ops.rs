@@ -2,29 +2,35 @@
 
 use std::process::ExitCode;
 
+use super::asm::target_parser;
 use super::console::print;
-use crate::amd::isa::{Dpp, Form, Generation, Opcode, Target};
+use crate::amd::isa::{Dpp, Form, Opcode, Target};
 use crate::amd::ops::Meaning;
 use crate::base::diag::{self, Diagnostic};
 
-/// List RDNA2's instructions, their operands and whether they run
+/// List a generation's instructions, their operands and whether they run
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   gtest ops               Every instruction
   gtest ops fma           Those with fma in their name
   gtest ops 'v_cmp*f16'   * stands for any text
-  gtest ops smem          Those of one format")]
+  gtest ops smem          Those of one format
+  gtest ops --target rdna3")]
 pub struct Args {
     /// A part of a mnemonic, or a format such as VOP2
     pattern: Option<String>,
+    /// A generation, or one of its chips
+    #[arg(long, default_value = "rdna2", value_parser = target_parser())]
+    target: Target,
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
     let pattern = args.pattern.unwrap_or_default().to_lowercase();
-    let rows: Vec<&Opcode> = Generation::Rdna2.opcodes().iter().filter(|op| is_match(op, &pattern)).collect();
+    let all = args.target.generation().opcodes();
+    let rows: Vec<&Opcode> = all.iter().filter(|op| is_match(op, &pattern)).collect();
     if rows.is_empty() {
-        let help = diag::suggest(&pattern, Generation::Rdna2.opcodes().iter().map(|op| op.mnemonic));
+        let help = diag::suggest(&pattern, all.iter().map(|op| op.mnemonic));
         return Err(Diagnostic::new(format!("no instruction matches `{pattern}`")).with_suggestion(help));
     }
     let table: Vec<[String; 4]> = rows.iter().map(|op| columns(op)).collect();
@@ -39,9 +45,10 @@ pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
 }
 
 fn is_match(op: &Opcode, pattern: &str) -> bool {
-    let mut pieces = pattern.split('*');
-    let in_order = pieces.try_fold(op.mnemonic, |rest, piece| Some(rest.split_once(piece)?.1));
-    in_order.is_some() || op.encoding.name().eq_ignore_ascii_case(pattern)
+    let fits = |name: &&str| {
+        pattern.split('*').try_fold(*name, |rest, piece| Some(rest.split_once(piece)?.1)).is_some()
+    };
+    fits(&op.mnemonic) || op.aliases.iter().any(fits) || op.encoding.name().eq_ignore_ascii_case(pattern)
 }
 
 fn columns(op: &Opcode) -> [String; 4] {
@@ -51,8 +58,11 @@ fn columns(op: &Opcode) -> [String; 4] {
     let format = forms.fold(format!("{format} {number}"), |text, form| format!("{text} +{}", form.name()));
     let signature = if op.refusal().is_some() { String::new() } else { op.signature.to_string() };
     let targets: Vec<&str> = op.targets.iter().map(|target| target.name()).collect();
-    let targets =
-        if op.targets == Target::ALL { String::new() } else { format!(" (only {})", targets.join(" and ")) };
+    let targets = if op.targets.len() == op.generation().targets().count() {
+        String::new()
+    } else {
+        format!(" (only {})", targets.join(" and "))
+    };
     let status = match op.meaning {
         Meaning::Runs(_) => format!("runs{targets}"),
         Meaning::Nothing => format!("runs, with no visible effect{targets}"),

@@ -3,7 +3,7 @@
 
 use super::operands::Builder;
 use super::trial::{Pointer, SLOT_BYTES};
-use crate::amd::isa::{Class, Encoding, Form, Generation, Instruction, Opcode, Operand, Role, Traits, Type};
+use crate::amd::isa::{Class, Encoding, Form, Instruction, Opcode, Operand, Role, Traits, Type};
 
 /// LDS and scratch memory are no part of the results, so these fill a slot before and read it after.
 const LDS_SCAFFOLD: [&str; 2] = ["ds_write_b128", "ds_read_b128"];
@@ -20,7 +20,7 @@ pub fn add(builder: &mut Builder, op: &'static Opcode) -> Option<()> {
         Encoding::Scratch => SCRATCH_SCAFFOLD,
         _ => return add_one(builder, op),
     };
-    let [fill, read] = scaffold.map(|mnemonic| Generation::Rdna2.opcode(mnemonic).expect("the table has it"));
+    let [fill, read] = scaffold.map(|mnemonic| op.generation().opcode(mnemonic).expect("the table has it"));
     [fill, op, read].into_iter().try_for_each(|op| add_one(builder, op))
 }
 

@@ -16,7 +16,7 @@ pub fn write(difference: &Difference, origin: &str) -> String {
     let comments = format!("{heading}\n{}", symptom(difference));
     let comments =
         comments.split(char::is_control).map(|line| format!("# {line}").trim_end().to_owned()).collect();
-    let shader = vec![format!("shader rdna2\n{}end", trial.text())];
+    let shader = vec![format!("shader {}\n{}end", trial.options().target, trial.text())];
     let parts: [Vec<String>; 5] = [comments, settings(trial), inputs(trial), shader, checks(difference)];
     let parts: Vec<String> =
         parts.iter().filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n") + "\n").collect();
@@ -130,6 +130,7 @@ mod tests {
     use std::time::{Duration, Instant};
 
     use super::*;
+    use crate::amd::isa::Generation;
     use crate::backend::Backend;
     use crate::backend::reference::Reference;
     use crate::base::diag::Source;
@@ -140,10 +141,11 @@ mod tests {
     /// Shrinking may fail to remove anything, and a runner's message may hold anything.
     #[test]
     fn a_whole_program_is_written_as_a_case_that_passes_on_the_reference() {
-        let (mut deck, mut backend) = (Deck::new(1, &[]).unwrap(), Reference);
+        let (mut decks, mut backend) =
+            (Generation::ALL.map(|own| Deck::new(own, 1, &[]).unwrap()), Reference);
         let (environment, time) = (Environment::of(backend.capabilities()), Duration::from_secs(600));
-        for _ in 0..24 {
-            let trial = deck.deal();
+        for round in 0..24 * decks.len() {
+            let trial = decks[round / 24].deal();
             let expected = observe::results(&trial, &trial.run(&mut Reference, time).unwrap());
             let actual = Err("it died\nskip \"why\"\rskip \"why\"".to_owned());
             let text = write(&Difference { trial, expected, actual }, "a test");

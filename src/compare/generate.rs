@@ -9,8 +9,8 @@ use super::operands::Builder;
 use super::random::Random;
 use super::trial::Trial;
 use crate::amd::isa::{
-    Dpp, Flow, Form, Generation, Instruction, Omod, Opcode, Place, Precision, Role, Select, Traits, Type,
-    Unused,
+    Class, Dpp, Encoding, Flow, Form, Generation, Instruction, Omod, Opcode, Place, Precision, Role, Select,
+    Traits, Type, Unused,
 };
 use crate::amd::ops::Meaning;
 use crate::amd::{Target, machine_code};
@@ -21,14 +21,15 @@ const OPCODES_PER_PROGRAM: usize = 8;
 const TRIES: usize = 16;
 
 pub struct Deck {
+    generation: Generation,
     random: Random,
     all: Vec<&'static Opcode>,
     left: Vec<&'static Opcode>,
 }
 
 impl Deck {
-    pub fn new(seed: u64, filters: &[String]) -> Result<Deck, Diagnostic> {
-        let mut all: Vec<&Opcode> = Generation::Rdna2.opcodes().iter().filter(|op| is_settled(op)).collect();
+    pub fn new(generation: Generation, seed: u64, filters: &[String]) -> Result<Deck, Diagnostic> {
+        let mut all: Vec<&Opcode> = generation.opcodes().iter().filter(|op| is_settled(op)).collect();
         let matches = |op: &Opcode, filter: &String| op.mnemonic.contains(&filter.to_ascii_lowercase());
         if let Some(filter) = filters.iter().find(|filter| !all.iter().any(|op| matches(op, filter))) {
             return Err(Diagnostic::new(format!(
@@ -37,14 +38,14 @@ impl Deck {
             .with_help("docs/runners.md says which are left out"));
         }
         all.retain(|op| filters.is_empty() || filters.iter().any(|filter| matches(op, filter)));
-        Ok(Deck { random: Random::new(seed), all, left: Vec::new() })
+        Ok(Deck { generation, random: Random::new(seed), all, left: Vec::new() })
     }
 
     pub fn deal(&mut self) -> Trial {
         let mut ops: Vec<&Opcode> = (0..OPCODES_PER_PROGRAM).map(|_| self.next()).collect();
         // After these, few lanes may be left to show a fault in the others.
         ops.sort_by_key(|op| op.signature.results.iter().any(|slot| slot.place == Place::Exec));
-        let mut builder = Builder::new(&mut self.random);
+        let mut builder = Builder::new(self.generation, &mut self.random);
         for op in ops {
             match op.encoding.is_scalar_alu() || op.encoding.is_vector_alu() {
                 true => add_arithmetic(&mut builder, op),
@@ -67,12 +68,14 @@ fn is_settled(op: &Opcode) -> bool {
     let (facts, sources) = (op.facts, &op.signature.sources);
     let stays_inside = matches!(facts.flow, Flow::Next | Flow::Barrier | Flow::Branch | Flow::Jump);
     let is_subvector_loop = facts.flow == Flow::Branch && !op.signature.results.is_empty();
-    op.targets.contains(&Target::Gfx1030)
+    (op.generation() != Generation::Rdna2 || op.targets.contains(&Target::Gfx1030))
+// Its lanes have to hold copies of each other's values.
+&& facts.class != Class::Matrix
         && matches!(op.meaning, Meaning::Runs(_))
         && facts.precision == Precision::Exact
         && stays_inside
         && !is_subvector_loop
-        && !sources.iter().any(|slot| slot.ty == Type::Hwreg)
+        && !sources.iter().any(|slot| matches!(slot.ty, Type::Hwreg | Type::Message))
         // They tell where the program lies, or reach places that are not a lane's own.
         && !op.has(Traits::READS_PC | Traits::RELATIVE | Traits::NO_ADDRESS)
 }
@@ -87,6 +90,7 @@ pub fn float_result(instruction: &Instruction) -> Option<Type> {
         Type::U32 if sources.len() == 2 && sources.iter().all(|slot| slot.ty == Type::F16) => {
             Some(Type::F16x2)
         }
+        Type::Bf16 => None,
         _ => ty.is_float().then_some(ty),
     }
 }
@@ -103,11 +107,21 @@ fn add_arithmetic(builder: &mut Builder, op: &'static Opcode) -> Option<()> {
             builder.draw_operands(&mut instruction)?;
             draw_source_modifiers(builder.random, &mut instruction);
             draw_output_modifiers(builder.random, &mut instruction);
+            let instruction =
+                if op.encoding == Encoding::Vopd { paired(builder, instruction)? } else { instruction };
             machine_code(&instruction.to_string(), builder.trial.options()).is_ok().then_some(instruction)
         })
     })?;
     builder.push(instruction);
     Some(())
+}
+
+/// A dual instruction of this operation and a move, in whichever order can be encoded.
+fn paired(builder: &mut Builder, own: Instruction) -> Option<Instruction> {
+    let mut other = Instruction::blank(own.op.generation().opcode("v_dual_mov_b32")?, Form::Native, own.wave);
+    builder.draw_operands(&mut other)?;
+    let (first, second) = if float_result(&own).is_some() { (own, other) } else { (other, own) };
+    Some(Instruction { second: Some(Box::new(second)), ..first })
 }
 
 fn draw_form(random: &mut Random, op: &Opcode) -> Form {
@@ -118,7 +132,9 @@ fn draw_form(random: &mut Random, op: &Opcode) -> Form {
         7 => Form::Sdwa,
         // What a lane that is turned off gives a carry mask is our assumption.
         _ if op.has_carry_out() => Form::Native,
-        _ if random.one_in(3) => Form::Dpp8 { lanes: random.bits() as u32 >> 8, fetch_inactive },
+        _ if random.one_in(3) => {
+            Form::Dpp8 { lanes: random.bits() as u32 >> 8, fetch_inactive, is_vop3: false }
+        }
         _ => {
             let (first, count) = random.pick(&[
                 (0, 256),
@@ -132,7 +148,14 @@ fn draw_form(random: &mut Random, op: &Opcode) -> Form {
             let [row_mask, bank_mask] =
                 [(); 2].map(|()| if random.one_in(3) { random.below(16) as u8 } else { 15 });
             let control = first + random.below(count) as u16;
-            Form::Dpp16(Dpp { control, row_mask, bank_mask, bound_ctrl: random.one_in(2), fetch_inactive })
+            Form::Dpp16(Dpp {
+                control,
+                row_mask,
+                bank_mask,
+                bound_ctrl: random.one_in(2),
+                fetch_inactive,
+                is_vop3: false,
+            })
         }
     };
     if op.allows(form) { form } else { Form::Native }
@@ -147,12 +170,14 @@ fn draw_source_modifiers(random: &mut Random, instruction: &mut Instruction) {
         let has_halves = instruction.is_packed() && (slot.ty.is_packed() || slot.ty == Type::Mix);
         let negates_halves = has_halves && slot.ty == Type::F16x2;
         let is_lane_flag = instruction.op.signature.sources[0].place == Place::Vgpr;
-        source.neg = (instruction.allows_neg(index) || negates_halves) && random.one_in(4);
+        let tells_sign = instruction.op.has(Traits::SIGNS_BY_NEG) && index < 2;
+        source.neg = (instruction.allows_neg(index) || negates_halves || tells_sign) && random.one_in(4);
         source.neg_hi = negates_halves && random.one_in(4);
         source.abs = instruction.allows_abs(index) && random.one_in(4);
         let takes_op_sel =
             index < instruction.op_sel_entries() && (has_halves || slot.ty.is_16_bit() || is_lane_flag);
-        source.op_sel = takes_op_sel && random.one_in(3);
+        source.op_sel = (takes_op_sel || (slot.has_field() && instruction.names_half(Role::Source(index))))
+            && random.one_in(3);
         source.op_sel_hi ^= has_halves && random.one_in(3);
         if instruction.form == Form::Sdwa && slot.has_field() && slot.ty != Type::Mask {
             source.select = random.pick(&SELECTS);
@@ -170,7 +195,9 @@ fn draw_output_modifiers(random: &mut Random, instruction: &mut Instruction) {
         output.omod = random.pick(&[Omod::Mul2, Omod::Mul4, Omod::Div2]);
     }
     let is_half = op.signature.results.first().is_some_and(|slot| slot.ty.is_16_bit());
-    output.op_sel = is_half && instruction.op_sel_entries() > op.field_sources() && random.one_in(3);
+    output.op_sel = is_half
+        && (instruction.op_sel_entries() > op.field_sources() || instruction.names_half(Role::Result(0)))
+        && random.one_in(3);
     if instruction.form == Form::Sdwa && !op.is_comparison() {
         // A part of a NaN, or its sign alone, would no longer be known for one.
         let selects = float.map_or(SELECTS.len(), |ty| if ty == Type::F16 { 3 } else { 1 });

@@ -20,12 +20,14 @@ use generate::Deck;
 use observe::Observation;
 use trial::Trial;
 
+use crate::amd::isa::Generation;
 use crate::backend::Backend;
 use crate::backend::reference::Reference;
 use crate::base::diag::Diagnostic;
 use crate::exec::Stop;
 
 pub struct Options {
+    pub generation: Generation,
     pub seed: u64,
     pub programs: u64,
     /// An opcode is drawn if its mnemonic holds any of these, or if there are none.
@@ -72,7 +74,7 @@ pub fn run(
     options: &Options,
     listener: &mut dyn Listener,
 ) -> Result<Tally, Diagnostic> {
-    let mut deck = Deck::new(options.seed, &options.filters)?;
+    let mut deck = Deck::new(options.generation, options.seed, &options.filters)?;
     let mut search = Search { machine, options, tally: Tally::default(), known_wrong: BTreeSet::new() };
     while search.tally.programs < options.programs && search.tally.stopped.is_none() {
         search.explore(deck.deal(), listener)?;
@@ -107,7 +109,9 @@ impl Search<'_> {
     fn explore(&mut self, whole: Trial, listener: &mut dyn Listener) -> Result<(), Diagnostic> {
         let mut waiting = vec![whole];
         while let Some(trial) = waiting.pop().filter(|_| self.tally.stopped.is_none()) {
-            let trial = trial.keeping(|_, instruction| !self.known_wrong.contains(instruction.op.mnemonic));
+            let trial = trial.keeping(|_, instruction| {
+                !instruction.operations().any(|own| self.known_wrong.contains(own.op.mnemonic))
+            });
             let length = trial.instructions.len();
             if length == 0 {
                 continue;

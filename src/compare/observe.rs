@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::generate::float_result;
 use super::trial::{State, Trial};
-use crate::amd::isa::{Operand, Type};
+use crate::amd::isa::Type;
 use crate::amd::launch::Register;
 use crate::num::ScalarType::{self, F16, F32, F64, U32, U64};
 
@@ -26,9 +26,8 @@ impl Observation {
 
 /// With each float result in its own type.
 pub fn results(trial: &Trial, state: &State) -> Vec<Observation> {
-    let floats = trial.instructions.iter().filter_map(|instruction| match instruction.results.first()? {
-        &Operand::Vector(first) => Some((first, float_result(instruction)?)),
-        _ => None,
+    let floats = trial.instructions.iter().filter_map(|instruction| {
+        Some((Register::of(*instruction.results.first()?)?, float_result(instruction)?))
     });
     observe(state, trial.grid.wave, &floats.collect())
 }
@@ -38,7 +37,7 @@ pub fn inputs(trial: &Trial) -> Vec<Observation> {
     observe(&trial.state, trial.grid.wave, &BTreeMap::new())
 }
 
-fn observe(state: &State, wave: u32, floats: &BTreeMap<u8, Type>) -> Vec<Observation> {
+fn observe(state: &State, wave: u32, floats: &BTreeMap<Register, Type>) -> Vec<Observation> {
     let widened = |words: &[u32]| words.iter().map(|&word| u64::from(word)).collect::<Vec<_>>();
     let mut found = Vec::new();
     for (number, words) in &state.buffers {
@@ -62,13 +61,15 @@ fn observe(state: &State, wave: u32, floats: &BTreeMap<u8, Type>) -> Vec<Observa
         match register {
             Register::ExecLo => add("exec".into(), mask, with_next()),
             Register::VccLo => add("vcc".into(), mask, with_next()),
-            Register::Vector(first) if floats.contains_key(&first) => match floats[&first] {
-                Type::F64 => add(format!("v[{first}:{}]", first + 1), F64, with_next()),
-                Type::F32 => add(register.to_string(), F32, widened(words)),
-                _ => [("lo", 0), ("hi", 16)]
-                    .into_iter()
-                    .for_each(|(name, at)| add(format!("{register}.{name}"), F16, half(at))),
-            },
+            Register::Vector(first) | Register::Scalar(first) if floats.contains_key(&register) => {
+                match floats[&register] {
+                    Type::F64 => add(format!("v[{first}:{}]", first + 1), F64, with_next()),
+                    Type::F32 => add(register.to_string(), F32, widened(words)),
+                    _ => [("lo", 0), ("hi", 16)]
+                        .into_iter()
+                        .for_each(|(name, at)| add(format!("{register}.{name}"), F16, half(at))),
+                }
+            }
             _ => add(register.to_string(), U32, widened(words)),
         }
     }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::generate::float_result;
 use super::random::Random;
 use super::trial::{Pointer, SLOT_WORDS, State, Trial, after};
-use crate::amd::isa::{InlineFloat, Instruction, Operand, Place, Role, Traits, Type};
+use crate::amd::isa::{Generation, InlineFloat, Instruction, Operand, Place, Role, Traits, Type};
 use crate::amd::launch::{Mode, Register};
 use crate::amd::rules::Accepts;
 use crate::exec::Grid;
@@ -27,7 +27,7 @@ pub struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(random: &'a mut Random) -> Builder<'a> {
+    pub fn new(generation: Generation, random: &'a mut Random) -> Builder<'a> {
         let wave = random.pick(&[32, 64]);
         let grid = Grid { wave, threads: [wave, 1, 1], groups: [WAVES, 1, 1] };
         let mode = match random.one_in(2) {
@@ -47,7 +47,8 @@ impl<'a> Builder<'a> {
         add(Register::VccHi, &mut || mask(random));
         add(Register::Scc, &mut || random.below(2) as u32);
         add(Register::M0, &mut || 0);
-        let trial = Trial { grid, mode, instructions: Vec::new(), state, pointers: BTreeMap::new() };
+        let trial =
+            Trial { generation, grid, mode, instructions: Vec::new(), state, pointers: BTreeMap::new() };
         Builder { random, trial, free: [1, 0], results: Vec::new() }
     }
 
@@ -179,7 +180,7 @@ impl<'a> Builder<'a> {
 
     fn literal(&mut self, ty: Type) -> Operand {
         let word = self.random.operands(ty, 1, 1)[0][0];
-        Operand::Literal(if ty.is_16_bit() || ty == Type::Exponent { word & 0xffff } else { word })
+        Operand::Literal(if ty.is_half() { word & 0xffff } else { word })
     }
 
     fn immediate(&mut self, instruction: &Instruction, ty: Type) -> u16 {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::amd::isa::{Encoding, Form, Generation, Instruction, Operand, Type};
 use crate::amd::launch::{Launch, Mode, Register, Registers};
-use crate::amd::{Options, Target, assemble};
+use crate::amd::{Options, assemble};
 use crate::backend::Backend;
 use crate::exec::{FIRST_BUFFER_ADDRESS, Grid, Region, Stop};
 
@@ -18,6 +18,7 @@ const LDS_BYTES: u32 = 8192;
 
 #[derive(Clone)]
 pub struct Trial {
+    pub generation: Generation,
     /// A group is one wave.
     pub grid: Grid,
     pub mode: Mode,
@@ -74,7 +75,7 @@ impl Trial {
     }
 
     pub fn options(&self) -> Options {
-        Options { target: Target::Rdna2, wave: self.grid.wave }
+        Options { target: self.generation.target(), wave: self.grid.wave }
     }
 
     /// With the waits and labels that the instructions need.
@@ -99,7 +100,11 @@ impl Trial {
     }
 
     pub fn mnemonics(&self) -> BTreeSet<&'static str> {
-        self.instructions.iter().map(|instruction| instruction.op.mnemonic).collect()
+        self.instructions
+            .iter()
+            .flat_map(Instruction::operations)
+            .map(|instruction| instruction.op.mnemonic)
+            .collect()
     }
 
     pub fn lds(&self) -> u32 {
@@ -132,7 +137,7 @@ impl Trial {
 
     /// With `s_nop` for its instructions.
     pub fn doing_nothing(&self) -> Trial {
-        let nop = Generation::Rdna2.opcode("s_nop").expect("the table has it");
+        let nop = self.generation.opcode("s_nop").expect("the table has it");
         Trial {
             instructions: vec![Instruction::blank(nop, Form::Native, self.grid.wave)],
             ..self.keeping(|_, _| false)

@@ -4,7 +4,7 @@ use lsp_types::{Hover, HoverContents, MarkupContent, MarkupKind};
 
 use super::document::{self, Document};
 use super::{analysis, outline};
-use crate::amd::isa::{Generation, Opcode, Target};
+use crate::amd::isa::{Opcode, Target};
 use crate::base::diag::Span;
 use crate::syntax::STATEMENTS;
 
@@ -14,7 +14,7 @@ pub fn hover(document: &Document, at: usize, run_compilers: bool) -> Option<Hove
     let statement = STATEMENTS.iter().find(|(keyword, _)| starts_line && *keyword == word.text());
     let (span, text) = match (outline::shader_at(document, at), statement) {
         (Some(language), _) => {
-            (word.clone(), Target::from_name(language).and(instruction(word.text())).map(describe)?)
+            (word.clone(), instruction(word.text(), Target::from_name(language)?).map(describe)?)
         }
         (None, Some((_, form))) => (word, (*form).to_owned()),
         (None, None) => {
@@ -28,10 +28,11 @@ pub fn hover(document: &Document, at: usize, run_compilers: bool) -> Option<Hove
     Some(Hover { contents, range: Some(document::range(&span)) })
 }
 
-fn instruction(word: &str) -> Option<&'static Opcode> {
+fn instruction(word: &str, target: Target) -> Option<&'static Opcode> {
     let mnemonic = word.to_lowercase();
-    let bare = ["_e32", "_e64", "_sdwa", "_dpp"].iter().find_map(|suffix| mnemonic.strip_suffix(suffix));
-    Generation::Rdna2.opcode(bare.unwrap_or(&mnemonic))
+    let bare =
+        ["_e64_dpp", "_e32", "_e64", "_sdwa", "_dpp"].iter().find_map(|suffix| mnemonic.strip_suffix(suffix));
+    target.generation().opcode(bare.unwrap_or(&mnemonic))
 }
 
 pub fn describe(op: &Opcode) -> String {

@@ -1,10 +1,12 @@
-//! LLVM's tools, from Debian's `llvm-19`, `clang-19` and `lld-19`, as oracles and as makers of input.
+//! LLVM's tools, from Debian's `llvm-19`, `clang-19` and `lld-19`, and `llvm-22` for RDNA3 and RDNA4,
+//! as oracles and as makers of input.
 
 use std::collections::HashMap;
 use std::path::Path;
 use std::process::{Command, Output};
 
 use gtest_engine::internal::amd::Options;
+use gtest_engine::internal::amd::isa::Generation;
 
 /// Runs a tool in `folder`, whatever its exit status.
 pub fn run(folder: &Path, tool: &str, arguments: &[&str]) -> Output {
@@ -26,12 +28,16 @@ pub fn folder_with(name: &str, contents: impl AsRef<[u8]>) -> tempfile::TempDir 
 }
 
 fn machine_code_tool(input: &str, options: Options, mode: &str) -> (String, String) {
-    let (chip, wave) =
-        (format!("-mcpu={}", options.target), format!("-mattr=+wavefrontsize{}", options.wave));
+    let (tool, halves) = match options.target.generation() {
+        Generation::Rdna2 => ("llvm-mc-19", ""),
+        _ => ("llvm-mc-22", ",+real-true16"),
+    };
+    let (chip, features) =
+        (format!("-mcpu={}", options.target), format!("-mattr=+wavefrontsize{}{halves}", options.wave));
     let output = run(
         folder_with("in", input).path(),
-        "llvm-mc-19",
-        &["-triple=amdgcn-amd-amdhsa", &chip, &wave, mode, "in"],
+        tool,
+        &["-triple=amdgcn-amd-amdhsa", &chip, &features, mode, "in"],
     );
     assert!(output.status.code().is_some(), "llvm-mc crashed");
     (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap())
@@ -58,7 +64,10 @@ pub fn assemble_each(lines: &[String], options: Options) -> Vec<Result<Vec<u8>, 
 
 /// The instructions that LLVM finds in the samples. It leaves out what it cannot read.
 pub fn disassemble_each(samples: &[Vec<u8>], options: Options) -> Vec<String> {
-    let groups: Vec<String> = samples.iter().map(|bytes| format!("{bytes:?}\n")).collect();
+    // LLVM 22 crashes where the code ends before a literal.
+    let padding: &[u8] = if options.target.generation() == Generation::Rdna2 { &[] } else { &[0xff; 4] };
+    let groups: Vec<String> =
+        samples.iter().map(|bytes| format!("{:?}\n", [bytes, padding].concat())).collect();
     let (listing, _) = machine_code_tool(&groups.concat(), options, "-disassemble");
     listing.lines().map(|line| line.trim().to_owned()).filter(|line| !line.starts_with('.')).collect()
 }

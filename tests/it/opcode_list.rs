@@ -1,5 +1,5 @@
-//! `tests/data/rdna2-opcodes.tsv`: every mnemonic that LLVM 19 has for gfx1030 and gfx1013, with an
-//! example that LLVM encoded. Its `scope` column is model-labelled.
+//! `tests/data/rdna*-opcodes.tsv`: every mnemonic that LLVM has for the chips of each generation, with an
+//! example that LLVM encoded: LLVM 19 for RDNA2, and 22 for the others. The `scope` column is model-labelled.
 
 use std::collections::BTreeSet;
 
@@ -23,14 +23,11 @@ impl Listed {
     }
 
     fn options(&self) -> Options {
-        Options {
-            target: if self.is_on(Target::Gfx1030) { Target::Gfx1030 } else { Target::Gfx1013 },
-            wave: 32,
-        }
+        Options { target: Target::from_name(self.targets.split(',').next().unwrap()).unwrap(), wave: 32 }
     }
 }
 
-pub fn opcodes() -> Vec<Listed> {
+pub fn opcodes(generation: Generation) -> Vec<Listed> {
     let row = |line: &'static str| {
         let columns: Vec<&str> = line.split('\t').collect();
         let [mnemonic, family, number, example, bytes, scope, targets, vop3_number, _] = columns[..] else {
@@ -49,31 +46,35 @@ pub fn opcodes() -> Vec<Listed> {
             targets,
         }
     };
-    include_str!("../data/rdna2-opcodes.tsv").lines().skip(1).map(row).collect()
+    let list = match generation {
+        Generation::Rdna2 => include_str!("../data/rdna2-opcodes.tsv"),
+        Generation::Rdna3 => include_str!("../data/rdna3-opcodes.tsv"),
+    };
+    list.lines().skip(1).map(row).collect()
+}
+
+fn all_opcodes() -> impl Iterator<Item = Listed> {
+    Generation::ALL.into_iter().flat_map(opcodes)
 }
 
 #[test]
-fn the_table_has_exactly_the_listed_opcodes() {
-    const CHIPS: [Target; 2] = [Target::Gfx1030, Target::Gfx1013];
-    let listed: BTreeSet<_> = opcodes()
-        .iter()
-        .map(|row| (row.mnemonic, (row.family, row.number), CHIPS.map(|chip| row.is_on(chip)), row.runs))
-        .collect();
-    let ours: BTreeSet<_> = Generation::Rdna2
-        .opcodes()
-        .iter()
-        .map(|op| {
-            (
-                op.mnemonic,
-                (op.encoding.name(), op.number),
-                CHIPS.map(|chip| op.targets.contains(&chip)),
-                op.refusal().is_none(),
-            )
-        })
-        .collect();
-    let differences: Vec<_> = listed.symmetric_difference(&ours).collect();
-    assert!(differences.is_empty(), "{differences:?}");
-    assert_eq!(Generation::Rdna2.opcodes().len(), listed.len(), "a row is in the table twice");
+fn each_table_has_exactly_the_listed_opcodes() {
+    for generation in Generation::ALL {
+        let chips =
+            |has: &dyn Fn(Target) -> bool| generation.targets().skip(1).map(has).collect::<Vec<bool>>();
+        let listed = opcodes(generation).into_iter();
+        let listed: BTreeSet<_> = listed
+            .map(|row| (row.mnemonic, row.family, row.number, chips(&|chip| row.is_on(chip)), row.runs))
+            .collect();
+        let row = |op: &Opcode| {
+            let chips = chips(&|chip| op.targets.contains(&chip));
+            (op.mnemonic, op.encoding.name(), op.number, chips, op.refusal().is_none())
+        };
+        let ours: BTreeSet<_> = generation.opcodes().iter().map(row).collect();
+        let differences: Vec<_> = listed.symmetric_difference(&ours).collect();
+        assert!(differences.is_empty(), "{differences:?}");
+        assert_eq!(generation.opcodes().len(), listed.len(), "a row is in the table twice");
+    }
 }
 
 #[test]
@@ -85,14 +86,14 @@ fn rdna2_is_gfx1030_and_four_multiply_adds() {
 
 #[test]
 fn each_example_that_runs_has_the_listed_bytes() {
-    for row in opcodes().iter().filter(|row| row.runs) {
+    for row in all_opcodes().filter(|row| row.runs) {
         assert_eq!(machine_code(row.example, row.options()), Ok(row.bytes.clone()), "{}", row.example);
     }
 }
 
 #[test]
 fn each_other_example_is_refused_with_a_reason_as_text_and_as_code() {
-    for row in opcodes().iter().filter(|row| !row.runs) {
+    for row in all_opcodes().filter(|row| !row.runs) {
         let reason = format!("`{}` does not run: ", row.mnemonic);
         let as_text = assemble(row.example, row.options()).unwrap_err();
         assert!(as_text.message.contains(&reason) && as_text.range.is_some(), "{}: {as_text:?}", row.example);

@@ -221,6 +221,10 @@ impl Assembler<'_> {
         for line in settings.lines() {
             let word = line.word_at(0);
             let value = || self.symbols.number(word.one_operand()?);
+            // A compiler may count them with functions that only it can compute.
+            if word.name == ".amdhsa_next_free_vgpr" {
+                descriptor.vector_registers = value().ok().and_then(|count| count.try_into().ok());
+            }
             let set = kernel::setting(word.name, &word.range).and_then(|setting| match setting {
                 Some(setting) => descriptor.set(setting, value()?).map_err(|message| word.error(message)),
                 None => Ok(()),

@@ -8,7 +8,7 @@ use super::sections::{Fixup, FixupField};
 use super::symbols::Symbols;
 use super::{AsmResult, error};
 use crate::amd::isa::names::{self, WaitField};
-use crate::amd::isa::{Encoding, Flow, Instruction, Role, Target, Traits, Type};
+use crate::amd::isa::{Encoding, Flow, Generation, Instruction, Role, Target, Traits, Type};
 use crate::base::diag;
 
 /// The 16-bit immediate of SOPK or SOPP.
@@ -17,8 +17,8 @@ pub fn read(draft: &mut Draft, role: Role, item: &Item) -> AsmResult<u16> {
     match (ty, &item.kind) {
         (Type::Hwreg, ItemKind::Call(name, arguments)) if name == "hwreg" => {
             return match arguments.as_slice() {
-                [id] => hardware_register([Some(id), None, None], draft.symbols),
-                [id, offset, size] => hardware_register([id, offset, size].map(Some), draft.symbols),
+                [id] => hardware_register([Some(id), None, None], draft),
+                [id, offset, size] => hardware_register([id, offset, size].map(Some), draft),
                 _ => Err(error(
                     "expected `hwreg(register)` or `hwreg(register, first bit, size)`",
                     &item.range,
@@ -26,7 +26,10 @@ pub fn read(draft: &mut Draft, role: Role, item: &Item) -> AsmResult<u16> {
             };
         }
         (Type::Hwreg, ItemKind::Fields(fields)) => {
-            return hardware_register(named_fields(fields, ["id", "offset", "size"])?, draft.symbols);
+            return hardware_register(named_fields(fields, ["id", "offset", "size"])?, draft);
+        }
+        (Type::Message, ItemKind::Call(name, arguments)) if name == "sendmsg" => {
+            return message(item, arguments, draft.symbols);
         }
         _ => {}
     }
@@ -37,7 +40,8 @@ pub fn read(draft: &mut Draft, role: Role, item: &Item) -> AsmResult<u16> {
     }
     let compares_unsigned =
         ty == Type::U32 && op.encoding == Encoding::Sopk && !op.signature.results.is_empty();
-    let is_unsigned = compares_unsigned || ty == Type::Hwreg || op.facts.flow == Flow::End;
+    let is_unsigned =
+        compares_unsigned || matches!(ty, Type::Hwreg | Type::Message) || op.facts.flow == Flow::End;
     let least = if is_unsigned { 0 } else { i16::MIN.into() };
     Ok(draft.symbols.number_in(item, least..=u16::MAX.into(), "this 16-bit immediate")? as u16)
 }
@@ -50,10 +54,13 @@ pub fn counter_list(
     target: Target,
 ) -> Option<AsmResult<u16>> {
     let counters: &[WaitField] = match (instruction.op.signature.sources.first()?.ty, &items.first()?.kind) {
-        (Type::Counters, ItemKind::Call(..)) => &names::WAIT_FIELDS.map(|(_, field)| field),
+        (Type::Counters, ItemKind::Call(..)) => {
+            &names::wait_fields(target.generation()).map(|(_, field)| field)
+        }
         (Type::Dependencies, ItemKind::Call(..)) => {
             &names::DEPENDENCIES[usize::from(target == Target::Gfx1013)..]
         }
+        (Type::Delay, ItemKind::Call(..)) => return Some(delays(items)),
         _ => return None,
     };
     let waits_for_nothing = counters.iter().fold(0, |bits, counter| bits | counter.mask);
@@ -66,6 +73,32 @@ pub fn counter_list(
         let count = symbols.number_in(count, 0..=most, &format!("`{bare}`"))?.min(counter.max().into());
         Ok(counter.set(immediate, count as u16))
     }))
+}
+
+/// `instid0(VALU_DEP_1) | instskip(NEXT)`
+fn delays(items: &[&Item]) -> AsmResult<u16> {
+    items.iter().try_fold(0, |immediate, item| {
+        let (name, [value]) =
+            call(item).ok_or_else(|| error("expected a field and its value", &item.range))?;
+        let (field, values) = choose(name, item, names::DELAY_FIELDS.map(|own| (own.0.name, own)), "field")?;
+        Ok(field.set(
+            immediate,
+            choose(value.word().unwrap_or_default(), value, values.iter().zip(0..), "delay")?,
+        ))
+    })
+}
+
+/// From RDNA3 on, a message has no operation and no stream, and LLVM prints a 0 for each.
+fn message(item: &Item, arguments: &[Item], symbols: &Symbols) -> AsmResult<u16> {
+    let (id, rest) = (&arguments[0], &arguments[1..]);
+    if rest.len() > 2 {
+        return Err(error("expected `sendmsg(message)`", &item.range));
+    }
+    rest.iter().try_for_each(|item| symbols.number_in(item, 0..=0, "this part of a message").map(drop))?;
+    match id.word().filter(|name| !symbols.is_defined(name)) {
+        Some(name) => choose(name, id, names::MESSAGES, "message"),
+        None => Ok(symbols.number_in(id, 0..=255, "a message")? as u16),
+    }
 }
 
 fn call<const N: usize>(item: &Item) -> Option<(&str, &[Item; N])> {
@@ -106,14 +139,18 @@ fn named_fields<'a, const N: usize>(
     Ok(values)
 }
 
-fn hardware_register([id, offset, size]: [Option<&Item>; 3], symbols: &Symbols) -> AsmResult<u16> {
+fn hardware_register([id, offset, size]: [Option<&Item>; 3], draft: &Draft) -> AsmResult<u16> {
+    let (symbols, generation) = (draft.symbols, draft.instruction.op.generation());
     let offset = offset.map_or(Ok(0), |item| symbols.number_in(item, 0..=31, "the first bit"))?;
     let size = size.map_or(Ok(32), |item| symbols.number_in(item, 1..=32, "the size"))?;
-    let of_one_chip = [("HW_REG_HW_ID", 23), ("HW_REG_XNACK_MASK", 22), ("HW_REG_SHADER_CYCLES", 29)];
+    let of_one_chip = [("HW_ID", 23), ("XNACK_MASK", 22), ("SHADER_CYCLES", 29)];
+    let other_names = of_one_chip.iter().filter(|_| generation == Generation::Rdna2);
+    let known = names::hardware_registers(generation)
+        .iter()
+        .chain(other_names)
+        .map(|&(name, id)| (format!("HW_REG_{name}"), id));
     let number = |item: &Item| match item.word().filter(|name| !symbols.is_defined(name)) {
-        Some(name) => {
-            choose(name, item, names::HARDWARE_REGISTERS.into_iter().chain(of_one_chip), "hardware register")
-        }
+        Some(name) => choose(name, item, known, "hardware register"),
         None => Ok(symbols.number_in(item, 0..=63, "a hardware register")? as u16),
     };
     Ok(id.map_or(Ok(0), number)? | (offset as u16) << 6 | (size as u16 - 1) << 11)
@@ -174,7 +211,7 @@ pub fn pack(items: &[Item], width: u32, symbols: &Symbols) -> AsmResult<u32> {
 }
 
 /// A number, `[BUF_FMT_32_FLOAT]`, or the older `[BUF_DATA_FORMAT_32, BUF_NUM_FORMAT_FLOAT]`.
-pub fn buffer_format(item: &Item, symbols: &Symbols) -> AsmResult<u8> {
+pub fn buffer_format(item: &Item, generation: Generation, symbols: &Symbols) -> AsmResult<u8> {
     let ItemKind::List(parts) = &item.kind else {
         return Ok(symbols.number_in(item, 0..=127, "a format")? as u8);
     };
@@ -185,7 +222,6 @@ pub fn buffer_format(item: &Item, symbols: &Symbols) -> AsmResult<u8> {
         true => format!("BUF_FMT_{}_{}", widths.unwrap_or("8"), kind.unwrap_or("UNORM")),
         false => words.join(","),
     };
-    let known =
-        names::buffer_formats().map(|(number, (widths, kind))| (format!("BUF_FMT_{widths}_{kind}"), number));
+    let known = names::buffer_format_names(generation);
     choose(&name, item, known.chain([("BUF_FMT_INVALID".to_owned(), 0)]), "buffer format")
 }

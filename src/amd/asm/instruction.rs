@@ -6,11 +6,14 @@ use super::parse::{Item, ItemKind};
 use super::sections::Fixup;
 use super::symbols::Symbols;
 use super::{AsmResult, error, immediates, operand};
-use crate::amd::isa::{Dpp, Encoding, Flow, Form, Instruction, Opcode, Operand, Role, Target, Traits, Type};
+use crate::amd::isa::{
+    Dpp, Encoding, Flow, Form, Generation, Instruction, Opcode, Operand, Role, Target, Traits, Type,
+};
 use crate::amd::{Options, rules};
 use crate::base::diag::{self, TextError};
 
-const SUFFIXES: [&str; 4] = ["_e32", "_e64", "_sdwa", "_dpp"];
+/// The longest comes first.
+const SUFFIXES: [&str; 5] = ["_e64_dpp", "_e32", "_e64", "_sdwa", "_dpp"];
 
 /// What other generations call an instruction, for the message: LLVM does not take these.
 const OTHER_NAMES: [(&str, &str); 12] = [
@@ -42,11 +45,17 @@ impl Mnemonic {
     ) -> AsmResult<Mnemonic> {
         let split = SUFFIXES.iter().find_map(|&suffix| Some((name.strip_suffix(suffix)?, suffix)));
         let (bare, suffix) = split.unwrap_or((name, ""));
-        let Some(op) = target.generation().opcode(bare) else {
+        let generation = target.generation();
+        let Some(op) = generation.opcode(bare) else {
             let renamed = OTHER_NAMES.iter().find(|(other, _)| *other == bare);
-            let known = macros.chain(target.generation().opcodes().iter().map(|op| -> &str { op.mnemonic }));
-            let help =
-                renamed.map(|(_, name)| format!("RDNA2 has `{name}`")).or_else(|| diag::suggest(bare, known));
+            let elsewhere = || Generation::ALL.into_iter().find_map(|other| other.opcode(bare));
+            let known = macros.chain(generation.opcodes().iter().map(|op| -> &str { op.mnemonic }));
+            let help = renamed
+                .map(|(_, name)| format!("{generation} has `{name}`"))
+                .or_else(|| {
+                    elsewhere().map(|op| format!("{generation} does not have it; `{}` does", op.targets[0]))
+                })
+                .or_else(|| diag::suggest(bare, known));
             return Err(word.error(format!("unknown instruction `{}`", word.name)).with_help(help));
         };
         if let Some(reason) = op.refusal().filter(|_| !op.assembles()) {
@@ -59,23 +68,63 @@ impl Mnemonic {
         Ok(Mnemonic { op, suffix })
     }
 
-    /// The instruction in the first form that its operands fit, and what of it waits for a label.
+    /// The instruction of the rest of the line, and what of it waits for a label.
     pub fn assemble(
         &self,
         word: &Word,
         symbols: &Symbols,
         options: Options,
     ) -> AsmResult<(Instruction, Option<Fixup>)> {
+        let items = word.operands()?;
+        let Some((Item { kind: ItemKind::Second(name, second_items), range }, items)) = items.split_last()
+        else {
+            if self.op.encoding == Encoding::Vopd {
+                return Err(word.error("a dual instruction needs `::` and a second operation"));
+            }
+            return self.assemble_one(word, items, symbols, options);
+        };
+        let second_word = word.line.word_at(range.start);
+        let second =
+            Mnemonic::find(&name.to_ascii_lowercase(), &second_word, options.target, std::iter::empty())?;
+        if let Some((_, word)) = [(self, word), (&second, &second_word)]
+            .into_iter()
+            .find(|(own, _)| own.op.encoding != Encoding::Vopd)
+        {
+            return Err(word.error("`::` joins two operations whose names start with `v_dual_`"));
+        }
+        let (mut first, first_fixup) = self.assemble_one(word, items, symbols, options)?;
+        let (second, second_fixup) = second.assemble_one(&second_word, second_items, symbols, options)?;
+        if first_fixup.is_some() && second_fixup.is_some() {
+            return Err(error(rules::ONE_LITERAL, range));
+        }
+        first.second = Some(Box::new(second));
+        rules::check(&first, options.target).map_err(|violation| TextError::new(violation.message, None))?;
+        Ok((first, first_fixup.or(second_fixup)))
+    }
+
+    /// In the first form that  its operands fit.
+    fn assemble_one(
+        &self,
+        word: &Word,
+        items: &[Item],
+        symbols: &Symbols,
+        options: Options,
+    ) -> AsmResult<(Instruction, Option<Fixup>)> {
         let is_symbol = |name: &str| self.op.encoding.is_scalar_alu() || symbols.is_defined(name);
-        let (operands, modifiers) = modifiers::separate(word.operands()?, is_symbol)?;
+        let (operands, modifiers) = modifiers::separate(items, is_symbol)?;
         let mut failure = None;
         for form in self.forms(&operands, &modifiers) {
             let instruction = Instruction::blank(self.op, form, options.wave);
-            let mut draft = Draft { instruction, fixup: None, symbols };
+            let mut draft = Draft {
+                instruction,
+                fixup: None,
+                has_op_sel: modifiers.iter().any(|own| own.name == "op_sel"),
+                symbols,
+            };
             match draft.fill(word, &operands, &modifiers, options.target) {
                 Ok(()) => return Ok((draft.instruction, draft.fixup)),
                 // VOP3 takes the most, so its complaint is the real one.
-                Err(error) if failure.is_none() || form == Form::Vop3 => failure = Some(error),
+                Err(error) if failure.is_none() || form.is_vop3() => failure = Some(error),
                 Err(_) => {}
             }
         }
@@ -87,6 +136,8 @@ impl Mnemonic {
         let is_long = matches!(self.op.encoding, Encoding::Vop3 | Encoding::Vop3p);
         let was_short = self.op.has(Traits::WAS_SHORT);
         let mut forms = match (self.suffix, self.asked_form(operands, modifiers)) {
+            ("_e64_dpp", Some(form)) if !is_long => vec![form.in_vop3()],
+            ("", Some(form)) if form.is_dpp() => vec![form, form.in_vop3()],
             (_, Some(form)) => vec![form],
             ("_e32", _) if is_long && !was_short => Vec::new(),
             ("_e32", _) => vec![Form::Native],
@@ -105,8 +156,10 @@ impl Mnemonic {
             || operands.iter().any(|item| matches!(&item.kind, ItemKind::Call(name, _) if name == "sext"));
         let is_integer = || self.op.signature.sources.first().is_some_and(|slot| !slot.ty.is_float());
         match self.suffix {
-            "" | "_dpp" if has(|name| name == "dpp8") => Some(Form::Dpp8 { lanes: 0, fetch_inactive: false }),
-            "" | "_dpp" if self.suffix == "_dpp" || has(modifiers::is_dpp) => {
+            "" | "_dpp" | "_e64_dpp" if has(|name| name == "dpp8") => {
+                Some(Form::Dpp8 { lanes: 0, fetch_inactive: false, is_vop3: false })
+            }
+            "" | "_dpp" | "_e64_dpp" if !self.suffix.is_empty() || has(modifiers::is_dpp) => {
                 Some(Form::Dpp16(Dpp { row_mask: 15, bank_mask: 15, ..Dpp::default() }))
             }
             "" if has(modifiers::is_sdwa) || (has_sext() && is_integer()) => Some(Form::Sdwa),
@@ -120,6 +173,8 @@ impl Mnemonic {
 pub struct Draft<'a> {
     pub instruction: Instruction,
     pub fixup: Option<Fixup>,
+    /// Whether the text has `op_sel:`, with which `.l` and `.h` have to agree.
+    pub has_op_sel: bool,
     pub symbols: &'a Symbols,
 }
 

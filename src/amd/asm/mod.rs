@@ -41,7 +41,7 @@ pub fn image(text: &str, options: Options) -> AsmResult<CodeImage> {
         text,
         options,
         reader: Reader::new(lines::split(text)?),
-        symbols: Symbols::default(),
+        symbols: Symbols::new(options.target.generation()),
         sections: Sections::new(),
         kernels: Vec::new(),
         metadata: None,

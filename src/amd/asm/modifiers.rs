@@ -166,7 +166,7 @@ fn apply_to_memory(instruction: &mut Instruction, modifier: &Modifier, symbols: 
         "offset0" if has_two_offsets => memory.offset = offset()?,
         "offset1" if has_two_offsets => memory.offset1 = offset()? as u8,
         "format" if encoding == Encoding::Mtbuf => {
-            memory.format = immediates::buffer_format(modifier.value, symbols)?
+            memory.format = immediates::buffer_format(modifier.value, instruction.op.generation(), symbols)?
         }
         "glc" if !is_ds => memory.glc = modifier.is_on,
         "dlc" if !is_ds => memory.dlc = modifier.is_on,
@@ -188,6 +188,7 @@ fn apply_to_arithmetic(
     symbols: &Symbols,
 ) -> AsmResult<bool> {
     let (count, entries) = (instruction.op.field_sources(), instruction.op_sel_entries());
+
     let (is_packed, is_mixed) = (instruction.is_packed(), instruction.is_mixed());
     let mut set_each = |length: usize, flag: fn(&mut Source) -> &mut bool| {
         let bits = flag_list(modifier, length, symbols)?;
@@ -202,7 +203,8 @@ fn apply_to_arithmetic(
                 let message = "`op_sel` has two entries here: fetch from inactive lanes, and `bound_ctrl`";
                 return Err(error(message, modifier.range));
             }
-            instruction.output.op_sel = set_each(entries, |source| &mut source.op_sel)? >> count == 1
+            let is_last_set = set_each(entries, |source| &mut source.op_sel)? >> count.max(entries - 1) == 1;
+            instruction.output.op_sel = is_last_set && !instruction.op.is_comparison()
         }
         "op_sel_hi" if is_packed => drop(set_each(count, |source| &mut source.op_sel_hi)?),
         "neg_lo" if is_packed && !is_mixed => drop(set_each(count, |source| &mut source.neg)?),

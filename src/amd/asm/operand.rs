@@ -1,13 +1,13 @@
 //! One operand of an instruction: a register or a constant, with the modifiers around it.
 
-use half::f16;
+use half::{bf16, f16};
 
 use super::instruction::Draft;
 use super::parse::{Item, ItemKind};
 use super::registers::{self, RegisterRun};
 use super::sections::{Fixup, FixupField};
 use super::{AsmResult, error, immediates};
-use crate::amd::isa::{Encoding, Form, Instruction, Operand, Place, Role, Source, Type};
+use crate::amd::isa::{Encoding, Form, Generation, Halves, Instruction, Operand, Place, Role, Source, Type};
 use crate::amd::rules::{self, Accepts};
 
 pub fn fill(draft: &mut Draft, role: Role, item: &Item) -> AsmResult<()> {
@@ -20,15 +20,39 @@ pub fn fill(draft: &mut Draft, role: Role, item: &Item) -> AsmResult<()> {
     if fill_address(draft, role, item)? {
         return Ok(());
     }
-    let (mut signs, bare) = unwrap(item)?;
+    let (mut signs, is_literal, bare) = unwrap(item)?;
     let instruction = &draft.instruction;
     let operand = match registers::resolve(bare, draft.symbols)? {
-        Some(register) => check_register(instruction, role, register, bare)?,
-        None if Accepts::of(instruction, role).takes_constants() => constant(draft, role, bare, &mut signs)?,
+        Some(register) => {
+            let operand = check_register(instruction, role, register, bare)?;
+            register.half.map_or(Ok(()), |half| set_half(draft, role, operand, half, bare))?;
+            operand
+        }
+        None if Accepts::of(instruction, role).takes_constants() => {
+            // LLVM 19, which the RDNA2 assembler follows, does not look at `lit`.
+            let is_literal = is_literal && instruction.op.generation() != Generation::Rdna2;
+            constant(draft, role, bare, &mut signs, is_literal)?
+        }
         None => return Err(error(Accepts::of(instruction, role).expected(instruction.wave), &bare.range)),
     };
     set(&mut draft.instruction, role, operand);
     set_signs(&mut draft.instruction, role, signs, item)
+}
+
+fn set_half(draft: &mut Draft, role: Role, operand: Operand, half: Halves, item: &Item) -> AsmResult<()> {
+    let (instruction, is_high) = (&mut draft.instruction, half == Halves::HIGH);
+    if !instruction.names_half(role) || !matches!(operand, Operand::Vector(_)) {
+        let help = "from RDNA3 on, `.l` and `.h` name the 16-bit operands of vector arithmetic".to_owned();
+        return Err(error("expected a whole register", &item.range).with_help(help));
+    }
+    if draft.has_op_sel && instruction.is_high_half(role) != is_high {
+        return Err(error("`op_sel` names the other half", &item.range));
+    }
+    match role {
+        Role::Source(index) => instruction.sources[index].op_sel = is_high,
+        _ => instruction.output.op_sel = is_high,
+    }
+    Ok(())
 }
 
 fn set(instruction: &mut Instruction, role: Role, operand: Operand) {
@@ -104,8 +128,8 @@ struct Signs {
     sext: bool,
 }
 
-/// Takes off `neg`, `abs` and `lit`, in that order, or `sext`.
-fn unwrap(mut item: &Item) -> AsmResult<(Signs, &Item)> {
+/// Takes off `neg`, `abs` and `lit`, in that order, or `sext`. Also tells whether there was a `lit`.
+fn unwrap(mut item: &Item) -> AsmResult<(Signs, bool, &Item)> {
     let mut peel = |wrapper: &str| match &item.kind {
         ItemKind::Call(name, arguments) if name == wrapper && arguments.len() == 1 => {
             item = &arguments[0];
@@ -121,7 +145,7 @@ fn unwrap(mut item: &Item) -> AsmResult<(Signs, &Item)> {
         ItemKind::Register(_) | ItemKind::RegisterRange(..) if is_literal => {
             Err(error("expected a constant", &item.range))
         }
-        _ => Ok((signs, item)),
+        _ => Ok((signs, is_literal, item)),
     }
 }
 
@@ -143,9 +167,16 @@ fn set_signs(instruction: &mut Instruction, role: Role, signs: Signs, item: &Ite
 }
 
 /// A 32-bit form has no bits for `neg` and `abs`, so it takes them out of `signs` and into the value.
-fn constant(draft: &mut Draft, role: Role, item: &Item, signs: &mut Signs) -> AsmResult<Operand> {
+fn constant(
+    draft: &mut Draft,
+    role: Role,
+    item: &Item,
+    signs: &mut Signs,
+    is_literal: bool,
+) -> AsmResult<Operand> {
     let instruction = &draft.instruction;
     let mut slot = instruction.slot(role);
+    slot.ty = slot.ty.of_constants();
     // SDWA reads the classes of `v_cmp_class_f16` at the width of the value.
     if instruction.form == Form::Sdwa
         && slot.ty == Type::U32
@@ -162,9 +193,12 @@ fn constant(draft: &mut Draft, role: Role, item: &Item, signs: &mut Signs) -> As
         // No other literal is likely to equal this one, and so to seem to share its word.
         return Ok(Operand::Literal(0x9d2c_5681));
     }
-    let is_short = instruction.form == Form::Native && !instruction.is_vop3() && !instruction.is_packed();
+    let is_short = instruction.form == Form::Native && instruction.is_short_vector();
     let folds =
         is_short && slot.ty.is_float() && !slot.ty.is_packed() && slot.place == Place::Field && !signs.sext;
+    if is_literal {
+        slot.place = Place::Literal;
+    }
     let folded = if folds { std::mem::take(signs) } else { Signs::default() };
     let operand = match expression.float() {
         Some(value) => {
@@ -172,7 +206,13 @@ fn constant(draft: &mut Draft, role: Role, item: &Item, signs: &mut Signs) -> As
             from_float(if folded.neg { -value } else { value }, slot.ty, slot.place)
         }
         None => {
-            let operand = from_integer(draft.symbols.number(item)?, folded, slot.ty, slot.place);
+            // LLVM keeps the bits of an f16 that a scalar comparison is given as a literal.
+            let ty = if instruction.op.encoding == Encoding::Sopc && slot.ty == Type::F16 {
+                Type::U16
+            } else {
+                slot.ty
+            };
+            let operand = from_integer(draft.symbols.number(item)?, folded, ty, slot.place);
             let is_literal = matches!(operand, Ok(Operand::Literal(_)));
             if slot.ty == Type::F64
                 && (folded != Signs::default() || (is_literal && *signs != Signs::default()))
@@ -210,12 +250,14 @@ fn from_float(value: f64, ty: Type, place: Place) -> Result<Operand, String> {
     let single = || in_range((value as f32).into(), f32::MIN_POSITIVE.into(), "f32").map(|()| value as f32);
     let bits = match ty {
         Type::F16 | Type::F16x2 | Type::Mix | Type::Exponent => half()?.to_bits().into(),
+        Type::Bf16 | Type::Bf16x2 => single().map(|_| to_bf16(value))?.into(),
         Type::U16 | Type::I16 => half().and(single())?.to_bits().into(),
         _ if ty.registers(32) > 1 => value.to_bits(),
         _ => single()?.to_bits().into(),
     };
     let inline = Operand::inline(bits, if ty == Type::Mix { Type::F16 } else { ty });
     match ty {
+        Type::F64 if place == Place::Literal => Ok(Operand::Literal((bits >> 32) as u32)),
         _ if place == Place::Literal => Ok(Operand::Literal(bits as u32)),
         Type::F64 => Ok(inline
             .or(Operand::inline(bits >> 32 << 32, ty))
@@ -225,6 +267,11 @@ fn from_float(value: f64, ty: Type, place: Place) -> Result<Operand, String> {
         }
         _ => Ok(inline.unwrap_or(Operand::Literal(bits as u32))),
     }
+}
+
+/// The inline constant 1/(2π) is cut short, and not rounded.
+fn to_bf16(value: f64) -> u16 {
+    if value == 0.15915494 { 0x3e22 } else { bf16::from_f64(value).to_bits() }
 }
 
 /// Rounds once: the way through f32 keeps a trace of the bits that it drops.

@@ -9,6 +9,7 @@ use pest::iterators::Pair;
 use super::expression::{self, Expression, Relocation, Term};
 use super::registers::{self, RegisterRun};
 use super::{AsmResult, NESTING_LIMIT, error};
+use crate::amd::isa::Halves;
 use crate::base::diag::TextError;
 
 #[derive(pest_derive::Parser)]
@@ -25,8 +26,8 @@ pub struct Item {
 #[derive(Clone, Debug)]
 pub enum ItemKind {
     Register(RegisterRun),
-    /// `v[first:last]`: the bank, and one or two expressions.
-    RegisterRange(String, Vec<Item>),
+    /// `v[first:last]`: the bank, one or two expressions, and the half if it names one.
+    RegisterRange(String, Vec<Item>, Option<Halves>),
     Expression(Expression),
     String(Vec<u8>),
     List(Vec<Item>),
@@ -35,6 +36,8 @@ pub enum ItemKind {
     /// `-x` and `|x|` count as calls of `neg` and `abs`.
     Call(String, Vec<Item>),
     Modifier(String, Box<Item>),
+    /// What follows `::`: a mnemonic and its operands.
+    Second(String, Vec<Item>),
 }
 
 impl Item {
@@ -100,12 +103,16 @@ fn item(pair: Pair<Rule>) -> AsmResult<Item> {
         return expression_item(pair);
     }
     let mut parts = pair.into_inner();
-    let has_name = matches!(rule, Rule::register_range | Rule::call | Rule::modifier);
+    let has_name = matches!(rule, Rule::register_range | Rule::call | Rule::modifier | Rule::second);
     let name = has_name.then(|| parts.next()).flatten().map_or("", |name| name.as_str()).to_owned();
-    let mut items = parts.map(item).collect::<AsmResult<Vec<Item>>>()?;
+    let mut items =
+        parts.filter(|part| part.as_rule() != Rule::half).map(item).collect::<AsmResult<Vec<Item>>>()?;
     let kind = match rule {
         Rule::register => ItemKind::Register(registers::numbered(text, &range)?),
-        Rule::register_range => ItemKind::RegisterRange(name, items),
+        Rule::register_range => {
+            ItemKind::RegisterRange(name, items, registers::split_half(text.trim_end()).1)
+        }
+        Rule::second => ItemKind::Second(name, items),
         Rule::negated => ItemKind::Call("neg".to_owned(), items),
         Rule::absolute => ItemKind::Call("abs".to_owned(), items),
         Rule::call => ItemKind::Call(name, items),

@@ -10,15 +10,14 @@ use super::expression::{Evaluated, Expression, Term};
 use super::parse::{Item, ItemKind};
 use super::sections::SectionOffset;
 use super::{AsmResult, NESTING_LIMIT, error};
+use crate::amd::isa::Generation;
 use crate::amd::isa::names::NAMED_REGISTERS;
 use crate::base::diag::{self, TextError};
 
 /// Definitions can double an expression that waits for a label, line after line.
 const MOST_TERMS: usize = 4096;
 
-const PREDEFINED: [(&str, i64); 9] = [
-    (".amdgcn.gfx_generation_number", 10),
-    (".option.machine_version_major", 10),
+const PREDEFINED: [(&str, i64); 7] = [
     ("UC_VERSION_GFX7", 0),
     ("UC_VERSION_GFX10", 4),
     ("UC_VERSION_GFX11", 6),
@@ -28,7 +27,8 @@ const PREDEFINED: [(&str, i64); 9] = [
     ("UC_VERSION_MDP_BIT", 0x8000),
 ];
 
-#[derive(Default)]
+const GENERATION_SYMBOLS: [&str; 2] = [".amdgcn.gfx_generation_number", ".option.machine_version_major"];
+
 pub struct Symbols {
     labels: HashMap<Rc<str>, SectionOffset>,
     variables: HashMap<Rc<str>, Expression>,
@@ -36,9 +36,15 @@ pub struct Symbols {
     local_labels: HashMap<String, usize>,
     /// The value of `.`.
     pub here: SectionOffset,
+    generation: Generation,
 }
 
 impl Symbols {
+    pub fn new(generation: Generation) -> Symbols {
+        let (labels, variables, local_labels, here) = Default::default();
+        Symbols { labels, variables, local_labels, here, generation }
+    }
+
     pub fn define_label(&mut self, name: &str, range: &Range<usize>) -> AsmResult<()> {
         if name.bytes().all(|byte| byte.is_ascii_digit()) {
             let count = self.local_labels.entry(name.to_owned()).or_default();
@@ -139,6 +145,7 @@ impl Symbols {
         match self.labels.get(&name) {
             Some(&position) => Term::Address(position),
             None if &*name == "." => Term::Address(self.here),
+            None if GENERATION_SYMBOLS.contains(&&*name) => Term::Number(self.generation.major().into()),
             None => predefined().map_or(Term::Symbol(Rc::clone(&name)), |&(_, number)| Term::Number(number)),
         }
     }

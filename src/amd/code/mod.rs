@@ -1,20 +1,21 @@
 //! Instructions to machine words and back.
 //!
-//! Invariant: both directions walk the one description of the fields in `layout`, so they cannot
+//! Invariant: both directions walk the one description of the fields in `layout` and `memory`, so they cannot
 //! disagree about where a field lies.
 
 mod bits;
 mod layout;
+mod memory;
 mod opcode;
 
 use bits::Bits;
 
 use super::Options;
-use super::isa::{Instruction, Operand};
+use super::isa::{Encoding, Form, Instruction, Operand};
 
 /// The words of an instruction that `rules::check` accepts.
 pub fn encode(instruction: &Instruction) -> Vec<u32> {
-    let mut bits = Bits::writing(opcode::bits(instruction));
+    let mut bits = Bits::writing(opcode::bits(instruction), instruction.op.generation());
     layout::transfer(&mut bits, &mut instruction.clone());
     let mut words = bits.words[..opcode::word_count(instruction)].to_vec();
     words.extend(instruction.literal());
@@ -31,15 +32,21 @@ pub fn decode(code: &[u8], options: Options) -> Result<(Instruction, u32), Strin
     let first = word(0)?;
     let unknown = || format!("{first:#010x} is no instruction of {}", options.target);
     let words = std::array::from_fn(|index| word(index).unwrap_or(0));
-    let ((encoding, number), form) =
-        opcode::identify(u64::from(first) | u64::from(words[1]) << 32).ok_or_else(unknown)?;
+    let generation = options.target.generation();
+    let (encoding, number, form) =
+        opcode::identify(u64::from(first) | u64::from(words[1]) << 32, generation).ok_or_else(unknown)?;
     let op = options.target.opcode_numbered(encoding, number).ok_or_else(unknown)?;
     if !op.allows(form) {
         return Err(format!("`{}` has no {} form", op.mnemonic, form.name()));
     }
 
     let mut instruction = Instruction::blank(op, form, options.wave);
-    let mut bits = Bits::reading(words);
+    if encoding == Encoding::Vopd {
+        let op = options.target.opcode_numbered(encoding, (first >> layout::SECOND_OPCODE & 31) as u16);
+        instruction.second =
+            Some(Box::new(Instruction::blank(op.ok_or_else(unknown)?, Form::Native, options.wave)));
+    }
+    let mut bits = Bits::reading(words, generation);
     layout::transfer(&mut bits, &mut instruction);
     let mut words = opcode::word_count(&instruction);
     word(words - 1)?;
@@ -50,7 +57,8 @@ pub fn decode(code: &[u8], options: Options) -> Result<(Instruction, u32), Strin
     if instruction.literal().is_some() {
         let literal = word(words)?;
         words += 1;
-        for source in &mut instruction.sources {
+        let second = instruction.second.iter_mut().flat_map(|second| &mut second.sources);
+        for source in instruction.sources.iter_mut().chain(second) {
             if let Operand::Literal(word) = &mut source.operand {
                 *word = literal;
             }

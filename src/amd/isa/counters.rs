@@ -4,7 +4,7 @@
 //! until a counter is at most some number. So after two loads, `s_waitcnt vmcnt(1)` proves the first
 //! finished, provided that both finish in order.
 
-use super::names::WAIT_FIELDS;
+use super::names::wait_fields;
 use super::{Class, Generation, Instruction};
 
 /// A kind of access that can be waited for. A generation may count several kinds together.
@@ -32,8 +32,8 @@ impl Counter {
     /// The counter that holds this kind of access in a generation.
     pub fn within(self, generation: Generation) -> Counter {
         match (self, generation) {
-            (Counter::Sample | Counter::Bvh, Generation::Rdna2) => Counter::Load,
-            (Counter::Scalar, Generation::Rdna2) => Counter::Lds,
+            (Counter::Sample | Counter::Bvh, Generation::Rdna2 | Generation::Rdna3) => Counter::Load,
+            (Counter::Scalar, Generation::Rdna2 | Generation::Rdna3) => Counter::Lds,
             (own, _) => own,
         }
     }
@@ -50,7 +50,7 @@ impl Counter {
     /// The instruction that waits for every access of these kinds.
     pub fn wait_text(counters: &[Counter], generation: Generation) -> String {
         let is_wanted = |counter| counters.iter().any(|own| own.within(generation) == counter);
-        let fields = WAIT_FIELDS.iter().filter(|(counter, _)| is_wanted(*counter));
+        let fields = wait_fields(generation).into_iter().filter(|(counter, _)| is_wanted(*counter));
         let fields: Vec<String> = fields.map(|(_, field)| format!("{}(0)", field.name)).collect();
         let joint = (!fields.is_empty()).then(|| format!("s_waitcnt {}", fields.join(" ")));
         let stores = is_wanted(Counter::Store).then(|| "s_waitcnt_vscnt null, 0".to_owned());
@@ -61,7 +61,7 @@ impl Counter {
 /// Which counters a wait's immediate holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Waits {
-    /// Those of [`WAIT_FIELDS`].
+    /// Those of [`wait_fields`].
     Fields,
     One(Counter),
     /// It waits for everything, and has no immediate.
@@ -92,9 +92,10 @@ impl Instruction {
         let Class::Wait(waits) = self.op.facts.class else { return counter.max() };
         let immediate = self.sources.last().map_or(0, |source| source.operand.code() as u16);
         let stated = match waits {
-            Waits::Fields => {
-                WAIT_FIELDS.iter().find(|(own, _)| *own == counter).map(|(_, field)| field.get(immediate))
-            }
+            Waits::Fields => wait_fields(self.op.generation())
+                .into_iter()
+                .find(|(own, _)| *own == counter)
+                .map(|(_, field)| field.get(immediate)),
             Waits::One(own) => (own == counter).then_some(immediate & counter.max()),
             Waits::Idle => Some(0),
         };

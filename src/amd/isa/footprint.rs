@@ -20,15 +20,24 @@ pub struct RegisterHalves {
 
 impl Instruction {
     pub fn reads(&self) -> Vec<RegisterHalves> {
+        self.operations().flat_map(Instruction::own_reads).collect()
+    }
+
+    /// Only the halves that it replaces entirely.
+    pub fn writes(&self) -> Vec<RegisterHalves> {
+        self.operations().flat_map(Instruction::own_writes).collect()
+    }
+
+    fn own_reads(&self) -> Vec<RegisterHalves> {
         let mut read = Vec::new();
         for (index, source) in self.sources.iter().enumerate() {
             let ty = self.slot(Role::Source(index)).ty;
-            let half = |is_high| if is_high { Halves::HIGH } else { Halves::LOW };
+
             let halves = match ty {
                 _ if source.select != Select::Dword => selected(source.select),
                 Type::High => Halves::HIGH,
                 Type::Mix if source.op_sel_hi => half(source.op_sel),
-                _ if ty == Type::Low || ty.is_16_bit() => half(source.op_sel),
+                _ if ty == Type::Low || ty.is_half() => half(source.op_sel),
                 _ if ty.is_packed() => half(source.op_sel) | half(source.op_sel_hi),
                 _ => Halves::WHOLE,
             };
@@ -45,11 +54,11 @@ impl Instruction {
         read
     }
 
-    /// Only the halves that it replaces entirely.
-    pub fn writes(&self) -> Vec<RegisterHalves> {
+    fn own_writes(&self) -> Vec<RegisterHalves> {
         let output = &self.output;
         let written = |index| {
             let halves = match self.slot(Role::Result(index)).ty {
+                ty if index > 0 && ty.is_half() => half(self.sources[0].op_sel),
                 _ if index > 0 || output.unused != Unused::Preserve => Halves::WHOLE,
                 // A byte leaves the rest of its half as it was.
                 _ if !matches!(output.select, Select::Dword | Select::Word0 | Select::Word1) => {
@@ -64,6 +73,10 @@ impl Instruction {
         };
         (0..self.results.len()).flat_map(written).collect()
     }
+}
+
+fn half(is_high: bool) -> Halves {
+    if is_high { Halves::HIGH } else { Halves::LOW }
 }
 
 fn selected(select: Select) -> Halves {

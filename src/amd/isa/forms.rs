@@ -1,19 +1,24 @@
 //! What follows from a row: its forms, the modifiers of each, and its operands in assembly text.
 
-use super::{Class, Encoding, Form, Instruction, Opcode, Operand, Place, Slot, Traits, Type};
+use super::{
+    Class, Dpp, Encoding, Form, Generation, Instruction, Opcode, Operand, Place, Slot, Traits, Type,
+};
 
 impl Opcode {
     pub fn allows(&self, form: Form) -> bool {
         let mut slots = self.signature.results.iter().chain(&self.signature.sources);
         let is_fixed = |slot: &Slot| matches!(slot.place, Place::Literal | Place::Source | Place::Sgpr);
-        let is_short = matches!(self.encoding, Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc);
+        let (is_short, is_rdna2) = (self.encoding.is_short_vector(), self.generation() == Generation::Rdna2);
         match form {
             Form::Native => true,
-            _ if !is_short || slots.clone().any(is_fixed) => false,
-            Form::Vop3 => !self.has(Traits::NO_VOP3),
+            _ if slots.clone().any(is_fixed) => false,
+            _ if form.is_vop3() && (!is_short || self.has(Traits::NO_VOP3)) => false,
+            Form::Vop3 => true,
             _ if self.has(Traits::NO_DPP) || slots.clone().any(|slot| slot.ty.registers(32) > 1) => false,
-            Form::Sdwa => !slots.any(|slot| slot.place == Place::Dest),
-            Form::Dpp16(_) | Form::Dpp8 { .. } => !self.is_comparison(),
+            Form::Sdwa => is_rdna2 && is_short && !slots.any(|slot| slot.place == Place::Dest),
+            _ if is_rdna2 => is_short && !form.is_vop3() && !self.is_comparison(),
+            _ if self.encoding == Encoding::Vop3p => !self.signature.results[0].ty.is_packed(),
+            _ => is_short || self.encoding == Encoding::Vop3,
         }
     }
 
@@ -38,6 +43,28 @@ impl Opcode {
 }
 
 impl Form {
+    /// Whether it is the VOP3 form of a 32-bit opcode, with DPP or without.
+    pub fn is_vop3(self) -> bool {
+        match self {
+            Form::Native | Form::Sdwa => false,
+            Form::Vop3 => true,
+            Form::Dpp16(Dpp { is_vop3, .. }) | Form::Dpp8 { is_vop3, .. } => is_vop3,
+        }
+    }
+
+    pub fn is_dpp(self) -> bool {
+        matches!(self, Form::Dpp16(_) | Form::Dpp8 { .. })
+    }
+
+    /// The same in VOP3. SDWA has no such form.
+    pub fn in_vop3(self) -> Form {
+        match self {
+            Form::Native | Form::Vop3 | Form::Sdwa => Form::Vop3,
+            Form::Dpp16(dpp) => Form::Dpp16(Dpp { is_vop3: true, ..dpp }),
+            Form::Dpp8 { lanes, fetch_inactive, .. } => Form::Dpp8 { lanes, fetch_inactive, is_vop3: true },
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Form::Native => "32-bit",
@@ -77,6 +104,9 @@ impl Instruction {
             Encoding::Mubuf | Encoding::Mtbuf => {
                 let data = sources.chain(results).take(1);
                 data.chain([Role::Address, Role::Base, Role::ScalarOffset]).collect()
+            }
+            Encoding::Vopd => {
+                results.chain(sources).filter(|&role| self.slot(role).ty != Type::Mask).collect()
             }
             _ => results.chain(sources).collect(),
         }
@@ -123,7 +153,9 @@ impl Instruction {
                 u8::from(memory.offen) + u8::from(memory.idxen)
             }
             (Role::Address, Encoding::Flat | Encoding::Global) => 2 - u8::from(memory.base.is_some()),
-            (Role::Address, Encoding::Scratch) => u8::from(memory.base.is_none()),
+            (Role::Address, Encoding::Scratch) => {
+                u8::from(memory.base.is_none() || self.op.generation() != Generation::Rdna2)
+            }
             (Role::Base, Encoding::Mubuf | Encoding::Mtbuf) => 4,
             (Role::Base, _) if self.op.has(Traits::DESCRIPTOR) => 4,
             (Role::Base, Encoding::Smem | Encoding::Global) => 2,
@@ -140,11 +172,29 @@ impl Instruction {
             }
             _ => 0..0,
         };
-        self.roles().into_iter().flat_map(of_role).filter_map(Operand::from_code).collect()
+        let own = self.roles().into_iter().flat_map(of_role).filter_map(Operand::from_code);
+        own.chain(self.second.iter().flat_map(|second| second.named_registers())).collect()
+    }
+
+    /// Whether the operand's text says which half of a vector register it is, as in `v1.h`.
+    pub fn names_half(&self, role: Role) -> bool {
+        self.op.generation() != Generation::Rdna2
+            && (self.op.encoding.is_short_vector() || self.op.encoding == Encoding::Vop3)
+            && self.slot(role).ty.is_half()
+    }
+
+    /// The `op_sel` of a source or of the first result.
+    pub fn is_high_half(&self, role: Role) -> bool {
+        if let Role::Source(index) = role { self.sources[index].op_sel } else { self.output.op_sel }
+    }
+
+    /// Whether it is in one of the 32-bit vector encodings, with any word of SDWA or DPP.
+    pub fn is_short_vector(&self) -> bool {
+        self.op.encoding.is_short_vector() && !self.form.is_vop3()
     }
 
     pub fn is_vop3(&self) -> bool {
-        self.form == Form::Vop3 || self.op.encoding == Encoding::Vop3
+        self.form.is_vop3() || self.op.encoding == Encoding::Vop3
     }
 
     pub fn is_packed(&self) -> bool {
@@ -158,8 +208,10 @@ impl Instruction {
 
     pub fn allows_neg(&self, source: usize) -> bool {
         let slot = self.op.signature.sources[source];
-        let has_bits = self.is_vop3() || matches!(self.form, Form::Sdwa | Form::Dpp16(_));
-        self.is_mixed() || (has_bits && slot.has_field() && slot.ty.is_float())
+        let has_bits =
+            self.is_vop3() || (self.is_short_vector() && matches!(self.form, Form::Sdwa | Form::Dpp16(_)));
+        let has_sign = slot.ty.is_float() || (self.op.has(Traits::SIGN_MODIFIERS) && slot.ty.is_16_bit());
+        self.is_mixed() || (has_bits && slot.has_field() && has_sign)
     }
 
     pub fn allows_abs(&self, source: usize) -> bool {
@@ -169,7 +221,8 @@ impl Instruction {
     /// Outside SDWA this is LLVM's name for the `neg` bit of an integer that follows a float.
     pub fn allows_sext(&self, source: usize) -> bool {
         let slot = self.op.signature.sources[source];
-        let is_integer = slot.has_field() && !slot.ty.is_float() && slot.ty != Type::Mask;
+        let is_integer =
+            slot.has_field() && !slot.ty.is_float() && slot.ty != Type::Mask && !self.allows_neg(source);
         let follows_float = self.allows_neg(0) && !self.op.is_comparison() && !self.is_packed();
         is_integer && (self.form == Form::Sdwa || follows_float)
     }
@@ -180,7 +233,9 @@ impl Instruction {
         let has_float = results.iter().chain(sources).any(|slot| slot.ty.is_float());
         match self.form {
             Form::Sdwa => !self.op.is_comparison() && !results.is_empty(),
+            _ if self.op.facts.class == Class::Matrix => self.op.has(Traits::CLAMP),
             _ if !self.is_vop3() => self.is_packed(),
+            _ if self.op.has(Traits::NO_CLAMP) => false,
             _ if self.op.is_comparison() => sources.iter().all(|slot| slot.ty.is_float()),
             _ => self.op.has(Traits::CLAMP) || (has_float && !selects),
         }
@@ -190,7 +245,7 @@ impl Instruction {
         let is_float = |slots: &[Slot]| slots.first().is_some_and(|slot| slot.ty.is_float());
         let signature = &self.op.signature;
         let converts_float =
-            self.form == Form::Vop3 && self.op.encoding == Encoding::Vop1 && is_float(&signature.sources);
+            self.form.is_vop3() && self.op.encoding == Encoding::Vop1 && is_float(&signature.sources);
         let has_bits = self.is_vop3() || self.form == Form::Sdwa;
         has_bits && !self.op.has(Traits::NO_OMOD) && (is_float(&signature.results) || converts_float)
     }
@@ -202,6 +257,9 @@ impl Instruction {
             _ if self.is_packed() => sources.len(),
             // The lane permutes use two entries as flags.
             true if sources[0].place == Place::Vgpr => 2,
+            _ if self.is_vop3() && self.roles().into_iter().any(|role| self.names_half(role)) => {
+                sources.len() + 1
+            }
             true => self.op.field_sources() + 1,
             false => 0,
         }
@@ -209,18 +267,20 @@ impl Instruction {
 
     /// Whether it is a load that can write LDS in place of a register.
     pub fn allows_lds(&self) -> bool {
-        self.op.has(Traits::TO_LDS)
+        self.op.has(Traits::TO_LDS) && self.op.generation() == Generation::Rdna2
     }
 
     /// The values that `offset` can have.
     pub fn offset_range(&self) -> std::ops::RangeInclusive<i32> {
+        let is_rdna2 = self.op.generation() == Generation::Rdna2;
         match self.op.encoding {
             Encoding::Smem if self.op.has(Traits::DESCRIPTOR) => 0..=0xf_ffff,
             Encoding::Smem => -0x10_0000..=0xf_ffff,
             Encoding::Ds if self.op.has(Traits::TWO_OFFSETS) => 0..=0xff,
             Encoding::Ds => 0..=0xffff,
-            Encoding::Flat => 0..=2047,
-            Encoding::Global | Encoding::Scratch => -2048..=2047,
+            Encoding::Flat if is_rdna2 => 0..=2047,
+            Encoding::Global | Encoding::Scratch if is_rdna2 => -2048..=2047,
+            Encoding::Global | Encoding::Scratch => -4096..=4095,
             _ => 0..=4095,
         }
     }

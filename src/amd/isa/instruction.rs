@@ -15,6 +15,8 @@ pub struct Instruction {
     /// An image's address may be a list of registers. These are the ones after `memory.address`, and any
     /// padding up to a whole word.
     pub more_addresses: Vec<u8>,
+    /// The other operation of a dual instruction. Both read their sources before either writes.
+    pub second: Option<Box<Instruction>>,
     /// 32 or 64, which gives a lane mask its width.
     pub wave: u32,
 }
@@ -41,12 +43,14 @@ impl Instruction {
             output: Output::default(),
             memory: Memory { format, ..Memory::default() },
             more_addresses: Vec::new(),
+            second: None,
             wave,
         }
     }
 
     /// Fills the slots that share another's register, once the others are known.
     pub fn tie_operands(&mut self) {
+        self.second.iter_mut().for_each(|second| second.tie_operands());
         let signature = &self.op.signature;
         if self.op.encoding == Encoding::Mubuf && self.op.returns_on_request() && self.memory.glc {
             self.results[0] = self.sources[0].operand;
@@ -54,6 +58,7 @@ impl Instruction {
         for (source, slot) in self.sources.iter_mut().zip(&signature.sources) {
             if slot.place == Place::Dest {
                 source.operand = self.results[0];
+                source.op_sel |= self.output.op_sel && slot.ty.is_half();
             }
         }
         for (result, slot) in self.results.iter_mut().zip(&signature.results) {
@@ -63,9 +68,14 @@ impl Instruction {
         }
     }
 
+    /// Itself, and the other operation of a dual instruction.
+    pub fn operations(&self) -> impl Iterator<Item = &Instruction> {
+        std::iter::once(self).chain(self.second.as_deref())
+    }
+
     /// The word that follows the instruction, if a source reads one.
     pub fn literal(&self) -> Option<u32> {
-        self.sources.iter().find_map(|source| match source.operand {
+        self.operations().flat_map(|own| &own.sources).find_map(|source| match source.operand {
             Operand::Literal(word) => Some(word),
             _ => None,
         })
@@ -86,6 +96,7 @@ pub enum Form {
     Dpp8 {
         lanes: u32,
         fetch_inactive: bool,
+        is_vop3: bool,
     },
 }
 
@@ -100,6 +111,8 @@ pub struct Dpp {
     /// The bit: a source lane that is missing gives zero, rather than turning the write off.
     pub bound_ctrl: bool,
     pub fetch_inactive: bool,
+    /// It extends the VOP3 form of a VOP1, VOP2 or VOPC opcode.
+    pub is_vop3: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,7 +123,7 @@ pub struct Source {
     /// Also the `neg_hi` bit of a `Mix` source, which means this there.
     pub abs: bool,
     pub neg_hi: bool,
-    /// VOP3 and VOP3P: the (low) value comes from the register's high half.
+    /// The (low) value comes from the register's high half.
     pub op_sel: bool,
     /// VOP3P: the high value comes from the high half. It is set in every other form.
     pub op_sel_hi: bool,
@@ -139,7 +152,7 @@ impl Source {
 pub struct Output {
     pub clamp: bool,
     pub omod: Omod,
-    /// VOP3: a 16-bit result goes to the high half.
+    /// A 16-bit result goes to the high half.
     pub op_sel: bool,
     /// SDWA: the part that is written, and what becomes of the rest.
     pub select: Select,

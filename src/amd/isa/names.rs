@@ -1,6 +1,6 @@
 //! The names that assembly text gives to registers and to the values of fields.
 
-use super::{Counter, Omod, Select, Unused};
+use super::{Counter, Generation, Omod, Select, Unused};
 
 pub const SCALAR_REGISTERS: u8 = 106;
 pub const FIRST_TRAP_REGISTER: u8 = 108;
@@ -64,11 +64,16 @@ pub struct WaitField {
 }
 
 /// The fields of `s_waitcnt`.
-pub const WAIT_FIELDS: [(Counter, WaitField); 3] = [
-    (Counter::Load, WaitField { name: "vmcnt", mask: 0xc00f }),
-    (Counter::Export, WaitField { name: "expcnt", mask: 0x70 }),
-    (Counter::Lds, WaitField { name: "lgkmcnt", mask: 0x3f00 }),
-];
+pub fn wait_fields(generation: Generation) -> [(Counter, WaitField); 3] {
+    let [loads, exports, lds] =
+        if generation == Generation::Rdna2 { [0xc00f, 0x70, 0x3f00] } else { [0xfc00, 0x7, 0x3f0] };
+    [
+        (Counter::Load, WaitField { name: "vmcnt", mask: loads }),
+        (Counter::Export, WaitField { name: "expcnt", mask: exports }),
+        (Counter::Lds, WaitField { name: "lgkmcnt", mask: lds }),
+    ]
+}
+
 /// gfx1013 lacks the first.
 pub const DEPENDENCIES: [WaitField; 7] = [
     WaitField { name: "depctr_hold_cnt", mask: 0x80 },
@@ -99,27 +104,51 @@ impl WaitField {
     }
 }
 
-/// The hardware registers that both chips name. Any other is written as its number.
-pub const HARDWARE_REGISTERS: [(&str, u16); 16] = [
-    ("HW_REG_MODE", 1),
-    ("HW_REG_STATUS", 2),
-    ("HW_REG_TRAPSTS", 3),
-    ("HW_REG_GPR_ALLOC", 5),
-    ("HW_REG_LDS_ALLOC", 6),
-    ("HW_REG_IB_STS", 7),
-    ("HW_REG_SH_MEM_BASES", 15),
-    ("HW_REG_TBA_LO", 16),
-    ("HW_REG_TBA_HI", 17),
-    ("HW_REG_TMA_LO", 18),
-    ("HW_REG_TMA_HI", 19),
-    ("HW_REG_FLAT_SCR_LO", 20),
-    ("HW_REG_FLAT_SCR_HI", 21),
-    ("HW_REG_HW_ID1", 23),
-    ("HW_REG_HW_ID2", 24),
-    ("HW_REG_POPS_PACKER", 25),
+/// The hardware registers that all chips of a generation name, without `HW_REG_`. Any other is written
+/// as its number.
+#[rustfmt::skip]
+pub fn hardware_registers(generation: Generation) -> &'static [(&'static str, u16)] {
+    match generation {
+        Generation::Rdna2 => &[
+            ("MODE", 1), ("STATUS", 2), ("TRAPSTS", 3), ("GPR_ALLOC", 5), ("LDS_ALLOC", 6), ("IB_STS", 7),
+            ("SH_MEM_BASES", 15), ("TBA_LO", 16), ("TBA_HI", 17), ("TMA_LO", 18), ("TMA_HI", 19),
+            ("FLAT_SCR_LO", 20), ("FLAT_SCR_HI", 21), ("HW_ID1", 23), ("HW_ID2", 24), ("POPS_PACKER", 25),
+        ],
+        Generation::Rdna3 => &[
+            ("MODE", 1), ("STATUS", 2), ("TRAPSTS", 3), ("GPR_ALLOC", 5), ("LDS_ALLOC", 6), ("IB_STS", 7),
+            ("SH_MEM_BASES", 15), ("PERF_SNAPSHOT_PC_LO", 18), ("PERF_SNAPSHOT_PC_HI", 19), ("FLAT_SCR_LO", 20),
+            ("FLAT_SCR_HI", 21), ("HW_ID1", 23), ("HW_ID2", 24), ("PERF_SNAPSHOT_DATA", 27), ("SHADER_CYCLES", 29),
+        ],
+    }
+}
+
+/// The message that gives a wave's vector registers back, just before it ends.
+pub const DEALLOC_VGPRS: u16 = 3;
+
+/// The messages from RDNA3 on.
+#[rustfmt::skip]
+pub const MESSAGES: [(&str, u16); 14] = [
+    ("MSG_INTERRUPT", 1), ("MSG_HS_TESSFACTOR", 2), ("MSG_DEALLOC_VGPRS", DEALLOC_VGPRS), ("MSG_STALL_WAVE_GEN", 5),
+    ("MSG_HALT_WAVES", 6), ("MSG_GS_ALLOC_REQ", 9), ("MSG_RTN_GET_DOORBELL", 128), ("MSG_RTN_GET_DDID", 129),
+    ("MSG_RTN_GET_TMA", 130), ("MSG_RTN_GET_REALTIME", 131), ("MSG_RTN_SAVE_WAVE", 132), ("MSG_RTN_GET_TBA", 133),
+    ("MSG_RTN_GET_TBA_TO_PC", 134), ("MSG_RTN_GET_SE_AID_ID", 135),
 ];
 
-/// The buffer formats from 1 up, each as the widths of its components and their kind.
+/// The fields of `s_delay_alu`, each with the names of its values from 0 up.
+#[rustfmt::skip]
+pub const DELAY_FIELDS: [(WaitField, &[&str]); 3] = {
+    const DELAYS: &[&str] = &[
+        "NO_DEP", "VALU_DEP_1", "VALU_DEP_2", "VALU_DEP_3", "VALU_DEP_4", "TRANS32_DEP_1", "TRANS32_DEP_2",
+        "TRANS32_DEP_3", "FMA_ACCUM_CYCLE_1", "SALU_CYCLE_1", "SALU_CYCLE_2", "SALU_CYCLE_3",
+    ];
+    [
+        (WaitField { name: "instid0", mask: 0xf }, DELAYS),
+        (WaitField { name: "instskip", mask: 0x70 }, &["SAME", "NEXT", "SKIP_1", "SKIP_2", "SKIP_3", "SKIP_4"]),
+        (WaitField { name: "instid1", mask: 0x780 }, DELAYS),
+    ]
+};
+
+/// RDNA2's buffer formats from 1 up, each as the widths of its components and their kind.
 pub fn buffer_formats() -> impl Iterator<Item = (u8, (&'static str, &'static str))> {
     const KINDS: [&str; 7] = ["UNORM", "SNORM", "USCALED", "SSCALED", "UINT", "SINT", "FLOAT"];
     let layouts = [
@@ -139,4 +168,21 @@ pub fn buffer_formats() -> impl Iterator<Item = (u8, (&'static str, &'static str
         ("32_32_32_32", 4..7),
     ];
     (1..).zip(layouts.into_iter().flat_map(|(widths, kinds)| kinds.map(move |kind| (widths, KINDS[kind]))))
+}
+
+/// The formats that RDNA3 kept, in runs: the first number of each, and how much higher RDNA2's numbers are.
+pub const KEPT_FORMATS: [(u8, u8); 5] = [(0, 0), (30, 6), (31, 12), (34, 14), (64, 64)];
+
+/// RDNA2's number for a generation's buffer format. One that does not exist gets a number that does not.
+pub fn rdna2_format(generation: Generation, number: u8) -> u8 {
+    let run = KEPT_FORMATS.iter().rfind(|&&(first, _)| first <= number && generation != Generation::Rdna2);
+    number + run.map_or(0, |&(_, gap)| gap)
+}
+
+/// The name of each buffer format of a generation.
+pub fn buffer_format_names(generation: Generation) -> impl Iterator<Item = (String, u8)> {
+    (1..=127).filter_map(move |number| {
+        let (_, (widths, kind)) = buffer_formats().nth(usize::from(rdna2_format(generation, number)) - 1)?;
+        Some((format!("BUF_FMT_{widths}_{kind}"), number))
+    })
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Deref;
 
-use super::{Generation, Operation, Target};
+use super::{Generation, Operation, Target, Traits};
 
 /// It dereferences to its [`Operation`].
 pub struct Opcode {
@@ -15,10 +15,16 @@ pub struct Opcode {
     pub number: u16,
     /// All of one generation, and never none.
     pub targets: Vec<Target>,
+    /// The operation's, with the changes that its row makes.
+    pub traits: Traits,
     pub operation: &'static Operation,
 }
 
 impl Opcode {
+    pub fn has(&self, traits: Traits) -> bool {
+        self.traits.intersects(traits)
+    }
+
     pub fn generation(&self) -> Generation {
         self.targets[0].generation()
     }
@@ -60,6 +66,8 @@ pub enum Encoding {
     Vopc,
     Vop3,
     Vop3p,
+    /// One of the two operations of a dual instruction.
+    Vopd,
     Ds,
     Mubuf,
     Mtbuf,
@@ -67,6 +75,8 @@ pub enum Encoding {
     Global,
     Scratch,
     Vintrp,
+    Vinterp,
+    Ldsdir,
     Mimg,
     Exp,
 }
@@ -74,13 +84,13 @@ pub enum Encoding {
 impl Encoding {
     /// In the order of the variants, with their names in AMD's guides.
     #[rustfmt::skip]
-    const NAMED: [(Encoding, &str); 20] = {
+    const NAMED: [(Encoding, &str); 23] = {
         use Encoding::*;
         [
             (Sop1, "SOP1"), (Sop2, "SOP2"), (Sopk, "SOPK"), (Sopc, "SOPC"), (Sopp, "SOPP"), (Smem, "SMEM"),
-            (Vop1, "VOP1"), (Vop2, "VOP2"), (Vopc, "VOPC"), (Vop3, "VOP3"), (Vop3p, "VOP3P"),
+            (Vop1, "VOP1"), (Vop2, "VOP2"), (Vopc, "VOPC"), (Vop3, "VOP3"), (Vop3p, "VOP3P"), (Vopd, "VOPD"),
             (Ds, "DS"), (Mubuf, "MUBUF"), (Mtbuf, "MTBUF"), (Flat, "FLAT"), (Global, "GLOBAL"), (Scratch, "SCRATCH"),
-            (Vintrp, "VINTRP"), (Mimg, "MIMG"), (Exp, "EXP"),
+            (Vintrp, "VINTRP"), (Vinterp, "VINTERP"), (Ldsdir, "LDSDIR"), (Mimg, "MIMG"), (Exp, "EXP"),
         ]
     };
 
@@ -99,6 +109,11 @@ impl Encoding {
 
     pub fn is_vector_alu(self) -> bool {
         use Encoding::*;
-        matches!(self, Vop1 | Vop2 | Vopc | Vop3 | Vop3p)
+        matches!(self, Vop1 | Vop2 | Vopc | Vop3 | Vop3p | Vopd)
+    }
+
+    /// Whether it is a 32-bit vector encoding, which has a VOP3 form too.
+    pub fn is_short_vector(self) -> bool {
+        matches!(self, Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc)
     }
 }

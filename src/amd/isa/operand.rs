@@ -6,8 +6,8 @@ use super::Type;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operand {
     Vector(u8),
-    /// The hardware's number: `s0` to `s105`, `vcc` (106), `ttmp0` to `ttmp15` (108), `m0` (124),
-    /// `null` (125) and `exec` (126).
+    /// RDNA2's number: `s0` to `s105`, `vcc` (106), `ttmp0` to `ttmp15` (108), `m0` (124),
+    /// `null` (125) and `exec` (126). Later generations swap `m0` and `null`, which only `code` knows.
     Scalar(u8),
     /// An inline integer, from -16 to 64.
     Integer(i8),
@@ -54,15 +54,16 @@ impl Operand {
                 .or(fits(32).then(|| high_half().unwrap_or_else(literal)));
         }
         match ty {
-            Type::F16 | Type::Mix | Type::Exponent if fits(16) => {
-                let inline = Operand::inline(u64::from(value as i16 as u32), Type::F16)
-                    .or(Operand::inline(u64::from(word & 0xffff), Type::F16));
+            Type::F16 | Type::Mix | Type::Exponent | Type::Bf16 if fits(16) => {
+                let half = if ty == Type::Bf16 { ty } else { Type::F16 };
+                let inline = Operand::inline(u64::from(value as i16 as u32), half)
+                    .or(Operand::inline(u64::from(word & 0xffff), half));
                 Some(inline.unwrap_or(Operand::Literal(word & 0xffff)))
             }
             Type::U16 | Type::I16 if fits(16) => {
                 Some(Operand::inline(u64::from(word), ty).unwrap_or(Operand::Literal(word & 0xffff)))
             }
-            Type::F16 | Type::Mix | Type::Exponent | Type::U16 | Type::I16 => None,
+            Type::F16 | Type::Mix | Type::Exponent | Type::Bf16 | Type::U16 | Type::I16 => None,
             _ => fits(32).then(|| Operand::inline(u64::from(word), ty).unwrap_or(Operand::Literal(word))),
         }
     }
@@ -129,6 +130,7 @@ impl InlineFloat {
         let (_, half, single, double) = Self::VALUES[usize::from(self.0)];
         match ty {
             Type::F16 | Type::F16x2 | Type::Exponent => u64::from(half),
+            Type::Bf16 | Type::Bf16x2 => u64::from(single >> 16),
             Type::U64 | Type::I64 | Type::F64 => double,
             _ => u64::from(single),
         }

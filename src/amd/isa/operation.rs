@@ -9,7 +9,8 @@ pub fn op(name: impl Into<String>, facts: Facts, signature: Signature, meaning: 
 }
 
 pub struct Operation {
-    /// Its mnemonic in the first generation that has it. The tables refer to it by this.
+    /// Its mnemonic in the first generation that has it, or `mnemonic/rdna3` if that one changed its
+    /// meaning. The tables refer to it by this.
     pub name: String,
     pub facts: Facts,
     pub signature: Signature,
@@ -20,10 +21,6 @@ pub struct Operation {
 impl Operation {
     pub fn with(self, traits: Traits) -> Operation {
         Operation { traits: self.traits | traits, ..self }
-    }
-
-    pub fn has(&self, traits: Traits) -> bool {
-        self.traits.intersects(traits)
     }
 
     /// Why it does not run, if it does not.
@@ -73,6 +70,8 @@ impl Facts {
 pub enum Class {
     Scalar,
     Vector,
+    /// A product of matrices that are spread over the lanes.
+    Matrix,
     Load,
     Store,
     Atomic,
@@ -153,7 +152,7 @@ bitflags::bitflags! {
         const NO_OMOD = 1 << 5;
         /// A VOP2 instruction with no VOP3 form.
         const NO_VOP3 = 1 << 6;
-        /// A 32-bit VOP1 or VOP2 instruction with neither a DPP nor an SDWA form.
+        /// A 32-bit vector instruction with neither a DPP nor an SDWA form.
         const NO_DPP = 1 << 7;
         /// A vector instruction that may read one scalar value, not the usual two.
         const ONE_SCALAR = 1 << 8;
@@ -179,5 +178,11 @@ bitflags::bitflags! {
         const SETS_ROUNDING = 1 << 18;
         /// A VOP3 instruction that LLVM counts as a 32-bit form, which it was before RDNA.
         const WAS_SHORT = 1 << 19;
+        /// An instruction on 16 plain bits whose sources take `neg` and `abs`, as an f16 does.
+        const SIGN_MODIFIERS = 1 << 20;
+        /// A product of integers, where `neg_lo` says which of the first two sources are signed.
+        const SIGNS_BY_NEG = 1 << 21;
+/// A float instruction that takes no `clamp`.
+const NO_CLAMP = 1 << 22;
     }
 }

@@ -25,6 +25,7 @@ pub struct Signature {
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let text = |slot: &Slot| match *slot {
+            Slot { ty: Type::Tile(element, [count, _]), .. } => format!("{element:?}[{count}]"),
             Slot { ty, .. } if *slot == Slot::new(ty) => format!("{ty:?}"),
             Slot { ty, place } => format!("{ty:?}@{place:?}"),
         };
@@ -45,7 +46,9 @@ impl Slot {
     pub const fn new(ty: Type) -> Slot {
         let place = match ty {
             Type::Scc => Place::Scc,
-            Type::Label | Type::Counters | Type::Dependencies | Type::Hwreg => Place::Imm,
+            Type::Label | Type::Counters | Type::Dependencies | Type::Hwreg | Type::Delay | Type::Message => {
+                Place::Imm
+            }
             _ => Place::Field,
         };
         Slot { ty, place }
@@ -72,6 +75,7 @@ pub enum Type {
     U16,
     I16,
     F16,
+    Bf16,
     U24,
     I24,
     U32,
@@ -83,6 +87,7 @@ pub enum Type {
     U16x2,
     I16x2,
     F16x2,
+    Bf16x2,
     /// A source of `v_fma_mix*`: f32, or with `op_sel_hi` the f16 that `op_sel` picks.
     Mix,
     /// The 16-bit exponent of `v_ldexp_f16`, whose constants are written as an f16's.
@@ -95,6 +100,8 @@ pub enum Type {
     B128,
     B256,
     B512,
+    /// A lane's share of a matrix: the type of its constants, and its registers in wave32 and in wave64.
+    Tile(&'static Type, [u8; 2]),
     /// One bit per lane, in one scalar register in wave32 and a pair in wave64.
     Mask,
     Scc,
@@ -106,6 +113,10 @@ pub enum Type {
     Dependencies,
     /// `hwreg(id, offset, size)`.
     Hwreg,
+    /// `instid0(VALU_DEP_1) | instskip(NEXT)`.
+    Delay,
+    /// `sendmsg(MSG_DEALLOC_VGPRS)`.
+    Message,
 }
 
 impl Type {
@@ -117,21 +128,35 @@ impl Type {
             Type::B128 => 4,
             Type::B256 => 8,
             Type::B512 => 16,
+            Type::Tile(_, counts) => counts[usize::from(wave == 64)],
             Type::Mask if wave == 64 => 2,
             _ => 1,
         }
     }
 
     pub fn is_float(self) -> bool {
-        matches!(self, Type::F16 | Type::F32 | Type::F64 | Type::F16x2 | Type::Mix)
+        matches!(
+            self,
+            Type::F16 | Type::F32 | Type::F64 | Type::F16x2 | Type::Mix | Type::Bf16 | Type::Bf16x2
+        )
     }
 
     pub fn is_16_bit(self) -> bool {
-        matches!(self, Type::U16 | Type::I16 | Type::F16)
+        matches!(self, Type::U16 | Type::I16 | Type::F16 | Type::Bf16)
+    }
+
+    /// Whether it takes a half of a register, which from RDNA3 on is named as in `v1.h`.
+    pub fn is_half(self) -> bool {
+        self.is_16_bit() || self == Type::Exponent
+    }
+
+    /// The type that says how a constant is read.
+    pub fn of_constants(self) -> Type {
+        if let Type::Tile(&element, _) = self { element } else { self }
     }
 
     pub fn is_packed(self) -> bool {
-        matches!(self, Type::U16x2 | Type::I16x2 | Type::F16x2)
+        matches!(self, Type::U16x2 | Type::I16x2 | Type::F16x2 | Type::Bf16x2)
     }
 }
 

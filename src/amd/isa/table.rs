@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{LazyLock, OnceLock};
 
-use super::{Encoding, Generation, Opcode, Operation, Target};
+use super::{Encoding, Generation, Opcode, Operation, Target, Traits};
 use crate::amd::ops;
 
 /// The operations of all generations, by name.
@@ -38,6 +38,7 @@ impl Generation {
         TABLES[self as usize].get_or_init(|| {
             let text = match self {
                 Generation::Rdna2 => include_str!("tables/rdna2.txt"),
+                Generation::Rdna3 => include_str!("tables/rdna3.txt"),
             };
             let lines = text.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
             let read = |line| self.read(line).unwrap_or_else(|| panic!("a wrong row of opcodes: {line}"));
@@ -55,7 +56,12 @@ impl Generation {
         let (encoding, number) = (Encoding::from_name(words.next()?)?, words.next()?.parse().ok()?);
         let (mnemonic, mut aliases, mut meant) = (words.next()?, Vec::new(), None);
         let mut targets: Vec<Target> = self.targets().collect();
+        let mut changed = Traits::empty();
         for word in words {
+            if let Some(name) = word.strip_prefix(['+', '-']) {
+                changed |= Traits::from_name(name)?;
+                continue;
+            }
             match word.split_once('=')? {
                 ("was", names) => aliases.extend(names.split(',')),
                 ("does", name) => meant = Some(name),
@@ -69,7 +75,15 @@ impl Generation {
             Some(name) => operations().get(name)?,
             None => [mnemonic].iter().chain(&aliases).find_map(|name| operations().get(name))?,
         };
-        Some(Opcode { mnemonic, aliases, encoding, number, targets, operation })
+        Some(Opcode {
+            mnemonic,
+            aliases,
+            encoding,
+            number,
+            targets,
+            traits: operation.traits ^ changed,
+            operation,
+        })
     }
 }
 

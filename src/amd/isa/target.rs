@@ -6,14 +6,35 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Generation {
     Rdna2,
+    Rdna3,
 }
 
 impl Generation {
-    pub const ALL: [Generation; 1] = [Generation::Rdna2];
+    pub const ALL: [Generation; 2] = [Generation::Rdna2, Generation::Rdna3];
+
+    /// The major version in its chips' names: 10 for gfx1030.
+    pub fn major(self) -> u8 {
+        10 + self as u8
+    }
+
+    /// The target that has its name, and takes the instructions of its latest chip.
+    pub fn target(self) -> Target {
+        match self {
+            Generation::Rdna2 => Target::Rdna2,
+            Generation::Rdna3 => Target::Rdna3,
+        }
+    }
 
     /// The first is the one that has the generation's name.
     pub fn targets(self) -> impl Iterator<Item = Target> {
         Target::ALL.iter().copied().filter(move |target| target.generation() == self)
+    }
+}
+
+/// As in `RDNA2`.
+impl fmt::Display for Generation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.target().name().to_uppercase())
     }
 }
 
@@ -25,14 +46,23 @@ pub enum Target {
     Rdna2,
     Gfx1030,
     Gfx1013,
+    /// The instructions of gfx1150, which include all of gfx1100's.
+    Rdna3,
+    Gfx1100,
+    /// RDNA 3.5, which adds scalar floats.
+    Gfx1150,
 }
 
 impl Target {
-    pub const ALL: &[Target] = &[Target::Rdna2, Target::Gfx1030, Target::Gfx1013];
+    pub const ALL: &[Target] = {
+        use Target::*;
+        &[Rdna2, Gfx1030, Gfx1013, Rdna3, Gfx1100, Gfx1150]
+    };
 
     pub fn generation(self) -> Generation {
         match self {
             Target::Rdna2 | Target::Gfx1030 | Target::Gfx1013 => Generation::Rdna2,
+            Target::Rdna3 | Target::Gfx1100 | Target::Gfx1150 => Generation::Rdna3,
         }
     }
 
@@ -41,6 +71,9 @@ impl Target {
             Target::Rdna2 => "rdna2",
             Target::Gfx1030 => "gfx1030",
             Target::Gfx1013 => "gfx1013",
+            Target::Rdna3 => "rdna3",
+            Target::Gfx1100 => "gfx1100",
+            Target::Gfx1150 => "gfx1150",
         }
     }
 

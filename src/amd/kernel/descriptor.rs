@@ -20,6 +20,7 @@ const fn field(word: usize, shift: u32, width: u32) -> Setting {
 pub const LDS_SIZE: Setting = field(0, 0, 32);
 pub const SCRATCH_SIZE: Setting = field(1, 0, 32);
 pub const ARGUMENTS_SIZE: Setting = field(2, 0, 32);
+const VECTOR_GRANULES: Setting = field(12, 0, 6);
 const ROUND_32: Setting = field(12, 12, 2);
 const ROUND_64: Setting = field(12, 14, 2);
 const DENORM_32: Setting = field(12, 16, 2);
@@ -51,7 +52,8 @@ pub const SYSTEM_SGPRS: [(&str, Setting); 5] = [
     ("system_sgpr_private_segment_wavefront_offset", field(13, 0, 1)),
 ];
 
-const OTHER_SETTINGS: [(&str, Setting); 14] = [
+const OTHER_SETTINGS: [(&str, Setting); 15] = [
+    ("enable_private_segment", SYSTEM_SGPRS[4].1),
     ("group_segment_fixed_size", LDS_SIZE),
     ("private_segment_fixed_size", SCRATCH_SIZE),
     ("kernarg_size", ARGUMENTS_SIZE),
@@ -69,7 +71,8 @@ const OTHER_SETTINGS: [(&str, Setting); 14] = [
 ];
 
 /// How the names start of the settings that change no result: allocation, scheduling and traps.
-const WITHOUT_EFFECT: [&str; 8] = [
+const WITHOUT_EFFECT: [&str; 9] = [
+    "round_robin_scheduling",
     "next_free_",
     "reserve_",
     "exception_",
@@ -93,7 +96,11 @@ pub fn setting(directive: &str, range: &Range<usize>) -> Result<Option<Setting>,
 }
 
 #[derive(Clone, Debug)]
-pub struct RawDescriptor([u32; 16]);
+pub struct RawDescriptor {
+    words: [u32; 16],
+    /// How many the kernel asks for, if that is known.
+    pub vector_registers: Option<u32>,
+}
 
 impl RawDescriptor {
     /// What an empty `.amdhsa_kernel` block gives.
@@ -109,22 +116,30 @@ impl RawDescriptor {
         for (setting, value) in defaults {
             words[setting.word] |= value << setting.shift;
         }
-        RawDescriptor(words)
+        RawDescriptor { words, vector_registers: None }
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Option<RawDescriptor> {
         let words = bytes.as_chunks().0.first_chunk::<16>()?;
-        Some(RawDescriptor(words.map(u32::from_le_bytes)))
+        let mut descriptor = RawDescriptor { words: words.map(u32::from_le_bytes), vector_registers: None };
+        descriptor.vector_registers =
+            Some((descriptor.get(VECTOR_GRANULES) + 1) * descriptor.vector_granule());
+        Some(descriptor)
+    }
+
+    /// A descriptor counts vector registers in steps of this many.
+    pub fn vector_granule(&self) -> u32 {
+        256 / self.wave()
     }
 
     pub fn get(&self, setting: Setting) -> u32 {
-        self.0[setting.word] >> setting.shift & setting.max()
+        self.words[setting.word] >> setting.shift & setting.max()
     }
 
     pub fn set(&mut self, setting: Setting, value: i64) -> Result<(), String> {
         let value = u32::try_from(value).ok().filter(|&value| value <= setting.max());
         let value = value.ok_or_else(|| format!("the value must be from 0 to {}", setting.max()))?;
-        self.0[setting.word] ^= (self.get(setting) ^ value) << setting.shift;
+        self.words[setting.word] ^= (self.get(setting) ^ value) << setting.shift;
         Ok(())
     }
 

@@ -11,9 +11,10 @@ mod start;
 pub(super) use descriptor::{RawDescriptor, setting};
 pub(super) use elf::read_code_object;
 pub(super) use metadata::Metadata;
-pub use start::{Start, coordinates};
+pub use start::{Start, coordinates, lane_ids};
 
 use super::image::CodeImage;
+use super::isa::Generation;
 use super::launch::Mode;
 use super::{Request, Target, asm};
 use crate::base::diag::{self, TextError};
@@ -29,6 +30,9 @@ pub struct Kernel {
     pub mode: Mode,
     /// The size of a group, if the source fixes it.
     pub threads: Option<[u32; 3]>,
+    /// How many vector registers a wave is given, if the compiler says.
+    pub vector_registers: Option<u32>,
+    pub generation: Generation,
     descriptor: RawDescriptor,
     metadata: Option<metadata::KernelMetadata>,
 }
@@ -62,7 +66,8 @@ pub(super) fn choose(image: &CodeImage, request: Request) -> Result<(u32, Option
     };
     let entry = *entry.ok_or_else(missing)?;
     let Some((_, descriptor)) = descriptor else { return Ok((entry, None)) };
-    let kernel = Kernel::new(name, descriptor, image.metadata.as_ref()).map_err(whole)?;
+    let kernel =
+        Kernel::new(name, request.target.generation(), descriptor, image.metadata.as_ref()).map_err(whole)?;
     if let Some(wave) = request.wave.filter(|&wave| wave != kernel.wave) {
         return Err(whole(format!("`{name}` was compiled for wave {}, not {wave}", kernel.wave)));
     }
@@ -70,7 +75,12 @@ pub(super) fn choose(image: &CodeImage, request: Request) -> Result<(u32, Option
 }
 
 impl Kernel {
-    fn new(name: &str, descriptor: &RawDescriptor, metadata: Option<&Metadata>) -> Result<Kernel, String> {
+    fn new(
+        name: &str,
+        generation: Generation,
+        descriptor: &RawDescriptor,
+        metadata: Option<&Metadata>,
+    ) -> Result<Kernel, String> {
         // What HIP reserves when the compiler cannot bound the stack. A case may state more.
         const DYNAMIC_STACK: u32 = 1024;
         if descriptor.get(descriptor::FP16_OVERFLOW) == 1 {
@@ -92,6 +102,10 @@ impl Kernel {
             scratch: descriptor.get(descriptor::SCRATCH_SIZE).saturating_add(stack),
             mode: descriptor.mode(),
             threads,
+            vector_registers: descriptor
+                .vector_registers
+                .map(|count| count.clamp(1, 256).next_multiple_of(descriptor.vector_granule())),
+            generation,
             descriptor: descriptor.clone(),
             metadata: metadata.cloned(),
         })
@@ -109,13 +123,30 @@ pub(super) fn target_of_text(text: &str, asked: Target) -> Result<Target, String
     chip.map_or(Ok(asked), |chip| target_for_chip(chip, asked))
 }
 
-/// The chips of one generation share their encodings.
+/// How the names of each family's chips start, and the target that has their instructions.
+const FAMILIES: [(&str, Target); 7] = [
+    ("gfx101", Target::Gfx1013),
+    ("gfx10-1", Target::Gfx1013),
+    ("gfx103", Target::Gfx1030),
+    ("gfx10-3", Target::Gfx1030),
+    ("gfx110", Target::Gfx1100),
+    ("gfx11-", Target::Gfx1100),
+    ("gfx115", Target::Gfx1150),
+];
+
+/// The target to read a chip's code for. The name of a generation takes all its chips.
 fn target_for_chip(chip: &str, asked: Target) -> Result<Target, String> {
-    let is_of = |prefixes: [&str; 2]| prefixes.iter().any(|prefix| chip.starts_with(prefix));
-    match asked {
-        Target::Rdna2 | Target::Gfx1030 if is_of(["gfx103", "gfx10-3"]) => Ok(asked),
-        Target::Rdna2 | Target::Gfx1013 if is_of(["gfx101", "gfx10-1"]) => Ok(Target::Gfx1013),
-        Target::Rdna2 => Err(format!("this was compiled for {chip}: compile it with `-mcpu=gfx1030`")),
+    let generation = asked.generation();
+    match FAMILIES.iter().find(|(start, _)| chip.starts_with(start)).map(|&(_, own)| own) {
+        Some(Target::Gfx1013) if asked == Target::Rdna2 => Ok(Target::Gfx1013),
+        Some(own) if own == asked || own.generation().target() == asked => Ok(asked),
+        Some(own) if own.generation() != generation => {
+            Err(format!("this was compiled for {chip}: its language is `{}`", own.generation().target()))
+        }
+        None if asked == generation.target() => {
+            let example = generation.targets().nth(1).unwrap_or(asked);
+            Err(format!("this was compiled for {chip}: compile it with `-mcpu={example}`"))
+        }
         _ => Err(format!("this was compiled for {chip}, not for {asked}")),
     }
 }

@@ -4,6 +4,7 @@ use super::Kernel;
 use super::descriptor::{ARGUMENTS_SIZE, EXTRA_LANE_IDS, SYSTEM_SGPRS, USER_SGPR_COUNT, USER_SGPRS};
 use super::metadata::Argument;
 use crate::amd::address::{self, LDS_APERTURE, SCRATCH_APERTURE};
+use crate::amd::isa::Generation;
 use crate::amd::launch::{Register, Registers};
 use crate::base::memory::POISON;
 use crate::exec::Grid;
@@ -16,7 +17,7 @@ const MOST_ARGUMENT_BYTES: usize = 1 << 20;
 /// What a launch needs beside the case's own buffers.
 #[derive(Default)]
 pub struct Start {
-    /// The user and system scalar registers, and `v1` and `v2` if the kernel wants them.
+    /// The user and system scalar registers, and the lanes' ids.
     pub registers: Registers,
     /// By rising address, all below the first buffer's.
     pub regions: Vec<(u64, Vec<u8>)>,
@@ -151,18 +152,35 @@ impl Kernel {
             .collect();
 
         let first = (registers.len() as u8).max(self.descriptor.get(USER_SGPR_COUNT) as u8);
-        let system = (0..SYSTEM_SGPRS.len()).filter(|&index| is_asked(&SYSTEM_SGPRS[index]));
+        // From RDNA3 on the hardware finds the scratch memory, and the last one gets no register.
+        let count = SYSTEM_SGPRS.len() - usize::from(self.generation != Generation::Rdna2);
+        let system = (0..count).filter(|&index| is_asked(&SYSTEM_SGPRS[index]));
         for (number, index) in (first..).zip(system) {
             registers.insert(
                 Register::Scalar(number),
                 (0..grid.waves()).map(|wave| system_values(grid, wave)[index]).collect(),
             );
         }
-        for axis in 1..=self.descriptor.get(EXTRA_LANE_IDS).min(2) as usize {
-            let ids = (0..grid.lanes()).map(|lane| coordinates(lane, grid.threads)[axis]);
-            registers.insert(Register::Vector(axis as u8), ids.collect());
-        }
+        registers.extend(lane_ids(
+            self.generation,
+            grid,
+            1 + self.descriptor.get(EXTRA_LANE_IDS).min(2) as usize,
+        ));
         registers
+    }
+}
+
+/// The registers that tell each lane its place in the group, on the first `axes` axes. RDNA2 has one for
+/// each axis. Later generations pack them into `v0`, with 10 bits each.
+pub fn lane_ids(generation: Generation, grid: &Grid, axes: usize) -> Registers {
+    let row = |word: &dyn Fn(&[u32]) -> u32| {
+        (0..grid.lanes()).map(|lane| word(&coordinates(lane, grid.threads)[..axes])).collect()
+    };
+    match generation {
+        Generation::Rdna2 => {
+            (0..axes).map(|axis| (Register::Vector(axis as u8), row(&|ids| ids[axis]))).collect()
+        }
+        _ => [(Register::Vector(0), row(&|ids| ids.iter().rfold(0, |word, id| word << 10 | id)))].into(),
     }
 }
 

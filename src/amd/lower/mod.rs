@@ -15,7 +15,7 @@ pub use wave::Wave;
 
 use super::Program;
 use super::address::{LDS_APERTURE, SCRATCH_APERTURE};
-use super::isa::Traits;
+use super::isa::{Instruction, Traits};
 use super::launch::Mode;
 use super::ops::Meaning;
 use super::program::Located;
@@ -166,15 +166,7 @@ impl<'a> Cuts<'a> {
                 return Ok(index);
             }
             wave.located.set(located);
-            let instruction = &located.instruction;
-            match &instruction.op.meaning {
-                Meaning::Refused(reason) => {
-                    Err(format!("`{}` does not run: {reason}", instruction.op.mnemonic))
-                }
-                Meaning::Nothing => Ok(()),
-                Meaning::Runs(lower) => lower(wave, instruction),
-            }
-            .map_err(|message| located.error(message))?;
+            lower_instruction(wave, &located.instruction).map_err(|message| located.error(message))?;
         }
         Ok(instructions.len())
     }
@@ -236,6 +228,24 @@ impl<'a> Cuts<'a> {
         let next = b.select(b.eq(offset.hi, 0), found, fault);
         Block::new(b.into_nodes(), next, (0..self.starts.len() as u32).collect())
     }
+}
+
+fn lower_instruction(w: &Wave, instruction: &Instruction) -> Result<(), String> {
+    let lower = |own: &Instruction| match &own.op.meaning {
+        Meaning::Refused(reason) => Err(format!("`{}` does not run: {reason}", own.op.mnemonic)),
+        Meaning::Nothing => Ok(()),
+        Meaning::Runs(lower) => lower(w, own),
+    };
+    let Some(second) = &instruction.second else { return lower(instruction) };
+    // The first result is held back, as the second operation may read that register.
+    let register = variables::vector(instruction.results[0].code() as u8);
+    let before = w.state(register);
+    lower(instruction)?;
+    let after = w.state(register);
+    w.set_state(register, before);
+    lower(second)?;
+    w.set_state(register, after);
+    Ok(())
 }
 
 fn code_offset(address: Wide, program: &Program) -> Option<u32> {

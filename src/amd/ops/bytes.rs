@@ -17,6 +17,8 @@ pub fn rows() -> Vec<Operation> {
         op("v_dot4_u32_u8", Facts::VECTOR, sig!(U32 <- U32, U32, U32), dot(8)),
         op("v_dot8_i32_i4", Facts::VECTOR, sig!(I32 <- U32, U32, I32), dot(4)),
         op("v_dot8_u32_u4", Facts::VECTOR, sig!(U32 <- U32, U32, U32), dot(4)),
+        op("v_dot4_i32_iu8", Facts::VECTOR, sig!(I32 <- U32, U32, I32), dot(8)).with(Traits::SIGNS_BY_NEG),
+        op("v_dot8_i32_iu4", Facts::VECTOR, sig!(I32 <- U32, U32, I32), dot(4)).with(Traits::SIGNS_BY_NEG),
     ];
     let differences = [
         op("v_sad_u8", Facts::VECTOR, sig!(U32 <- U32, U32, U32), accumulate(|b, x, y| distance(b, x, y, 8))),
@@ -37,18 +39,32 @@ pub fn rows() -> Vec<Operation> {
     rows
 }
 
-/// Of parts of `width` bits, which have the result's sign.
+/// Of parts of `width` bits, which have the result's sign unless `neg_lo` tells.
 fn dot(width: u32) -> Meaning {
     saturating(move |b, [x, y, sum]| {
-        (0..32).step_by(width as usize).fold(sum, |sum, offset| {
-            let product = match b.result {
-                Type::I32 => b.sign_extend(
-                    b.mul(b.signed_field(x.lo, offset, width), b.signed_field(y.lo, offset, width)),
-                ),
-                _ => b.mul(b.field(x.lo, offset, width), b.field(y.lo, offset, width)).into(),
-            };
-            b.add64(sum, product)
+        let is_told = b.instruction.op.has(Traits::SIGNS_BY_NEG);
+        let signed = [0, 1]
+            .map(|index| if is_told { b.instruction.sources[index].neg } else { b.result == Type::I32 });
+        let products = products(b, [x.lo, y.lo], width, signed);
+        products.fold(sum, |sum, product| {
+            b.add64(sum, if b.result == Type::I32 { b.sign_extend(product) } else { product.into() })
         })
+    })
+}
+
+/// The products of the parts of `width` bits of two words.
+pub fn products(
+    b: &Builder,
+    words: [Value; 2],
+    width: u32,
+    signed: [bool; 2],
+) -> impl Iterator<Item = Value> {
+    (0..32).step_by(width as usize).map(move |offset| {
+        let [x, y] = [0, 1].map(|index| match signed[index] {
+            true => b.signed_field(words[index], offset, width),
+            false => b.field(words[index], offset, width),
+        });
+        b.mul(x, y)
     })
 }
 

@@ -28,8 +28,15 @@ pub fn rows() -> Vec<Operation> {
     for (suffix, ty) in [("f32", F32), ("f64", F64), ("f16", F16)] {
         rows.extend((0..16).flat_map(|test| float_rows(suffix, ty, test)));
         let signature = sig!(Mask <- F32, U32).replacing(F32, ty);
-        let meaning = || compute(|b, [x, classes]| b.bit(classes.word(), b.floats.class(x.float())));
-        rows.extend(with_exec_form(&format!("class_{suffix}"), signature, meaning));
+        rows.extend(with_exec_form(&format!("class_{suffix}"), signature, is_of_class));
+    }
+    rows.extend(with_exec_form("class_f16/rdna3", sig!(Mask <- F16, U16), is_of_class));
+    // The scalar ones have no `f` and no `tru`.
+    for (suffix, ty) in [("f32", F32), ("f16", F16)] {
+        rows.extend((1..15).map(|test| {
+            let name = format!("s_cmp_{}_{suffix}", FLOAT_TESTS[usize::from(test)]);
+            op(name, Facts::SCALAR, sig!(Scc <- F32, F32).replacing(F32, ty), float_test(test))
+        }));
     }
     rows
 }
@@ -82,15 +89,20 @@ fn integers(ty: Type, test: u16) -> Meaning {
     })
 }
 
+fn is_of_class() -> Meaning {
+    compute(|b, [x, classes]| b.bit(classes.word(), b.floats.class(x.float())))
+}
+
+fn float_test(test: u16) -> Meaning {
+    floats(move |f, [x, y]| {
+        let relation = f.compare(x, y);
+        holds(f.b, test, &[relation.less, relation.equal, relation.greater, relation.unordered])
+    })
+}
+
 fn float_rows(suffix: &str, ty: Type, test: u16) -> [Operation; 2] {
-    let meaning = || {
-        floats(move |f, [x, y]| {
-            let relation = f.compare(x, y);
-            holds(f.b, test, &[relation.less, relation.equal, relation.greater, relation.unordered])
-        })
-    };
     let name = format!("{}_{suffix}", FLOAT_TESTS[usize::from(test)]);
-    with_exec_form(&name, sig!(Mask <- F32, F32).replacing(F32, ty), meaning)
+    with_exec_form(&name, sig!(Mask <- F32, F32).replacing(F32, ty), || float_test(test))
 }
 
 /// Whether the one outcome that is true has its bit in `test`. Looks at as few as it can.

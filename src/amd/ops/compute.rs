@@ -6,7 +6,7 @@ use super::Meaning;
 use crate::amd::isa::{Signature, Slot, Type};
 use crate::amd::lower::alu::{Alu, Datum, Frame, Results};
 use crate::ir::float::{Float, Floats};
-use crate::ir::{Value, Wide};
+use crate::ir::{Builder, Value, Wide};
 
 pub trait Shareable: Send + Sync + 'static {}
 
@@ -64,7 +64,7 @@ pub fn saturate(alu: &Alu, exact: Wide) -> Value {
     if alu.clamp { saturate_to(alu, alu.result, exact) } else { exact.lo }
 }
 
-pub fn saturate_to(b: &Alu, ty: Type, exact: Wide) -> Value {
+pub fn saturate_to(b: &Builder, ty: Type, exact: Wide) -> Value {
     let (least, greatest): (i64, i64) = match ty {
         Type::U16 => (0, u16::MAX.into()),
         Type::I16 => (i16::MIN.into(), i16::MAX.into()),

@@ -1,8 +1,9 @@
 //! Branches, calls, barriers, and the waits and hints that change no result.
 
 use super::Meaning;
+use crate::amd::isa::names::DEALLOC_VGPRS;
 use crate::amd::isa::{
-    Class, Counter, Facts, Flow, Instruction, Operation, Signature, Traits, Type, Waits, op, sig,
+    Class, Counter, Facts, Flow, Instruction, Operand, Operation, Signature, Traits, Type, Waits, op, sig,
 };
 use crate::amd::lower::Wave;
 use crate::amd::lower::variables::{EXEC, VCC};
@@ -24,6 +25,7 @@ pub fn rows() -> Vec<Operation> {
         flow("s_call_b64", Flow::Call, sig!(U64 <- Label), call).with(Traits::READS_PC),
         op("s_setpc_b64", Facts::control(Flow::ComputedJump), sig!(<- U64@Sgpr), Meaning::runs(jump)),
         op("s_swappc_b64", Facts::control(Flow::ComputedCall), sig!(U64 <- U64), Meaning::runs(jump)).with(Traits::READS_PC),
+        op("s_sendmsg/rdna3", Facts::HINT, sig!(<- Message), Meaning::runs(send)),
         subvector("s_subvector_loop_begin", begin_halves),
         subvector("s_subvector_loop_end", end_half),
     ];
@@ -58,6 +60,8 @@ fn hints() -> Vec<Operation> {
         hint("s_inst_prefetch", sig!(<- U32@Imm)),
         hint("s_clause", sig!(<- U32@Imm)),
         hint("s_waitcnt_depctr", sig!(<- Dependencies)),
+        hint("s_delay_alu", sig!(<- Delay)),
+        hint("s_wait_event", sig!(<- U32@Imm)),
         hint("s_version", sig!(<- U32@Imm)),
         hint("s_gl1_inv", sig!(<-)),
         hint("s_dcache_inv", sig!(<-)),
@@ -84,6 +88,14 @@ fn flow(
 
 fn branch(name: &str, taken: fn(&Wave) -> Bit) -> Operation {
     flow(name, Flow::Branch, sig!(<- Label), move |w, _| w.branch_if(taken(w)))
+}
+
+/// A compiler ends nearly every kernel with the one message that runs.
+fn send(_: &Wave, instruction: &Instruction) -> Result<(), String> {
+    match instruction.sources[0].operand {
+        Operand::Immediate(DEALLOC_VGPRS) => Ok(()),
+        _ => Err("this message does not run: it talks to hardware outside the compute unit".into()),
+    }
 }
 
 fn call(w: &Wave, instruction: &Instruction) {

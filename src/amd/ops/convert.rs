@@ -56,6 +56,9 @@ pub fn rows() -> Vec<Operation> {
         op("v_cvt_pk_i16_i32", Facts::VECTOR, sig!(I16x2 <- I32, I32), pack_saturated(Type::I16)),
         op("v_cvt_pk_u8_f32", Facts::VECTOR, sig!(U32 <- F32, U32, U32), compute(insert_byte)),
         op("v_sat_pk_u8_i16", Facts::VECTOR, sig!(U32 <- U32), words(saturate_halves)),
+        op("v_sat_pk_u8_i16/rdna3", Facts::VECTOR, sig!(U16 <- U32), words(saturate_halves)),
+        op("v_cvt_pk_i16_f32", Facts::VECTOR, sig!(I16x2 <- F32, F32), pack_floats(|f, x| f.to_integer(x, Rounding::TOWARD_ZERO, I16))),
+        op("v_cvt_pk_u16_f32", Facts::VECTOR, sig!(U16x2 <- F32, F32), pack_floats(|f, x| f.to_integer(x, Rounding::TOWARD_ZERO, U16))),
     ];
     rows.extend((0..4).map(|byte: u32| {
         let meaning = words(move |b, [x]| b.floats.convert_unsigned(F32, b.field(x, 8 * byte, 8)));

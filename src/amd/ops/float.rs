@@ -55,6 +55,8 @@ fn families() -> Vec<Vec<Operation>> {
         family("min3", NARROW, sig!(F32 <- F32, F32, F32), |_| floats(|f, [x, y, z]| f.min(f.min(x, y), z))),
         family("max3", NARROW, sig!(F32 <- F32, F32, F32), |_| floats(|f, [x, y, z]| f.max(f.max(x, y), z))),
         family("med3", NARROW, sig!(F32 <- F32, F32, F32), |_| floats(|f, [x, y, z]| f.median(x, y, z))),
+        family("minmax", NARROW, sig!(F32 <- F32, F32, F32), |_| floats(|f, [x, y, z]| f.max(f.min(x, y), z))),
+        family("maxmin", NARROW, sig!(F32 <- F32, F32, F32), |_| floats(|f, [x, y, z]| f.min(f.max(x, y), z))),
         family("trunc", ALL_WIDTHS, sig!(F32 <- F32), whole(Rounding::TOWARD_ZERO)),
         family("ceil", ALL_WIDTHS, sig!(F32 <- F32), whole(Rounding::UP)),
         family("rndne", ALL_WIDTHS, sig!(F32 <- F32), whole(Rounding::NEAREST_EVEN)),

@@ -34,8 +34,10 @@ fn bit_rows() -> Vec<Operation> {
         op("v_bfe_u32", Facts::VECTOR, sig!(U32 <- U32, U32, U32), words(|b, [x, offset, width]| b.and(b.shr(x, offset), ones(b, width, 0)))),
         op("v_bfe_i32", Facts::VECTOR, sig!(I32 <- I32, U32, U32), words(|b, [x, offset, width]| extend_sign(b, b.sar(x, offset), width))),
         op("v_bfi_b32", Facts::VECTOR, sig!(U32 <- U32, U32, U32), words(|b, [mask, x, y]| b.blend(mask, x, y))),
-        op("v_alignbit_b32", Facts::VECTOR, sig!(U32 <- U32, U32, U32), words(|b, [hi, lo, count]| b.funnel(Wide { lo, hi }, count))),
-        op("v_alignbyte_b32", Facts::VECTOR, sig!(U32 <- U32, U32, U32), words(|b, [hi, lo, count]| b.funnel(Wide { lo, hi }, b.shl(count, 3)))),
+        op("v_alignbit_b32", Facts::VECTOR, sig!(U32 <- U32, U32, U32), align(0)),
+        op("v_alignbyte_b32", Facts::VECTOR, sig!(U32 <- U32, U32, U32), align(3)),
+        op("v_alignbit_b32/rdna3", Facts::VECTOR, sig!(U32 <- U32, U32, U16), align(0)),
+        op("v_alignbyte_b32/rdna3", Facts::VECTOR, sig!(U32 <- U32, U32, U16), align(3)),
         op("v_xor3_b32", Facts::VECTOR, sig!(U32 <- U32, U32, U32), words(|b, [x, y, z]| b.xor(b.xor(x, y), z))),
         op("v_lshlrev_b64", Facts::VECTOR, sig!(U64 <- U32, U64), wides(|b, [count, x]| b.shl64(x, count.lo))).with(Traits::ONE_SCALAR | Traits::REVERSED),
         op("v_lshrrev_b64", Facts::VECTOR, sig!(U64 <- U32, U64), wides(|b, [count, x]| b.shr64(x, count.lo))).with(Traits::ONE_SCALAR | Traits::REVERSED),
@@ -89,7 +91,7 @@ fn saturating_rows() -> Vec<Operation> {
     ]
 }
 
-/// `min`, `max`, `min3`, `max3` and `med3` of each type.
+/// `min`, `max`, `min3`, `max3` and `med3` of each type, and `minmax` and `maxmin` of words.
 fn order_rows() -> Vec<Operation> {
     let families = [("i32", Type::I32), ("u32", Type::U32), ("i16", Type::I16), ("u16", Type::U16)];
     let family = |(suffix, ty): (&str, Type)| {
@@ -108,7 +110,15 @@ fn order_rows() -> Vec<Operation> {
             three("med3", words(|b, [x, y, z]| greater(b, lesser(b, x, y), lesser(b, greater(b, x, y), z)))),
         ]
     };
-    families.into_iter().flat_map(family).collect()
+    let clamps = families[..2].iter().flat_map(|&(suffix, ty)| {
+        let signature = sig!(U32 <- U32, U32, U32).replacing(Type::U32, ty);
+        let row = |name, meaning| op(format!("v_{name}_{suffix}"), Facts::VECTOR, signature.clone(), meaning);
+        [
+            row("maxmin", words(|b, [x, y, z]| lesser(b, greater(b, x, y), z))),
+            row("minmax", words(|b, [x, y, z]| greater(b, lesser(b, x, y), z))),
+        ]
+    });
+    families.into_iter().flat_map(family).chain(clamps).collect()
 }
 
 /// The 16-bit rows, and the packed rows that do the same in both halves.
@@ -149,6 +159,11 @@ fn half_rows() -> Vec<Operation> {
         op("v_pk_min_u16", Facts::VECTOR, sig!(U16x2 <- U16x2, U16x2), minimum()),
     ];
     saturating.into_iter().map(|row| row.with(Traits::CLAMP | Traits::OP_SEL)).chain(single).chain(packed).collect()
+}
+
+/// A word from a pair, at an offset in bits or, with a `scale` of 3, in bytes.
+fn align(scale: u32) -> Meaning {
+    words(move |b, [hi, lo, count]| b.funnel(Wide { lo, hi }, b.shl(count, scale)))
 }
 
 fn add() -> Meaning {

@@ -6,14 +6,18 @@ mod compare;
 mod compute;
 mod control;
 mod convert;
+mod dot;
 mod float;
+mod halves;
 mod integer;
+mod matrix;
 mod meaning;
 mod memory;
 mod mode;
 mod moves;
 mod refused;
 mod scalar;
+mod scalar_float;
 mod steps;
 
 pub use meaning::Meaning;
@@ -31,9 +35,14 @@ pub(super) fn rows() -> Vec<Operation> {
         float::rows(),
         convert::rows(),
         steps::rows(),
+        halves::rows(),
+        dot::rows(),
+        matrix::rows(),
         control::rows(),
         memory::rows(),
         refused::rows(),
     ];
-    groups.into_iter().flatten().collect()
+    let mut rows: Vec<Operation> = groups.into_iter().flatten().collect();
+    rows.extend(scalar_float::rows(&rows));
+    rows
 }

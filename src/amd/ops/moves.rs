@@ -22,6 +22,7 @@ pub fn rows() -> Vec<Operation> {
         op("v_writelane_b32", Facts::VECTOR, sig!(U32 <- U32@Sgpr, U32@Sgpr, U32@Dest), Meaning::runs(write_lane)).with(Traits::WAS_SHORT),
         op("v_permlane16_b32", Facts::VECTOR, sig!(U32 <- U32@Vgpr, U32@Sgpr, U32@Sgpr), permute_row(0)).with(Traits::OP_SEL),
         op("v_permlanex16_b32", Facts::VECTOR, sig!(U32 <- U32@Vgpr, U32@Sgpr, U32@Sgpr), permute_row(16)).with(Traits::OP_SEL),
+        op("v_permlane64_b32", Facts::VECTOR, sig!(U32 <- U32@Vgpr), Meaning::runs(swap_wave_halves)).with(Traits::NO_VOP3 | Traits::NO_DPP),
         op("v_mbcnt_lo_u32_b32", Facts::VECTOR, sig!(U32 <- U32, U32), count_lanes_below(0)),
         op("v_mbcnt_hi_u32_b32", Facts::VECTOR, sig!(U32 <- U32, U32), count_lanes_below(1)),
 
@@ -75,6 +76,14 @@ fn permute_row(other_row: u32) -> Meaning {
         w.write_vgpr_where(w.both(w.active(), fetch.writes), number(instruction.results[0]), value);
         Ok(())
     })
+}
+
+/// Reads the lane 32 away, whether or not it is active. In wave32 it does nothing.
+fn swap_wave_halves(w: &Wave, instruction: &Instruction) -> Result<(), String> {
+    if w.size() == 64 {
+        w.write_words(instruction.results[0], &[w.shuffle(source(w, instruction, 0)?, w.xor(w.lane(), 32))]);
+    }
+    Ok(())
 }
 
 /// Counts the bits of one half of a mask that belong to lower lanes.

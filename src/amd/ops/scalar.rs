@@ -28,6 +28,8 @@ fn arithmetic() -> Vec<Operation> {
         op("s_min_u32", Facts::SCALAR, sig!(U32, Scc <- U32, U32), words(|b, [x, y]| (b.umin(x, y), b.ult(x, y)))),
         op("s_max_i32", Facts::SCALAR, sig!(I32, Scc <- I32, I32), words(|b, [x, y]| (b.smax(x, y), b.sgt(x, y)))),
         op("s_max_u32", Facts::SCALAR, sig!(U32, Scc <- U32, U32), words(|b, [x, y]| (b.umax(x, y), b.ugt(x, y)))),
+        op("s_max_i32/rdna3", Facts::SCALAR, sig!(I32, Scc <- I32, I32), words(|b, [x, y]| (b.smax(x, y), b.sge(x, y)))),
+        op("s_max_u32/rdna3", Facts::SCALAR, sig!(U32, Scc <- U32, U32), words(|b, [x, y]| (b.umax(x, y), b.uge(x, y)))),
         op("s_mul_i32", Facts::SCALAR, sig!(I32 <- I32, I32), words(|b, [x, y]| b.mul(x, y))),
         op("s_absdiff_i32", Facts::SCALAR, sig!(I32, Scc <- I32, I32), tested(|b, [x, y]| b.abs(b.sub(x.lo, y.lo)))),
         op("s_mul_hi_u32", Facts::SCALAR, sig!(U32 <- U32, U32), words(|b, [x, y]| b.umulhi(x, y))),
@@ -69,6 +71,7 @@ fn bit_rows() -> Vec<Operation> {
         op("s_bfe_i64", Facts::SCALAR, sig!(I64, Scc <- I64, U32), tested(|b, [x, field]| extract(b, x, field.lo))),
         op("s_pack_ll_b32_b16", Facts::SCALAR, sig!(U32 <- U32, U32), words(|b, [x, y]| pack(b, x, y))),
         op("s_pack_lh_b32_b16", Facts::SCALAR, sig!(U32 <- U32, U32), words(|b, [x, y]| b.blend(0xffff, x, y))),
+        op("s_pack_hl_b32_b16", Facts::SCALAR, sig!(U32 <- U32, U32), words(|b, [x, y]| pack(b, b.shr(x, 16), y))),
         op("s_pack_hh_b32_b16", Facts::SCALAR, sig!(U32 <- U32, U32), words(|b, [x, y]| b.blend(0xffff, b.shr(x, 16), y))),
     ]
 }

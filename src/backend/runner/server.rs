@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use super::protocol::{self, Block, Hello, MOST_USER_SGPRS, Reply, Request, VERSION};
 use crate::amd::address::READ_GRANULE;
-use crate::amd::kernel::coordinates;
+use crate::amd::isa::Generation;
+use crate::amd::kernel::{coordinates, lane_ids};
 use crate::amd::launch::{Launch, Mode, Register, Registers};
 use crate::amd::program::CODE_STARTS;
 use crate::amd::{Options, Program, Target, lower};
@@ -60,17 +61,18 @@ fn run(backend: &mut dyn Backend, request: &Request) -> Result<Vec<Block>, Stop>
     let grid = Grid { wave: request.wave, threads: request.threads, groups: request.groups };
     let memory: Vec<Region> =
         request.memory.iter().map(|block| Region { address: block.address, bytes: &block.data }).collect();
+    let program = Arc::new(program(request)?);
     let launch = Launch {
         grid,
         lds: request.lds,
         scratch: request.scratch,
         mode: Mode::from_bits(request.mode),
-        registers: &first_registers(request, &grid),
+        registers: &first_registers(request, program.target.generation(), &grid),
         read_back: &BTreeSet::new(),
         memory: &memory,
         deadline,
     };
-    let finished = backend.launch(&Arc::new(program(request)?), &launch)?;
+    let finished = backend.launch(&program, &launch)?;
     let blocks = memory.iter().zip(finished.memory);
     Ok(blocks
         .map(|(region, bytes)| Block { address: region.address, data: (*bytes).as_ref().to_vec() })
@@ -120,7 +122,7 @@ fn program(request: &Request) -> Result<Program, Stop> {
         .map_err(|error| Stop::Error(error.message))
 }
 
-fn first_registers(request: &Request, grid: &Grid) -> Registers {
+fn first_registers(request: &Request, generation: Generation, grid: &Grid) -> Registers {
     let per_wave = |word: &dyn Fn(usize) -> u32| (0..grid.waves()).map(word).collect::<Vec<u32>>();
     let launched = |wave: usize| {
         let left = grid.lanes_per_group() - wave % grid.waves_per_group() * grid.wave as usize;
@@ -130,10 +132,9 @@ fn first_registers(request: &Request, grid: &Grid) -> Registers {
     let system = request.system_sgprs.iter().map(|&axis| {
         per_wave(&|wave| coordinates(wave / grid.waves_per_group(), grid.groups)[axis as usize])
     });
-    let thread_ids = (0..request.thread_ids)
-        .map(|axis| (0..grid.lanes()).map(|lane| coordinates(lane, grid.threads)[axis]).collect());
+
     let mut registers: Registers = (0..=u8::MAX).map(Register::Scalar).zip(user.chain(system)).collect();
-    registers.extend((0..=u8::MAX).map(Register::Vector).zip(thread_ids));
+    registers.extend(lane_ids(generation, grid, request.thread_ids));
     registers
         .extend([Register::VccLo, Register::VccHi, Register::M0].map(|own| (own, per_wave(&|_| LEFTOVER))));
     registers.insert(Register::Scc, per_wave(&|_| LEFTOVER & 1));

@@ -76,7 +76,8 @@ impl AmdSetup {
 
     /// Adds the steps that give the registers their values, for the statement at `span`.
     pub fn evaluate_registers(&mut self, draft: &mut Draft, span: &Span) -> Compiled<RegisterTypes> {
-        self.registers.evaluate_all(draft, span)
+        let target = self.assembled.as_ref().map(|own| own.program.target).unwrap_or_default();
+        self.registers.evaluate_all(draft, target.generation(), span)
     }
 
     /// The work of a dispatch of this shader, once it is seen to fit the settings.

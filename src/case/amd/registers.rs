@@ -3,8 +3,9 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use crate::amd::isa::Generation;
 use crate::amd::launch::Mode;
-use crate::base::diag::Span;
+use crate::base::diag::{Source, Span};
 use crate::case::draft::Draft;
 use crate::case::place::{Formula, Place, Target};
 use crate::case::{Step, Store, store};
@@ -12,7 +13,8 @@ use crate::exec::Grid;
 use crate::formula::compile::{Binding, Compiled, Purpose, RegisterRef, RegisterTypes, SizeSet};
 use crate::formula::{Memory, Term, Ty};
 use crate::num::ScalarType;
-use crate::syntax::ast::Assignment;
+use crate::syntax;
+use crate::syntax::ast::{Assignment, StatementKind};
 
 #[derive(Default)]
 pub struct RegisterStatements {
@@ -30,6 +32,16 @@ struct RegisterStatement {
     round: Vec<(String, Binding)>,
     memory: Memory,
     ordinal: u64,
+}
+
+impl RegisterStatement {
+    /// What the hardware does from RDNA3 on, in place of a register for each axis.
+    fn packed_ids(span: &Span) -> Compiled<RegisterStatement> {
+        let parsed = syntax::parse(&Source::new("", "v0 = u32(tid.x + (tid.y << 10) + (tid.z << 20))\n"))?;
+        let StatementKind::Assign(assignment) = &parsed[0].kind else { unreachable!("it is an assignment") };
+        let (assignment, memory) = (Arc::clone(assignment), Memory::Vector(0));
+        Ok(RegisterStatement { assignment, span: span.clone(), round: Vec::new(), memory, ordinal: 0 })
+    }
 }
 
 /// What a statement does to the registers.
@@ -55,8 +67,15 @@ impl RegisterStatements {
     }
 
     /// Adds the steps that give the registers their values, for the statement at `span`.
-    pub fn evaluate_all(&mut self, draft: &mut Draft, span: &Span) -> Compiled<RegisterTypes> {
+    pub fn evaluate_all(
+        &mut self,
+        draft: &mut Draft,
+        generation: Generation,
+        span: &Span,
+    ) -> Compiled<RegisterTypes> {
         let dimensions = draft.declarations.threads.as_ref().map_or(1, |threads| threads.dimensions);
+        let is_packed = dimensions > 1 && generation != Generation::Rdna2;
+        let dimensions = if is_packed { 1 } else { dimensions };
         let (grid, _) = draft.declarations.constants(span, |compiler| {
             Ok(compiler.read_sizes(SizeSet::WAVE | SizeSet::THREADS | SizeSet::GROUPS))
         })?;
@@ -64,6 +83,9 @@ impl RegisterStatements {
         let mut types = RegisterTypes::default();
         for number in 0..dimensions as u8 {
             types.set(&RegisterRef::new(vec![Memory::Vector(number)]), ScalarType::U32);
+        }
+        if is_packed {
+            self.evaluate(draft, &RegisterStatement::packed_ids(span)?, &mut types)?;
         }
         let now = (grid, draft.declarations.scope.mode);
         if self.needed_under.replace(now) != Some(now) && self.reads_sizes_or_modes {

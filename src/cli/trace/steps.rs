@@ -169,6 +169,11 @@ impl View {
             Operand::Scalar(number) => variables::scalar(number) == variable,
             _ => false,
         };
+        let holds_it = |own: &Instruction| own.writes().iter().any(|written| is_it(&written.register));
+        let instruction = instruction.operations().find(|own| holds_it(own)).unwrap_or(instruction);
+        if let Some(Type::Tile(Type::F32, _)) = instruction.op.signature.results.first().map(|slot| slot.ty) {
+            return View::One(ScalarType::F32, 0);
+        }
         let Some(index) = instruction.results.iter().position(is_it) else {
             return View::One(ScalarType::U32, 0);
         };
@@ -181,6 +186,7 @@ impl View {
             Type::U16 => half(ScalarType::U16),
             Type::I16 => half(ScalarType::I16),
             Type::F16 => half(ScalarType::F16),
+            Type::Bf16 => half(ScalarType::Bf16),
             Type::Low => View::One(of_halves, 0),
             Type::High => View::One(of_halves, 16),
             Type::U16x2 => View::Packed(ScalarType::U16),

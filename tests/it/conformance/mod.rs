@@ -27,7 +27,7 @@ fn swap(from: &str, to: &str) -> Swap {
 
 #[test]
 fn every_opcode_that_runs_has_a_case() {
-    let running = opcodes().into_iter().filter(|row| row.runs).map(|row| row.mnemonic);
+    let running = opcodes(Generation::Rdna2).into_iter().filter(|row| row.runs).map(|row| row.mnemonic);
     let lacking: Vec<&str> = running.filter(|name| SUITE.cases_with(op(name)).is_empty()).collect();
     assert!(lacking.is_empty(), "no case in cases/rdna2 has {lacking:?}");
 }

@@ -19,7 +19,7 @@ impl Datum {
     pub(super) fn read(b: &Builder, ty: Type, words: &[Value]) -> Datum {
         let first = words[0];
         let extended = match ty {
-            Type::U16 | Type::F16 => b.field(first, 0, 16).into(),
+            Type::U16 | Type::F16 | Type::Bf16 => b.field(first, 0, 16).into(),
             Type::U24 => b.field(first, 0, 24).into(),
             Type::I16 => b.sign_extend(b.signed_field(first, 0, 16)),
             Type::I24 => b.sign_extend(b.signed_field(first, 0, 24)),

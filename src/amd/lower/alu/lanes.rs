@@ -19,7 +19,7 @@ impl Fetch {
     pub(super) fn of(w: &Wave, form: Form) -> Option<Fetch> {
         match form {
             Form::Dpp16(dpp) => Some(Fetch::dpp16(w, dpp)),
-            Form::Dpp8 { lanes, fetch_inactive } => {
+            Form::Dpp8 { lanes, fetch_inactive, .. } => {
                 let chosen = w.shr(lanes, w.mul(w.and(w.lane(), 7), 3));
                 Some(Fetch::new(w, w.blend(7, chosen, w.lane()), Bit::TRUE, fetch_inactive, true))
             }

@@ -26,6 +26,9 @@ pub struct Alu<'a> {
     pub result: Type,
     /// Integer rows saturate by themselves. The frame clamps floats.
     pub clamp: bool,
+    pub mode: Value,
+    /// For the few rows to which a modifier means something of their own.
+    pub instruction: &'a Instruction,
 }
 
 impl Deref for Alu<'_> {
@@ -63,7 +66,14 @@ impl<'a, 'wave> Frame<'a, 'wave> {
         let fetch = Fetch::of(self.wave, self.instruction.form);
         let sources = self.sources(fetch)?;
         let evaluate = |result: Type, sources: &[Datum]| {
-            let alu = Alu { floats: self.floats(), result, clamp: self.instruction.output.clamp };
+            let instruction = self.instruction;
+            let alu = Alu {
+                floats: self.floats(),
+                result,
+                mode: self.wave.mode(),
+                clamp: instruction.output.clamp,
+                instruction,
+            };
             let Results(mut results) = compute(&alu, sources);
             results[0] = self.modified(results[0]);
             results

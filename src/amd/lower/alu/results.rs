@@ -2,7 +2,7 @@
 
 use super::sources::bits_of;
 use super::{Datum, Frame};
-use crate::amd::isa::{Form, Omod, Operand, Type, Unused};
+use crate::amd::isa::{Form, Omod, Operand, Traits, Type, Unused};
 use crate::ir::float::Float;
 use crate::ir::{Bit, Value};
 
@@ -78,7 +78,13 @@ impl Frame<'_, '_> {
             Type::High => w.insert(old, word, 16, 16),
             _ if ty.is_16_bit() => w.insert(old, word, 16 * u32::from(output.op_sel), 16),
             // `v_mad_u32_u16` and `v_mad_i32_i16`, which have no other half to keep.
-            Type::U32 | Type::I32 if output.op_sel && self.has_16_bit_integer_source() => w.shl(word, 16),
+            Type::U32 | Type::I32
+                if output.op_sel
+                    && self.instruction.op.has(Traits::OP_SEL)
+                    && self.has_16_bit_integer_source() =>
+            {
+                w.shl(word, 16)
+            }
             _ => word,
         }
     }

@@ -1,7 +1,7 @@
 //! Fetches sources: from another lane, then a part of the word, then `abs` and `neg`.
 
 use super::{Datum, Fetch, Frame};
-use crate::amd::isa::{Encoding, Operand, Select, Source, Type};
+use crate::amd::isa::{Encoding, Generation, Operand, Select, Source, Type};
 use crate::ir::Value;
 use crate::ir::float::{Float, Format};
 
@@ -35,6 +35,10 @@ impl Frame<'_, '_> {
                 self.floats().convert(Format::F32, self.signed(source, datum)).into()
             }
             Type::F16 | Type::F32 | Type::F64 => self.signed(source, datum).into(),
+            // These have their sign where an f16 has it.
+            Type::Bf16 | Type::U16 if source.neg || source.abs => {
+                self.signed(source, Datum::read(w, Type::F16, &words)).top.into()
+            }
             _ => datum,
         })
     }
@@ -42,20 +46,41 @@ impl Frame<'_, '_> {
     /// What SDWA or `op_sel` picks from a word.
     fn part(&self, ty: Type, source: &Source, word: Value) -> Value {
         let w = self.wave;
-        let half = |high: bool| w.field(word, 16 * u32::from(high), 16);
-        if ty.is_packed() {
-            let is_plain = !source.op_sel && source.op_sel_hi;
-            let halves =
-                if is_plain { word } else { w.insert(half(source.op_sel), half(source.op_sel_hi), 16, 16) };
-            // Also of an integer, `neg` flips the top bit.
-            return w.xor(halves, u32::from(source.neg) << 15 | u32::from(source.neg_hi) << 31);
-        }
+
         let is_packed_form = self.instruction.op.encoding == Encoding::Vop3p;
+        // From RDNA3 on, outside VOP3P, an inline constant, `neg` and `abs` each serve both halves.
+        if ty.is_packed() && self.instruction.op.generation() != Generation::Rdna2 {
+            let is_inline = matches!(source.operand, Operand::Integer(_) | Operand::Float(_));
+            let word = if is_inline && (!is_packed_form || ty == Type::Bf16x2) {
+                w.insert(word, word, 16, 16)
+            } else {
+                word
+            };
+            if !is_packed_form {
+                let both_signs = |is_set: bool| if is_set { 0x8000_8000_u32 } else { 0 };
+                return w.xor(w.and(word, !both_signs(source.abs)), both_signs(source.neg));
+            }
+            return self.halves(source, word);
+        }
+        if ty.is_packed() {
+            return self.halves(source, word);
+        }
         if source.op_sel && (ty.is_16_bit() || !is_packed_form) {
-            return half(true);
+            return w.field(word, 16, 16);
         }
         let (offset, width) = bits_of(source.select);
         if source.sext { w.signed_field(word, offset, width) } else { w.field(word, offset, width) }
+    }
+
+    /// The two halves that `op_sel` and `op_sel_hi` pick, with `neg_lo` and `neg_hi`.
+    fn halves(&self, source: &Source, word: Value) -> Value {
+        let w = self.wave;
+        let half = |high: bool| w.field(word, 16 * u32::from(high), 16);
+        let is_plain = !source.op_sel && source.op_sel_hi;
+        let halves =
+            if is_plain { word } else { w.insert(half(source.op_sel), half(source.op_sel_hi), 16, 16) };
+        // Also of an integer, `neg` flips the top bit.
+        w.xor(halves, u32::from(source.neg) << 15 | u32::from(source.neg_hi) << 31)
     }
 
     fn signed(&self, source: &Source, datum: Datum) -> Float {

@@ -1,7 +1,8 @@
 //! Buffer descriptors: the range check, and the address of an index and an offset.
 
 use crate::amd::address::{PRIVATE_SEGMENT, SCRATCH_APERTURE};
-use crate::amd::isa::{Encoding, Instruction};
+use crate::amd::isa::names::KEPT_FORMATS;
+use crate::amd::isa::{Encoding, Generation, Instruction};
 use crate::amd::lower::Wave;
 use crate::ir::{Bit, Value, Wide};
 
@@ -10,7 +11,9 @@ pub struct Descriptor {
     pub base: Wide,
     pub stride: Value,
     pub records: Value,
-    pub swizzles: Bit,
+    /// 0 for no swizzle. Otherwise records are interleaved in elements of `2 << swizzle` bytes.
+    pub swizzle: Value,
+    generation: Generation,
     /// The fourth word.
     pub flags: Value,
 }
@@ -20,7 +23,9 @@ impl Descriptor {
         let [lo, hi, records, flags] = [0, 1, 2, 3]
             .map(|index| instruction.memory.base.map_or(Value::ZERO, |first| w.sgpr(first + index)));
         let base = Wide::new(lo, w.field(hi, 0, 16));
-        Descriptor { base, stride: w.field(hi, 16, 14), records, swizzles: w.bit(hi, 31), flags }
+        let generation = instruction.op.generation();
+        let swizzle = w.shr(hi, if generation == Generation::Rdna2 { 31 } else { 30 });
+        Descriptor { base, stride: w.field(hi, 16, 14), records, swizzle, generation, flags }
     }
 
     /// Three bits for each register: 0, 1, or from 4 the component that it gets.
@@ -28,8 +33,16 @@ impl Descriptor {
         w.field(self.flags, 0, 12)
     }
 
+    /// By RDNA2's number.
     pub fn format(self, w: &Wave) -> Value {
-        w.field(self.flags, 12, 7)
+        if self.generation == Generation::Rdna2 {
+            return w.field(self.flags, 12, 7);
+        }
+        let number = w.field(self.flags, 12, 6);
+        let gap = |below, &(first, gap): &(u8, u8)| {
+            w.select(w.ult(number, u32::from(first)), below, u32::from(gap))
+        };
+        w.add(number, KEPT_FORMATS.iter().fold(Value::ZERO, gap))
     }
 
     fn adds_lane(self, w: &Wave) -> Bit {
@@ -80,17 +93,19 @@ impl BufferPointer {
     }
 
     pub fn address(self, w: &Wave) -> Wide {
-        let Descriptor { base, stride, swizzles, flags, .. } = self.descriptor;
+        let Descriptor { base, stride, swizzle, flags, .. } = self.descriptor;
         let arguments =
-            [base.lo, base.hi, stride, swizzles.into(), flags, self.index, self.offset, self.scalar_offset];
+            [base.lo, base.hi, stride, swizzle, flags, self.index, self.offset, self.scalar_offset];
         let wave = w.size();
         let [lo, hi] = w.routine(("buffer address", wave), [], arguments, |b, [], arguments| {
-            let [base_lo, base_hi, stride, swizzles, flags, index, offset, scalar_offset] = arguments;
-            // A swizzle interleaves the words of 8, 16, 32 or 64 records. None is as for one record.
-            let shift = b.select(b.ne(swizzles, 0), b.add(b.field(flags, 21, 2), 3), 0);
+            let [base_lo, base_hi, stride, swizzle, flags, index, offset, scalar_offset] = arguments;
+            // A swizzle interleaves the elements of 8, 16, 32 or 64 records. None is as for one record.
+            let shift = b.select(b.ne(swizzle, 0), b.add(b.field(flags, 21, 2), 3), 0);
             let block = b.shr(index, shift);
-            let word = b.shl(b.add(b.mul(block, stride), b.and(offset, !3)), shift);
-            let within = b.add(b.shl(b.sub(index, b.shl(block, shift)), 2), b.and(offset, 3));
+            let element = b.shl(2, b.umax(swizzle, 1));
+            let inside = b.and(offset, b.sub(element, 1));
+            let word = b.shl(b.add(b.mul(block, stride), b.sub(offset, inside)), shift);
+            let within = b.add(b.mul(b.sub(index, b.shl(block, shift)), element), inside);
             let address = b.add64(b.add64(Wide::new(base_lo, base_hi), scalar_offset), b.add(word, within));
 
             // The private segment interleaves the lanes' scratch memory, which is kept lane by lane.

@@ -3,7 +3,7 @@
 use super::atomic::Atomic;
 use super::pointer::Pointer;
 use super::{Half, Transfer, Unit, data, deliver, registers, row};
-use crate::amd::isa::{Class, Operation, Precision, Traits, Type};
+use crate::amd::isa::{Class, Generation, Operation, Precision, Traits, Type};
 use crate::amd::lower::variables::EXEC;
 use crate::ir::AccessKind;
 
@@ -36,7 +36,7 @@ const TRANSFERS: [(&str, Transfer, Half); 22] = {
 };
 
 /// Each has a form that returns the old value, and both come in 32 and 64 bits.
-const ATOMICS: [(&str, char, Atomic); 17] = [
+const ATOMICS: [(&str, char, Atomic); 19] = [
     ("add", 'u', Atomic::Add),
     ("sub", 'u', Atomic::Subtract),
     ("rsub", 'u', Atomic::ReverseSubtract),
@@ -52,6 +52,8 @@ const ATOMICS: [(&str, char, Atomic); 17] = [
     ("mskor", 'b', Atomic::MaskOr),
     ("cmpst", 'b', Atomic::CompareSwap),
     ("cmpst", 'f', Atomic::FloatCompareSwap),
+    ("cmpstore", 'b', Atomic::CompareSwap),
+    ("cmpstore", 'f', Atomic::FloatCompareSwap),
     ("min", 'f', Atomic::FloatMin),
     ("max", 'f', Atomic::FloatMax),
 ];
@@ -95,8 +97,8 @@ fn atomic_row(name: &str, atomic: Atomic, bytes: u32, returns: bool) -> Operatio
     let signature = (&types[..usize::from(returns)], &types[..atomic.operand_count()]);
     row(name, atomic.facts(Unit::Lds), signature, move |w, instruction, pointer| {
         let mut operands = data(w, instruction)?;
-        // Unlike the other encodings, DS has the value to compare with first.
-        if atomic.compares() {
+        // Unlike all others, RDNA2's DS has the value to compare with first.
+        if atomic.compares() && instruction.op.generation() == Generation::Rdna2 {
             operands.rotate_left(bytes as usize / 4);
         }
         deliver(w, instruction, &atomic.apply(w, pointer, bytes, &operands))

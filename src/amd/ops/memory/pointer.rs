@@ -41,7 +41,7 @@ impl Pointer {
             Encoding::Ds if by_lane => return Ok(Pointer::by_lane_in_lds(w, instruction)),
             Encoding::Ds => Location::Local { aperture: LDS_APERTURE, offset: w.add(vector, offset as u32) },
             Encoding::Scratch => {
-                let base = memory.base.map_or(vector, |number| w.sgpr(number));
+                let base = memory.base.map_or(vector, |number| w.add(vector, w.sgpr(number)));
                 Location::Local { aperture: SCRATCH_APERTURE, offset: w.add(base, offset as u32) }
             }
             Encoding::Flat => Location::Flat(w.add64(vector_pair(), offset)),

@@ -80,6 +80,7 @@ pub fn rows() -> Vec<Operation> {
         }
     }
     rows.extend([BUFFER, GLOBAL].map(|space| atomic_row(space, "csub", Atomic::ClampedSubtract, 4)));
+    rows.extend([BUFFER, FLAT, GLOBAL].map(|space| atomic_row(space, "add_f32", Atomic::FloatAdd, 4)));
     for (name, transfer) in [("load", Transfer::Load(4)), ("store", Transfer::Store(4))] {
         let row = transfer.row(format!("global_{name}_dword_addtid"), Unit::Vector, Half::Whole);
         rows.push(row.with(Traits::NO_ADDRESS));

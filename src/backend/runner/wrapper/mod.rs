@@ -17,7 +17,7 @@ use splice::Spliced;
 use super::protocol::{Block, Request, SystemSgpr};
 use crate::amd::launch::{Launch, Register, Registers};
 use crate::amd::program::Located;
-use crate::amd::{Options, Program, Target, assemble};
+use crate::amd::{Options, Program, Target, assemble, rules};
 use crate::base::memory::{Contents, POISON_WORD};
 use crate::exec::Stop;
 use crate::formula::mix;
@@ -173,11 +173,16 @@ impl<'a> Wrapper<'a> {
     }
 }
 
-/// A real chip's name, unless the program mixes the instructions of two.
+/// The earliest real chip that can run it, unless the program mixes the instructions of two.
 fn chip(program: &Program) -> Target {
-    let has_all =
-        |chip| program.instructions.iter().all(|located| located.instruction.op.targets.contains(&chip));
-    if program.target == Target::Rdna2 && has_all(Target::Gfx1030) { Target::Gfx1030 } else { program.target }
+    let operations = || program.instructions.iter().flat_map(|located| located.instruction.operations());
+    let is_legal =
+        |chip| program.instructions.iter().all(|located| rules::check(&located.instruction, chip).is_ok());
+    let has_all = |&chip: &Target| operations().all(|own| own.op.targets.contains(&chip)) && is_legal(chip);
+    let (generation, is_open) =
+        (program.target.generation(), program.target == program.target.generation().target());
+    let mut chips = generation.targets().skip(1).filter(|&chip| is_open && chip != Target::Gfx1013);
+    chips.find(has_all).unwrap_or(program.target)
 }
 
 fn thread_ids(launch: &Launch) -> usize {

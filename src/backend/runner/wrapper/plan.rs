@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{FIRST_GROUP_ID, USER_DESCRIPTOR};
 use crate::amd::Program;
-use crate::amd::isa::{Class, Operand, Traits};
+use crate::amd::isa::{Class, Generation, Operand, Traits};
 use crate::amd::launch::{Launch, Register, Registers};
 use crate::amd::lower::variables::SCALAR_COUNT;
 use crate::backend::reference;
@@ -23,6 +23,7 @@ const MOST_RECORD_BYTES: usize = 1 << 30;
 const MOST_TRIES: usize = 8;
 
 pub struct Plan {
+    pub generation: Generation,
     /// From the lane's record: the vectors that the case sets, and the scalars that differ by wave.
     pub loaded: Vec<Register>,
     /// Every other register that the program or a check can see, with its value.
@@ -72,6 +73,7 @@ impl Plan {
         let (descriptor, spares) =
             free_scalars(&loaded, &stored).ok_or_else(|| no_registers("six scalar registers"))?;
         let mut plan = Plan {
+            generation: program.target.generation(),
             constants: constants.into_iter().filter_map(|own| Some((own, constant(own, launch)?))).collect(),
             trap_registers: operands.filter(|&operand| Register::of(operand).is_none()).collect(),
             loaded,

@@ -5,11 +5,11 @@
 
 use crate::amd::Program;
 use crate::amd::address::READ_GRANULE;
-use crate::amd::isa::{Flow, Traits};
+use crate::amd::code::encode;
+use crate::amd::isa::{Flow, Form, Instruction, Traits};
 use crate::amd::program::Located;
 
 const S_NOP: u32 = 0xbf80_0000;
-const S_BRANCH: u32 = 0xbf82_0000;
 
 pub struct Spliced {
     pub bytes: Vec<u8>,
@@ -23,6 +23,8 @@ pub struct Spliced {
 /// An error says why this program cannot be wrapped.
 pub fn splice(prologue: &Program, program: &Program, epilogue: &Program) -> Result<Spliced, String> {
     let mut code = Spliced { bytes: Vec::new(), offsets: Vec::new(), program_start: 0, moved: None };
+    let branch = program.target.generation().opcode("s_branch").expect("every generation has it");
+    let branch = encode(&Instruction::blank(branch, Form::Native, program.wave))[0];
     let has_data = program.code.len() > program.end as usize;
     let needs_branch = program.entry > 0 || (has_data && program.end == 0);
     // Hardware wants the first instruction aligned, as the program's is.
@@ -30,7 +32,7 @@ pub fn splice(prologue: &Program, program: &Program, epilogue: &Program) -> Resu
     (0..(length.next_multiple_of(READ_GRANULE) - length) / 4).for_each(|_| code.add_word(S_NOP));
     code.add(prologue);
     if needs_branch {
-        code.add_word(S_BRANCH);
+        code.add_word(branch);
     }
     let start = code.add(program);
     code.program_start = start;
@@ -40,7 +42,7 @@ pub fn splice(prologue: &Program, program: &Program, epilogue: &Program) -> Resu
     let runs_off =
         |last: &&Located| last.next() == program.end && last.successors().last() == Some(program.end);
     if let Some(last) = program.instructions.iter().rfind(runs_off).filter(|_| has_data) {
-        code.move_to_end(last)?;
+        code.move_to_end(last, branch)?;
     }
     let exit = code.add(epilogue);
     let destination = |offset: u32| if offset == program.end { exit } else { start + offset };
@@ -51,7 +53,7 @@ pub fn splice(prologue: &Program, program: &Program, epilogue: &Program) -> Resu
         let moved = code.moved.filter(|&(from, _)| from == located.offset);
         let at = moved.map_or(start + located.offset, |(_, to)| to);
         if located.instruction.op.facts.flow == Flow::End {
-            code.set_word(at, S_BRANCH);
+            code.set_word(at, branch);
             code.aim(at, exit)?;
         } else if let Some(target) =
             located.branch_target().filter(|&to| to == program.end || moved.is_some())
@@ -93,7 +95,7 @@ impl Spliced {
     }
 
     /// Leaves a branch in its place.
-    fn move_to_end(&mut self, last: &Located) -> Result<(), String> {
+    fn move_to_end(&mut self, last: &Located, branch: u32) -> Result<(), String> {
         let mnemonic = &last.instruction.op.mnemonic;
         if last.instruction.op.has(Traits::READS_PC) {
             return Err(format!("the runner's wrapper needs an `s_endpgm` after the last `{mnemonic}`"));
@@ -103,7 +105,7 @@ impl Spliced {
         self.offsets.push(to);
         self.moved = Some((last.offset, to));
         (from..from + last.size).step_by(4).for_each(|offset| self.set_word(offset, S_NOP));
-        self.set_word(from, S_BRANCH);
+        self.set_word(from, branch);
         self.aim(from, to)
     }
 

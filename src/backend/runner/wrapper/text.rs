@@ -3,6 +3,7 @@
 
 use super::plan::Plan;
 use super::{FIRST_GROUP_ID, USER_DESCRIPTOR, descriptor, thread_ids};
+use crate::amd::isa::Generation;
 use crate::amd::launch::{Launch, Register};
 use crate::base::memory::POISON_WORD;
 
@@ -76,6 +77,12 @@ impl Text<'_> {
     /// Leaves `tid` in `v0`.
     fn find_record(&mut self) {
         let (grid, kept) = (self.launch.grid, self.plan.kept);
+        // From RDNA3 on, the three coordinates arrive in `v0`.
+        if self.plan.generation != Generation::Rdna2 && thread_ids(self.launch) > 1 {
+            for axis in (0..thread_ids(self.launch)).rev() {
+                self.add(format!("v_bfe_u32 v{axis}, v0, {}, 10", 10 * axis));
+            }
+        }
         for axis in (1..thread_ids(self.launch)).rev() {
             self.add(format!("v_mul_lo_u32 v{axis}, v{axis}, {}", grid.threads[axis - 1]));
             self.add(format!("v_add_nc_u32 v{0}, v{0}, v{axis}", axis - 1));

@@ -9,6 +9,7 @@ use component::Shape;
 use super::buffer::Descriptor;
 use super::pointer::Pointer;
 use super::{Unit, data, deliver, registers, row};
+use crate::amd::isa::names::rdna2_format;
 use crate::amd::isa::{Class, Encoding, Instruction, Operation, Precision, Traits, Type};
 use crate::amd::lower::Wave;
 use crate::ir::float::Format;
@@ -118,7 +119,10 @@ impl Element {
     fn of(w: &Wave, instruction: &Instruction, pointer: Pointer) -> Element {
         let descriptor = Descriptor::of(w, instruction);
         let (format, selectors) = match instruction.op.encoding {
-            Encoding::Mtbuf => (u32::from(instruction.memory.format).into(), IN_ORDER.into()),
+            Encoding::Mtbuf => (
+                u32::from(rdna2_format(instruction.op.generation(), instruction.memory.format)).into(),
+                IN_ORDER.into(),
+            ),
             _ => (descriptor.format(w), descriptor.selectors(w)),
         };
         let shape = Shape::of(w, format);

@@ -1,0 +1,200 @@
+//! The assembler and disassembler against `llvm-mc`, over seeded random encodings of every opcode.
+//!
+//! `GTEST_LLVM_SAMPLES` raises the number of encodings per opcode and form, for a longer search.
+
+mod samples;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use gtest_engine::internal::amd::isa::Generation;
+use gtest_engine::internal::amd::{Options, Target, disassemble, machine_code};
+use proptest::test_runner::{RngAlgorithm, TestRng};
+use samples::{Random, alter, shapes};
+
+use crate::llvm;
+use crate::opcode_list::{Listed, opcodes};
+
+#[test]
+fn gfx1030_wave32() {
+    compare(Options { target: Target::Gfx1030, wave: 32 }, 1);
+}
+
+#[test]
+fn gfx1030_wave64() {
+    compare(Options { target: Target::Gfx1030, wave: 64 }, 2);
+}
+
+#[test]
+fn gfx1013_wave32() {
+    compare(Options { target: Target::Gfx1013, wave: 32 }, 3);
+}
+
+#[test]
+fn gfx1013_wave64() {
+    compare(Options { target: Target::Gfx1013, wave: 64 }, 4);
+}
+
+fn compare(options: Options, seed: u8) {
+    let mut random = Random(TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]));
+    let generation = options.target.generation();
+    let is_wanted =
+        |row: &Listed| row.runs && row.is_on(options.target) && (row.family != "VOPD" || options.wave == 32);
+    let rows: Vec<Listed> = opcodes(generation).into_iter().filter(is_wanted).collect();
+    let count = std::env::var("GTEST_LLVM_SAMPLES")
+        .map_or(if generation == Generation::Rdna2 { 12 } else { 4 }, |count| count.parse().unwrap());
+    let shapes = rows.iter().flat_map(|row| shapes(row, generation));
+    let samples: Vec<Vec<u8>> = shapes
+        .flat_map(|shape| (0..count).map(|round| shape.sample(round, &mut random)).collect::<Vec<_>>())
+        .collect();
+
+    let mnemonics: BTreeSet<&str> = rows.iter().map(|row| row.mnemonic).collect();
+    let mut printed = llvm::disassemble_each(&samples, options);
+    printed.retain(|line| mnemonics.contains(mnemonic_of(line)) && !line.contains("/*"));
+    let mut report = Report::default();
+    let agreed = report.compare_texts(&printed, options);
+    let covered: BTreeSet<&str> =
+        agreed.iter().flat_map(|(line, _)| line.split(" :: ").map(mnemonic_of)).collect();
+    report.compare_listings(&agreed, &samples, options);
+    let altered: Vec<String> = agreed.iter().map(|(line, _)| alter(line, generation, &mut random)).collect();
+    let agreed_altered = report.compare_texts(&altered, options).len();
+
+    println!(
+        "{options:?}: {} printed and {agreed_altered} altered lines agree; {} are refused by both",
+        agreed.len(),
+        report.refused_by_both
+    );
+    report.assert_clean();
+    assert_eq!(mnemonics.difference(&covered).collect::<Vec<_>>(), Vec::<&&str>::new(), "never compared");
+    assert!(report.refused_by_both > altered.len() / 4 && agreed_altered > altered.len() / 8);
+}
+
+fn mnemonic_of(line: &str) -> &str {
+    let word = line.split(' ').next().unwrap();
+    ["_e64_dpp", "_e32", "_e64", "_sdwa", "_dpp"]
+        .iter()
+        .find_map(|suffix| word.strip_suffix(suffix))
+        .unwrap_or(word)
+}
+
+#[derive(Default)]
+struct Report {
+    /// Examples by kind of difference.
+    differences: BTreeMap<String, Vec<String>>,
+    refused_by_both: usize,
+}
+
+impl Report {
+    /// Returns the lines that both assemble to the same bytes.
+    fn compare_texts(&mut self, lines: &[String], options: Options) -> Vec<(String, Vec<u8>)> {
+        let (mut agreed, generation) = (Vec::new(), options.target.generation());
+        for (line, theirs) in lines.iter().zip(llvm::assemble_each(lines, options)) {
+            match (machine_code(line, options), theirs) {
+                (Ok(ours), Ok(theirs)) if ours == theirs => agreed.push((line.clone(), ours)),
+                (Ok(ours), Ok(theirs))
+                    if generation != Generation::Rdna2 && llvm_22_widens(line, &ours, &theirs) => {}
+                (Ok(ours), Ok(theirs)) => {
+                    self.note("other bytes", format!("{line}: {ours:02x?}, LLVM {theirs:02x?}"))
+                }
+                (Err(_), Err(_)) => self.refused_by_both += 1,
+                (Ok(ours), Err(_))
+                    if llvm_cannot_parse(line) || names_some_halves(line, &disassemble(&ours, options)) => {}
+                (Ok(_), Err(why)) => self.note(&format!("only LLVM refuses: {why}"), line.clone()),
+                (Err(why), Ok(_)) if llvm_garbles(line, &why.message) => {}
+                (Err(why), Ok(_)) => self.note(
+                    &format!("only we refuse: {}", why.message.split('`').step_by(2).collect::<String>()),
+                    line.clone(),
+                ),
+            }
+        }
+        agreed
+    }
+
+    /// What we print has to give the same bytes in both assemblers, and what they made needs no `.long`.
+    fn compare_listings(&mut self, agreed: &[(String, Vec<u8>)], samples: &[Vec<u8>], options: Options) {
+        let mut printed = Vec::new();
+        for (line, bytes) in agreed {
+            let listing = disassemble(bytes, options);
+            if listing.starts_with('.') || listing.lines().count() != 1 {
+                self.note("not printed as an instruction", format!("{line}: {listing}"));
+            }
+        }
+        for bytes in agreed.iter().map(|(_, bytes)| bytes).chain(samples) {
+            let listing = disassemble(bytes, options);
+            if machine_code(&listing, options).as_ref() != Ok(bytes) {
+                self.note("our listing does not read back", listing.clone());
+            }
+            printed.extend(listing.lines().filter(|line| !line.starts_with('.')).map(str::to_owned));
+        }
+        let agreed: BTreeSet<String> =
+            self.compare_texts(&printed, options).into_iter().map(|(line, _)| line).collect();
+        for line in
+            printed.into_iter().filter(|line| !agreed.contains(line) && machine_code(line, options).is_err())
+        {
+            self.note("a line of our listing is refused", line);
+        }
+    }
+
+    fn note(&mut self, kind: &str, example: String) {
+        self.differences.entry(kind.to_owned()).or_default().push(example);
+    }
+
+    fn assert_clean(&self) {
+        for (kind, examples) in &self.differences {
+            println!("{kind} ({} times)", examples.len());
+            examples
+                .iter()
+                .step_by(examples.len().div_ceil(10))
+                .for_each(|example| println!("    {}", example.trim_end()));
+        }
+        assert!(self.differences.is_empty());
+    }
+}
+
+/// LLVM takes some operands that their field cannot hold, and silently encodes something else.
+fn llvm_garbles(line: &str, our_message: &str) -> bool {
+    let operands_and_messages = [
+        ("src_", "expected a scalar register"),
+        ("0xffff", "no room for a literal"),
+        ("lit(", "only one literal"),
+        ("v_align", "takes no `clamp`"),
+        ("_class_f16", "on source 1"),
+        ("v_ldexp_f16", "does not fit in a literal of 16 bits"),
+        ("_class_f16", "does not fit in a literal of 16 bits"),
+        ("v_ldexp_f16", "too large or too small"),
+        ("v_div_scale", "takes no `abs` on source 1"),
+        ("s_", "16-bit immediate must be"),
+        ("s_", "a float can only be a whole operand"),
+        ("s_", "expected a number"),
+    ];
+    operands_and_messages
+        .iter()
+        .any(|(operand, message)| line.contains(operand) && our_message.contains(message))
+}
+
+/// It gives a 16-bit operand a literal of 32 bits, and loses a float in `s_setreg_imm32_b32`.
+fn llvm_22_widens(line: &str, ours: &[u8], theirs: &[u8]) -> bool {
+    let is_scalar_float =
+        line.starts_with("s_") && line.contains('.') && (line.contains("_f16") || line.contains("imm32"));
+    let is_extended =
+        ours.strip_suffix(&[0, 0]).is_some_and(|start| theirs.strip_suffix(&[0xff, 0xff]) == Some(start));
+    is_scalar_float || (is_extended && line.contains("16"))
+}
+
+/// LLVM wants `.l` or `.h` on all 16-bit operands, or on none.
+fn names_some_halves(line: &str, our_listing: &str) -> bool {
+    let [written, all] =
+        [line, our_listing].map(|text| text.matches(".l").count() + text.matches(".h").count());
+    written < all && (written > 0 || line.contains("op_sel") || line.contains("_b16"))
+}
+
+/// Text that has a clear encoding, and that LLVM reads in every other instruction.
+fn llvm_cannot_parse(line: &str) -> bool {
+    let has_own_literal =
+        ["v_fmaak", "v_fmamk", "v_madak", "v_madmk"].iter().any(|name| line.starts_with(name));
+    (has_own_literal && line.contains(['(', '|']))
+        || (["v_dot4", "v_dot8", "v_cndmask_b16", "v_fmac_f16", "v_wmma", "v_swmmac"]
+            .iter()
+            .any(|name| line.starts_with(name))
+            && line.contains("op_sel"))
+        || (line.starts_with("v_ldexp_f16") && line.contains("0x3c00"))
+}
