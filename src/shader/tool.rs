@@ -1,15 +1,17 @@
 //! Finds external tools and runs them until a deadline.
 
-use std::io::{self, Read, Seek, Write};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Stdio};
-use std::sync::{LazyLock, OnceLock, mpsc};
+use std::process::Command;
+use std::sync::{LazyLock, OnceLock};
 use std::time::Instant;
 
 use crate::base::diag::TextError;
+use crate::base::subprocess;
+pub use crate::base::subprocess::Completed as Finished;
 
 /// More of a tool's messages than this are dropped.
-const MESSAGE_BYTES: u64 = 1 << 16;
+const MESSAGE_BYTES: usize = 1 << 16;
 
 pub static SPIRV_AS: Tool = Tool::new(&["spirv-as"], "spirv-tools");
 pub static SPIRV_VAL: Tool = Tool::new(&["spirv-val"], "spirv-tools");
@@ -70,16 +72,10 @@ fn identify(path: &Path) -> Option<String> {
     Some(format!("{:?} {} {:?}", path.canonicalize().ok()?, metadata.len(), metadata.modified().ok()))
 }
 
-pub struct Finished {
-    pub status: ExitStatus,
-    pub output: Vec<u8>,
-    pub errors: String,
-}
-
 impl Finished {
     /// What it said on either stream, or how it ended if it said nothing.
     pub fn complaint(&self) -> String {
-        let output = &self.output[..self.output.len().min(MESSAGE_BYTES as usize)];
+        let output = &self.output[..self.output.len().min(MESSAGE_BYTES)];
         let said = format!("{}\n{}", self.errors, String::from_utf8_lossy(output));
         if said.trim().is_empty() { format!("it ended with {}", self.status) } else { said.trim().to_owned() }
     }
@@ -96,43 +92,8 @@ pub fn io_error(error: &io::Error) -> TextError {
 
 pub fn run(command: &mut Command, input: &[u8], deadline: Instant) -> Result<Finished, TextError> {
     let name = Path::new(command.get_program()).display().to_string();
-    run_until(command, input, deadline).map_err(|error| match error.kind() {
+    subprocess::run(command, input, deadline).map_err(|error| match error.kind() {
         io::ErrorKind::TimedOut => TextError::new(format!("`{name}` had not finished at the timeout"), None),
         _ => TextError::new(format!("cannot run `{name}`: {error}"), None),
     })
-}
-
-fn run_until(command: &mut Command, input: &[u8], deadline: Instant) -> io::Result<Finished> {
-    // With files for the other two streams, one pipe is all there is to wait on.
-    let (mut stdin, mut stdout) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    stdin.write_all(input)?;
-    stdin.rewind()?;
-    let mut child = command.stdin(stdin).stdout(stdout.try_clone()?).stderr(Stdio::piped()).spawn()?;
-    let mut stderr = child.stderr.take().ok_or(io::ErrorKind::BrokenPipe)?;
-    let (sender, receiver) = mpsc::channel();
-    std::thread::spawn(move || {
-        let mut errors = Vec::new();
-        _ = stderr.by_ref().take(MESSAGE_BYTES).read_to_end(&mut errors);
-        _ = io::copy(&mut stderr, &mut io::sink());
-        _ = sender.send(errors);
-    });
-    let errors =
-        receiver.recv_timeout(deadline.saturating_duration_since(Instant::now())).unwrap_or_default();
-    let mut pause = std::time::Duration::from_micros(20);
-    let status = loop {
-        if let Some(status) = child.try_wait()? {
-            break status;
-        }
-        if Instant::now() >= deadline {
-            child.kill()?;
-            child.wait()?;
-            return Err(io::ErrorKind::TimedOut.into());
-        }
-        std::thread::sleep(pause);
-        pause = (pause * 2).min(std::time::Duration::from_millis(20));
-    };
-    let mut output = Vec::new();
-    stdout.rewind()?;
-    stdout.read_to_end(&mut output)?;
-    Ok(Finished { status, output, errors: String::from_utf8_lossy(&errors).into_owned() })
 }

@@ -69,3 +69,33 @@ fn plain_constant(scalar: Scalar, value: u64) -> (Op, Vec<u32>) {
         _ => (Op::Constant, vec![value as u32]),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+
+    #[test]
+    fn a_constant_keeps_the_encoding_of_its_float() {
+        let of_type = |float: &[u32]| {
+            let mut words = vec![0; HEADER_WORDS];
+            let spec_id = [2, Decoration::SpecId as u32, 7];
+            for (op, operands) in
+                [(Op::Decorate, &spec_id[..]), (Op::TypeFloat, float), (Op::SpecConstant, &[1, 2, 0])]
+            {
+                words.push((operands.len() as u32 + 1) << 16 | op as u32);
+                words.extend(operands);
+            }
+            Declarations::read(&Vec::from_iter(instructions(&words)), &BTreeMap::new()).spec_constants[&7]
+                .to_string()
+        };
+        assert_eq!([&[1, 16][..], &[1, 16, 0], &[1, 8, 4214]].map(of_type), ["f16", "bf16", "e4m3"]);
+    }
+
+    #[test]
+    fn a_narrow_signed_constant_fills_its_word() {
+        assert_eq!(plain_constant(Scalar::Int { bits: 8, signed: true }, 0xfe).1, [0xffff_fffe]);
+        assert_eq!(plain_constant(Scalar::Int { bits: 8, signed: false }, 0xfe).1, [0xfe]);
+    }
+}

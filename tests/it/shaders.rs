@@ -308,6 +308,12 @@ fn instructions_name_the_exact_feature_that_they_need() {
         Vec::from_iter(&module.needs.features),
         ["shaderBufferInt64Atomics", "shaderSharedFloat32AtomicAdd"]
     );
+    let clock = glsl(
+        "#extension GL_EXT_shader_realtime_clock : require
+         layout(binding = 0) buffer B { uvec2 time; };
+         void main() { time = clockRealtime2x32EXT(); }",
+    );
+    assert_eq!(Vec::from_iter(&clock.needs.features), ["shaderDeviceClock"]);
     assert!(!module.has_loop);
     assert!(glsl("void spin() { for (int k = 0; k < 9; k++); } void main() { spin(); }").has_loop);
 }
