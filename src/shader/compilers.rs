@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::process::Command;
 
-use super::tool::{self, Finished, GLSLANG, io_error, scratch_directory};
+use super::tool::{self, GLSLANG, io_error, scratch_directory};
 use super::{Compiler, Request, Version, line_range};
 use crate::base::diag::TextError;
+use crate::base::subprocess::Completed;
 use crate::spirv::Stage;
 
 pub fn glsl(text: &str, request: &Request) -> Result<Vec<u8>, TextError> {
@@ -114,7 +115,7 @@ pub fn run_on_file(
 }
 
 fn result(
-    finished: &Finished,
+    finished: &Completed,
     output: &Path,
     text: &str,
     input: &str,

@@ -7,8 +7,7 @@ use std::sync::{LazyLock, OnceLock};
 use std::time::Instant;
 
 use crate::base::diag::TextError;
-use crate::base::subprocess;
-pub use crate::base::subprocess::Completed as Finished;
+use crate::base::subprocess::{self, Completed};
 
 /// More of a tool's messages than this are dropped.
 const MESSAGE_BYTES: usize = 1 << 16;
@@ -72,7 +71,7 @@ fn identify(path: &Path) -> Option<String> {
     Some(format!("{:?} {} {:?}", path.canonicalize().ok()?, metadata.len(), metadata.modified().ok()))
 }
 
-impl Finished {
+impl Completed {
     /// What it said on either stream, or how it ended if it said nothing.
     pub fn complaint(&self) -> String {
         let output = &self.output[..self.output.len().min(MESSAGE_BYTES)];
@@ -90,7 +89,7 @@ pub fn io_error(error: &io::Error) -> TextError {
     TextError::new(format!("cannot prepare the compiler's files: {error}"), None)
 }
 
-pub fn run(command: &mut Command, input: &[u8], deadline: Instant) -> Result<Finished, TextError> {
+pub fn run(command: &mut Command, input: &[u8], deadline: Instant) -> Result<Completed, TextError> {
     let name = Path::new(command.get_program()).display().to_string();
     subprocess::run(command, input, deadline).map_err(|error| match error.kind() {
         io::ErrorKind::TimedOut => TextError::new(format!("`{name}` had not finished at the timeout"), None),
