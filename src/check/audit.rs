@@ -104,6 +104,7 @@ impl<'a> Auditor<'a> {
         let request = AuditRequest {
             sought: dispatch.sought,
             budget: (self.case.audit == AuditMode::On && !wants_values).then_some(BUDGET),
+            follows_long_loops: false,
             wants_values,
             unset: &vec![None; input.memory.len()],
             unset_registers: &Registers::new(),
@@ -111,15 +112,19 @@ impl<'a> Auditor<'a> {
             requirements: &self.case.requirements,
         };
         let mut report = reference::audit(&dispatch.work, input, &request);
-        let is_cut = report.hazard.is_none()
+        let may_be_cut = report.hazard.is_none()
             && report.stop.is_none()
-            && report.loop_rounds > LOOP_LIMIT
+            && (report.loop_rounds > LOOP_LIMIT || report.has_cut_group)
             && !device.is_reference()
             && cuts_loops(device, input.deadline);
-        if is_cut && report.groups == 0 {
-            // No group has ended within the budget. One that never does is a timeout, on this driver too.
-            report = reference::audit(&dispatch.work, input, &AuditRequest { budget: None, ..request });
+        if may_be_cut && report.has_cut_group {
+            // A group that never ends is a timeout, on this driver too.
+            let request = AuditRequest { follows_long_loops: true, ..request };
+            let AuditReport { hazard, stop, loop_rounds, .. } =
+                reference::audit(&dispatch.work, input, &request);
+            report = AuditReport { hazard, stop, loop_rounds: loop_rounds.max(report.loop_rounds), ..report };
         }
+        let is_cut = may_be_cut && report.loop_rounds > LOOP_LIMIT;
         if let Some(hazard) = &report.hazard {
             let located = LocatedHazard::new(hazard, self.case, dispatch, input);
             return Err(Objection::Hazard(Box::new(located)));

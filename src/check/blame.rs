@@ -7,53 +7,72 @@ use super::explain::{Failure, Wrong};
 use super::judge::Judge;
 use super::state::State;
 use crate::amd::launch::Register;
+use crate::backend::reference::spirv;
 use crate::backend::reference::trace::{Suspect, last_writer};
-use crate::exec::Grid;
+use crate::exec::{Capabilities, Grid, Stop};
 use crate::formula::Memory;
+use crate::work::Input;
 
 /// For all failures of a dispatch. A note that would take longer is left out.
 const TIME: Duration = Duration::from_secs(2);
 
 /// The text of each failure, with its note.
-pub fn texts(judge: &Judge, failures: &[Failure]) -> Vec<String> {
+pub fn texts(judge: &Judge, failures: &[Failure], device: &Capabilities) -> Vec<String> {
     // The case has failed, and must not become a timeout.
     let deadline = Instant::now() + TIME.min(judge.deadline.saturating_duration_since(Instant::now()) / 2);
-    let text = |failure: &Failure| match note(judge, failure, deadline) {
+    let text = |failure: &Failure| match note(judge, failure, device, deadline) {
         Some(note) => format!("{}\n{note}", failure.text()),
         None => failure.text(),
     };
     failures.iter().map(text).collect()
 }
 
-fn note(judge: &Judge, failure: &Failure, deadline: Instant) -> Option<String> {
+fn note(judge: &Judge, failure: &Failure, device: &Capabilities, deadline: Instant) -> Option<String> {
     let (dispatch, wrong) = (judge.dispatch, failure.first_wrong.filter(|_| Instant::now() < deadline)?);
-    let run = dispatch.work.amd()?;
+    // What a queued dispatch leaves for the next is not known here.
+    if judge.case.dispatches().any(|own| own.is_queued) {
+        return None;
+    }
     let (memory, byte) = first_wrong_byte(wrong);
-    let suspect = match memory {
-        Memory::Buffer(index) => Suspect::Byte(judge.case.buffers[index].address + byte),
-        _ => register(memory, byte, wrong.bytes, dispatch.grid)?,
-    };
-    let mut writer = None;
+    // The instruction's offset, and what to call it.
+    let mut writer: Option<(u32, String)> = None;
     let reference = execute::dispatch(judge.case, dispatch, judge.before, deadline, |input| {
-        last_writer(&run.program, &run.launch(input), &suspect, &mut writer)
+        let unknown = || Stop::Unsupported("no writer can be named".into());
+        let address =
+            if let Memory::Buffer(index) = memory { Some(judge.case.buffers[index].address) } else { None };
+        if let Some(run) = dispatch.work.module() {
+            let region =
+                input.memory.iter().position(|region| Some(region.address) == address).ok_or_else(unknown)?;
+            let input = Input { grid: dispatch.work.grid(input.grid, input.memory)?, ..*input };
+            let (finished, last) = spirv::trace::last_writer(run, &input, device, (region, byte))?;
+            writer = last
+                .map(|last| (last.site, format!("invocation {} of group {}", last.invocation, last.group)));
+            return Ok::<_, Stop>(finished);
+        }
+        let run = dispatch.work.amd().ok_or_else(unknown)?;
+        let suspect = match address {
+            Some(address) => Suspect::Byte(address + byte),
+            None => register(memory, byte, wrong.bytes, dispatch.grid).ok_or_else(unknown)?,
+        };
+        let mut last = None;
+        let finished = last_writer(&run.program, &run.launch(input), &suspect, &mut last)?;
+        writer = last.map(|last| {
+            let located = &run.program.instructions[last.instruction];
+            let lane = last.lane.filter(|_| address.is_some()).map(|lane| format!(" in lane {lane}"));
+            (located.offset, format!("`{}`{}", located.instruction.op.mnemonic, lane.unwrap_or_default()))
+        });
+        Ok(finished)
     });
     let byte_in = |state: &State| state.get(memory).get(byte as usize).copied();
     let aside = match byte_in(&reference.ok()?) == byte_in(judge.after) {
         true => "",
         false => " on the CPU reference, which gets another value",
     };
-    let Some(writer) = writer else {
+    let Some((offset, who)) = writer else {
         return Some(format!("note: no instruction wrote the first wrong value{aside}"));
     };
-    let located = &run.program.instructions[writer.instruction];
-    let lane =
-        writer.lane.filter(|_| matches!(memory, Memory::Buffer(_))).map(|lane| format!(" in lane {lane}"));
-    let message = format!(
-        "`{}`{} last wrote the first wrong value{aside}",
-        located.instruction.op.mnemonic,
-        lane.unwrap_or_default()
-    );
-    Some(dispatch.shader.locate(located.error(message)).render("note"))
+    let message = format!("{who} last wrote the first wrong value{aside}");
+    Some(judge.case.at_instruction(dispatch, offset, &message, deadline).render("note"))
 }
 
 /// In a pair of registers, that may be in the second.

@@ -197,6 +197,10 @@ impl Run<'_> {
             None => Ok(self.submitter.run(self.backend, dispatch, input)?),
         });
         let mut after = results.map_err(|objection| match objection {
+            Objection::Stop(Stop::Fault { offset: Some(offset), message }) => {
+                let placed = self.case.at_instruction(dispatch, offset, &message, self.deadline);
+                ended(Reason::Fault, placed.render("fault"))
+            }
             Objection::Stop(stop) => stopped(stop, dispatch),
             Objection::Hazard(hazard) => hazardous(*hazard),
         })?;
@@ -209,7 +213,7 @@ impl Run<'_> {
         }
         self.compared = self.compared.max(judgement.compared);
         if !judgement.failures.is_empty() {
-            let mut texts = blame::texts(&judge, &judgement.failures);
+            let mut texts = blame::texts(&judge, &judgement.failures, self.backend.capabilities());
             if dispatch.work.module().is_some_and(|run| run.module.has_loop)
                 && self.backend.capabilities().driver == "llvmpipe"
                 && self.auditor.gap().is_some()
@@ -242,20 +246,6 @@ fn stopped(stop: Stop, dispatch: &Dispatch) -> Ended {
         Stop::Timeout => {
             ended(Reason::Timeout, at_shader("timeout", "the shader had not ended when time ran out".into()))
         }
-        Stop::Fault { offset, message } => {
-            let located = match (dispatch.work.amd(), offset) {
-                (Some(run), Some(offset)) => {
-                    run.program.index_at(offset).map(|index| &run.program.instructions[index])
-                }
-                _ => None,
-            };
-            ended(
-                Reason::Fault,
-                match located {
-                    Some(located) => dispatch.shader.locate(located.error(message)).render("fault"),
-                    None => at_shader("fault", message),
-                },
-            )
-        }
+        Stop::Fault { message, .. } => ended(Reason::Fault, at_shader("fault", message)),
     }
 }

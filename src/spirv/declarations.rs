@@ -48,13 +48,17 @@ impl Declarations {
         declarations
     }
 
-    pub fn ty(&self, id: u32) -> &Type {
+    pub(super) fn ty(&self, id: u32) -> &Type {
         static OTHER: Type = Type { kind: Kind::Other, extent: 0, packed: 0 };
         self.types.get(&id).unwrap_or(&OTHER)
     }
 
     pub fn name(&self, id: u32) -> Option<&str> {
         self.names.get(&(id, WHOLE)).map(String::as_str).filter(|name| !name.is_empty())
+    }
+
+    pub fn member_name(&self, id: u32, member: u32) -> Option<&str> {
+        self.names.get(&(id, member)).map(String::as_str)
     }
 
     pub fn decoration(&self, id: u32, decoration: Decoration) -> Option<u32> {
@@ -65,12 +69,12 @@ impl Declarations {
         self.constant(id).value().map(|value| value.bits)
     }
 
-    pub fn constant(&self, id: u32) -> Constant {
+    pub(super) fn constant(&self, id: u32) -> Constant {
         self.constants.get(&id).cloned().unwrap_or_default()
     }
 
     /// The constant that is decorated as this built-in.
-    pub fn built_in_constant(&self, built_in: u32) -> Option<&Constant> {
+    pub(super) fn built_in_constant(&self, built_in: u32) -> Option<&Constant> {
         let is_wanted = |id: u32| self.decoration(id, Decoration::BuiltIn) == Some(built_in);
         self.constants.iter().find(|(id, _)| is_wanted(**id)).map(|(_, constant)| constant)
     }
@@ -108,7 +112,7 @@ impl Declarations {
         element + &lengths + &stride.map_or(String::new(), |stride| format!(", stride {stride}"))
     }
 
-    fn member_decoration(&self, id: u32, member: u32, decoration: Decoration) -> Option<u32> {
+    pub fn member_decoration(&self, id: u32, member: u32, decoration: Decoration) -> Option<u32> {
         self.decorations.get(&(id, member, decoration as u32)).copied()
     }
 

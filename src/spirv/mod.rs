@@ -17,8 +17,9 @@ mod stage;
 mod types;
 
 pub use bindings::{Culprit, Misfit};
+pub use declarations::Declarations;
 pub use image::Extent;
-pub use instruction::suggest_opcode;
+pub use instruction::{HEADER_WORDS, Instruction, instructions, suggest_opcode};
 pub use lines::InstructionAt;
 pub use logical_layout::with_logical_layouts;
 pub use module::{Block, Descriptor, DescriptorKind, Module};

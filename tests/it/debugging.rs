@@ -56,7 +56,6 @@ fn a_name_that_fits_no_one_case_is_refused_with_the_choices() {
     suite.gtest("trace a.gtest::t").refuses("a.gtest::t[k=1]");
     suite.gtest("show a.gtest::u").refuses("names no case");
     suite.gtest("trace 'a.gtest::t[k=1]' --lane 32").refuses("there is no lane 32");
-    suite.gtest("trace a.gtest::g").refuses("only `rdna2`");
     suite.gtest("show a.gtest::g --only code").refuses("has that part");
     suite.gtest("show a.gtest::g").says("void main").says("OpEntryPoint");
     suite.gtest("show 'a.gtest::t[k=1]'").says("v_mov_b32 v1, 1").says("7e020281").says("OpEntryPoint");

@@ -2,6 +2,7 @@
 
 mod amd;
 mod request;
+pub mod spirv;
 pub mod trace;
 
 use std::sync::{Arc, LazyLock};
@@ -17,7 +18,8 @@ use crate::work::{Finished, Input, Work};
 pub const PROVIDER: Provider = Provider {
     name: "cpu",
     list: || {
-        let (name, details) = (CAPABILITIES.name.clone(), "runs rdna2 cases with no Vulkan".into());
+        let (name, details) =
+            (CAPABILITIES.name.clone(), "runs compute shaders of every language with no driver".into());
         Ok(vec![Listed { selector: "cpu".into(), name, details, is_default: false, is_in_all: false }])
     },
     open: |options| {
@@ -26,10 +28,10 @@ pub const PROVIDER: Provider = Provider {
     },
 };
 
-static CAPABILITIES: LazyLock<Capabilities> = LazyLock::new(|| Capabilities::plain("CPU reference", "cpu"));
-
-const NEEDS_VULKAN: &str = "this shader needs a Vulkan device; `cpu` runs only `rdna2`. On Debian or Ubuntu, \
-                            install libvulkan1 and mesa-vulkan-drivers; `gtest devices` lists the devices";
+static CAPABILITIES: LazyLock<Capabilities> = LazyLock::new(|| Capabilities {
+    features: spirv::features().clone(),
+    ..Capabilities::plain("CPU reference", "cpu")
+});
 
 pub struct Reference;
 
@@ -43,12 +45,17 @@ impl Backend for Reference {
     }
 
     fn admit(&self, work: &Work) -> Result<(), Stop> {
-        work.amd().map(drop).ok_or_else(|| Stop::Error(NEEDS_VULKAN.into()))
+        match work {
+            Work::Amd(_) => Ok(()),
+            Work::Module(run) => spirv::admit(run, &CAPABILITIES),
+        }
     }
 
     fn run(&mut self, work: &Work, input: &Input) -> Result<Finished, Stop> {
-        let run = work.amd().ok_or_else(|| Stop::Error(NEEDS_VULKAN.into()))?;
-        run_amd(&run.program, &run.launch(input))
+        match work {
+            Work::Amd(run) => run_amd(&run.program, &run.launch(input)),
+            Work::Module(run) => spirv::run(run, input, &CAPABILITIES),
+        }
     }
 }
 
@@ -56,7 +63,7 @@ impl Backend for Reference {
 pub fn audit(work: &Work, input: &Input, request: &AuditRequest) -> AuditReport {
     match work {
         Work::Amd(run) => amd::run(&run.program, &run.launch(input), Some(request), None),
-        Work::Module(_) => AuditReport::unsupported("the audit does not take SPIR-V"),
+        Work::Module(run) => spirv::audit(run, input, request),
     }
 }
 
@@ -64,7 +71,7 @@ pub fn run_amd(program: &Program, launch: &Launch) -> Result<Finished, Stop> {
     amd::run(program, launch, None, None).into_finished()
 }
 
-/// The reference with a function in the place of [`run_amd`]: one that traces, or one that is wrong on purpose.
+/// The reference with a function in the place of [`run_amd`]: one that is wrong on purpose, for tests.
 pub struct Altered<F>(pub F);
 
 impl<F: FnMut(&Arc<Program>, &Launch) -> Result<Finished, Stop>> Backend for Altered<F> {

@@ -13,6 +13,9 @@ pub struct AuditRequest<'a> {
     pub sought: HazardKinds,
     /// `None` runs every group to its end.
     pub budget: Option<u64>,
+    /// In place of the budget, a module's run ends with the first group that is long. That tells whether
+    /// such a group ends, and after how many rounds.
+    pub follows_long_loops: bool,
     /// The reference is also the device, so this run gives the results. There is no budget then.
     pub wants_values: bool,
     /// For each region of the input, the bytes that nothing has set.
@@ -41,6 +44,8 @@ pub struct AuditReport {
     pub unset_results: Vec<UnsetResult>,
     /// For a module, the most rounds that one subgroup ran of all its loops together.
     pub loop_rounds: u64,
+    /// The budget ran out within a module's group, whose rounds are then unknown.
+    pub has_cut_group: bool,
 }
 
 /// Results that were written from a value that nothing set, or that was read out of range. They are a

@@ -1,27 +1,26 @@
 //! `gtest trace`: runs one case on the CPU, and prints each instruction with what it wrote.
 
+mod shader;
 mod steps;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
-use std::sync::Arc;
 
+use shader::ShaderLines;
 use steps::Steps;
 
 use super::console;
 use super::one_case::OneCase;
-use crate::amd::Program;
-use crate::amd::launch::Launch;
 use crate::backend::Backend;
 use crate::backend::reference::trace::trace;
-use crate::backend::reference::{Altered, Reference};
+use crate::backend::reference::{Reference, spirv};
 use crate::base::diag::Diagnostic;
-use crate::case::{Case, Environment};
-use crate::check;
-use crate::exec::Stop;
-use crate::work::Finished;
+use crate::case::{AuditMode, Case, Environment};
+use crate::check::{self, Status};
+use crate::exec::{Capabilities, Stop};
+use crate::work::{Finished, Input, Work};
 
-/// Run one rdna2 case on the CPU, and print what each instruction writes
+/// Run one case on the CPU, and print what each instruction writes
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -30,34 +29,32 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     case: OneCase,
-    /// Show only this lane's values, and only its wave's instructions
+    /// Show only this lane's values, and only the instructions of its wave or invocation
     #[arg(long, value_name = "N")]
     lane: Option<usize>,
 }
 
 /// The status is that of the case.
 pub fn run(Args { case, lane }: Args) -> Result<ExitCode, Diagnostic> {
-    let (case, deadline) = case.build(Environment::of(Reference.capabilities()))?;
-    if let Some(other) = case.dispatches().find(|dispatch| dispatch.work.amd().is_none()) {
-        return Err(other
-            .shader
-            .header
-            .error("only `rdna2` shaders can be traced")
-            .with_help("`gtest show` prints this one's SPIR-V"));
-    }
+    let (mut case, deadline) = case.build(Environment::of(Reference.capabilities()))?;
     let lanes = case.dispatches().map(|dispatch| dispatch.grid.lanes()).max().unwrap_or(0);
     if let Some(lane) = lane.filter(|&lane| lane >= lanes) {
         return Err(Diagnostic::new(format!(
             "there is no lane {lane}: the case has {lanes} lanes, counted from 0"
         )));
     }
-    let mut tracer = Tracer { case: &case, lane, dispatches: 0 };
-    let mut backend = Altered(|program: &Arc<Program>, launch: &Launch| tracer.run(program, launch));
-    let outcome = check::run(&case, &mut backend, deadline);
+    // A hazard would end the case before its dispatch is traced, so the audit has a run of its own.
+    let audit = std::mem::replace(&mut case.audit, AuditMode::Off);
+    let mut outcome = check::run(&case, &mut Tracer { case: &case, lane, dispatches: 0 }, deadline);
+    if matches!(outcome.status, Status::Pass | Status::Fail | Status::Xfail | Status::Xpass) {
+        case.audit = audit;
+        outcome = check::run(&case, &mut Reference, deadline);
+    }
     console::print(format!("{}\n{}", outcome.status, outcome.message).trim_end());
     Ok(if outcome.status.is_failure() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
+/// The reference, which prints as it goes.
 struct Tracer<'a> {
     case: &'a Case,
     lane: Option<usize>,
@@ -65,15 +62,19 @@ struct Tracer<'a> {
     dispatches: usize,
 }
 
-impl Tracer<'_> {
-    fn run(&mut self, program: &Arc<Program>, launch: &Launch) -> Result<Finished, Stop> {
+impl Backend for Tracer<'_> {
+    fn capabilities(&self) -> &Capabilities {
+        Reference.capabilities()
+    }
+
+    fn admit(&self, work: &Work) -> Result<(), Stop> {
+        Reference.admit(work)
+    }
+
+    fn run(&mut self, work: &Work, input: &Input) -> Result<Finished, Stop> {
         let dispatch =
             self.case.dispatches().nth(self.dispatches).expect("each dispatch runs once, in order");
         self.dispatches += 1;
-        let waves = match self.lane.map(|lane| launch.grid.locate(lane).0) {
-            Some(wave) => wave..wave + 1,
-            None => 0..launch.grid.waves(),
-        };
         // A reader that has gone, such as `head`, ends the run.
         let mut output = BufWriter::new(io::stdout().lock());
         let mut print = |text: String| {
@@ -88,10 +89,22 @@ impl Tracer<'_> {
             header.source.path.display(),
             header.line_column().0
         ))?;
-        let mut steps = Steps::new(self.case, &dispatch.shader, self.lane);
-        let finished = trace(program, launch, waves, |step| print(steps.text(step)));
+        let finished = match (work.amd(), work.module()) {
+            (Some(run), _) => {
+                let waves = match self.lane.map(|lane| input.grid.locate(lane).0) {
+                    Some(wave) => wave..wave + 1,
+                    None => 0..input.grid.waves(),
+                };
+                let mut steps = Steps::new(self.case, &dispatch.shader, self.lane);
+                trace(&run.program, &run.launch(input), waves, |step| print(steps.text(step)))
+            }
+            (_, Some(run)) => {
+                let mut lines = ShaderLines::new(self.case, dispatch, self.lane, input.deadline);
+                spirv::trace::trace(run, input, self.capabilities(), |shown| print(lines.text(shown)))
+            }
+            _ => Reference.run(work, input),
+        };
         print("\n".into())?;
-        console::note_output(output.flush());
         finished
     }
 }
