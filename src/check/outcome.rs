@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::explain::array_map::ArrayMap;
 use super::{AuditGap, Exercised, Listed, Reason, RunFacts, ShownHazard, Stored, verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -89,6 +90,9 @@ pub struct Mismatch {
     /// The first elements that match, at most 256.
     pub matches: Vec<Difference>,
     pub map: LaneMap,
+    /// For a check of an array with rows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub array: Option<ArrayMap>,
 }
 
 /// One compared element, as text.

@@ -154,10 +154,14 @@ impl DetailBudget {
     const ELEMENTS: usize = 40_000;
     /// A map takes about as much room as this many elements.
     const MAP_COST: usize = 20;
+    /// And so many cells of an array, with their pictures, as one.
+    const CELLS_PER_ELEMENT: usize = 16;
 
     pub fn trim(&mut self, case: &mut CaseResult) {
         case.mismatches.retain(|mismatch| {
             self.spent += mismatch.differences.len() + mismatch.matches.len() + Self::MAP_COST;
+            self.spent +=
+                mismatch.array.as_ref().map_or(0, |array| array.cells.len() / Self::CELLS_PER_ELEMENT);
             self.spent <= Self::ELEMENTS
         });
     }

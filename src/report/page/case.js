@@ -3,11 +3,12 @@
 /** @param {Result} result @returns {Node[]} */
 function drawCase(result) {
   const mismatches = result.mismatches ?? [];
-  const hazards = result.hazards ?? [];
+  const hazards = result.hazard ? [result.hazard] : [];
   const facts = [result.device, `${(result.seconds * 1000).toFixed(1)} ms`, result.flaky && "flaky: its runs disagreed"];
   const parts = [
     element("h2", "", element("span", result.status, result.status), " ", link("", routeTo(result), result.id)),
     element("p", "faint", facts.filter(Boolean).join(" · ")),
+    ...(result.audit ? [element("p", "faint audit", `${describeGap(result.audit)}: ${result.audit.reason}`)] : []),
     ...drawOtherDevices(result),
     ...(result.rerun ? [drawCommand(result.rerun)] : []),
     ...hazards.map(drawHazard),
@@ -19,7 +20,7 @@ function drawCase(result) {
   parts.push(...notes.map((note) => element("pre", "note", note)));
   if (result.message) parts.push(fold("Message", element("pre", "", result.message), !isDrawn));
 
-  const blamed = [...mismatches, ...hazards.flatMap((hazard) => hazard.accesses), ...placesIn(result.message)];
+  const blamed = [...mismatches, ...hazards.flatMap((hazard) => hazard.lines), ...placesIn(result.message)];
   for (const path of new Set([result.path, ...blamed.map(({ file }) => file)])) {
     const lines = blamed.filter(({ file }) => file === path).map(({ line }) => line);
     const source = sources.get(path);
@@ -28,6 +29,9 @@ function drawCase(result) {
   }
   return parts;
 }
+
+/** @type {(gap: {extent: string}) => string} */
+const describeGap = ({ extent }) => (extent === "part" ? "audited in part" : "not audited");
 
 /** @param {string} message @returns {{file: string, line: number}[]} The lines that its excerpts point at. */
 function placesIn(message) {
@@ -53,13 +57,11 @@ function drawCommand(command) {
 }
 
 /** @param {Hazard} hazard @returns {HTMLElement} */
-function drawHazard({ kind, headline, accesses }) {
-  const rows = accesses.map(({ file, line, text }) => {
-    const code = sources.get(file)?.split("\n")[line - 1]?.trim() ?? "";
-    return element("tr", "", element("td", "faint", `${file}:${line}`), element("td", "", code), element("td", "fail", text));
-  });
-  const title = element("h3", "", element("span", "fail", kind), " ", headline);
-  return element("section", "hazard", title, element("div", "wide", element("table", "", ...rows)));
+function drawHazard({ kind, summary, element: place, lines, cure }) {
+  const rows = lines.map(({ role, file, line, text }) =>
+    element("tr", "", element("td", "fail", role), element("td", "", text.trim()), element("td", "faint", `${file}:${line}`)));
+  const title = element("h3", "", element("span", "fail", kind), ` ${summary}`, place ? `, at ${place}` : "");
+  return element("section", "hazard", title, element("div", "wide", element("table", "", ...rows)), element("p", "", cure));
 }
 
 /** @param {string} text @param {number[]} markedLines @returns {HTMLElement} */

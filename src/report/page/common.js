@@ -4,17 +4,18 @@
 
 /**
  * The JSON report's objects, as far as the page reads them.
- * @typedef {{position: number, cell?: number, at: string, inputs: string[][], expected: string, expected_hex: string,
+ * @typedef {{position: number, at: string, inputs: string[][], expected: string, expected_hex: string,
  *   actual: string, actual_hex: string, ulp: ?number}} Difference
  * @typedef {{by_lane: boolean, positions: number, wave: number, threads: number, per_cell: number, cells: string}} LaneMap
  * @typedef {{rows: number, columns: number, rows_per_cell: number, columns_per_cell: number, cells: string,
- *   expected?: string, actual?: string}} ArrayMap
+ *   listed: [number, number][], expected?: string, actual?: string}} ArrayMap
  * @typedef {{check: string, file: string, line: number, compared: number, differing: number,
  *   differences: Difference[], matches: Difference[], map: LaneMap, array?: ArrayMap}} Mismatch
- * @typedef {{file: string, line: number, text: string}} HazardAccess
- * @typedef {{kind: string, headline: string, accesses: HazardAccess[]}} Hazard
+ * @typedef {{role: string, file: string, line: number, text: string}} HazardLine
+ * @typedef {{kind: string, summary: string, element: ?string, lines: HazardLine[], cure: string}} Hazard
  * @typedef {{id: string, file: string, path: string, device: string, status: string, message: string, seconds: number,
- *   flaky?: boolean, rerun?: string, mismatches?: Mismatch[], hazards?: Hazard[], searchable?: string}} Result
+ *   flaky?: boolean, rerun?: string, mismatches?: Mismatch[], hazard?: Hazard, audit?: {extent: string, reason: string},
+ *   searchable?: string}} Result
  * @typedef {{complete: boolean, devices: string[], seconds: number, cases: Result[], scorecards: Scorecard[],
  *   sources: Record<string, string>}} Sweep
  */

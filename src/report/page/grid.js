@@ -69,6 +69,7 @@ function laneLayout(map) {
 function arrayLayout(array) {
   const { rows_per_cell: height, columns_per_cell: width } = array;
   const columns = Math.ceil(array.columns / width);
+  const cellOf = new Map(array.listed);
   return {
     columns,
     marks: array.cells,
@@ -78,7 +79,7 @@ function arrayLayout(array) {
       nameRun(Math.floor(cell / columns) * height, height, array.rows, "row"),
       nameRun((cell % columns) * width, width, array.columns, "column"),
     ].join(", "),
-    holds: (cell, value) => value.cell === cell,
+    holds: (cell, value) => cellOf.get(value.position) === cell,
   };
 }
 

@@ -18,7 +18,9 @@ function start() {
   const passed = count((result) => result.status === "pass" || result.status === "xfail");
   const skipped = count((result) => result.status === "skip");
   byId("counts").textContent = `${passed} passed, ${count(isFailure)} failed, ${skipped} skipped`;
-  byId("about").textContent = [...report.devices, `${report.seconds.toFixed(1)} s`].join(" · ");
+  const gaps = [...new Set(cases.flatMap(({ audit }) => (audit ? [describeGap(audit)] : [])))]
+    .map((gap) => `${count(({ audit }) => audit !== undefined && describeGap(audit) === gap)} ${gap}`);
+  byId("about").textContent = [...report.devices, `${report.seconds.toFixed(1)} s`, ...gaps].join(" · ");
   if (!report.complete) byId("counts").after(element("strong", "fail", "Incomplete: not every case has run"));
 
   for (const status of STATUSES.filter((status) => cases.some((result) => result.status === status))) {
@@ -89,8 +91,8 @@ function applyFilter(filter) {
     if (toggle.name) toggle.ariaPressed = String(statuses.has(toggle.name));
   }
   listed = cases.filter((result) => {
-    const { id, status, flaky, device, message } = result;
-    result.searchable ??= `${id} ${status} ${flaky ? "flaky" : ""} ${device} ${message}`.toLowerCase();
+    const { id, status, flaky, audit, device, message } = result;
+    result.searchable ??= `${id} ${status} ${flaky ? "flaky" : ""} ${audit ? describeGap(audit) : ""} ${device} ${message}`.toLowerCase();
     return (statuses.size === 0 || statuses.has(status)) && isWanted(result.searchable);
   });
   byId("rows").style.height = `${listed.length * ROW_HEIGHT}px`;

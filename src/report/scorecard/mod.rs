@@ -30,6 +30,8 @@ pub struct Scorecard {
     pub families: Vec<Family>,
     /// Those with a verdict, in the table's order.
     pub opcodes: Vec<OpcodeScore>,
+    /// The mnemonics of the others.
+    pub untested: Vec<String>,
     pub causes: Vec<CauseScore>,
     /// The ids of the failures and refusals that are laid on nothing.
     pub unexplained: Vec<String>,
@@ -111,12 +113,13 @@ impl Scorecard {
         let score = |suspect| evidence.get(&suspect).and_then(Evidence::score);
         let mut families: IndexMap<&str, Family> = IndexMap::new();
         let mut all = Family { name: "all".into(), ..Family::default() };
-        let mut opcodes = Vec::new();
+        let (mut opcodes, mut untested) = (Vec::new(), Vec::new());
         for op in generation.opcodes().iter().filter(|op| op.refusal().is_none()) {
             let (family, score) = (op.encoding.name(), score(Suspect::Opcode(op.mnemonic)));
             let own =
                 families.entry(family).or_insert_with(|| Family { name: family.into(), ..Family::default() });
             [own, &mut all].into_iter().for_each(|counts| counts.add(score.as_ref().map(|own| own.verdict)));
+            untested.extend(score.is_none().then(|| op.mnemonic.to_owned()));
             opcodes.extend(score.map(|score| OpcodeScore {
                 mnemonic: op.mnemonic.into(),
                 family: family.into(),
@@ -132,6 +135,7 @@ impl Scorecard {
             generation: generation_name(generation),
             families: families.into_values().chain([all]).collect(),
             opcodes,
+            untested,
             causes: causes.collect(),
             unexplained,
         }

@@ -126,7 +126,7 @@ fn every_view_has_an_address_that_back_and_a_reload_keep() {
 
 #[test]
 fn an_errors_line_is_marked_and_poison_has_its_name() {
-    let cases = test("unwritten", 1, "expect v2 = 5")
+    let cases = test("unwritten", 0xcdcd_cdcd, "expect v1 = 5")
         + "test \"wrong\"\nshader rdna2\n  v_nothing v1\nend\nexpect v1 = 1\n";
     let suite = Suite::new(&[("cases/a.gtest", &cases)]);
     suite.run("--report report.html");
@@ -201,5 +201,86 @@ fn the_page_stays_small_with_20000_cases_and_a_million_elements() {
     assert_eq!(
         seen,
         json!({"isSmall": true, "wrong": 1, "at": "data[999999]", "last": "b::case 19999", "found": ["b::case 12345"]})
+    );
+}
+
+#[test]
+fn an_image_is_drawn_in_its_own_shape_as_expected_actual_and_difference() {
+    let check = "expect picture[y][x] = [x * 5, y * 8, x == y ? 255 : 0, 255]";
+    let setup = "buffer picture: u8[32][48][4]\npicture[y][x] = [x * 5, y * 8, 0, 255]\n";
+    let suite = Suite::new(&[("cases/a.gtest", &(setup.to_owned() + &test("a", 1, check)))]);
+    suite.run("--report report.html");
+    let seen = in_browser(
+        &suite,
+        "const [expected, actual, difference] = all('canvas');
+         press('.grid', 'n');
+         return { captions: texts('figcaption'), size: [difference.height, difference.width], wrong: redCells(difference),
+           colours: [expected, actual].map((canvas) => pixels(canvas)[2 * 48 + 2]), at: inspected() };",
+    );
+    let expected = json!({
+        "captions": ["expected", "actual", "difference"],
+        "size": [32, 48],
+        "wrong": (0..32).map(|k| [k, k]).collect::<Vec<_>>(),
+        "colours": [[10, 16, 255, 255], [10, 16, 0, 255]],
+        "at": "picture[1][1][2]",
+    });
+    assert_eq!(seen, expected);
+}
+
+#[test]
+fn a_large_matrix_keeps_its_shape_and_its_one_wrong_element() {
+    let check = "expect m = i == 299 * 500 + 499 ? 1.0 : 0.0";
+    let suite =
+        Suite::new(&[("cases/a.gtest", &format!("buffer m: f32[300][500] = 0\n{}", test("a", 1, check)))]);
+    suite.run("--report report.html");
+    let steps = "const map = all('canvas')[2]; return [map.height, map.width, redCells(map), inspected()];";
+    assert_eq!(in_browser(&suite, steps), json!([100, 125, [[99, 124]], "m[299][499]"]));
+}
+
+#[test]
+fn a_hazard_shows_both_of_its_lines() {
+    let suite = Suite::new(&[("gone.gtest", "one\ntwo\nthree\n")]);
+    let line = |role: &str, line: u32, text: &str| json!({"role": role, "file": "gone.gtest", "line": line, "text": text});
+    let lines = [line("wave 0 writes it", 1, "one"), line("wave 1 reads it", 3, "three")];
+    let hazard = json!({"kind": "race", "summary": "nothing orders them", "element": "out[3]", "lines": lines, "cure": "add a barrier"});
+    let case = json!({"id": "gone.gtest::a", "file": "gone.gtest", "path": "gone.gtest", "status": "fail", "message": "", "device": "", "seconds": 0.0, "hazard": hazard});
+    let report = json!({"version": 1, "complete": true, "devices": [], "seconds": 1.0, "cases": [case]});
+    suite.write("one.json", &report.to_string());
+    suite.gtest("merge one.json --report report.html");
+    let seen = in_browser(&suite, "return [texts('.hazard h3, .hazard td, .hazard p'), texts('mark')];");
+    let shown = [
+        "race nothing orders them, at out[3]",
+        "wave 0 writes it",
+        "one",
+        "gone.gtest:1",
+        "wave 1 reads it",
+        "three",
+        "gone.gtest:3",
+        "add a barrier",
+    ];
+    assert_eq!(seen, json!([shown, ["one", "three"]]));
+}
+
+#[test]
+fn the_scorecard_can_be_searched_names_what_is_untested_and_keeps_its_place() {
+    let suite = Suite::new(&[("cases/a.gtest", &passing("a", 1))]);
+    let runner = format!("{} runner --device cpu", shlex::try_quote(env!("CARGO_BIN_EXE_gtest")).unwrap());
+    suite.gtest(&format!("run --report report.html --runner {}", shlex::try_quote(&runner).unwrap()));
+    let seen = in_browser(
+        &suite,
+        "type('v_mov_b32', '#opcode');
+         const found = texts('#cards summary, #cards .opcode');
+         type('v_add_f64 untested', '#opcode');
+         const untested = texts('#cards .opcode');
+         type('v_', '#opcode');
+         one('#scorecard').scrollTop = 300;
+         one('.opcode.pass').click();
+         const visited = [texts('#detail h2'), one('#scorecard').inert];
+         await back();
+         return [found, untested, visited, one('#scorecard').inert, one('#scorecard').scrollTop, one('#opcode').value];",
+    );
+    assert_eq!(
+        seen,
+        json!([["1 right", "v_mov_b32"], ["v_add_f64"], [["pass cases/a.gtest::a"], true], false, 300, "v_"])
     );
 }

@@ -1,5 +1,8 @@
 //! A failed check, told element by element.
 
+pub mod array_map;
+
+use self::array_map::{Canvas, Sample};
 use super::judge::{Judge, Tally};
 use super::{Difference, LaneMap, Mismatch};
 use crate::base::diag::{Diagnostic, Span};
@@ -59,6 +62,7 @@ pub fn mismatch(
     let first_input = 2 + comparison.expected.len();
     let plan = judge.plan(check, comparison, &roots)?;
 
+    let mut canvas = paint(judge, check, comparison, shown)?;
     let mut first_wrong = None;
     let mut describe = |positions: Vec<u64>| {
         let mut differences = Vec::new();
@@ -70,6 +74,7 @@ pub fn mismatch(
                 let wrong = |(memory, at)| {
                     Wrong::new(memory, at, shown.ty, expected.first().copied().unwrap_or(0), value(1))
                 };
+                canvas.iter_mut().for_each(|canvas| canvas.list(position, value(0) as u64));
                 first_wrong = first_wrong.or(location.map(wrong));
                 let at = position_name(judge.case, comparison, position, location);
                 let inputs = inputs
@@ -105,7 +110,10 @@ pub fn mismatch(
     let span = &check.formulas.span;
     Ok(Failure {
         error: span.error(headline),
-        mismatch: summary(span, (differing, compared), differences, matches, map),
+        mismatch: Mismatch {
+            array: canvas.map(Canvas::into_map),
+            ..summary(span, (differing, compared), differences, matches, map)
+        },
         first_wrong,
     })
 }
@@ -146,6 +154,29 @@ fn survey(
         },
         first,
     ))
+}
+
+/// Every result of the comparison in its buffer's own shape, if that has rows.
+fn paint(
+    judge: &Judge,
+    check: &Check,
+    comparison: &Comparison,
+    actual: Term,
+) -> Result<Option<Canvas>, Diagnostic> {
+    let Some((Memory::Buffer(buffer), offset)) = comparison.location else { return Ok(None) };
+    let positions = comparison.domain.size();
+    let Some(mut canvas) = Canvas::new(&judge.case.buffers[buffer].ty, positions) else { return Ok(None) };
+    let mut roots = vec![comparison.compared, comparison.holds, offset, actual];
+    roots.extend(comparison.expected.first());
+    judge.plan(check, comparison, &roots)?.visit(0..positions, |chunk| {
+        for k in (0..chunk.len).filter(|&k| chunk.column(0).get(k) != 0) {
+            let value = |root: usize| chunk.column(root).get(k);
+            let expected = (roots.len() > 4).then(|| value(4));
+            canvas.add(value(2) as u64, Sample { holds: value(1) != 0, expected, actual: value(3) });
+        }
+        Ok(())
+    })?;
+    Ok(Some(canvas))
 }
 
 fn position_name(
@@ -203,7 +234,7 @@ pub fn summary(
 ) -> Mismatch {
     let (check, file, line) =
         (span.line_text().trim().to_owned(), span.source.path.display().to_string(), span.line_column().0);
-    Mismatch { check, file, line, compared, differing, differences, matches, map }
+    Mismatch { check, file, line, compared, differing, differences, matches, map, array: None }
 }
 
 impl Difference {
