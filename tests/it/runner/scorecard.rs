@@ -122,14 +122,17 @@ fn a_lost_opcode_fails_a_run_that_has_a_baseline() {
     assert!(verdicts(&lost.report).contains(&["v_perm_b32", "unsupported"]));
 }
 
-/// The suite is swept once on a runner that is right. Each fault then replaces the results of the cases
-/// that hold its opcode.
+/// The part of the suite that has these opcodes is swept once on a runner that is right. Each fault then
+/// replaces the results of the cases that hold its opcode.
 #[test]
 fn each_of_ten_faults_convicts_its_opcode_and_at_most_one_other() {
     let suite = Suite::new(&[]);
     std::os::unix::fs::symlink(concat!(env!("CARGO_MANIFEST_DIR"), "/cases"), suite.path("cases")).unwrap();
     let options = "--snapshots off --timeout 1000 --report report.json";
-    let right = suite.gtest(&format!("run cases/rdna2 {options} --runner 'gtest runner --device cpu'"));
+    let parts = "lds flat/global.gtest flat/addressing.gtest flat/atomics.gtest integer/shift.gtest \
+                 integer/carry.gtest scalar/arithmetic.gtest float/minmax.gtest";
+    let paths: String = parts.split(' ').map(|part| format!("cases/rdna2/{part} ")).collect();
+    let right = suite.gtest(&format!("run {paths} {options} --runner 'gtest runner --device cpu'"));
     assert_eq!(right.code, Some(0));
     for fault @ (mnemonic, _) in faulty::FAULTS.into_iter().chain(faulty::BASIC_FAULTS) {
         let holds_it = |case: &Value| {
@@ -149,10 +152,15 @@ fn each_of_ten_faults_convicts_its_opcode_and_at_most_one_other() {
         let merged = suite.gtest("merge all.json --report report.json").report;
         let with = |wanted| verdicts(&merged).into_iter().filter(move |[_, verdict]| *verdict == wanted);
         let convicted: Vec<&str> = with("wrong").map(|[name, _]| name).collect();
+        println!("{mnemonic} convicts {convicted:?} and blocks {}", with("blocked").count());
         assert!(convicted.contains(&mnemonic) && convicted.len() <= 2, "{mnemonic} convicts {convicted:?}");
+        let untested = |report: &Value| {
+            report["scorecards"][0]["families"].as_array().unwrap().last().unwrap()["untested"].clone()
+        };
         assert_eq!(
-            merged["scorecards"][0]["families"].as_array().unwrap().last().unwrap()["untested"],
-            right.report["scorecards"][0]["families"].as_array().unwrap().last().unwrap()["untested"]
+            untested(&merged),
+            untested(&right.report),
+            "what {mnemonic} spoils is blocked, not untested"
         );
     }
 }
