@@ -11,11 +11,14 @@ mod services;
 mod split;
 mod turns;
 
+use std::collections::HashSet;
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use heap::Layout;
 use indexmap::IndexMap;
 use link::Kernel;
+use lru::LruCache;
 use turns::Turns;
 
 use crate::amd::launch::{Launch, Mode};
@@ -28,7 +31,7 @@ use crate::exec::Stop;
 use crate::work::Finished;
 
 /// How many programs, and how many kernels among them, are kept for reuse.
-const KEPT_PROGRAMS: usize = 1024;
+const KEPT_PROGRAMS: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 const KEPT_KERNELS: usize = 32;
 
 /// Programs share a pipeline up to this many nodes. Beyond, compile time grows faster than size.
@@ -40,8 +43,8 @@ const MERGED_LANES: usize = 1 << 14;
 
 pub struct Translator {
     device: Arc<Device>,
-    /// With the program's index in the kernel. The least recently used is first.
-    compiled: IndexMap<Key, (Arc<Kernel>, usize)>,
+    /// With the program's index in the kernel.
+    compiled: LruCache<Key, (Arc<Kernel>, usize)>,
     upcoming: Vec<(Arc<Program>, Mode)>,
 }
 
@@ -78,7 +81,7 @@ pub fn spirv_modules(program: &Program, mode: Mode) -> Result<Vec<Vec<u32>>, Tex
 
 impl Translator {
     pub fn new(device: Arc<Device>) -> Translator {
-        Translator { device, compiled: IndexMap::new(), upcoming: Vec::new() }
+        Translator { device, compiled: LruCache::new(KEPT_PROGRAMS), upcoming: Vec::new() }
     }
 
     pub fn run(&mut self, program: &Arc<Program>, launch: &Launch) -> Result<Finished, Stop> {
@@ -99,9 +102,8 @@ impl Translator {
     }
 
     fn compile(&mut self, program: &Program, key: Key) -> Result<(Arc<Kernel>, usize), Stop> {
-        if let Some(index) = self.compiled.get_index_of(&key) {
-            self.compiled.move_index(index, self.compiled.len() - 1);
-            return Ok(self.compiled[&key].clone());
+        if let Some(compiled) = self.compiled.get(&key) {
+            return Ok(compiled.clone());
         }
         let mut members = IndexMap::from([(key.clone(), lowered(program, key.mode, key.grain)?)]);
         if key == Key::new(program, key.mode) && link::merges_well(&members[0]) {
@@ -109,8 +111,12 @@ impl Translator {
         }
         let (keys, programs): (Vec<Key>, Vec<_>) = members.into_iter().unzip();
         let kernel = Arc::new(link::link(&programs, program.wave, key.banks));
-        self.make_room(keys.len());
-        self.compiled.extend(keys.into_iter().zip(0..).map(|(key, index)| (key, (kernel.clone(), index))));
+        while self.kept_kernels() >= KEPT_KERNELS {
+            self.compiled.pop_lru();
+        }
+        for (index, key) in keys.into_iter().enumerate() {
+            self.compiled.put(key, (kernel.clone(), index));
+        }
         Ok((kernel, 0))
     }
 
@@ -122,7 +128,7 @@ impl Translator {
                 return true;
             }
             let key = Key::new(program, *mode);
-            if self.compiled.contains_key(&key) || members.contains_key(&key) {
+            if self.compiled.contains(&key) || members.contains_key(&key) {
                 return false;
             }
             let Some(lowered) = lowered(program, *mode, key.grain).ok().filter(link::merges_well) else {
@@ -136,16 +142,7 @@ impl Translator {
         });
     }
 
-    fn make_room(&mut self, programs: usize) {
-        loop {
-            let mut kernels: Vec<_> = self.compiled.values().map(|(kernel, _)| Arc::as_ptr(kernel)).collect();
-            let Some(&oldest) = kernels.first() else { return };
-            kernels.sort_unstable();
-            kernels.dedup();
-            if kernels.len() < KEPT_KERNELS && self.compiled.len() + programs <= KEPT_PROGRAMS {
-                return;
-            }
-            self.compiled.retain(|_, (kernel, _)| Arc::as_ptr(kernel) != oldest);
-        }
+    fn kept_kernels(&self) -> usize {
+        self.compiled.iter().map(|(_, (kernel, _))| Arc::as_ptr(kernel)).collect::<HashSet<_>>().len()
     }
 }
