@@ -22,7 +22,7 @@ use crate::base::diag::Diagnostic;
 use crate::check::Status;
 use crate::report::Counts;
 use crate::sweep::snapshot::{Location, Mode, Policy};
-use crate::sweep::{self, Options, SuiteFile, Target, Task};
+use crate::sweep::{self, SuiteFile, SweepOptions, Target, Task};
 
 /// The snapshots whose change failed no test, because `cargo insta test` promised to review them.
 static AWAITING_REVIEW: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
@@ -66,8 +66,12 @@ fn trials(files: Vec<SuiteFile>, arguments: &Arguments) -> Vec<Trial> {
 fn wholly_skipped(files: &[SuiteFile]) -> Result<HashSet<String>, Diagnostic> {
     let sweep = |task, files: &[SuiteFile]| {
         let snapshots = Policy { mode: Mode::Check, ..Policy::default() };
-        let options =
-            Options { target: target(), jobs: sweep::default_jobs(), snapshots, ..Options::new(task) };
+        let options = SweepOptions {
+            target: target(),
+            jobs: sweep::default_jobs(),
+            snapshots,
+            ..SweepOptions::new(task)
+        };
         sweep::run(files, &options, &mut ())
     };
     let skipped_among = |files: &[SuiteFile]| -> Result<HashSet<String>, Diagnostic> {
@@ -125,10 +129,10 @@ fn run_file(file: SuiteFile) -> Result<Completion, Failed> {
     Location::of(&file).tell_cargo_insta()?;
     let is_set = |name| env::var_os(name).is_some_and(|value| value == "1");
     let reviewed_afterwards = is_set("INSTA_CARGO_INSTA") && is_set("INSTA_FORCE_PASS");
-    let options = Options {
+    let options = SweepOptions {
         target: target(),
         snapshots: Policy { reviewed_afterwards, ..Policy::from_environment(None)? },
-        ..Options::new(Task::Run)
+        ..SweepOptions::new(Task::Run)
     };
     let sweep = sweep::run(&[file], &options, &mut ())?;
     AWAITING_REVIEW.lock().expect("no test panics while it adds").extend(sweep.snapshots.awaiting_review);

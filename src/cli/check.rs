@@ -8,7 +8,7 @@ use super::selection::Selection;
 use super::summary;
 use crate::base::diag::Diagnostic;
 use crate::report::Report;
-use crate::sweep::{self, Options, Task};
+use crate::sweep::{self, SweepOptions, Task};
 
 /// Parse, type-check and compile cases; needs no device
 #[derive(clap::Args)]
@@ -27,7 +27,7 @@ pub fn run(Args { selection }: Args) -> Result<ExitCode, Diagnostic> {
     Ok(check(&selection, &options).unwrap_or_else(|error| summary::abandon(error, &selection.reports)))
 }
 
-fn check(selection: &Selection, options: &Options) -> Result<ExitCode, Diagnostic> {
+fn check(selection: &Selection, options: &SweepOptions) -> Result<ExitCode, Diagnostic> {
     let started = Instant::now();
     let found = sweep::discover(&selection.paths)?;
     let part = selection.part_of(&found, "check");

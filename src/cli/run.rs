@@ -14,7 +14,7 @@ use crate::case::AuditMode;
 use crate::check::Status;
 use crate::report::Report;
 use crate::sweep::snapshot::{self, Mode, Policy, Tally};
-use crate::sweep::{self, BaselineOptions, Options, SuiteFile, Target, Task, last_failed};
+use crate::sweep::{self, BaselineOptions, SuiteFile, SweepOptions, Target, Task, last_failed};
 
 /// Run cases and compare their results with formulas and snapshots
 #[derive(clap::Args)]
@@ -99,7 +99,7 @@ pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
 }
 
 fn sweep_or_watch(args: &Args) -> Result<ExitCode, Diagnostic> {
-    let options = Options {
+    let options = SweepOptions {
         seed: args.seed,
         audit: args.audit,
         snapshots: args.policy()?,
@@ -135,7 +135,7 @@ fn list(args: &Args) -> Result<ExitCode, Diagnostic> {
 /// Runs `files`, which are some of those `found` under the paths.
 pub fn run_pass(
     args: &Args,
-    options: &Options,
+    options: &SweepOptions,
     files: &[SuiteFile],
     found: &[SuiteFile],
 ) -> Result<Pass, Diagnostic> {
@@ -220,7 +220,7 @@ impl Args {
         Ok(Policy { prune: self.prune, ..Policy::from_environment(mode)? })
     }
 
-    fn targets(&self, options: &Options) -> Result<Vec<Target>, Diagnostic> {
+    fn targets(&self, options: &SweepOptions) -> Result<Vec<Target>, Diagnostic> {
         if let Some(command) = &self.runner {
             super::runner::refuse_device(self.device.as_deref())?;
             return Ok(vec![Target::runner(command, self.selection.timeout.map(|timeout| timeout.0))]);

@@ -10,7 +10,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use crate::base::diag::Diagnostic;
 use crate::report::{Destination, Report, Shard, ShardOfSweep};
 use crate::settings::Timeout;
-use crate::sweep::{self, Options, SuiteFile, Task};
+use crate::sweep::{self, SuiteFile, SweepOptions, Task};
 
 #[derive(clap::Args)]
 pub struct Selection {
@@ -74,18 +74,18 @@ impl Selection {
     }
 
     /// Also makes Ctrl-C end the sweep in good order.
-    pub fn options(&self, task: Task) -> Result<Options, Diagnostic> {
+    pub fn options(&self, task: Task) -> Result<SweepOptions, Diagnostic> {
         const MOST_JOBS: usize = 1024;
         if self.jobs.is_some_and(|jobs| jobs.get() > MOST_JOBS) {
             return Err(Diagnostic::new(format!("--jobs may be at most {MOST_JOBS}")));
         }
-        let options = Options {
+        let options = SweepOptions {
             jobs: self.jobs.unwrap_or_else(sweep::default_jobs),
             timeout: self.timeout.map(|timeout| timeout.0),
             filters: self.filter.clone(),
             fail_fast: self.fail_fast,
             show_output: self.verbose,
-            ..Options::new(task)
+            ..SweepOptions::new(task)
         };
         for signal in [SIGINT, SIGTERM] {
             signal_hook::flag::register(signal, Arc::clone(&options.interrupt))

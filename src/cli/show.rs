@@ -24,11 +24,11 @@ pub struct Args {
     case: OneCase,
     /// Print this part alone, with no headings
     #[arg(long, value_enum, value_name = "PART")]
-    only: Option<Part>,
+    only: Option<ShaderForm>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Part {
+enum ShaderForm {
     /// The shader's text with each ${} replaced
     Source,
     /// An rdna2 program's offsets, words and instructions
@@ -46,12 +46,12 @@ pub fn run(Args { case, only }: Args) -> Result<ExitCode, Diagnostic> {
         let header = &dispatch.shader.header;
         let place = format!("{}:{}", header.source.path.display(), header.line_column().0);
         for (part, title) in [
-            (Part::Source, "source"),
-            (Part::Code, "machine code"),
-            (Part::Ir, "IR"),
-            (Part::Spirv, "SPIR-V"),
+            (ShaderForm::Source, "source"),
+            (ShaderForm::Code, "machine code"),
+            (ShaderForm::Ir, "IR"),
+            (ShaderForm::Spirv, "SPIR-V"),
         ] {
-            if only.map_or(part == Part::Ir, |only| only != part) {
+            if only.map_or(part == ShaderForm::Ir, |only| only != part) {
                 continue;
             }
             let text = text_of(dispatch, part).map_err(|message| header.error(message))?;
@@ -76,14 +76,14 @@ pub fn run(Args { case, only }: Args) -> Result<ExitCode, Diagnostic> {
 }
 
 /// Empty if the shader has no such part.
-fn text_of(dispatch: &Dispatch, part: Part) -> Result<String, String> {
+fn text_of(dispatch: &Dispatch, part: ShaderForm) -> Result<String, String> {
     match (part, &dispatch.work) {
-        (Part::Source, _) => Ok(dispatch.shader.text.clone()),
-        (Part::Code, Work::Amd(run)) => Ok(listing(&run.program)),
-        (Part::Ir, Work::Amd(run)) => ir_listing(&run.program, run.mode),
-        (Part::Code | Part::Ir, Work::Module(_)) => Ok(String::new()),
-        (Part::Spirv, Work::Module(run)) => spirv::disassemble(&run.module.words),
-        (Part::Spirv, Work::Amd(run)) => {
+        (ShaderForm::Source, _) => Ok(dispatch.shader.text.clone()),
+        (ShaderForm::Code, Work::Amd(run)) => Ok(listing(&run.program)),
+        (ShaderForm::Ir, Work::Amd(run)) => ir_listing(&run.program, run.mode),
+        (ShaderForm::Code | ShaderForm::Ir, Work::Module(_)) => Ok(String::new()),
+        (ShaderForm::Spirv, Work::Module(run)) => spirv::disassemble(&run.module.words),
+        (ShaderForm::Spirv, Work::Amd(run)) => {
             let modules = spirv_modules(&run.program, run.mode).map_err(|error| error.message)?;
             Ok(modules
                 .iter()

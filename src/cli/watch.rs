@@ -15,7 +15,7 @@ use super::run::{Args, run_pass};
 use super::summary::{self, INTERRUPTED};
 use crate::base::diag::Diagnostic;
 use crate::settings::{self, absolute};
-use crate::sweep::{self, Options, SuiteFile};
+use crate::sweep::{self, SuiteFile, SweepOptions};
 
 /// An editor saves in several steps.
 const QUIET_TIME: Duration = Duration::from_millis(100);
@@ -23,7 +23,7 @@ const QUIET_TIME: Duration = Duration::from_millis(100);
 /// For each `.gtest` file, the files that its results depend on.
 type Inputs = HashMap<PathBuf, BTreeSet<PathBuf>>;
 
-pub fn watch(args: &Args, options: &Options) -> Result<ExitCode, Diagnostic> {
+pub fn watch(args: &Args, options: &SweepOptions) -> Result<ExitCode, Diagnostic> {
     let cannot_watch = |error: notify::Error| Diagnostic::new(format!("cannot watch the files: {error}"));
     let (sender, events) = channel();
     let mut watcher = notify::recommended_watcher(sender).map_err(cannot_watch)?;
@@ -88,7 +88,7 @@ fn learn(inputs: &mut Inputs, file: &SuiteFile, paths: impl IntoIterator<Item = 
 }
 
 /// Returns the paths once no more are changing, or after Ctrl-C.
-fn wait_for_changes(events: &Receiver<notify::Result<Event>>, options: &Options) -> BTreeSet<PathBuf> {
+fn wait_for_changes(events: &Receiver<notify::Result<Event>>, options: &SweepOptions) -> BTreeSet<PathBuf> {
     let mut changed = BTreeSet::new();
     while !options.is_interrupted() {
         match events.recv_timeout(QUIET_TIME) {

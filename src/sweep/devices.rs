@@ -2,17 +2,17 @@
 
 use super::pool::START_LIMIT;
 use super::process::WorkerProcess;
-use super::protocol::{Devices, Request, Setup, Started};
-use super::{Options, Target};
+use super::protocol::{Devices, Started, WorkerRequest, WorkerSetup};
+use super::{SweepOptions, Target};
 use crate::base::diag::Diagnostic;
 use crate::base::subprocess::Loss;
 
-pub fn all_devices(options: &Options) -> Result<Vec<Target>, Diagnostic> {
+pub fn all_devices(options: &SweepOptions) -> Result<Vec<Target>, Diagnostic> {
     let failed = |why: String| Diagnostic::new(format!("cannot list the devices: {why}"));
     let mut worker = WorkerProcess::spawn(&super::worker_program()?, options.show_output)
         .map_err(|error| failed(error.to_string()))?;
-    worker.send([Setup::default()]);
-    worker.send([Request::ListDevices]);
+    worker.send([WorkerSetup::default()]);
+    worker.send([WorkerRequest::ListDevices]);
     let cancelled = || options.is_interrupted();
     let reply = worker
         .receive::<Started>(START_LIMIT, cancelled)

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::{Options, SuiteFile, Task};
+use super::{SuiteFile, SweepOptions, Task};
 use crate::base::diag::Diagnostic;
 use crate::check;
 use crate::settings::{absolute, shown};
@@ -15,11 +15,12 @@ pub fn folder(directory: &Path, file: &Path, case: &str) -> PathBuf {
 }
 
 /// Any case may read what another once dumped, so all are built first to learn what they read.
-pub fn refuse_to_replace_inputs(files: &[SuiteFile], options: &Options) -> Result<(), Diagnostic> {
+pub fn refuse_to_replace_inputs(files: &[SuiteFile], options: &SweepOptions) -> Result<(), Diagnostic> {
     let Some(directory) = options.dump.as_ref().filter(|directory| directory.exists()) else { return Ok(()) };
     let whole: Vec<SuiteFile> = files.iter().map(|file| SuiteFile { only: None, ..file.clone() }).collect();
-    let &Options { jobs, timeout, seed, ref interrupt, .. } = options;
-    let building = Options { jobs, timeout, seed, interrupt: interrupt.clone(), ..Options::new(Task::Check) };
+    let &SweepOptions { jobs, timeout, seed, ref interrupt, .. } = options;
+    let building =
+        SweepOptions { jobs, timeout, seed, interrupt: interrupt.clone(), ..SweepOptions::new(Task::Check) };
     let built = super::run(&whole, &building, &mut ())?;
     let inputs: HashSet<PathBuf> =
         built.files_read.iter().flatten().flat_map(|path| path.canonicalize()).collect();

@@ -43,7 +43,11 @@ use crate::settings::Settings;
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Sweeps `files`. The program's `main` must begin with [`serve_if_worker`].
-pub fn run(files: &[SuiteFile], options: &Options, listener: &mut dyn Listener) -> Result<Sweep, Diagnostic> {
+pub fn run(
+    files: &[SuiteFile],
+    options: &SweepOptions,
+    listener: &mut dyn Listener,
+) -> Result<Sweep, Diagnostic> {
     let mut settings = HashMap::new();
     for file in files {
         if !settings.contains_key(file.root.as_path()) {
@@ -71,7 +75,7 @@ fn worker_program() -> Result<PathBuf, Diagnostic> {
 }
 
 #[derive(Clone, Debug)]
-pub struct Options {
+pub struct SweepOptions {
     pub task: Task,
     pub target: Target,
     pub jobs: NonZeroUsize,
@@ -97,10 +101,10 @@ pub struct Options {
     pub interrupt: Arc<AtomicBool>,
 }
 
-impl Options {
+impl SweepOptions {
     /// One worker on the default device, with snapshots off.
-    pub fn new(task: Task) -> Options {
-        Options {
+    pub fn new(task: Task) -> SweepOptions {
+        SweepOptions {
             task,
             target: Target::Best,
             jobs: NonZeroUsize::MIN,
@@ -179,7 +183,7 @@ pub fn default_jobs() -> NonZeroUsize {
 /// What all threads of one sweep read.
 struct Plan<'a> {
     files: &'a [SuiteFile],
-    options: &'a Options,
+    options: &'a SweepOptions,
     /// By root.
     settings: HashMap<&'a Path, Settings>,
     halted: AtomicBool,

@@ -20,7 +20,7 @@ pub const WORKER_ARGUMENT: &str = "--gtest-worker";
 
 /// The first line to a worker. The reply is a [`Started`].
 #[derive(Default, Serialize, Deserialize)]
-pub struct Setup {
+pub struct WorkerSetup {
     /// `None` opens no device: a case passes once it is built.
     pub target: Option<Target>,
     pub validate: bool,
@@ -41,7 +41,7 @@ pub type Devices = (Vec<Listed>, Option<String>);
 pub type Started = Result<Option<DeviceLabel>, String>;
 
 #[derive(Serialize, Deserialize)]
-pub enum Request {
+pub enum WorkerRequest {
     /// The reply is a [`Devices`].
     ListDevices,
     /// The reply is a [`Loaded`].

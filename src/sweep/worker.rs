@@ -22,7 +22,7 @@ use rustix::process::{Signal, getpid, kill_process_group};
 use super::case_list::CaseList;
 use super::dump;
 use super::protocol::{
-    self, Built, CaseAddress, Loaded, Ran, Request, Setup, Started, WORKER_ARGUMENT, name_hash,
+    self, Built, CaseAddress, Loaded, Ran, Started, WORKER_ARGUMENT, WorkerRequest, WorkerSetup, name_hash,
 };
 use crate::backend::{self, Backend};
 use crate::base::diag::Diagnostic;
@@ -66,7 +66,7 @@ fn serve() -> io::Result<()> {
     rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global().map_err(io::Error::other)?;
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let mut lines = BufReader::new(&socket).lines();
-    let setup: Setup = serde_json::from_str(&lines.next().transpose()?.unwrap_or_default())?;
+    let setup: WorkerSetup = serde_json::from_str(&lines.next().transpose()?.unwrap_or_default())?;
     let opened = setup.target.as_ref().map(|target| target.open(setup.validate)).transpose();
     let (backend, label) = match opened {
         Ok(opened) => opened.unzip(),
@@ -84,17 +84,17 @@ fn serve() -> io::Result<()> {
     };
     for line in lines {
         match serde_json::from_str(&line?)? {
-            Request::ListDevices => {
+            WorkerRequest::ListDevices => {
                 let (devices, trouble) = backend::list();
                 protocol::send(&socket, [(devices, trouble.map(|error| error.to_string()))])
             }
-            Request::Load { path } => protocol::send(&socket, [worker.load(Path::new(&path))]),
-            Request::Build { path, index, name_hash, slot, limit } => {
+            WorkerRequest::Load { path } => protocol::send(&socket, [worker.load(Path::new(&path))]),
+            WorkerRequest::Build { path, index, name_hash, slot, limit } => {
                 let (case, files_read) =
                     inputs::recording(|| worker.build(Path::new(&path), index, name_hash, limit));
                 protocol::send(&socket, [worker.keep(slot, case, os_strings(files_read))])
             }
-            Request::CompileAhead { now, next, limit } => {
+            WorkerRequest::CompileAhead { now, next, limit } => {
                 let deadline = Instant::now() + limit;
                 let done = worker.finish_compiling();
                 worker
@@ -103,11 +103,11 @@ fn serve() -> io::Result<()> {
                 worker.start_compiling(next, deadline);
                 protocol::send(&socket, [()])
             }
-            Request::Prepare => {
+            WorkerRequest::Prepare => {
                 worker.prepare();
                 protocol::send(&socket, [()])
             }
-            Request::Run { slot, limit } => protocol::send(&socket, [worker.run(slot, limit)]),
+            WorkerRequest::Run { slot, limit } => protocol::send(&socket, [worker.run(slot, limit)]),
         }?;
     }
     worker.finish_compiling();
@@ -126,7 +126,7 @@ fn end_with_parent() {
 }
 
 struct Worker {
-    setup: Setup,
+    setup: WorkerSetup,
     backend: Option<Box<dyn Backend>>,
     /// The root of the latest file, and its environment.
     suite: Option<(PathBuf, Arc<Environment>)>,

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::process::RunnerProcess;
-use super::protocol::{self, Block, Hello, Reply, Request, VERSION};
+use super::protocol::{self, Hello, MemoryBlock, Reply, Request, VERSION};
 use super::wrapper::Wrapper;
 use crate::backend::{Backend, RunnerAccount};
 use crate::base::subprocess::Loss;
@@ -149,7 +149,7 @@ fn check_reply(reply: &Reply, request: &Request) -> Result<(), String> {
     if memory.len() != request.memory.len() {
         return Err(format!("has {} regions, and the request had {}", memory.len(), request.memory.len()));
     }
-    let shape = |block: &Block| format!("{} bytes at {:#x}", block.data.len(), block.address);
+    let shape = |block: &MemoryBlock| format!("{} bytes at {:#x}", block.data.len(), block.address);
     match memory.iter().map(shape).zip(request.memory.iter().map(shape)).find(|(got, sent)| got != sent) {
         Some((got, sent)) => Err(format!("has {got} where the request had {sent}")),
         None => Ok(()),

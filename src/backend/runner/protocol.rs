@@ -20,7 +20,7 @@ pub struct Request {
     pub id: u64,
     pub target: String,
     /// Waves start at its first byte.
-    pub code: Block,
+    pub code: MemoryBlock,
     pub wave: u32,
     pub threads: [u32; 3],
     pub groups: [u32; 3],
@@ -33,7 +33,7 @@ pub struct Request {
     pub mode: u32,
     pub lds: u32,
     pub scratch: u32,
-    pub memory: Vec<Block>,
+    pub memory: Vec<MemoryBlock>,
     /// Until the reply is too late.
     pub seconds: f64,
     /// The offset of every instruction, if there is a computed jump among them.
@@ -51,7 +51,7 @@ pub enum SystemSgpr {
 
 /// Bytes at an address.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Block {
+pub struct MemoryBlock {
     pub address: u64,
     #[serde(with = "base64_text")]
     pub data: Vec<u8>,
@@ -62,7 +62,7 @@ pub struct Block {
 pub struct Reply {
     pub id: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub memory: Option<Vec<Block>>,
+    pub memory: Option<Vec<MemoryBlock>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unsupported: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Write};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::protocol::{self, Block, Hello, MOST_USER_SGPRS, Reply, Request, VERSION};
+use super::protocol::{self, Hello, MOST_USER_SGPRS, MemoryBlock, Reply, Request, VERSION};
 use crate::amd::address::READ_GRANULE;
 use crate::amd::isa::Generation;
 use crate::amd::kernel::{coordinates, lane_ids};
@@ -55,7 +55,7 @@ pub fn serve(
     Ok(())
 }
 
-fn run(backend: &mut dyn Backend, request: &Request) -> Result<Vec<Block>, Stop> {
+fn run(backend: &mut dyn Backend, request: &Request) -> Result<Vec<MemoryBlock>, Stop> {
     check(request).map_err(|rule| Stop::Error(format!("the request is malformed: {rule}")))?;
     let deadline = Instant::now() + Duration::from_secs_f64(request.seconds.clamp(0.0, MOST_SECONDS));
     let grid = Grid { wave: request.wave, threads: request.threads, groups: request.groups };
@@ -75,7 +75,7 @@ fn run(backend: &mut dyn Backend, request: &Request) -> Result<Vec<Block>, Stop>
     let finished = backend.launch(&program, &launch)?;
     let blocks = memory.iter().zip(finished.memory);
     Ok(blocks
-        .map(|(region, bytes)| Block { address: region.address, data: (*bytes).as_ref().to_vec() })
+        .map(|(region, bytes)| MemoryBlock { address: region.address, data: (*bytes).as_ref().to_vec() })
         .collect())
 }
 
@@ -83,11 +83,11 @@ fn run(backend: &mut dyn Backend, request: &Request) -> Result<Vec<Block>, Stop>
 fn check(request: &Request) -> Result<(), &'static str> {
     let product = |sizes: &[u32]| sizes.iter().fold(1_u64, |all, &size| all.saturating_mul(size.into()));
     let (threads, lanes) = (product(&request.threads), product(&[request.threads, request.groups].concat()));
-    let end = |block: &Block| block.address.saturating_add(block.data.len().max(1) as u64);
-    let is_aligned = |block: &Block| block.address.is_multiple_of(READ_GRANULE as u64);
+    let end = |block: &MemoryBlock| block.address.saturating_add(block.data.len().max(1) as u64);
+    let is_aligned = |block: &MemoryBlock| block.address.is_multiple_of(READ_GRANULE as u64);
     let (code, memory) = (&request.code, &request.memory);
     let code_end = end(code).max(CODE_STARTS.end() + 1);
-    let avoids_code = |block: &Block| end(block) <= *CODE_STARTS.start() || block.address >= code_end;
+    let avoids_code = |block: &MemoryBlock| end(block) <= *CODE_STARTS.start() || block.address >= code_end;
     let rules = [
         (matches!(request.wave, 32 | 64), "`wave` is 32 or 64"),
         ((1..=MAX_AMD_THREADS as u64).contains(&threads), "a group has 1 to 1024 threads"),

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 
 use super::ledger::Ledger;
 use super::process::WorkerProcess;
-use super::protocol::{Built, Loaded, Ran, Request, Setup, Started};
+use super::protocol::{Built, Loaded, Ran, Started, WorkerRequest, WorkerSetup};
 use super::queue::{CaseJob, FileJob, Leftover, Queue, Work};
 use super::{Plan, Target, Task};
 use crate::base::diag::Diagnostic;
@@ -106,9 +106,9 @@ impl<'a> Pool<'a> {
         }
     }
 
-    fn setup(&self, target: Option<Target>) -> Setup {
+    fn setup(&self, target: Option<Target>) -> WorkerSetup {
         let options = self.plan.options;
-        Setup {
+        WorkerSetup {
             target,
             validate: options.validate,
             dump: options.dump.clone().map(Into::into),
@@ -155,7 +155,8 @@ impl<'a> Pool<'a> {
 
     fn load(&self, worker: &mut WorkerProcess, jobs: &[FileJob]) -> BatchEnd {
         worker.send(
-            jobs.iter().map(|job| Request::Load { path: self.plan.files[job.file].path.clone().into() }),
+            jobs.iter()
+                .map(|job| WorkerRequest::Load { path: self.plan.files[job.file].path.clone().into() }),
         );
         let mut cases = Vec::new();
         for (position, job) in jobs.iter().enumerate() {
@@ -186,7 +187,7 @@ impl<'a> Pool<'a> {
         let mut ready = self.build(worker, jobs)?;
         let sharing = ready.iter().filter(|case| case.shares_pipeline).count();
         if may_share && sharing > 1 {
-            worker.send([Request::Prepare]);
+            worker.send([WorkerRequest::Prepare]);
             if self.receive::<()>(worker, self.plan.timeout(jobs[0].file)).is_err() {
                 return Err(requeue(ready, true));
             }
@@ -208,7 +209,7 @@ impl<'a> Pool<'a> {
     }
 
     fn build(&self, worker: &mut WorkerProcess, jobs: &[CaseJob]) -> Result<VecDeque<Ready>, Leftover> {
-        worker.send(jobs.iter().enumerate().map(|(slot, job)| Request::Build {
+        worker.send(jobs.iter().enumerate().map(|(slot, job)| WorkerRequest::Build {
             path: self.plan.files[job.file].path.clone().into(),
             index: job.index,
             name_hash: job.name_hash,
@@ -257,7 +258,7 @@ impl<'a> Pool<'a> {
         let Ready { job, slot, build_time, shares_pipeline } = ready[0];
         let limit = self.plan.timeout(job.file).saturating_sub(build_time);
         let started = Instant::now();
-        worker.send([Request::Run { slot, limit }]);
+        worker.send([WorkerRequest::Run { slot, limit }]);
         let reply = self.receive::<Ran>(worker, limit);
         let took_worker_down = reply.as_ref().map_or(true, |ran| ran.device_is_lost);
         let is_late = reply.as_ref().is_ok_and(|ran| ran.outcome.status == Status::Timeout);

@@ -4,7 +4,7 @@
 
 use super::{GRACE, Pool, START_LIMIT, each_alone};
 use crate::sweep::process::WorkerProcess;
-use crate::sweep::protocol::{CaseAddress, Request, Started};
+use crate::sweep::protocol::{CaseAddress, Started, WorkerRequest};
 use crate::sweep::queue::{CaseJob, Leftover, Work};
 
 const FILES_AT_ONCE: usize = 64;
@@ -19,7 +19,7 @@ impl Pool<'_> {
         let (files, limit) = (self.plan.files.len(), self.plan.timeout(0));
         for first in (0..files).step_by(FILES_AT_ONCE).take_while(|_| self.has_spare_cores()) {
             let now = (first..files).take(FILES_AT_ONCE).filter_map(|file| self.first_case(file)).collect();
-            worker.send([Request::CompileAhead { now, next: Vec::new(), limit }]);
+            worker.send([WorkerRequest::CompileAhead { now, next: Vec::new(), limit }]);
             worker.receive::<()>(limit + GRACE, is_over).ok()?;
         }
         Some(())
@@ -47,7 +47,7 @@ impl Pool<'_> {
         }
         worker.is_compiling_ahead = !next.is_empty();
         let limit = self.plan.timeout(jobs[0].file);
-        worker.send([Request::CompileAhead { now, next, limit }]);
+        worker.send([WorkerRequest::CompileAhead { now, next, limit }]);
         self.receive::<()>(worker, limit).map_err(|_| each_alone(jobs))
     }
 

@@ -14,7 +14,7 @@ use std::time::Instant;
 use plan::Plan;
 use splice::Spliced;
 
-use super::protocol::{Block, Request, SystemSgpr};
+use super::protocol::{MemoryBlock, Request, SystemSgpr};
 use crate::amd::launch::{Launch, Register, Registers};
 use crate::amd::program::Located;
 use crate::amd::{Options, Program, Target, assemble, rules};
@@ -65,19 +65,19 @@ impl<'a> Wrapper<'a> {
         let Wrapper { program, launch, plan, code, .. } = self;
         let own =
             |number| launch.registers.get(&Register::Scalar(number)).map_or(POISON_WORD, |words| words[0]);
-        let mut memory: Vec<Block> = launch
+        let mut memory: Vec<MemoryBlock> = launch
             .memory
             .iter()
-            .map(|region| Block { address: region.address, data: region.bytes.to_vec() })
+            .map(|region| MemoryBlock { address: region.address, data: region.bytes.to_vec() })
             .collect();
         let records = (0..=launch.grid.lanes()).flat_map(|lane| self.first_record(lane));
         let data = records.flat_map(u32::to_le_bytes).collect();
-        memory.insert(self.records_index(), Block { address: RECORDS_ADDRESS, data });
+        memory.insert(self.records_index(), MemoryBlock { address: RECORDS_ADDRESS, data });
         let has_computed_jump = program.instructions.iter().any(Located::is_computed_jump);
         Request {
             id,
             target: chip(program).name().to_owned(),
-            code: Block {
+            code: MemoryBlock {
                 address: program.address - u64::from(code.program_start),
                 data: code.bytes.clone(),
             },
@@ -104,7 +104,7 @@ impl<'a> Wrapper<'a> {
     }
 
     /// `memory` has the shape of the request's.
-    pub fn results(&self, mut memory: Vec<Block>) -> Result<Finished, Stop> {
+    pub fn results(&self, mut memory: Vec<MemoryBlock>) -> Result<Finished, Stop> {
         let Wrapper { launch, plan, .. } = self;
         let records = memory.remove(self.records_index()).data;
         let words: Vec<u32> = records.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
