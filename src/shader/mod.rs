@@ -14,10 +14,13 @@ mod tool;
 mod validate;
 mod wgsl;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Instant;
+
+use lru::LruCache;
 
 use crate::base::cache::{Cache, Key};
 use crate::base::diag::{TextError, suggest};
@@ -30,7 +33,7 @@ use validate::Validated;
 pub use wgsl::Overrides;
 
 /// Modules that a process keeps, so that the cases of a file share one.
-const RECENT_MODULES: usize = 256;
+const RECENT_MODULES: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 
 #[derive(Clone, Copy)]
 pub enum Code<'a> {
@@ -159,7 +162,8 @@ fn cached(
     inputs: &[&[u8]],
     build: impl FnOnce() -> Result<Validated, TextError>,
 ) -> Result<Arc<Module>, TextError> {
-    static RECENT: LazyLock<Mutex<HashMap<Key, Arc<Module>>>> = LazyLock::new(Mutex::default);
+    static RECENT: LazyLock<Mutex<LruCache<Key, Arc<Module>>>> =
+        LazyLock::new(|| Mutex::new(LruCache::new(RECENT_MODULES)));
     let recent = || RECENT.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
 
     let options = format!("{:?}", request.options);
@@ -179,11 +183,7 @@ fn cached(
         }
     };
     let module = Arc::new(validated.reflect(request.options.stage, request.entry)?);
-    let mut recent = recent();
-    if recent.len() >= RECENT_MODULES {
-        recent.clear();
-    }
-    recent.insert(key, Arc::clone(&module));
+    recent().put(key, Arc::clone(&module));
     Ok(module)
 }
 

@@ -85,9 +85,9 @@ impl Device {
         // A layer that is older than the driver objects to every feature that it has not heard of.
         let context = instance.unheard(|| Context::new(Arc::clone(&instance), &info, &enabled))?;
         Ok(Device {
+            pipelines: pipeline::empty_cache(info.kind),
             info,
             context: Arc::new(context),
-            pipelines: Default::default(),
             spare_buffers: Default::default(),
             stages_buffers,
             enabled,

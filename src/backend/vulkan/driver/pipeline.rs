@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ffi::CString;
+use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use ash::vk;
-use indexmap::IndexMap;
+use lru::LruCache;
 
 use super::context::{Commands, Owned};
 use super::layout::Layout;
@@ -16,12 +17,15 @@ use crate::base::memory::POISON;
 use crate::exec::Subgroup;
 
 /// A software driver holds up to megabytes of machine code for each.
-const KEPT_BY_SOFTWARE: usize = 32;
+const KEPT_BY_SOFTWARE: NonZeroUsize = NonZeroUsize::new(32).unwrap();
 /// Those of the cases that run, and of those that are compiled meanwhile.
-const KEPT_BY_GPU: usize = 96;
+const KEPT_BY_GPU: NonZeroUsize = NonZeroUsize::new(96).unwrap();
 
-/// The least recently used comes first.
-pub type Cache = Mutex<IndexMap<Recipe, Arc<Pipeline>>>;
+pub type Cache = Mutex<LruCache<Recipe, Arc<Pipeline>>>;
+
+pub fn empty_cache(kind: Kind) -> Cache {
+    Mutex::new(LruCache::new(if kind == Kind::Software { KEPT_BY_SOFTWARE } else { KEPT_BY_GPU }))
+}
 
 /// All that a pipeline depends on.
 #[derive(PartialEq, Eq, Hash)]
@@ -115,17 +119,13 @@ impl Device {
     }
 
     pub(super) fn cached_pipeline(&self, words: &[u32], recipe: Recipe) -> Result<Arc<Pipeline>, Stop> {
-        let kept = lock(&self.pipelines).shift_remove(&recipe);
+        let kept = lock(&self.pipelines).pop(&recipe);
         let pipeline = kept.map_or_else(|| self.build_pipeline(words, &recipe).map(Arc::new), Ok)?;
         if self.context.instance.has_messages() {
             // The layer objects only as a pipeline is made, and must do so for every case that uses it.
             return Ok(pipeline);
         }
-        let mut pipelines = lock(&self.pipelines);
-        if pipelines.len() >= if self.info.kind == Kind::Software { KEPT_BY_SOFTWARE } else { KEPT_BY_GPU } {
-            pipelines.shift_remove_index(0);
-        }
-        pipelines.insert(recipe, Arc::clone(&pipeline));
+        lock(&self.pipelines).put(recipe, Arc::clone(&pipeline));
         Ok(pipeline)
     }
 
