@@ -80,7 +80,7 @@ pub fn gtest(suite: &Suite, arguments: &str) -> Run {
     gtest_with(&[&FAULTS[..], &[APPROXIMATION]].concat(), Some("v_perm_b32"), suite, arguments)
 }
 
-/// The runner can be started once.
+/// Only one runner can run at a time.
 pub fn gtest_with(
     faults: &[(&str, Fault)],
     lacking: Option<&'static str>,
@@ -91,16 +91,13 @@ pub fn gtest_with(
     let pipes = tempfile::tempdir_in(suite.path("")).unwrap();
     let [requests, replies] = ["requests", "replies"].map(|name| pipes.path().join(name));
     assert!(suite.program("mkfifo").args([&requests, &replies]).status().unwrap().success());
+    // A worker that is replaced starts its runner anew.
     std::thread::spawn(move || {
-        let input = BufReader::new(File::open(requests).unwrap());
-        serve(
-            &mut Altered(|program: &Arc<Program>, launch: &Launch| {
-                run_wrongly(wrong, lacking, program, launch)
-            }),
-            "faulty",
-            input,
-            File::create(replies).unwrap(),
-        )
+        let mut faulty =
+            Altered(|program: &Arc<Program>, launch: &Launch| run_wrongly(wrong, lacking, program, launch));
+        while let Ok(input) = File::open(&requests) {
+            _ = serve(&mut faulty, "faulty", BufReader::new(input), File::create(&replies).unwrap());
+        }
     });
     let folder = pipes.path().file_name().unwrap().display();
     suite.gtest(&format!("{arguments} --runner 'cd {folder}; cat replies & cat > requests'"))

@@ -134,7 +134,7 @@ fn each_of_ten_faults_convicts_its_opcode_and_at_most_one_other() {
     let paths: String = parts.split(' ').map(|part| format!("cases/rdna2/{part} ")).collect();
     let right = suite.gtest(&format!("run {paths} {options} --runner 'gtest runner --device cpu'"));
     assert_eq!(right.code, Some(0));
-    for fault @ (mnemonic, _) in faulty::FAULTS.into_iter().chain(faulty::BASIC_FAULTS) {
+    for fault @ (mnemonic, _) in faulty::BASIC_FAULTS.into_iter().chain(faulty::FAULTS) {
         let holds_it = |case: &Value| {
             let lists = ["opcodes", "wrapper_opcodes"].into_iter().filter_map(|field| case[field].as_array());
             lists.flatten().any(|own| own == mnemonic)
