@@ -8,7 +8,7 @@ use std::path::{Component, Path};
 use super::baseline::Baseline;
 use super::case_list::CaseList;
 use super::discover::has_case_files;
-use super::{Plan, SuiteFile};
+use super::{SuiteFile, SweepPlan};
 use crate::base::diag::{Diagnostic, suggest};
 use crate::check::{ExpectedBy, Listed, Reason, Status, Verdict};
 use crate::settings::{self, KnownFailure, is_within};
@@ -16,7 +16,7 @@ use crate::settings::{self, KnownFailure, is_within};
 const RECORD_AGAIN: &str = "Record the baseline again with `--record-baseline`.";
 
 pub struct Expectations<'a> {
-    plan: &'a Plan<'a>,
+    plan: &'a SweepPlan<'a>,
     /// `None` if the sweep has no device.
     driver: Option<String>,
     /// By root.
@@ -33,7 +33,7 @@ pub enum Listing<'a> {
 
 impl<'a> Expectations<'a> {
     /// Reads the baselines, and checks what needs no case to be loaded.
-    pub fn open(plan: &'a Plan<'a>, driver: Option<&str>) -> Result<Expectations<'a>, Diagnostic> {
+    pub fn open(plan: &'a SweepPlan<'a>, driver: Option<&str>) -> Result<Expectations<'a>, Diagnostic> {
         let options = &plan.options.baseline;
         if options.path.is_some() && plan.settings.len() > 1 {
             return Err(Diagnostic::new("--baseline is for one suite, and these files have several roots"));

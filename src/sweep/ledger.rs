@@ -13,13 +13,13 @@ use super::protocol::{Loaded, name_hash};
 use super::queue::CaseJob;
 use super::rounds::Rounds;
 use super::snapshot::{FileSnapshot, Origin};
-use super::{DeviceLabel, Listener, Plan, Sweep, Target, Task};
+use super::{DeviceLabel, Listener, Sweep, SweepPlan, Target, Task};
 use crate::base::diag::{Diagnostic, suggest};
 use crate::check::{Outcome, Reason, Status, Verdict};
 use crate::report::{CaseResult, DetailBudget};
 
 pub struct Ledger<'a> {
-    plan: &'a Plan<'a>,
+    plan: &'a SweepPlan<'a>,
     listener: &'a mut dyn Listener,
     sweep: Sweep,
     /// Known once the first worker has named the device.
@@ -52,7 +52,7 @@ struct OpenFile {
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(plan: &'a Plan<'a>, listener: &'a mut dyn Listener) -> Ledger<'a> {
+    pub fn new(plan: &'a SweepPlan<'a>, listener: &'a mut dyn Listener) -> Ledger<'a> {
         Ledger {
             plan,
             listener,

@@ -56,7 +56,7 @@ pub fn run(
     }
     dump::refuse_to_replace_inputs(files, options)?;
     let program = worker_program()?;
-    let plan = Plan {
+    let plan = SweepPlan {
         files,
         options,
         settings,
@@ -181,7 +181,7 @@ pub fn default_jobs() -> NonZeroUsize {
 }
 
 /// What all threads of one sweep read.
-struct Plan<'a> {
+struct SweepPlan<'a> {
     files: &'a [SuiteFile],
     options: &'a SweepOptions,
     /// By root.
@@ -191,7 +191,7 @@ struct Plan<'a> {
     depends_on_device: Vec<AtomicBool>,
 }
 
-impl Plan<'_> {
+impl SweepPlan<'_> {
     fn settings(&self, file: usize) -> &Settings {
         &self.settings[self.files[file].root.as_path()]
     }

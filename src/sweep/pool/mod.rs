@@ -16,7 +16,7 @@ use super::ledger::Ledger;
 use super::process::WorkerProcess;
 use super::protocol::{Built, Loaded, Ran, Started, WorkerRequest, WorkerSetup};
 use super::queue::{CaseJob, FileJob, Leftover, Queue, Work};
-use super::{Plan, Target, Task};
+use super::{SweepPlan, Target, Task};
 use crate::base::diag::Diagnostic;
 use crate::base::subprocess::Loss;
 use crate::check::{Outcome, Reason, Status};
@@ -28,7 +28,7 @@ const START_ATTEMPTS: usize = 3;
 /// A sweep that ends within this many openings of the GPU is quickest with one worker.
 const HEAD_START: u32 = 4;
 
-pub fn run<'a>(plan: &'a Plan<'a>, ledger: Ledger<'a>, program: PathBuf) -> Ledger<'a> {
+pub fn run<'a>(plan: &'a SweepPlan<'a>, ledger: Ledger<'a>, program: PathBuf) -> Ledger<'a> {
     let jobs = plan.options.jobs.get();
     let may_be_gpu = plan.options.task == Task::Run && plan.options.target.may_be_gpu();
     // A second worker that waited to hear of the device would cost more than it could save.
@@ -55,7 +55,7 @@ pub fn run<'a>(plan: &'a Plan<'a>, ledger: Ledger<'a>, program: PathBuf) -> Ledg
 }
 
 struct Pool<'a> {
-    plan: &'a Plan<'a>,
+    plan: &'a SweepPlan<'a>,
     queue: Queue,
     ledger: Mutex<Ledger<'a>>,
     program: PathBuf,
