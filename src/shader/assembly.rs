@@ -11,15 +11,27 @@ use crate::base::diag::TextError;
 
 pub fn assemble(text: &str, request: &Request) -> Result<Validated, TextError> {
     let version = request.options.version.map_or_else(|| version(text), Ok)?;
+    // The final line end keeps the input from being empty, which the assembler does not explain.
+    let module = run_assembler(&format!("{text}\n"), version, request)?
+        .map_err(|complaint| syntax_error(text, &complaint))?;
+    validate(&module, request, |rejection| validation_error(text, rejection))
+}
+
+/// The module, or the assembler's complaint.
+fn run_assembler(
+    text: &str,
+    version: Version,
+    request: &Request,
+) -> Result<Result<Vec<u8>, String>, TextError> {
+    #[cfg(feature = "built-in-spirv-tools")]
+    if let Some(answer) = tool::built_in::assemble(text, version, &request.options.flags) {
+        return Ok(answer);
+    }
     let (mut command, directory) = (SPIRV_AS.command()?, tool::scratch_directory()?);
     command.current_dir(&directory).args(&request.options.flags);
     command.args(["--target-env", &format!("spv{version}"), "-o", "-", "-"]);
-    // The final line end keeps the input from being empty, which the assembler does not explain.
-    let finished = tool::run(&mut command, format!("{text}\n").as_bytes(), request.deadline)?;
-    if !finished.status.success() {
-        return Err(syntax_error(text, &finished.complaint()));
-    }
-    validate(&finished.output, request, |rejection| validation_error(text, rejection))
+    let finished = tool::run(&mut command, text.as_bytes(), request.deadline)?;
+    Ok(if finished.status.success() { Ok(finished.output) } else { Err(finished.complaint()) })
 }
 
 fn version(text: &str) -> Result<Version, TextError> {

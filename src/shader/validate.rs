@@ -39,7 +39,10 @@ impl Relaxation {
     fn may_answer(&self, complaint: &str, options: &Options) -> bool {
         match self.extension {
             Some(extension) => options.required.iter().any(|name| name == extension || name == self.feature),
-            None => complaint.contains("layout rules"),
+            None => {
+                complaint.contains("layout rules")
+                    && (!self.flag.contains("workgroup") || complaint.contains("Workgroup"))
+            }
         }
     }
 }
@@ -82,29 +85,20 @@ pub fn validate(
     if let Some(wanted) = options.version.filter(|wanted| wanted.minor != minor) {
         return Err(TextError::new(format!("the module is SPIR-V 1.{minor}, and not {wanted}"), None));
     }
-    let environment = if words[1] >= VERSION_1_6 { "vulkan1.3" } else { "vulkan1.2" };
     let mut relaxed = 0;
     loop {
-        let mut command = SPIRV_VAL.command()?;
-        command.args([
-            "--target-env",
-            environment,
-            "--allow-localsizeid",
-            "--uniform-buffer-standard-layout",
-        ]);
-        command.args(relaxations(relaxed).map(|own| own.flag)).args(&options.validator).arg("-");
-        let finished = tool::run(&mut command, bytemuck::cast_slice(&words), request.deadline)?;
-        if finished.status.success() {
+        let flags: Vec<&str> = relaxations(relaxed)
+            .map(|own| own.flag)
+            .chain(options.validator.iter().map(String::as_str))
+            .collect();
+        let Err(complaint) = run_validator(&words, &flags, request)? else {
             // The case may have asked for one by its flag.
             let asked = RELAXATIONS.iter().map(|own| options.validator.iter().any(|word| word == own.flag));
             relaxed |= asked.enumerate().fold(0, |bits, (bit, is_asked)| bits | u8::from(is_asked) << bit);
             return Ok(Validated { words, relaxed });
-        }
-        let complaint = finished.complaint();
+        };
         if complaint.contains("USAGE:") {
-            let flags =
-                relaxations(relaxed).map(|own| own.flag).chain(options.validator.iter().map(String::as_str));
-            let message = format!("this spirv-val does not take `{}`", Vec::from_iter(flags).join(" "));
+            let message = format!("this spirv-val does not take `{}`", flags.join(" "));
             return Err(
                 TextError::new(message, None).with_help("newer versions have more options".to_owned())
             );
@@ -116,6 +110,19 @@ pub fn validate(
             None => return Err(explain(Rejection::parse(&complaint))),
         }
     }
+}
+
+/// The validator's complaint, if it has one.
+fn run_validator(words: &[u32], flags: &[&str], request: &Request) -> Result<Result<(), String>, TextError> {
+    #[cfg(feature = "built-in-spirv-tools")]
+    if let Some(answer) = tool::built_in::validate(words, flags) {
+        return Ok(answer);
+    }
+    let environment = if words[1] >= VERSION_1_6 { "vulkan1.3" } else { "vulkan1.2" };
+    let mut command = SPIRV_VAL.command()?;
+    command.args(["--target-env", environment, "--allow-localsizeid", "--uniform-buffer-standard-layout"]);
+    let finished = tool::run(command.args(flags).arg("-"), bytemuck::cast_slice(words), request.deadline)?;
+    Ok(if finished.status.success() { Ok(()) } else { Err(finished.complaint()) })
 }
 
 /// A file may be in either byte order.

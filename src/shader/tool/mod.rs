@@ -1,5 +1,8 @@
 //! Finds external tools and runs them until a deadline.
 
+#[cfg(feature = "built-in-spirv-tools")]
+pub mod built_in;
+
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,6 +14,9 @@ use crate::base::subprocess::{self, Completed};
 
 /// More of a tool's messages than this are dropped.
 const MESSAGE_BYTES: usize = 1 << 16;
+
+/// Set to `installed`, it turns a built-in SPIRV-Tools off.
+const CHOICE_VARIABLE: &str = "GTEST_SPIRV_TOOLS";
 
 pub static SPIRV_AS: Tool = Tool::new(&["spirv-as"], "spirv-tools");
 pub static SPIRV_VAL: Tool = Tool::new(&["spirv-val"], "spirv-tools");
@@ -40,6 +46,10 @@ impl Tool {
 
     /// Changes when the tool does, and costs no run of it.
     pub fn identity(&self) -> Result<&[u8], TextError> {
+        #[cfg(feature = "built-in-spirv-tools")]
+        if built_in::stands_in_for(self.names[0]) && !self.is_installed() {
+            return Ok(b"built in");
+        }
         Ok(self.find()?.1.as_bytes())
     }
 
@@ -61,8 +71,10 @@ impl Tool {
 
 /// The identity of this executable, which holds naga and chooses the tools' arguments.
 pub fn own_identity() -> &'static [u8] {
-    static OWN: LazyLock<String> =
-        LazyLock::new(|| std::env::current_exe().ok().and_then(|path| identify(&path)).unwrap_or_default());
+    static OWN: LazyLock<String> = LazyLock::new(|| {
+        let executable = std::env::current_exe().ok().and_then(|path| identify(&path));
+        format!("{executable:?} {:?}", std::env::var_os(CHOICE_VARIABLE))
+    });
     OWN.as_bytes()
 }
 
