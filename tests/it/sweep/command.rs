@@ -261,3 +261,9 @@ fn listing_starts_no_compiler_and_says_where_cases_depend_on_the_device() {
     assert!(!list.stderr.contains("a.gtest") && !list.stdout.contains("note") && !suite.has(".cache"));
     suite.gtest("check cases/b.gtest").says("cases/b.gtest depend on the device");
 }
+
+#[test]
+fn a_failure_is_explained_when_a_check_reads_a_register_that_no_instruction_touches() {
+    let suite = Suite::new(&[("cases/a.gtest", &format!("v3 = 5\n{}expect v3 = 5\n", failing("t")))]);
+    assert_eq!(suite.run("").says("`v_mov_b32` last wrote").statuses(), ["fail"]);
+}

@@ -49,17 +49,21 @@ pub struct Version {
 }
 
 impl Compiled {
-    /// `read_back` is `None` for a trace, which shows every write.
-    pub fn new(program: &Program, lowered: &Lowered, read_back: Option<&BTreeSet<Register>>) -> Compiled {
+    /// A trace shows every write, so it keeps those too that nothing reads.
+    pub fn new(
+        program: &Program,
+        lowered: &Lowered,
+        read_back: &BTreeSet<Register>,
+        is_traced: bool,
+    ) -> Compiled {
         let shown = [EXEC, EXEC + 1, VCC, VCC + 1].map(variables::scalar).into_iter().chain([SCC]);
         let used = lowered.blocks.iter().flat_map(|block| &block.nodes).flat_map(|node| node.op.variables());
-        let asked: Variables =
-            read_back.into_iter().flatten().map(|&register| variables::of(register)).collect();
+        let asked: Variables = read_back.iter().map(|&register| variables::of(register)).collect();
         let all: Variables = used.chain(shown).chain(asked.iter()).collect();
         let mut layout = Layout::new(0);
         all.iter().for_each(|variable| layout.add_variable(variable, variables::is_scalar(variable)));
 
-        let live = read_back.map(|_| live_after(&lowered.blocks, asked));
+        let live = (!is_traced).then(|| live_after(&lowered.blocks, asked));
         let start = |block: usize| lowered.offsets.get(block).and_then(|&offset| program.index_at(offset));
         let mut blocks = Vec::with_capacity(lowered.blocks.len());
         for (index, block) in lowered.blocks.iter().enumerate() {

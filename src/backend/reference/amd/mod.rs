@@ -64,7 +64,7 @@ pub fn run(
     let mut grain = if tracer.is_some() { Grain::Instructions } else { Grain::Branches };
     loop {
         let compiled = match lowered(program, launch.mode, grain) {
-            Ok(lowered) => Compiled::new(program, &lowered, tracer.is_none().then_some(launch.read_back)),
+            Ok(lowered) => Compiled::new(program, &lowered, launch.read_back, tracer.is_some()),
             Err(stop) => return AuditReport { stop: Some(stop), ..AuditReport::default() },
         };
         let sought = request.map_or(HazardKinds::default(), |request| request.sought);
