@@ -25,8 +25,8 @@ pub struct AmdRun {
     pub lds: u32,
     /// Bytes per lane.
     pub scratch: u32,
-    /// For a compiler's kernel, the bytes of the push constants that each pushed value takes.
-    pub arguments: Vec<Range<usize>>,
+    /// For a compiler's kernel, each pushed value's offset among the arguments, and its bytes in the push constants.
+    pub arguments: Vec<(usize, Range<usize>)>,
 }
 
 pub struct ModuleRun {

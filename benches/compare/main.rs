@@ -5,6 +5,7 @@
 
 mod measure;
 mod rows;
+mod steps;
 mod workloads;
 
 use std::error::Error;
@@ -20,7 +21,7 @@ usage: cargo bench --bench compare -- [--amber PATH] [--gtest PATH] [--rounds N]
   --gtest PATH   default: the one that cargo built
   --rounds N     runs of each side, in turn; the median counts (default 5)
   --shrink N     divides every size by N, to try the benchmark itself
-  ROW            files, dispatch, formulas, memory, scaling (default: all)";
+  ROW            files, dispatch, formulas, steps, memory, scaling (default: all)";
 
 pub struct Options {
     amber: Option<PathBuf>,

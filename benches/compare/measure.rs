@@ -26,6 +26,7 @@ pub struct Job {
     directory: PathBuf,
     /// What the program prints when every case has passed.
     success: String,
+    has_one_thread: bool,
 }
 
 /// The most that each process has held, in MiB.
@@ -56,6 +57,11 @@ impl Job {
         job.arguments = [vec!["-d".to_owned()], job.write_files(files, "amber")?].concat();
         job.seconds(Caches::Cold)?;
         Ok(job)
+    }
+
+    pub fn on_one_thread(mut self) -> Job {
+        self.has_one_thread = true;
+        self
     }
 
     pub fn seconds(&self, caches: Caches) -> Result<f64> {
@@ -91,7 +97,13 @@ impl Job {
     fn new(program: &Path, name: &str, success: String) -> Result<Job> {
         let directory = std::env::temp_dir().join(format!("gtest-bench-{}-{name}", std::process::id()));
         fs::create_dir(&directory)?;
-        let job = Job { program: program.to_owned(), arguments: Vec::new(), directory, success };
+        let job = Job {
+            program: program.to_owned(),
+            arguments: Vec::new(),
+            directory,
+            success,
+            has_one_thread: false,
+        };
         fs::create_dir(job.directory.join("cases"))?;
         fs::create_dir(job.directory.join("cache"))?;
         Ok(job)
@@ -110,6 +122,7 @@ impl Job {
         let log = File::create(self.directory.join("log"))?;
         let mut command = Command::new(&self.program);
         command.args(&self.arguments).current_dir(&self.directory).stdout(log.try_clone()?).stderr(log);
+        command.envs(self.has_one_thread.then_some(("RAYON_NUM_THREADS", "1")));
         command.envs(CACHE_VARIABLES.map(|variable| (variable, self.directory.join("cache"))));
         Ok(command.spawn().map_err(|error| format!("cannot run {}: {error}", self.program.display()))?)
     }

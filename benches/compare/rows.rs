@@ -10,10 +10,11 @@ use crate::{Options, Result};
 
 type Row = fn(&Options) -> Result<()>;
 
-pub const ROWS: [(&str, Row); 5] = [
+pub const ROWS: [(&str, Row); 6] = [
     ("files", files),
     ("dispatch", dispatch),
     ("formulas", formulas),
+    ("steps", crate::steps::run),
     ("memory", memory),
     ("scaling", scaling),
 ];

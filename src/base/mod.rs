@@ -5,6 +5,7 @@ pub mod ci;
 pub mod diag;
 pub mod drivers;
 pub mod files;
+pub mod hex_float;
 pub mod inputs;
 pub mod memory;
 pub mod stack;

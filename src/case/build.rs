@@ -91,6 +91,7 @@ impl<'a> CaseBuilder<'a> {
             if self.case.comparing_checks().next().is_none() && !self.case.checks_finish {
                 return Err(self.case.compares_nothing());
             }
+            super::footprint::check(&self.case, self.draft.declarations.environment.max_buffer_bytes)?;
             self.check_everything_dispatched()?;
             self.check_everything_used()?;
         }

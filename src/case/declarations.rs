@@ -10,14 +10,15 @@ use super::module::specs::Specs;
 use super::plan::{Choice, Surroundings, Test};
 use super::shader::{self, LoadedShader, ShaderKind, Toolchain, is_amd};
 use super::shader_text::{self, ShaderId};
+use super::shape;
 use crate::amd::launch::Mode;
 use crate::base::diag::Span;
 use crate::exec::{FIRST_BUFFER_ADDRESS, Grid, MAX_LANES};
 use crate::formula::Type;
 use crate::formula::compile::{
-    Binding, BufferDeclaration, Compiled, Compiler, Purpose, Scope, SizeSet, Sizes, Value,
+    Binding, BufferDeclaration, Compiled, Compiler, Purpose, Scope, SizeSet, Sizes,
 };
-use crate::syntax::ast::{self, Definition, Expr, ExprKind, Name, Setting, Statement, StatementKind};
+use crate::syntax::ast::{self, Definition, Expr, Name, Setting, Statement, StatementKind};
 
 /// No round number, so that an address cannot be mistaken for data and a lost word of one shows.
 const FIRST_ADDRESS: u64 = FIRST_BUFFER_ADDRESS + 0xa7e_1c3d_9b00;
@@ -63,7 +64,7 @@ impl<'a> Declarations<'a> {
         let grid = Grid { wave: 32, threads: [32, 1, 1], groups: [1; 3] };
         let mut declarations = Declarations {
             scope: Scope {
-                names: Default::default(),
+                names: test.shared_lets.clone(),
                 buffers: Vec::new(),
                 sizes: Sizes { grid, from_device: SizeSet::NONE },
                 mode: Mode::default(),
@@ -155,12 +156,7 @@ impl<'a> Declarations<'a> {
     }
 
     pub fn bind(&mut self, name: &Name, binding: Binding) -> Compiled<()> {
-        Compiler::check_unreserved(name)?;
-        if self.scope.names.contains_key(&name.text) {
-            return Err(name.span.error(format!("`{}` is already defined", name.text)));
-        }
-        self.scope.names.insert(name.text.clone(), binding);
-        Ok(())
+        self.scope.names.bind(name, binding)
     }
 
     pub fn choose(&mut self, names: &[Name], choice: &Choice) -> Compiled<()> {
@@ -175,16 +171,7 @@ impl<'a> Declarations<'a> {
     }
 
     pub fn define(&mut self, definition: &Arc<Definition>) -> Compiled<()> {
-        for (position, parameter) in definition.parameters.iter().enumerate() {
-            Compiler::check_unreserved(parameter)?;
-            if definition.parameters[..position].iter().any(|other| other.text == parameter.text) {
-                return Err(parameter
-                    .span
-                    .error(format!("the parameter `{}` is named twice", parameter.text)));
-            }
-        }
-        self.bind(&definition.name, Binding::Formula(Arc::clone(definition)))?;
-        self.scope.check_not_recursive(definition)
+        self.scope.names.define(definition)
     }
 
     pub fn set_size(&mut self, setting: Setting, values: &[Expr], span: &Span) -> Compiled<()> {
@@ -351,12 +338,12 @@ impl<'a> Declarations<'a> {
     pub fn declare_buffer(&mut self, buffer: &ast::Buffer) -> Compiled<usize> {
         let (span, name) = (&buffer.ty.span, &buffer.name);
         let (mut ty, mut from_device) = self.constants(span, |compiler| compiler.ty(&buffer.ty))?;
-        if let Type::Array(element, 0) = &ty {
+        if let Type::Array(_, 0) = &ty {
             let Some(initial) = &buffer.initial else {
                 return Err(span.error("`[]` takes its length from an initial list, and there is none"));
             };
             let mut compiler = self.compiler(Purpose::Setup(0));
-            ty = Type::Array(Arc::clone(element), initial_length(&mut compiler, initial, element)?);
+            ty = shape::with_lengths_of(&mut compiler, &ty, initial)?;
             from_device |= compiler.reads.device;
         }
         let total =
@@ -387,26 +374,6 @@ impl<'a> Declarations<'a> {
         });
         Ok(index)
     }
-}
-
-fn initial_length(compiler: &mut Compiler, initial: &Expr, element: &Type) -> Compiled<u64> {
-    // Its items may mention registers and the buffer's own address, which are not known yet.
-    if let ExprKind::List(items) = &initial.kind
-        && !items.is_empty()
-    {
-        return Ok(items.len() as u64);
-    }
-    let (value, span) = (compiler.reference(initial)?, &initial.span);
-    let length = match value {
-        Value::RawFile(file) => compiler.graph.files[file].len() as u64 / element.bytes(),
-        _ => {
-            let length = compiler.length(&value, span)?;
-            let length =
-                length.ok_or_else(|| compiler.expected("a list, to give `[]` its length", &value, span))?;
-            compiler.constant(length, span)? as u64
-        }
-    };
-    if length == 0 { Err(span.error("a buffer needs at least one element")) } else { Ok(length) }
 }
 
 pub fn check_lanes(lanes: i128, span: &Span) -> Compiled<()> {

@@ -8,6 +8,7 @@ use super::plan::{CaseFile, Test};
 use super::{Environment, MAX_STATEMENTS, matrix};
 use crate::base::diag::{Diagnostic, Source, Span};
 use crate::base::stack;
+use crate::formula::compile::Names;
 use crate::syntax::ast::{Statement, StatementKind};
 use crate::syntax::{self, MAX_NESTING};
 
@@ -105,9 +106,15 @@ fn tests(mut statements: Statements, source: &Arc<Source>) -> Result<Vec<Test>, 
         statements.iter().position(|statement| matches!(statement.kind, StatementKind::Test(_)))
     else {
         let name = source.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        return Ok(vec![Test { name, span: Span::new(source, 0..0), preamble: [].into(), body: statements }]);
+        return Ok(vec![Test {
+            name,
+            span: Span::new(source, 0..0),
+            preamble: [].into(),
+            shared_lets: Names::default(),
+            body: statements,
+        }]);
     };
-    let preamble: Arc<[_]> = statements.drain(..first).collect();
+    let (preamble, shared_lets) = share_lets(statements.drain(..first));
     let mut tests: Vec<Test> = Vec::new();
     let mut starts = HashMap::new();
     for statement in statements {
@@ -124,6 +131,7 @@ fn tests(mut statements: Statements, source: &Arc<Source>) -> Result<Vec<Test>, 
                     name: name.clone(),
                     span,
                     preamble: Arc::clone(&preamble),
+                    shared_lets: shared_lets.clone(),
                     body: Vec::new(),
                 });
             }
@@ -131,4 +139,24 @@ fn tests(mut statements: Statements, source: &Arc<Source>) -> Result<Vec<Test>, 
         }
     }
     Ok(tests)
+}
+
+/// Defines the `let`s once for all tests, up to one with an error. That stays for each case to report.
+fn share_lets(preamble: impl Iterator<Item = Arc<Statement>>) -> (Arc<[Arc<Statement>]>, Names) {
+    let (mut kept, mut names) = (Statements::new(), Names::default());
+    let (mut is_sound, mut follows_shared) = (true, false);
+    for statement in preamble {
+        let is_shared = match &statement.kind {
+            StatementKind::Let(definition) if is_sound => {
+                is_sound = names.define(definition).is_ok();
+                is_sound
+            }
+            _ => false,
+        };
+        if std::mem::replace(&mut follows_shared, is_shared) && is_shared {
+            kept.pop();
+        }
+        kept.push(statement);
+    }
+    (kept.into(), names.into_shared())
 }

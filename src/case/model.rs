@@ -118,8 +118,12 @@ pub struct Comparison {
     pub selected: Term,
     /// Selected, and not left to `any` or a zero mask.
     pub compared: Term,
+    /// Compared, and with something other than `poison`.
+    pub needs_value: Term,
     /// True where it is not selected.
     pub holds: Term,
+    /// If it has a tolerance: whether it would hold without.
+    pub holds_exactly: Option<Term>,
     /// Where the result lies; an `assert` has no one place.
     pub location: Option<(Memory, Term)>,
     /// Evaluating these marks what the check covers.
@@ -229,7 +233,7 @@ impl Case {
     pub fn compares_nothing(&self) -> Diagnostic {
         let last_check = self.dispatches().flat_map(|dispatch| &dispatch.checks).last();
         last_check.map_or(&self.span, |check| &check.formulas.span).error("this case compares nothing").with_help(
-            "it needs an `expect`, `assert` or `snapshot` that can fail; `any` and a zero mask compare nothing. If it only has to run, say `finish`",
+            "it needs an `expect`, `assert` or `snapshot` that can fail; `any`, a zero mask and an empty range compare nothing. If it only has to run, say `finish`",
         )
     }
 }

@@ -27,7 +27,7 @@ pub enum Target {
 }
 
 /// The scalars of one field, word or register, and what the formula gives each.
-pub struct Part {
+pub struct Portion {
     pub label: String,
     pub axes: Vec<Axis>,
     pub selected: Term,
@@ -115,7 +115,7 @@ impl<'e> Place<'e> {
         &self,
         compiler: &mut Compiler,
         formula: &Formula,
-        mut each: impl FnMut(&mut Compiler, Part) -> Compiled<T>,
+        mut each: impl FnMut(&mut Compiler, Portion) -> Compiled<T>,
     ) -> Compiled<Vec<T>> {
         match &self.target {
             Target::Register(register) => {
@@ -150,7 +150,7 @@ impl<'e> Place<'e> {
     }
 
     /// `any` frees the padding of records too, so it takes them as plain words.
-    fn freed(&self, compiler: &mut Compiler, view: &View, formula: &Formula) -> Option<Part> {
+    fn freed(&self, compiler: &mut Compiler, view: &View, formula: &Formula) -> Option<Portion> {
         let is_any = matches!(view.ty.innermost(), Type::Record(_))
             && compiler.aside(|compiler| formula.value(compiler)).is_ok_and(|value| value == Value::Any);
         let mut selected = is_any.then(|| self.selected(compiler).ok())??;
@@ -166,7 +166,7 @@ impl<'e> Place<'e> {
         let axis = self.inner_axis(0, extent);
         let (_, word_view) = along(compiler, &words, &axis, &mut selected, self.span).ok()?;
         let (axes, pieces) = ([&self.axes[..], &[axis]].concat(), vec![(view.memory, word_view.offset)]);
-        Some(Part {
+        Some(Portion {
             label: self.label(),
             axes,
             selected,
@@ -188,7 +188,7 @@ impl<'e> Place<'e> {
         whole: &View,
         fields: &[usize],
         formula: &Formula,
-    ) -> Compiled<Part> {
+    ) -> Compiled<Portion> {
         let span = self.span;
         let (mut view, mut label, mut axes) = (whole.clone(), self.label(), self.axes.clone());
         let (mut flat, mut inside, mut fields) = (Term::int(0), Term::TRUE, fields.iter());
@@ -204,7 +204,7 @@ impl<'e> Place<'e> {
                     let before = compiler.int(Op::Mul, index, element.scalars(), span)?;
                     flat = compiler.int(Op::Add, flat, before, span)?;
                     axes.push(axis);
-                    path.push(shape::Step::Index { index, length });
+                    path.push(shape::Descent::Index { index, length });
                 }
                 Type::Record(record) => {
                     let position = *fields.next().expect("a leaf names a field of each record");
@@ -216,7 +216,7 @@ impl<'e> Place<'e> {
                     };
                     flat = compiler.int(Op::Add, flat, field.first_scalar, span)?;
                     label += &format!(".{}", field.name);
-                    path.push(shape::Step::Field(Arc::clone(&record), position));
+                    path.push(shape::Descent::Field(Arc::clone(&record), position));
                 }
             }
         };
@@ -232,7 +232,7 @@ impl<'e> Place<'e> {
         let lengths = Op::Require("the list and the slice differ in length");
         let inside = compiler.apply(lengths, Ty::Bool, &[inside, fits, Term::int(0)], formula.span)?;
         let selected = compiler.both(inside, wanted, span);
-        Ok(Part {
+        Ok(Portion {
             label,
             axes,
             selected,
@@ -264,7 +264,7 @@ impl<'e> Formula<'e> {
     }
 }
 
-impl Part {
+impl Portion {
     /// A per-lane term as the one value of the part's position, folded over the lanes that `keep` it.
     pub fn shared(
         &self,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::amd::launch::Mode;
 use crate::base::diag::{Diagnostic, Span};
 use crate::exec::Grid;
-use crate::formula::compile::{Binding, Scope, SizeSet};
+use crate::formula::compile::{Binding, Names, Scope, SizeSet};
 use crate::syntax::ast::Statement;
 
 pub struct CaseFile {
@@ -24,8 +24,9 @@ pub struct CasePlan {
 pub struct Test {
     pub name: String,
     pub span: Span,
-    /// The statements before the file's first `test`.
+    /// The statements before the file's first `test`. Of a run of shared `let`s, it has only the last.
     pub preamble: Arc<[Arc<Statement>]>,
+    pub shared_lets: Names,
     pub body: Vec<Arc<Statement>>,
 }
 

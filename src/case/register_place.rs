@@ -1,6 +1,6 @@
 //! A register as a place: its formula decides its type, and whether it is taken by lane or by wave.
 
-use super::place::{Part, Place, WAVE_AXIS};
+use super::place::{Place, Portion, WAVE_AXIS};
 use super::shape;
 use crate::base::diag::{Diagnostic, Span};
 use crate::formula::compile::{Compiled, Compiler, RegisterRef, SizeSet, Value};
@@ -15,7 +15,7 @@ impl Place<'_> {
         selected: Term,
         mut value: Value,
         span: &Span,
-    ) -> Compiled<Vec<Part>> {
+    ) -> Compiled<Vec<Portion>> {
         let words = register.cells.len();
         let is_list = shape::is_list(compiler, &value, span)?;
         if register.is_vector() && words > 2 {
@@ -35,7 +35,7 @@ impl Place<'_> {
             let word = |k: usize| {
                 let value = shape::item(compiler, value.clone(), &ty, Term::int(k as u64), span)?;
                 let part = self.register_part(compiler, &register.word(k), selected, value, span)?;
-                Ok(Part { label: format!("{}[{k}]", part.label), ..part })
+                Ok(Portion { label: format!("{}[{k}]", part.label), ..part })
             };
             return (0..words).map(word).collect();
         }
@@ -49,7 +49,7 @@ impl Place<'_> {
         selected: Term,
         value: Value,
         span: &Span,
-    ) -> Compiled<Part> {
+    ) -> Compiled<Portion> {
         let mut value = compiler.read(value, span)?;
         let grid = compiler.read_sizes(SizeSet::WAVE | SizeSet::THREADS | SizeSet::GROUPS);
         let unsigned = register.unsigned(grid.wave);
@@ -90,7 +90,7 @@ impl Place<'_> {
             true => compiler.pieces_in_lane(register, ty, index, span)?,
             false => compiler.register_pieces(register, ty, index, span)?,
         };
-        Ok(Part {
+        Ok(Portion {
             label: self.label(),
             axes: vec![axis],
             selected,

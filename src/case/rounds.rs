@@ -85,7 +85,7 @@ impl StatementCount {
                     _ => {}
                 }
             }
-            named.iter().for_each(|name| _ = declarations.scope.names.remove(&name.text));
+            named.iter().for_each(|name| declarations.scope.names.remove(&name.text));
         }
         Ok(())
     }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use crate::base::diag::{Span, suggest};
 use crate::formula::compile::{Compiled, Compiler, Value, View};
 use crate::formula::{Field, Memory, Op, Record, Term, Type};
-use crate::syntax::ast::Name;
+use crate::syntax::ast::{Expr, ExprKind, Name};
 
 /// One step from a place towards one of its scalars.
-pub enum Step {
+pub enum Descent {
     Index { index: Term, length: Term },
     Field(Arc<Record>, usize),
 }
@@ -20,14 +20,14 @@ pub fn project(
     compiler: &mut Compiler,
     value: Value,
     ty: &Type,
-    path: &[Step],
+    path: &[Descent],
     span: &Span,
 ) -> Compiled<(Value, Term)> {
     let mut value = typed_file(compiler, value, ty, span)?;
     let (mut in_list, mut fits) = (false, Term::TRUE);
     for step in path {
         value = match step {
-            Step::Index { index, length } => {
+            Descent::Index { index, length } => {
                 let listed = is_list(compiler, &value, span)?;
                 indexed(
                     compiler,
@@ -39,7 +39,7 @@ pub fn project(
                     span,
                 )?
             }
-            Step::Field(record, position) => {
+            Descent::Field(record, position) => {
                 let member = member(compiler, &value, record, *position, in_list, span)?;
                 in_list = false;
                 member
@@ -52,9 +52,49 @@ pub fn project(
     Ok((value, fits))
 }
 
+/// An array type whose first lengths are open, as in `f32[][]`, with those of its initial value.
+pub fn with_lengths_of(compiler: &mut Compiler, ty: &Type, initial: &Expr) -> Compiled<Type> {
+    let Type::Array(element, 0) = ty else { return Ok(ty.clone()) };
+    match &initial.kind {
+        // Its items may mention registers and the buffer's own address, which are not known yet.
+        ExprKind::List(items) if !items.is_empty() => {
+            Ok(Type::array(with_lengths_of(compiler, element, &items[0])?, items.len() as u64))
+        }
+        _ => {
+            let value = compiler.reference(initial)?;
+            with_lengths_of_value(compiler, ty, &value, &initial.span)
+        }
+    }
+}
+
+fn with_lengths_of_value(compiler: &mut Compiler, ty: &Type, value: &Value, span: &Span) -> Compiled<Type> {
+    let Type::Array(element, 0) = ty else { return Ok(ty.clone()) };
+    let length = match value {
+        Value::RawFile(file) => {
+            (compiler.graph.files[*file].len() as u64).checked_div(element.bytes()).ok_or_else(|| {
+                span.error("raw bytes have no shape, so only the first length can be left open")
+            })?
+        }
+        _ => {
+            let length = compiler.length(value, span)?;
+            let length =
+                length.ok_or_else(|| compiler.expected("a list, to give `[]` its length", value, span))?;
+            compiler.constant(length, span)? as u64
+        }
+    };
+    match length {
+        0 => Err(span.error("a buffer needs at least one element")),
+        _ if element.bytes() > 0 => Ok(Type::Array(Arc::clone(element), length)),
+        _ => {
+            let first = compiler.index(value, Term::int(0), span)?;
+            Ok(Type::array(with_lengths_of_value(compiler, element, &first, span)?, length))
+        }
+    }
+}
+
 /// The item that a list gives one element of an array.
 pub fn item(compiler: &mut Compiler, list: Value, array: &Type, index: Term, span: &Span) -> Compiled<Value> {
-    let path = [Step::Index { index, length: Term::int(array.dimensions()[0]) }];
+    let path = [Descent::Index { index, length: Term::int(array.dimensions()[0]) }];
     match project(compiler, list, array, &path, span)? {
         (item, Term::TRUE) => Ok(item),
         _ => Err(span.error("a list for a register needs a constant length")),

@@ -1,6 +1,6 @@
 //! Compiles an assignment into writes.
 
-use super::place::{self, Formula, Part, Place};
+use super::place::{self, Formula, Place, Portion};
 use super::{Formulas, Store, Write};
 use crate::base::diag::Span;
 use crate::formula::compile::{Compiled, Compiler};
@@ -15,7 +15,7 @@ pub fn writes(compiler: &mut Compiler, place: &Place, formula: &Formula) -> Comp
     Ok((writes.into_iter().flatten().collect(), types))
 }
 
-fn part_writes(compiler: &mut Compiler, part: &Part, span: &Span) -> Compiled<Vec<Write>> {
+fn part_writes(compiler: &mut Compiler, part: &Portion, span: &Span) -> Compiled<Vec<Write>> {
     let value =
         compiler.only_if(part.selected, span, |compiler| compiler.meet(&part.value, part.ty, false, span))?;
     let value = part.shared(compiler, Fold::Agree, part.selected, value, span)?;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::hazard::LocatedHazard;
 use super::loop_limit::{LOOP_LIMIT, cuts_loops};
-use crate::amd::launch::Registers;
+use super::taint::Taint;
 use crate::audit::BUDGET;
 use crate::backend::Backend;
 use crate::backend::reference::{self, AuditReport, AuditRequest};
@@ -52,11 +52,12 @@ pub struct Auditor<'a> {
     /// The first reason to leave something out.
     left_out: Option<String>,
     has_audited: bool,
+    pub taint: Taint,
 }
 
 impl<'a> Auditor<'a> {
     pub fn new(case: &'a Case) -> Auditor<'a> {
-        Auditor { case, left_out: None, has_audited: false }
+        Auditor { case, left_out: None, has_audited: false, taint: Taint::default() }
     }
 
     pub fn gap(&self) -> Option<AuditGap> {
@@ -106,8 +107,8 @@ impl<'a> Auditor<'a> {
             budget: (self.case.audit == AuditMode::On && !wants_values).then_some(BUDGET),
             follows_long_loops: false,
             wants_values,
-            unset: &vec![None; input.memory.len()],
-            unset_registers: &Registers::new(),
+            unset: &self.taint.of_regions(input),
+            unset_registers: &self.taint.registers,
             device: &capabilities,
             requirements: &self.case.requirements,
         };
@@ -129,6 +130,7 @@ impl<'a> Auditor<'a> {
             let located = LocatedHazard::new(hazard, self.case, dispatch, input);
             return Err(Objection::Hazard(Box::new(located)));
         }
+        self.taint.update(&report, self.case, dispatch, input);
         match report.stop.take() {
             Some(Stop::Unsupported(why)) => self.leave_out(why),
             Some(stop) => return Err(stop.into()),

@@ -80,9 +80,7 @@ fn write_array(path: &Path, ty: &Type, bytes: &[u8]) -> Result<(), Diagnostic> {
 
 fn dtype(ty: &Type) -> DType {
     match ty {
-        // NumPy has no bf16, so it gets the bits.
-        Type::Scalar(ScalarType::Bf16) => plain("<u2"),
-        Type::Scalar(scalar) => plain(&format!("<{}{}", &scalar.name()[..1], scalar.bytes())),
+        Type::Scalar(scalar) => plain(&format!("<{}{}", &scalar.in_numpy().name()[..1], scalar.bytes())),
         Type::Array(element, length) => DType::Array(*length, Box::new(dtype(element))),
         Type::Record(record) => DType::Record(fields(record, ty.bytes())),
     }

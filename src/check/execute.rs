@@ -23,6 +23,7 @@ pub fn dispatch<E: From<Stop>>(
     if dispatch.work.amd().is_some() {
         read.extend(dispatch.checks.iter().flat_map(|check| check.formulas.graph.results_read()));
         start.registers.extend(before.registers());
+        before.add_poisoned(&read, &mut start.registers);
     }
     let own_regions = start.regions.iter().map(|(address, bytes)| Region { address: *address, bytes });
     let memory: Vec<Region> = own_regions.chain(before.regions(case)).collect();
@@ -46,8 +47,11 @@ pub fn dispatch<E: From<Stop>>(
 fn kernel_start(dispatch: &Dispatch, before: &State) -> Result<Start, Stop> {
     let Some(run) = dispatch.work.amd() else { return Ok(Start::default()) };
     let Some(kernel) = &run.program.kernel else { return Ok(Start::default()) };
-    let values: Vec<&[u8]> =
-        run.arguments.iter().map(|range| &before.get(Memory::Push)[range.clone()]).collect();
+    let values: Vec<(usize, &[u8])> = run
+        .arguments
+        .iter()
+        .map(|(offset, range)| (*offset, &before.get(Memory::Push)[range.clone()]))
+        .collect();
     kernel.start(&dispatch.grid, run.lds, &values).map_err(Stop::Error)
 }
 

@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::explain::{self, Failure};
 use super::record::{Recorder, Records};
 use super::state::State;
-use super::{strays, unordered};
+use super::{strays, unordered, untouched};
 use crate::base::diag::Diagnostic;
 use crate::case::{Case, Check, CheckKind, Comparison, Dispatch};
 use crate::formula::eval::{Coverage, Inputs, Plan};
@@ -24,6 +24,8 @@ pub struct Judge<'a> {
 pub struct Judgement {
     pub failures: Vec<Failure>,
     pub compared: Compared,
+    /// On checks that hold.
+    pub notes: Vec<Diagnostic>,
     /// The memories whose contents may now differ between conforming devices.
     pub open: BTreeSet<Memory>,
 }
@@ -75,8 +77,12 @@ impl<'a> Judge<'a> {
     }
 
     pub fn run(&self, records: &mut Records) -> Result<Judgement, Diagnostic> {
-        let mut judgement =
-            Judgement { failures: Vec::new(), compared: Compared::Nothing, open: self.before.open.clone() };
+        let mut judgement = Judgement {
+            failures: Vec::new(),
+            compared: Compared::Nothing,
+            notes: Vec::new(),
+            open: self.before.open.clone(),
+        };
         if self.dispatch.checks.is_empty() {
             // No check has pinned down what this dispatch wrote.
             judgement.open.extend(
@@ -99,6 +105,9 @@ impl<'a> Judge<'a> {
             {
                 return Err(Check::reads_no_result(&check.formulas.span));
             }
+            judgement
+                .notes
+                .extend(judgement.failures.is_empty().then(|| untouched::note(self, check)).flatten());
             if is_open {
                 // Also what it would have covered on a device that takes other branches.
                 let places = check.comparisons.iter().filter_map(|own| Some(own.location?.0));

@@ -11,11 +11,16 @@ mod judge;
 mod loop_limit;
 mod outcome;
 mod record;
+mod replay;
 mod state;
 mod store;
 mod strays;
 mod submission;
+mod taint;
 mod unordered;
+mod unset;
+mod unset_mask;
+mod untouched;
 mod verdict;
 
 use std::path::Path;
@@ -60,13 +65,19 @@ pub fn run_and_dump(
         records: record::Records::default(),
         submitter: submission::Submitter::new(case),
         auditor: Auditor::new(case),
+        replays: replay::Replays::new(case, deadline),
+        notes: Vec::new(),
         compared: if case.checks_finish { Compared::Formula } else { Compared::Nothing },
     };
     let mut outcome = match run.steps() {
         Ok(()) => {
             let (entry, open) = run.records.into_entry(case);
             let tolerated_records = if has_tolerated_snapshots(case) { open } else { Vec::new() };
-            Outcome { entry: Some(entry), tolerated_records, ..Outcome::new(Reason::Held, "") }
+            Outcome {
+                entry: Some(entry),
+                tolerated_records,
+                ..Outcome::new(Reason::Held, run.notes.join("\n\n"))
+            }
         }
         Err(ended) => ended.into_outcome(case, Instant::now() >= deadline),
     };
@@ -160,6 +171,8 @@ struct Run<'a> {
     records: record::Records,
     submitter: submission::Submitter<'a>,
     auditor: Auditor<'a>,
+    replays: replay::Replays<'a>,
+    notes: Vec<String>,
     compared: Compared,
 }
 
@@ -167,25 +180,21 @@ impl Run<'_> {
     fn steps(&mut self) -> Result<(), Ended> {
         self.dump.map(|folder| dump::clear(folder, self.case)).transpose()?;
         turn_away(self.case, self.backend)?;
-        for step in &self.case.steps {
+        for (number, step) in self.case.steps.iter().enumerate() {
             crate::formula::eval::in_time(self.deadline)?;
+            if let Step::Store(store) = step {
+                self.check_inputs(number, store)?;
+            }
             match step {
-                Step::Allocate { memory, bytes, fill } => {
-                    self.state.allocate(*memory, *bytes as usize, *fill)?
-                }
-                Step::ResetRegisters { grid, dimensions } => self.state.reset_registers(*grid, *dimensions),
-                Step::Store(store) => {
-                    store::run(store, &mut self.state, self.case, self.deadline)?;
-                    self.submitter.note_store(store, &self.state);
-                }
-                Step::Dispatch(dispatch) if dispatch.is_queued => self.submitter.queue(dispatch, &self.state),
-                Step::Dispatch(dispatch) => self.dispatch(dispatch)?,
+                Step::Dispatch(dispatch) if !dispatch.is_queued => self.dispatch(number, dispatch)?,
+                _ => prepare(step, self.case, &mut self.state, &mut self.submitter, self.deadline)?,
             }
         }
         if self.compared == Compared::Nothing { Err(self.case.compares_nothing().into()) } else { Ok(()) }
     }
 
-    fn dispatch(&mut self, dispatch: &Dispatch) -> Result<(), Ended> {
+    fn dispatch(&mut self, step: usize, dispatch: &Dispatch) -> Result<(), Ended> {
+        self.auditor.taint = taint::Taint::before(&self.state, self.case);
         let results = execute::dispatch(self.case, dispatch, &self.state, self.deadline, |input| match self
             .auditor
             .audit(&self.submitter.submission(dispatch, input), input, self.backend)?
@@ -204,9 +213,18 @@ impl Run<'_> {
             Objection::Stop(stop) => stopped(stop, dispatch),
             Objection::Hazard(hazard) => hazardous(*hazard),
         })?;
-        self.state.poison_unset_registers(&after);
+        after.inherit_unset(&mut self.state);
+        let taint = std::mem::take(&mut self.auditor.taint);
+        let hazard = taint.settle(self.case, dispatch, &self.state, &mut after, self.deadline)?;
         let judge = judge::Judge::new(self.case, dispatch, &self.state, &after, self.deadline);
-        let judgement = judge.run(&mut self.records)?;
+        let mut judgement = judge.run(&mut self.records)?;
+        self.replays.judge(self.backend, step, &judge, &mut judgement.failures)?;
+        if let Some(hazard) = hazard {
+            return Err(hazardous(hazard));
+        }
+        if self.notes.is_empty() {
+            self.notes.extend(judgement.notes.iter().map(|note| note.render("note")));
+        }
         let is_last = || self.case.dispatches().next_back().is_some_and(|last| std::ptr::eq(last, dispatch));
         if let Some(folder) = self.dump.filter(|_| !judgement.failures.is_empty() || is_last()) {
             dump::write(folder, self.case, &after)?;
@@ -230,6 +248,26 @@ impl Run<'_> {
         self.state.continue_from(after);
         Ok(())
     }
+}
+
+/// Takes a step that runs nothing on the device.
+fn prepare<'a>(
+    step: &'a Step,
+    case: &Case,
+    state: &mut State,
+    submitter: &mut submission::Submitter<'a>,
+    deadline: Instant,
+) -> Result<(), Diagnostic> {
+    match step {
+        Step::Allocate { memory, bytes, fill } => state.allocate(*memory, *bytes as usize, *fill)?,
+        Step::ResetRegisters { grid, dimensions } => state.reset_registers(*grid, *dimensions),
+        Step::Store(store) => {
+            store::run(store, state, case, deadline)?;
+            submitter.note_store(store, state);
+        }
+        Step::Dispatch(queued) => submitter.queue(queued, state),
+    }
+    Ok(())
 }
 
 fn hazardous(hazard: hazard::LocatedHazard) -> Ended {

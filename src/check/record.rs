@@ -17,6 +17,8 @@ const SHOWN_OF_SNAPSHOT: usize = 256;
 const ROW: usize = 8;
 const MOST_RECORDS: usize = 64;
 const OPEN: &str = "open";
+const OPEN_NAN: &str = "nan(open)";
+const NAN_HASH: &str = ", NaN hash ";
 
 #[derive(Default)]
 pub struct Records {
@@ -41,7 +43,10 @@ impl Records {
                 &format!(" as {}{}", comparison.recorded.ty, if is_unordered { ", order open" } else { "" });
             record.values = recorder.rows(comparison);
             let is_cut = recorder.count > recorder.first.len() as u64;
-            record.whole = is_cut.then(|| format!("{} values, hash {:016x}", recorder.count, recorder.hash));
+            let nans = recorder.nan_hash.filter(|_| recorder.has_nan);
+            let nans = nans.map_or(String::new(), |hash| format!("{NAN_HASH}{hash:016x}"));
+            record.whole =
+                is_cut.then(|| format!("{} values, hash {:016x}{nans}", recorder.count, recorder.hash));
         }
         self.all.push((record, is_snapshot.then(|| comparison.label.clone())));
     }
@@ -69,6 +74,27 @@ impl Records {
     }
 }
 
+impl Entry {
+    /// Whether it is the stored one. Where that has left a NaN open, any NaN is.
+    pub fn matches(&self, stored: &Entry) -> bool {
+        let is_same = |(own, stored): (&Record, &Record)| own == stored || own.with_open_nans() == *stored;
+        self.0.len() == stored.0.len() && self.0.iter().zip(&stored.0).all(is_same)
+    }
+}
+
+impl Record {
+    fn with_open_nans(&self) -> Record {
+        fn open(value: &str) -> &str {
+            if value.contains("nan") { OPEN_NAN } else { value }
+        }
+        let row = |(key, row): (&String, &String)| {
+            (key.clone(), Vec::from_iter(row.split(' ').map(open)).join(" "))
+        };
+        let whole = self.whole.as_ref().and_then(|whole| whole.split(NAN_HASH).next()).map(String::from);
+        Record { place: self.place.clone(), values: self.values.iter().map(row).collect(), whole }
+    }
+}
+
 /// The first values of one comparison, and a hash of all that does not depend on their order of arrival.
 #[derive(Default)]
 pub struct Recorder {
@@ -81,7 +107,10 @@ pub struct Recorder {
     open: u64,
     has_nan: bool,
     is_masked: bool,
+    /// Every NaN counts alike in it.
     hash: u64,
+    /// Of a `snapshot`, which has no formula to say that any NaN will do: a hash of their bits.
+    nan_hash: Option<u64>,
 }
 
 impl Recorder {
@@ -90,6 +119,7 @@ impl Recorder {
             shown: if check.kind == CheckKind::Snapshot { SHOWN_OF_SNAPSHOT } else { SHOWN_OF_EXPECT },
             any_nan: comparison.open_nan(),
             is_masked: comparison.masked,
+            nan_hash: (check.kind == CheckKind::Snapshot).then_some(0),
             ..Recorder::default()
         }
     }
@@ -118,16 +148,27 @@ impl Recorder {
         } else {
             let (hash, has_nan) = hash_all(values, chunk.start, chunk.len, self.any_nan);
             (self.hash, self.has_nan) = (self.hash.wrapping_add(hash), self.has_nan | has_nan);
+            if has_nan && self.nan_hash.is_some() {
+                values.for_each_bits(chunk.len, |k, bits| self.hash_if_nan(chunk.start + k as u64, bits));
+            }
         }
     }
 
+    fn hash_if_nan(&mut self, position: u64, bits: u64) {
+        if self.any_nan.is_some_and(|float| float.is_nan(bits)) {
+            self.nan_hash = self.nan_hash.map(|hash| hash.wrapping_add(hashed(position, bits)));
+        }
+    }
+
+    #[inline]
     pub fn add(&mut self, position: u64, bits: Option<u64>) {
         let nan = self.any_nan.filter(|float| bits.is_some_and(|bits| float.is_nan(bits)));
-        let bits = nan.map_or(bits, |float| Some(float.sign() - 1));
+        bits.inspect(|&bits| self.hash_if_nan(position, bits));
+        let alike = nan.map_or(bits, |float| Some(float.sign() - 1));
         self.has_nan |= nan.is_some();
         self.count += 1;
         self.open += u64::from(bits.is_none());
-        self.hash = self.hash.wrapping_add(bits.map_or(0, |bits| hashed(position, bits)));
+        self.hash = self.hash.wrapping_add(alike.map_or(0, |bits| hashed(position, bits)));
         if self.first.len() < self.shown {
             self.first.push((position, bits));
         }
@@ -139,6 +180,7 @@ impl Recorder {
         self.count += next.count;
         self.open += next.open;
         self.has_nan |= next.has_nan;
+        self.nan_hash = self.nan_hash.zip(next.nan_hash).map(|(own, next)| own.wrapping_add(next));
         self.hash = self.hash.wrapping_add(next.hash);
     }
 
@@ -149,9 +191,10 @@ impl Recorder {
         let is_large = |&(_, bits): &(u64, Option<u64>)| bits.is_some_and(|bits| bits > 0xffff);
         let in_hex = ty.typed().is_some_and(|own| own == own.unsigned())
             && (self.is_masked || self.first.iter().any(is_large));
+        let open_nan = self.any_nan.filter(|_| self.nan_hash.is_none());
         let show = |&(_, bits): &(u64, Option<u64>)| match (bits, ty) {
             (None, _) => OPEN.to_owned(),
-            (Some(bits), _) if self.any_nan.is_some_and(|float| float.is_nan(bits)) => "nan(open)".to_owned(),
+            (Some(bits), _) if open_nan.is_some_and(|float| float.is_nan(bits)) => OPEN_NAN.to_owned(),
             (Some(bits), Ty::Typed(scalar)) if in_hex => scalar.show_hex(bits.into()),
             (Some(bits), Ty::Typed(scalar)) => scalar.show(scalar.wrap(bits.into())),
             (Some(bits), _) => bits.to_string(),
@@ -169,10 +212,10 @@ impl Recorder {
 /// the cost of a large check, so it is also compiled for wider vectors.
 #[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2"))]
 fn hash_all(values: &Column, start: u64, len: usize, any_nan: Option<Float>) -> (u64, bool) {
-    let (magnitude, infinity) = any_nan.map_or((0, 0), |float| (float.sign() - 1, float.infinity()));
+    let (magnitude, last_number) = any_nan.map_or((0, 0), |float| (float.sign() - 1, float.last_number()));
     let (mut hash, mut nans) = (0u64, 0u64);
     values.for_each_bits(len, |k, bits| {
-        let is_nan = bits & magnitude > infinity;
+        let is_nan = bits & magnitude > last_number;
         nans |= u64::from(is_nan);
         hash = hash.wrapping_add(hashed(start + k as u64, if is_nan { magnitude } else { bits }));
     });

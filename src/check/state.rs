@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::unset_mask::UnsetMask;
 use crate::amd::launch::{Register, Registers};
 use crate::base::diag::Diagnostic;
 use crate::base::memory::{self, Contents, Owned, POISON};
@@ -10,13 +11,20 @@ use crate::exec::{Grid, Region};
 use crate::formula::eval::Inputs;
 use crate::formula::{Memory, Term};
 
-#[derive(Default)]
 pub struct State {
     memories: BTreeMap<Memory, Bytes>,
+    /// The bytes that nothing has set, as the device's results show and as the audit has seen. A
+    /// memory that is not here is all set.
+    unset: [BTreeMap<Memory, UnsetMask>; 2],
+    /// The byte that unset ones hold.
+    poison: u8,
     /// What may differ between conforming devices, and so stays out of snapshots.
     pub open: BTreeSet<Memory>,
     grid: Option<Grid>,
 }
+
+const ON_DEVICE: usize = 0;
+const IN_AUDIT: usize = 1;
 
 enum Bytes {
     Own(Owned),
@@ -37,9 +45,29 @@ impl Inputs for State {
     fn bytes(&self, memory: Memory, _after: bool) -> &[u8] {
         self.get(memory)
     }
+
+    fn poison(&self) -> u8 {
+        self.poison
+    }
+}
+
+impl Default for State {
+    fn default() -> State {
+        State::with_poison(POISON)
+    }
 }
 
 impl State {
+    pub fn with_poison(poison: u8) -> State {
+        State {
+            memories: BTreeMap::new(),
+            unset: Default::default(),
+            poison,
+            open: BTreeSet::new(),
+            grid: None,
+        }
+    }
+
     pub fn of_buffers(contents: Vec<Contents>) -> State {
         let memories = contents
             .into_iter()
@@ -50,6 +78,30 @@ impl State {
 
     pub fn get(&self, memory: Memory) -> &[u8] {
         self.memories.get(&memory).map_or(&[], Bytes::as_slice)
+    }
+
+    pub fn unset(&self, memory: Memory) -> Option<&UnsetMask> {
+        self.unset[ON_DEVICE].get(&memory)
+    }
+
+    pub fn unset_in_audit(&self) -> impl Iterator<Item = (Memory, &UnsetMask)> {
+        self.unset[IN_AUDIT].iter().map(|(&memory, unset)| (memory, unset))
+    }
+
+    pub fn set_unset_in_audit(&mut self, memory: Memory, unset: UnsetMask) {
+        self.unset[IN_AUDIT].insert(memory, unset);
+    }
+
+    /// Both views of the memory's unset bytes, for an assignment to change and put back.
+    pub fn take_unset(&mut self, memory: Memory) -> [Option<UnsetMask>; 2] {
+        self.unset.each_mut().map(|view| view.remove(&memory))
+    }
+
+    pub fn put_unset(&mut self, memory: Memory, masks: [Option<UnsetMask>; 2]) {
+        for (view, mask) in self.unset.iter_mut().zip(masks) {
+            view.remove(&memory);
+            view.extend(mask.map(|mask| (memory, mask)));
+        }
     }
 
     pub fn memories(&self) -> impl Iterator<Item = Memory> {
@@ -67,9 +119,10 @@ impl State {
     pub fn allocate(&mut self, memory: Memory, bytes: usize, fill: u8) -> Result<(), Diagnostic> {
         let mut contents = memory::zeroed(bytes)
             .map_err(|error| Diagnostic::new(format!("cannot allocate {bytes} bytes: {error}")))?;
-        if fill != 0 {
-            contents.fill(fill);
+        if fill == POISON {
+            contents.fill(self.poison);
         }
+        self.put_unset(memory, [(); 2].map(|()| (fill == POISON).then(|| UnsetMask::new(bytes, true))));
         self.put_back(memory, contents);
         Ok(())
     }
@@ -96,6 +149,10 @@ impl State {
     pub fn continue_from(&mut self, after: State) {
         self.memories
             .extend(after.memories.into_iter().filter(|(memory, _)| matches!(memory, Memory::Buffer(_))));
+        for (own, results) in self.unset.iter_mut().zip(after.unset) {
+            own.retain(|memory, _| !matches!(memory, Memory::Buffer(_)));
+            own.extend(results.into_iter().filter(|(memory, _)| matches!(memory, Memory::Buffer(_))));
+        }
         self.open = after.open;
     }
 
@@ -111,6 +168,7 @@ impl State {
 
     pub fn reset_registers(&mut self, grid: Grid, dimensions: usize) {
         self.memories.retain(|&memory, _| Self::words_of(memory).is_empty());
+        self.unset.iter_mut().for_each(|own| own.retain(|&memory, _| Self::words_of(memory).is_empty()));
         self.open.retain(|&memory| Self::words_of(memory).is_empty());
         self.grid = Some(grid);
         let mut below = 1;
@@ -135,13 +193,29 @@ impl State {
     fn poison_if_unset(&mut self, memory: Memory) {
         if let (Some(grid), false) = (self.grid, self.memories.contains_key(&memory)) {
             let cells = if matches!(memory, Memory::Vector(_)) { grid.lanes() } else { grid.waves() };
-            self.put(memory, vec![POISON; cells * 4]);
+            self.put(memory, vec![self.poison; cells * 4]);
+            self.put_unset(memory, [(); 2].map(|()| Some(UnsetMask::new(cells * 4, true))));
         }
     }
 
-    /// Gives each register that was read back the value that it started with.
-    pub fn poison_unset_registers(&mut self, after: &State) {
-        after.memories().for_each(|memory| self.poison_if_unset(memory));
+    /// Of a dispatch's results: finds those that were unset before it and still hold the poison. It
+    /// also gives `before` each register that was read back, with the poison that it started with.
+    pub fn inherit_unset(&mut self, before: &mut State) {
+        for (&memory, bytes) in &self.memories {
+            before.poison_if_unset(memory);
+            let remaining =
+                before.unset(memory).and_then(|own| own.remaining(bytes.as_slice(), before.poison));
+            self.unset[ON_DEVICE].extend(remaining.map(|remaining| (memory, remaining)));
+        }
+    }
+
+    /// A back end starts the registers that it is not given with the usual poison, so another is spelt out.
+    pub fn add_poisoned(&self, wanted: &BTreeSet<Memory>, registers: &mut Registers) {
+        let Some(grid) = self.grid.filter(|_| self.poison != POISON) else { return };
+        for word in wanted.iter().flat_map(|&memory| Self::words_of(memory)) {
+            let cells = if matches!(word, Register::Vector(_)) { grid.lanes() } else { grid.waves() };
+            registers.entry(word).or_insert_with(|| vec![u32::from_ne_bytes([self.poison; 4]); cells]);
+        }
     }
 
     /// The machine's words that make up a register, low first; none for other memory.

@@ -5,9 +5,10 @@ use std::time::Instant;
 
 use super::explain;
 use super::state::State;
+use super::unset_mask::UnsetMask;
 use crate::base::diag::Diagnostic;
 use crate::case::{Case, Store, Write};
-use crate::formula::eval::{Chunk, Column, Plan};
+use crate::formula::eval::{Chunk, Column, Inputs, Plan};
 use crate::formula::{Memory, Run, Term, Ty};
 
 const SELECTED: usize = 0;
@@ -42,6 +43,10 @@ pub fn run(store: &Store, state: &mut State, case: &Case, deadline: Instant) -> 
             Some(run) => write_run(&plan, run, bytes)?,
             None => scatter(&plan, write, bytes, store, case)?,
         };
+        drop(plan);
+        if size > 0 {
+            note_written(store, write, run, bytes, state, deadline)?;
+        }
     }
     if let (0, Some(error)) = (selected, formulas.selects_nothing()) {
         return Err(error);
@@ -55,6 +60,40 @@ pub fn run(store: &Store, state: &mut State, case: &Case, deadline: Instant) -> 
             state.open.remove(&memory);
         }
     }
+    Ok(())
+}
+
+/// Keeps track of the bytes that are unset: fewer after a write, and more after one of `poison`.
+fn note_written(
+    store: &Store,
+    write: &Write,
+    run: Option<Run>,
+    bytes: &[u8],
+    state: &mut State,
+    deadline: Instant,
+) -> Result<(), Diagnostic> {
+    let (graph, size) = (&store.formulas.graph, write.value.ty.bits() as usize / 8);
+    let may_unset = graph.mentions_poison(write.value);
+    let fills_all =
+        run.is_some() && write.selected == Term::TRUE && write.domain.size() as usize * size == bytes.len();
+    let mut masks = state.take_unset(write.memory).map(|mask| {
+        mask.filter(|_| !fills_all).or_else(|| may_unset.then(|| UnsetMask::new(bytes.len(), false)))
+    });
+    if masks.iter().all(Option::is_none) {
+        return Ok(());
+    }
+    let (plan, poison) =
+        (Plan::new(graph, &write.domain, &[write.selected, write.offset], state, deadline)?, state.poison());
+    plan.visit(0..write.domain.size(), |chunk| {
+        for k in (0..chunk.len).filter(|&k| chunk.column(0).get(k) != 0) {
+            let start = chunk.column(1).get(k) as usize;
+            let is_poison = may_unset && bytes[start..start + size].iter().all(|&byte| byte == poison);
+            masks.iter_mut().flatten().for_each(|mask| mask.mark(start..start + size, is_poison));
+        }
+        Ok(())
+    })?;
+    drop(plan);
+    state.put_unset(write.memory, masks);
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! `unordered`: compares the elements of an array, each with all its scalars, as a multiset.
 
 use std::cmp::Ordering;
+use std::collections::BTreeMap;
 
 use super::explain::{self, Failure, MOST_SHOWN};
 use super::judge::{Judge, Tally};
@@ -8,17 +9,26 @@ use super::record::Recorder;
 use super::{Difference, LaneMap};
 use crate::base::diag::Diagnostic;
 use crate::case::{Check, Comparison};
-use crate::formula::Ty;
+use crate::formula::{Term, Ty};
 
-/// The selected scalars of the elements, laid out as rows.
-struct Table {
-    /// Scalars per element.
+const MOST_SCALARS: usize = 1 << 28;
+
+/// How the check's scalars make rows. A row is one element, with the scalars of each comparison in turn.
+struct Layout<'a> {
+    judge: &'a Judge<'a>,
+    check: &'a Check,
+    /// How many scalars of a row each comparison has, and all of them together.
+    widths: Vec<usize>,
     width: usize,
-    actual: Vec<u64>,
-    expected: Vec<u64>,
-    /// Whether each element has a selected scalar.
-    selected: Vec<bool>,
+    rows: usize,
+    /// Each run of this many rows is a multiset of its own.
+    per_array: usize,
 }
+
+/// The unsigned integer that holds the widest scalar, so that a table is no larger than its buffer.
+trait Cell: Copy + Ord + Default + Into<u64> + TryFrom<u64> {}
+
+impl<T: Copy + Ord + Default + Into<u64> + TryFrom<u64>> Cell for T {}
 
 /// A tally for each of the check's comparisons.
 pub fn compare(
@@ -33,140 +43,206 @@ pub fn compare(
         (axis.extent.max(1) as usize, stride as usize)
     };
     let widths: Vec<usize> = check.comparisons.iter().map(|comparison| shape(comparison).1).collect();
-    let per_array = shape(&check.comparisons[0]).0;
-    let (elements, width) =
+    let (rows, width) =
         (check.comparisons[0].domain.size() as usize / widths[0], widths.iter().sum::<usize>());
-    const MOST_SCALARS: usize = 1 << 28;
-    if elements.saturating_mul(width) > MOST_SCALARS {
+    if rows.saturating_mul(width) > MOST_SCALARS {
         return Err(check.formulas.span.error(format!("`unordered` has a limit of {MOST_SCALARS} scalars")));
     }
-    let cells = vec![0; elements * width];
-    let mut table = Table { width, actual: cells.clone(), expected: cells, selected: vec![false; elements] };
-    let mut tallies = Vec::new();
-    let columns: Vec<usize> =
-        widths.iter().scan(0, |next, width| Some(std::mem::replace(next, *next + width))).collect();
-    for ((comparison, &column), &width) in check.comparisons.iter().zip(&columns).zip(&widths) {
-        tallies.push(table.fill(judge, check, comparison, column, width)?);
+    let layout = Layout { judge, check, widths, width, rows, per_array: shape(&check.comparisons[0]).0 };
+    match check.comparisons.iter().map(|comparison| comparison.recorded.ty.bits()).max() {
+        Some(..=8) => layout.compare::<u8>(failures),
+        Some(..=16) => layout.compare::<u16>(failures),
+        Some(..=32) => layout.compare::<u32>(failures),
+        _ => layout.compare::<u64>(failures),
     }
-
-    let mut differences = Vec::new();
-    let mut differing = 0;
-    let types: Vec<Ty> = check
-        .comparisons
-        .iter()
-        .zip(&widths)
-        .flat_map(|(own, &width)| vec![own.recorded.ty; width])
-        .collect();
-    for start in (0..elements).step_by(per_array) {
-        let [actual, expected] =
-            [&table.actual, &table.expected].map(|cells| table.sorted(cells, start..start + per_array));
-        let (extra, missing) = surplus(&actual, &expected);
-        differing += extra.len() as u64;
-        let pairs = extra.into_iter().zip(missing).take(MOST_SHOWN - differences.len());
-        differences
-            .extend(pairs.map(|(extra, missing)| difference(check, &types, extra, missing, widths[0])));
-        for (rank, (row, _)) in actual.iter().enumerate() {
-            for ((tally, &column), &width) in tallies.iter_mut().zip(&columns).zip(&widths) {
-                (0..width).for_each(|k| {
-                    tally.recorder.add(((start + rank) * width + k) as u64, Some(row[column + k]))
-                });
-            }
-        }
-    }
-    if differing > 0 {
-        let (span, compared) =
-            (&check.formulas.span, table.selected.iter().filter(|&&own| own).count() as u64);
-        let error = span.error(format!("{differing} of {compared} elements have no match, in any order"));
-        let error =
-            error.with_help("each row has a result that is left over, and an expected value that is missing");
-        let mismatch =
-            explain::summary(span, (differing, compared), differences, Vec::new(), LaneMap::default());
-        failures.push(Failure { error, mismatch, first_wrong: None });
-    }
-    Ok(tallies)
 }
 
-/// An element's scalars, and its number.
-type Row<'a> = (&'a [u64], usize);
+/// The rows of results, or of expected values.
+struct Table<C> {
+    cells: Vec<C>,
+    /// Whether each row has a selected scalar; empty if all have.
+    is_selected: Vec<bool>,
+    /// How many scalars each comparison has selected.
+    counts: Vec<u64>,
+}
 
-impl Table {
-    fn fill(
-        &mut self,
-        judge: &Judge,
-        check: &Check,
-        comparison: &Comparison,
-        column: usize,
-        width: usize,
-    ) -> Result<Tally, Diagnostic> {
-        let mut tally = Tally { recorder: Recorder::new(check, comparison), ..Tally::default() };
-        let any_nan = comparison.open_nan();
-        let roots = [comparison.selected, comparison.covers[0], comparison.recorded, comparison.expected[0]];
-        judge.plan(check, comparison, &roots)?.visit(0..comparison.domain.size(), |chunk| {
-            let selected = chunk.checked(0, None)?;
-            chunk.checked(1, Some(selected))?;
-            for (root, cells) in [(2, &mut self.actual), (3, &mut self.expected)] {
-                chunk.checked(root, Some(selected))?.for_each_bits(chunk.len, |k, bits| {
-                    let position = chunk.start as usize + k;
-                    if selected.get(k) != 0 {
-                        let nan = any_nan.filter(|float| float.is_nan(bits));
-                        cells[position / width * self.width + column + position % width] =
-                            nan.map_or(bits, |float| float.nan());
-                        self.selected[position / width] = true;
+/// A result that is left over in the array with this number, and an expected value that is missing.
+type Unmatched<C> = (usize, Vec<C>, Vec<C>);
+
+impl Layout<'_> {
+    fn compare<C: Cell>(&self, failures: &mut Vec<Failure>) -> Result<Vec<Tally>, Diagnostic> {
+        let mut actual = self.table::<C>(|comparison| comparison.recorded)?;
+        let mut expected = self.table::<C>(|comparison| comparison.expected[0])?;
+        let tally = |(comparison, &selected)| Tally {
+            selected,
+            compared: selected,
+            differing: 0,
+            recorder: Recorder::new(self.check, comparison),
+        };
+        let mut tallies: Vec<Tally> = self.check.comparisons.iter().zip(&actual.counts).map(tally).collect();
+        let (mut unmatched, mut differing, mut compared) = (Vec::new(), 0, 0);
+        for array in 0..self.rows / self.per_array {
+            let (results, wanted) = (self.sorted(&mut actual, array), self.sorted(&mut expected, array));
+            compared += (results.len() / self.width) as u64;
+            if results != wanted {
+                differing += self.surplus(results, wanted, array, &mut unmatched);
+            }
+            for (row, mut cells) in (array * self.per_array..).zip(results.chunks_exact(self.width)) {
+                for (tally, &width) in tallies.iter_mut().zip(&self.widths) {
+                    let own = cells.split_off(..width).expect("the widths make up a row");
+                    for (position, &cell) in (row * width..).zip(own) {
+                        tally.recorder.add(position as u64, Some(cell.into()));
                     }
-                });
+                }
             }
-            tally.selected += selected.count(chunk.len) as u64;
-            Ok(())
-        })?;
-        Ok(Tally { compared: tally.selected, ..tally })
-    }
-
-    fn sorted<'a>(&self, cells: &'a [u64], elements: std::ops::Range<usize>) -> Vec<Row<'a>> {
-        let selected = elements.filter(|&element| self.selected[element]);
-        let mut rows: Vec<Row> =
-            selected.map(|element| (&cells[element * self.width..][..self.width], element)).collect();
-        rows.sort_unstable();
-        rows
-    }
-}
-
-/// The rows of each sorted list that the other has no match for.
-fn surplus<'a>(mut a: &[Row<'a>], mut b: &[Row<'a>]) -> (Vec<Row<'a>>, Vec<Row<'a>>) {
-    let (mut only_a, mut only_b) = (Vec::new(), Vec::new());
-    while let (Some(x), Some(y)) = (a.first(), b.first()) {
-        match x.0.cmp(y.0) {
-            Ordering::Equal => (a, b) = (&a[1..], &b[1..]),
-            Ordering::Less => only_a.extend(a.split_off_first()),
-            Ordering::Greater => only_b.extend(b.split_off_first()),
         }
+        if differing > 0 {
+            drop((actual, expected));
+            failures.push(self.failure(&unmatched, (differing, compared))?);
+        }
+        Ok(tallies)
     }
-    ([&only_a, a].concat(), [&only_b, b].concat())
-}
 
-fn difference(
-    check: &Check,
-    types: &[Ty],
-    (extra, element): Row,
-    (missing, _): Row,
-    width: usize,
-) -> Difference {
-    let show = |row: &[u64], hex: bool| {
-        let scalars =
-            row.iter().zip(types).filter_map(|(&bits, ty)| ty.typed().map(|ty| (ty, ty.wrap(bits.into()))));
-        scalars
-            .take(16)
-            .map(|(ty, value)| if hex { ty.show_hex(value) } else { ty.show(value) })
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
-    Difference {
-        position: element as u64,
-        at: check.comparisons[0].domain.describe((element * width) as u64),
-        inputs: Vec::new(),
-        expected: show(missing, false),
-        expected_hex: show(missing, true),
-        actual: show(extra, false),
-        actual_hex: show(extra, true),
-        ulp: None,
+    fn table<C: Cell>(&self, term: impl Fn(&Comparison) -> Term) -> Result<Table<C>, Diagnostic> {
+        let selects_all = self.check.comparisons.iter().any(|comparison| comparison.selected == Term::TRUE);
+        let mut table = Table {
+            cells: vec![C::default(); self.rows * self.width],
+            is_selected: vec![false; if selects_all { 0 } else { self.rows }],
+            counts: Vec::new(),
+        };
+        let mut first_column = 0;
+        for (comparison, &width) in self.check.comparisons.iter().zip(&self.widths) {
+            let (any_nan, mut count) = (comparison.open_nan(), 0);
+            let roots = [comparison.selected, comparison.covers[0], term(comparison)];
+            self.judge.plan(self.check, comparison, &roots)?.visit(0..comparison.domain.size(), |chunk| {
+                let selected = chunk.checked(0, None)?;
+                chunk.checked(1, Some(selected))?;
+                let (mut row, mut column) = (chunk.start as usize / width, chunk.start as usize % width);
+                chunk.checked(2, Some(selected))?.for_each_bits(chunk.len, |k, bits| {
+                    if selected.get(k) != 0 {
+                        let bits =
+                            any_nan.filter(|float| float.is_nan(bits)).map_or(bits, |float| float.nan());
+                        table.cells[row * self.width + first_column + column] =
+                            C::try_from(bits).unwrap_or_default();
+                        table.is_selected.get_mut(row).into_iter().for_each(|flag| *flag = true);
+                    }
+                    (row, column) = if column + 1 == width { (row + 1, 0) } else { (row, column + 1) };
+                });
+                count += selected.count(chunk.len) as u64;
+                Ok(())
+            })?;
+            table.counts.push(count);
+            first_column += width;
+        }
+        Ok(table)
+    }
+
+    /// Moves the selected rows of one array to its start, and sorts them there.
+    fn sorted<'t, C: Cell>(&self, table: &'t mut Table<C>, array: usize) -> &'t [C] {
+        let (width, first) = (self.width, array * self.per_array);
+        let mut cells = &mut table.cells[first * width..][..self.per_array * width];
+        if !table.is_selected.is_empty() {
+            let mut kept = 0;
+            for row in (0..self.per_array).filter(|row| table.is_selected[first + row]) {
+                cells.copy_within(row * width..(row + 1) * width, kept);
+                kept += width;
+            }
+            cells = &mut cells[..kept];
+        }
+        if width == 1 {
+            cells.sort_unstable();
+        } else {
+            let row = |number: u32| &cells[number as usize * width..][..width];
+            let mut order: Vec<u32> = (0..(cells.len() / width) as u32).collect();
+            order.sort_unstable_by_key(|&number| row(number));
+            let sorted: Vec<C> = order.into_iter().flat_map(row).copied().collect();
+            cells.copy_from_slice(&sorted);
+        }
+        cells
+    }
+
+    /// Counts the sorted results that have no match, and notes the first of them.
+    fn surplus<C: Cell>(
+        &self,
+        results: &[C],
+        wanted: &[C],
+        array: usize,
+        unmatched: &mut Vec<Unmatched<C>>,
+    ) -> u64 {
+        let [mut results, mut wanted] =
+            [results, wanted].map(|cells| cells.chunks_exact(self.width).peekable());
+        let (mut extra, mut missing, mut count) = (Vec::new(), Vec::new(), 0);
+        let room = MOST_SHOWN - unmatched.len();
+        loop {
+            let order = match (results.peek(), wanted.peek()) {
+                (None, None) => break,
+                (Some(result), Some(value)) => result.cmp(value),
+                (result, _) => result.map_or(Ordering::Greater, |_| Ordering::Less),
+            };
+            match order {
+                Ordering::Equal => drop((results.next(), wanted.next())),
+                Ordering::Less => {
+                    count += 1;
+                    extra.extend(results.next().filter(|_| extra.len() < room));
+                }
+                Ordering::Greater => missing.extend(wanted.next().filter(|_| missing.len() < room)),
+            }
+        }
+        unmatched.extend(
+            extra.into_iter().zip(missing).map(|(extra, missing)| (array, extra.to_vec(), missing.to_vec())),
+        );
+        count
+    }
+
+    fn failure<C: Cell>(
+        &self,
+        unmatched: &[Unmatched<C>],
+        counts: (u64, u64),
+    ) -> Result<Failure, Diagnostic> {
+        // Sorting has lost where each result lay. Of equal ones, the last are those left over.
+        let table = self.table::<C>(|comparison| comparison.recorded)?;
+        let mut sought: BTreeMap<(usize, &[C]), Vec<usize>> = BTreeMap::new();
+        for (number, (array, extra, _)) in unmatched.iter().enumerate() {
+            sought.entry((*array, extra)).or_default().push(number);
+        }
+        let mut rows = vec![0; unmatched.len()];
+        for (row, cells) in table.cells.chunks_exact(self.width).enumerate().rev() {
+            let waiting = sought.get_mut(&(row / self.per_array, cells));
+            if let Some(number) =
+                waiting.filter(|_| table.is_selected.get(row) != Some(&false)).and_then(Vec::pop)
+            {
+                rows[number] = row;
+            }
+        }
+        let differences = unmatched.iter().zip(rows).map(|((_, extra, missing), row)| Difference {
+            position: row as u64,
+            at: self.check.comparisons[0].domain.describe((row * self.widths[0]) as u64),
+            inputs: Vec::new(),
+            expected: self.show(missing, false),
+            expected_hex: self.show(missing, true),
+            actual: self.show(extra, false),
+            actual_hex: self.show(extra, true),
+            ulp: None,
+        });
+        let span = &self.check.formulas.span;
+        let error = span.error(format!("{} of {} elements have no match, in any order", counts.0, counts.1));
+        Ok(Failure {
+            error: error
+                .with_help("each row has a result that is left over, and an expected value that is missing"),
+            mismatch: explain::summary(span, counts, differences.collect(), Vec::new(), LaneMap::default()),
+            first_wrong: None,
+        })
+    }
+
+    fn show<C: Cell>(&self, row: &[C], hex: bool) -> String {
+        const MOST_SCALARS_SHOWN: usize = 16;
+        let parts = self.check.comparisons.iter().zip(&self.widths);
+        let types = parts.flat_map(|(own, &width)| std::iter::repeat_n(own.recorded.ty, width));
+        let texts =
+            row.iter().zip(types.filter_map(Ty::typed)).take(MOST_SCALARS_SHOWN).map(|(&bits, ty)| {
+                let value = ty.wrap(i128::from(bits.into()));
+                if hex { ty.show_hex(value) } else { ty.show(value) }
+            });
+        texts.collect::<Vec<_>>().join(", ")
     }
 }

@@ -41,7 +41,7 @@ impl Console {
         }
     }
 
-    fn describe_failure(&mut self, case: &CaseResult) -> String {
+    fn describe_in_full(&mut self, case: &CaseResult) -> String {
         let message = match self.printed.get(&case.message) {
             Some(first) if case.message.contains('\n') => format!("the same message as {first}"),
             _ => {
@@ -72,8 +72,9 @@ impl Listener for Console {
     }
 
     fn case(&mut self, case: &CaseResult) {
-        if case.status.is_failure() {
-            let description = self.describe_failure(case);
+        let has_note = case.status == Status::Pass && case.message.starts_with("note: ");
+        if case.status.is_failure() || has_note {
+            let description = self.describe_in_full(case);
             self.write(&description);
         } else if self.verbose {
             let reason = case.message.lines().next().map(|reason| format!(": {reason}")).unwrap_or_default();

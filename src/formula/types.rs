@@ -128,7 +128,7 @@ impl Type {
         }
     }
 
-    fn alignment(&self) -> u64 {
+    pub fn alignment(&self) -> u64 {
         match self.innermost() {
             Type::Record(record) => record.alignment,
             scalar => scalar.bytes(),

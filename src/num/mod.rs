@@ -3,11 +3,9 @@
 //! `ir` and `rdna2` take no arithmetic from here, so that a formula can disagree with them.
 
 mod float;
-mod hex;
 mod narrow;
 mod scalar;
 
 pub use float::Float;
-pub use hex::hex_float;
 pub use narrow::NarrowFloat;
 pub use scalar::ScalarType;

@@ -63,6 +63,8 @@ pub struct Generator {
     pub name: Name,
     pub over: Sequence,
     pub filter: Option<Expr>,
+    /// What `min` or `max` gives where there is no item.
+    pub otherwise: Option<Expr>,
 }
 
 /// What follows `in`.
@@ -124,7 +126,11 @@ impl Expr {
                     Sequence::Range(start, end) => vec![start, end],
                     Sequence::Items(items) => vec![items],
                 };
-                once(&generator.item).chain(over).chain(&generator.filter).collect()
+                once(&generator.item)
+                    .chain(over)
+                    .chain(&generator.filter)
+                    .chain(&generator.otherwise)
+                    .collect()
             }
             ExprKind::Index(base, subscript) => match &**subscript {
                 Subscript::Empty => vec![base],

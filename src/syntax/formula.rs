@@ -178,6 +178,10 @@ impl Reader<'_> {
             name: self.name(&parts.required(Rule::name)),
             over: self.sequence(parts.required(Rule::source), depth)?,
             filter: self.items(&mut parts, depth)?.pop(),
+            otherwise: match parts.optional(Rule::otherwise) {
+                Some(otherwise) => self.items(&mut Children::of(otherwise), depth)?.pop(),
+                None => None,
+            },
         })))
     }
 

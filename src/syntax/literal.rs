@@ -1,7 +1,7 @@
 //! Number and string literals.
 
 use super::ast::ExprKind;
-use crate::num::hex_float;
+use crate::base::hex_float;
 
 pub fn number(text: &str) -> Result<ExprKind, String> {
     let digits = text.replace('_', "").to_ascii_lowercase();
@@ -15,7 +15,8 @@ pub fn number(text: &str) -> Result<ExprKind, String> {
         let value = i128::from_str_radix(body, radix).map_err(|_| "this integer is beyond 128 bits")?;
         return Ok(ExprKind::Int { value, hex: radix == 16 });
     }
-    let real = if radix == 16 { hex_float(body) } else { digits.parse().ok() }.ok_or_else(malformed)?;
+    let real =
+        if radix == 16 { hex_float::parse(body) } else { digits.parse().ok() }.ok_or_else(malformed)?;
     if real.is_infinite() {
         return Err(format!("`{text}` is beyond f64; write `inf` for an infinity"));
     }

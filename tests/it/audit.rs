@@ -61,3 +61,28 @@ fn the_option_overrides_the_settings_and_what_was_left_out_is_counted() {
     assert!(suite.run("--audit on").column("rerun")[0].ends_with("--audit on"));
     suite.run("--audit some").refuses("on, full or off");
 }
+
+#[test]
+fn what_one_dispatch_leaves_unset_is_unset_for_the_next() {
+    let text = "threads 1
+buffer a: u32[1] = 0
+s[0:1] = address(a)
+v1 = 0
+shader rdna2
+  v_xor_b32 v2, 1, v9
+  global_store_dword v1, v2, s[0:1]
+end
+dispatch
+BETWEEN
+shader rdna2
+  global_load_dword v2, v1, s[0:1]
+  s_waitcnt vmcnt(0)
+end
+assert after(v2) != 0
+";
+    for (between, status) in [("", "fail"), ("a[0] = 5", "pass")] {
+        let run = Suite::new(&[("cases/a.gtest", &text.replace("BETWEEN", between))]).run("");
+        assert_eq!(run.statuses(), [status]);
+        assert_eq!(run.report["cases"][0]["hazard"]["kind"] == "uninitialized", status == "fail");
+    }
+}

@@ -247,7 +247,7 @@ fn a_descriptor_may_be_written_by_hand_and_needs_no_metadata() {
         (32, 16 + 1024, 0, 3)
     );
     let start = kernel
-        .start(&Grid { wave: 32, threads: [40, 1, 1], groups: [2, 1, 1] }, 0, &[&[1], &[2; 4]])
+        .start(&Grid { wave: 32, threads: [40, 1, 1], groups: [2, 1, 1] }, 0, &[(0, &[1]), (4, &[2; 4])])
         .unwrap();
     let (address, arguments) = &start.regions[0];
     assert_eq!(arguments[..9], [1, 0xcd, 0xcd, 0xcd, 2, 2, 2, 2, 0xcd]);

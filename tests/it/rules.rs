@@ -91,6 +91,17 @@ fn formulas() {
 }
 
 #[test]
+fn ranges_and_lists() {
+    holds_on(Reference, "ranges.txt");
+}
+
+#[test]
+fn unset_values() {
+    holds_on(Reference, "unset.txt");
+    holds_on(vulkan(), "unset.txt");
+}
+
+#[test]
 fn checks() {
     holds_on(Reference, "checks.txt");
 }
@@ -210,6 +221,7 @@ fn a_file_saved_any_way_gives_the_same_result() {
     let variants = [
         format!("\u{feff}{clean}"),
         clean.replace('\n', "\r\n"),
+        clean.replace('\n', "\r"),
         clean.replace(' ', "\t"),
         clean.replace('\n', " \t\n"),
         clean.replace('\n', "\n\n"),
@@ -290,6 +302,42 @@ fn a_long_result_is_cut_and_its_hash_sees_every_value() {
 }
 
 #[test]
+fn a_snapshot_tells_one_nan_from_another_unless_the_stored_entry_left_it_open() {
+    for (length, at) in [(2, 1), (3000, 2999)] {
+        let entry = |payload: u32, check: &str| {
+            only(&format!("buffer b: f32[{length}] = i == {at} ? nan(f32, {payload}) : 1.0\nNOP\n{check}"))
+                .entry
+                .unwrap()
+        };
+        assert!(entry(1, "snapshot b").matches(&entry(1, "snapshot b")));
+        assert!(!entry(1, "snapshot b").matches(&entry(2, "snapshot b")));
+    }
+    let stored = serde_yaml::from_str("- place: b as f32\n  values:\n    i=0: 1.0 nan(open)").unwrap();
+    let matches = |values: &str| {
+        only(&format!("buffer b: f32[] = {values}\nNOP\nsnapshot b")).entry.unwrap().matches(&stored)
+    };
+    assert!(matches("[1.0, -snan(f32, 5)]") && !matches("[1.0, inf]") && !matches("[2.0, nan]"));
+}
+
+#[test]
+fn only_a_tolerance_that_hides_an_idle_shader_gets_a_note() {
+    let note = |check: &str| {
+        only(&format!("buffer b: f32[2] = [0.0, 1.0]\nshader rdna2\ns_nop 0\nend\n{check}")).message
+    };
+    assert!(note("expect b = i + 0.01 within 0.1").starts_with("note: "));
+    assert_eq!(note("expect b = i within 0.1"), "");
+}
+
+#[test]
+fn a_statement_that_doubles_is_refused() {
+    let lets: String = (0..40).map(|k| format!("let g{}(x) = g{k}(x + 1) + g{k}(x * 3)\n", k + 1)).collect();
+    assert_error(
+        &format!("let g0(x) = x\n{lets}NOP\nexpect v0 = g40(u32(lane))"),
+        "limit of 1048576 operations",
+    );
+}
+
+#[test]
 fn a_mismatch_shows_the_check_the_count_and_a_table() {
     let outcome = only(
         "v1 = f32(lane)\nshader rdna2\nv_add_f32 v2, v1, v1\nend\nexpect v2 = lane == 3 ? next_up(v1 * 2) : v1 * 2",
@@ -344,7 +392,27 @@ fn files_fill_buffers_and_a_wrong_one_is_named() {
     );
     write("short.npy", &npy("{'descr': '<f4', 'fortran_order': False, 'shape': (2,), }", &[0; 7]));
     write("complex.npy", &npy("{'descr': '<c8', 'fortran_order': False, 'shape': (1,), }", &[0; 8]));
+    let header =
+        "{'descr': [('a', '>u2'), ('', '|V1'), ('x', '=u4', (2,))], 'fortran_order': False, 'shape': (1,), }";
+    write("records.npy", &npy(header, &[0, 7, 9, 1, 0, 0, 0, 2, 0, 0, 0]));
+    write("bits.npy", &npy("{'descr': '<V2', 'fortran_order': False, 'shape': (1,), }", &[0x80, 0x3f]));
+    write("array.bin", &npy("{'descr': '<u2', 'fortran_order': False, 'shape': (1,), }", &[5, 0]));
+    write("pointer.npy", b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 4\n");
+    let mut archive = zip::ZipWriter::new(std::fs::File::create(directory.path().join("all.npz")).unwrap());
+    archive.start_file("w.npy", zip::write::SimpleFileOptions::default()).unwrap();
+    std::io::Write::write_all(&mut archive, &std::fs::read(directory.path().join("c.npy")).unwrap()).unwrap();
+    archive.finish().unwrap();
     for (buffer, check, fragment) in [
+        ("{a: u16, x: u32[2]}[] = file(\"records.npy\")", "[{a: 7, x: [1, 2]}]", ""),
+        ("bf16[] = file(\"bits.npy\")", "1.0", ""),
+        ("f32[][] = f32(file(\"c.npy\"))", "[[0, 1, 2], [3, 4, 5]]", ""),
+        ("u16[][] = file(\"all.npz\", \"w\")", "i", ""),
+        ("u8[] = raw_file(\"array.bin\")", "i == 0 ? 0x93 : any", ""),
+        ("u16[] = file(\"all.npz\", \"x\")", "0", "it has no array \"x\", but [\"w\"]"),
+        ("u8[] = file(\"all.npz\")", "0", "it is a zip archive"),
+        ("u8[] = file(\"array.bin\")", "0", "it is a NumPy array"),
+        ("u8[] = file(\"pointer.npy\")", "0", "Git LFS pointer"),
+        ("u8[][] = file(\"raw data.bin\")", "0", "raw bytes have no shape"),
         ("u16[] = file(\"raw data.bin\")", "[1, 2, 3]", ""),
         ("u16[3] = i + 1", "file(\"raw data.bin\")", ""),
         ("u16[][3] = file(\"c.npy\")", "i", ""),

@@ -208,12 +208,7 @@ fn integer(text: &str) -> Result<i64, String> {
 
 fn float(text: &str) -> Option<f64> {
     let lower = text.to_ascii_lowercase();
-    let Some(hex) = lower.strip_prefix("0x") else { return lower.parse().ok() };
-    let (digits, exponent) = hex.split_once('p')?;
-    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-    let significand = u128::from_str_radix(&format!("{whole}{fraction}"), 16).ok()?;
-    let exponent = exponent.parse::<i32>().ok()?.checked_sub(i32::try_from(fraction.len() * 4).ok()?)?;
-    Some(libm::scalbn(significand as f64, exponent))
+    lower.strip_prefix("0x").map_or_else(|| lower.parse().ok(), crate::base::hex_float::parse)
 }
 
 /// C's escapes, which compilers use for tables of bytes.

@@ -24,8 +24,8 @@ pub struct Start {
 }
 
 impl Kernel {
-    /// `values` are the bytes of each value of the case's `push`, and `lds` is the group's whole LDS.
-    pub fn start(&self, grid: &Grid, lds: u32, values: &[&[u8]]) -> Result<Start, String> {
+    /// `values` are the offset and bytes of each value of the case's `push`, and `lds` is the group's whole LDS.
+    pub fn start(&self, grid: &Grid, lds: u32, values: &[(usize, &[u8])]) -> Result<Start, String> {
         let mut queue = vec![0; 256];
         queue[0x40..0x48].copy_from_slice(&(LDS_APERTURE >> 32 | SCRATCH_APERTURE).to_le_bytes());
         let regions = vec![
@@ -49,12 +49,18 @@ impl Kernel {
         }
     }
 
-    /// Where values of these sizes go. Without metadata they are laid out as a C struct.
-    pub fn argument_offsets(&self, sizes: &[usize]) -> Result<Vec<usize>, String> {
+    /// Where values of these sizes and C alignments go. Without metadata they are laid out as a C struct.
+    pub fn argument_offsets(&self, values: &[(usize, usize)]) -> Result<Vec<usize>, String> {
         let own: Vec<&Argument> = self.arguments(false).collect();
+        let sizes: Vec<usize> = values.iter().map(|&(size, _)| size).collect();
+        // A list may also stand for a vector such as `float2`, which is aligned as a whole.
+        let as_vectors: Vec<_> =
+            sizes.iter().map(|&size| (size, 1 << size.trailing_zeros().min(3))).collect();
         match self.metadata {
-            Some(_) => offsets_for(&own, sizes).ok_or_else(|| self.mismatch(&own, sizes)),
-            None => Ok(c_layout(sizes)),
+            Some(_) => offsets_for(&own, values)
+                .or_else(|| offsets_for(&own, &as_vectors))
+                .ok_or_else(|| self.mismatch(&own, &sizes)),
+            None => Ok(c_layout(values)),
         }
     }
 
@@ -63,10 +69,9 @@ impl Kernel {
         all.filter(move |argument| argument.kind.starts_with("hidden_") == hidden)
     }
 
-    fn argument_block(&self, grid: &Grid, lds: u32, values: &[&[u8]]) -> Result<Vec<u8>, String> {
-        let offsets = self.argument_offsets(&values.iter().map(|value| value.len()).collect::<Vec<_>>())?;
+    fn argument_block(&self, grid: &Grid, lds: u32, values: &[(usize, &[u8])]) -> Result<Vec<u8>, String> {
         let mut pieces: Vec<(usize, Vec<u8>)> =
-            offsets.into_iter().zip(values.iter().map(|value| value.to_vec())).collect();
+            values.iter().map(|&(offset, value)| (offset, value.to_vec())).collect();
         for argument in self.arguments(true) {
             let value = self.hidden_value(&argument.kind, grid, lds).to_le_bytes();
             pieces.push((argument.offset as usize, value[..argument.size.min(8) as usize].to_vec()));
@@ -206,29 +211,29 @@ fn system_values(grid: &Grid, wave: usize) -> [u32; 5] {
 }
 
 /// An argument takes one value of its size or, if it is a struct or a vector, the next values that fill it.
-fn offsets_for(arguments: &[&Argument], sizes: &[usize]) -> Option<Vec<usize>> {
+fn offsets_for(arguments: &[&Argument], values: &[(usize, usize)]) -> Option<Vec<usize>> {
     let mut offsets = Vec::new();
     for argument in arguments {
-        let rest = &sizes[offsets.len()..];
+        let rest = &values[offsets.len()..];
         let members = c_layout(rest);
         let count = 1 + members
             .iter()
             .zip(rest)
-            .position(|(offset, size)| offset + size == argument.size as usize)?;
+            .position(|(offset, (size, _))| offset + size == argument.size as usize)?;
         if count > 1 && !argument.may_have_members() {
             return None;
         }
         offsets.extend(members[..count].iter().map(|member| argument.offset as usize + member));
     }
-    (offsets.len() == sizes.len()).then_some(offsets)
+    (offsets.len() == values.len()).then_some(offsets)
 }
 
-fn c_layout(sizes: &[usize]) -> Vec<usize> {
+fn c_layout(values: &[(usize, usize)]) -> Vec<usize> {
     let mut end = 0_usize;
-    let place = |&size: &usize| {
-        let offset = end.next_multiple_of(1 << size.trailing_zeros().min(3));
+    let place = |&(size, alignment): &(usize, usize)| {
+        let offset = end.next_multiple_of(alignment);
         end = offset + size;
         offset
     };
-    sizes.iter().map(place).collect()
+    values.iter().map(place).collect()
 }

@@ -27,8 +27,8 @@ pub fn memory(
     Ok([stated_lds.or((lds > 0).then_some(lds)), Some(scratch)])
 }
 
-/// Where each pushed value lies in the push constants, once they and the sizes are seen to fit.
-pub fn arguments(kernel: &Kernel, draft: &Draft, text: &ShaderText) -> Compiled<Vec<Range<usize>>> {
+/// Where each pushed value goes among the arguments and lies in the push constants, once they and the sizes are seen to fit.
+pub fn arguments(kernel: &Kernel, draft: &Draft, text: &ShaderText) -> Compiled<Vec<(usize, Range<usize>)>> {
     let grid = draft.declarations.scope.sizes.grid;
     let threads_span = draft.declarations.threads.as_ref().map_or(&text.header, |threads| &threads.span);
     let threads = draft.declarations.threads.as_ref().map_or(grid.threads, |threads| threads.sizes);
@@ -39,9 +39,9 @@ pub fn arguments(kernel: &Kernel, draft: &Draft, text: &ShaderText) -> Compiled<
         _ => (&[][..], &text.header),
     };
     let ranges = fields.iter().map(|field| field.offset as usize..(field.offset + field.ty.bytes()) as usize);
-    let ranges: Vec<Range<usize>> = ranges.collect();
     let help = "a pointer is `address(buffer)`, and an untyped value has 4 bytes: write `u64(n)` or `u8(n)` for another size";
-    let sizes: Vec<usize> = ranges.iter().map(Range::len).collect();
-    kernel.argument_offsets(&sizes).map_err(|message| span.error(message).with_help(help))?;
-    Ok(ranges)
+    let values =
+        Vec::from_iter(fields.iter().map(|own| (own.ty.bytes() as usize, own.ty.alignment() as usize)));
+    let offsets = kernel.argument_offsets(&values).map_err(|message| span.error(message).with_help(help))?;
+    Ok(offsets.into_iter().zip(ranges).collect())
 }

@@ -110,7 +110,7 @@ impl Compiler<'_> {
             }
             if !self.is_defined(name) && !Self::is_reserved(name) {
                 let known = function_names().chain(ScalarType::ALL.map(ScalarType::name));
-                let known = known.map(String::from).chain(self.scope.names.keys().cloned());
+                let known = known.map(String::from).chain(self.scope.names.latest().cloned());
                 return Err(callee
                     .span
                     .error(format!("there is no function `{name}`"))

@@ -3,6 +3,7 @@
 
 mod access;
 mod coerce;
+mod defined;
 mod emit;
 mod file;
 mod functions;
@@ -29,6 +30,7 @@ use crate::base::diag::{Diagnostic, Span};
 use crate::base::stack;
 use crate::num::Float;
 use crate::syntax::ast::{Expr, ExprKind};
+pub use defined::Names;
 pub use functions::function_names;
 pub use names::BUILT_IN_VALUES;
 pub use probe::Probe;

@@ -181,7 +181,7 @@ impl<'a> Compiler<'a> {
             is_shared = true;
         }
         if self.expanding.iter().any(|own| own == name) {
-            return Err(super::scope::recursion(name, span));
+            return Err(super::defined::recursion(name, span));
         }
         if self.expanding.len() == MAX_NESTING {
             return Err(too_deep(span));
@@ -275,8 +275,9 @@ impl<'a> Compiler<'a> {
 
     fn unknown(&self, name: &str, span: &Span) -> Diagnostic {
         let locals = self.context.locals.iter().map(|(own, _)| own.as_str());
-        let known =
-            locals.chain(self.scope.names.keys().map(String::as_str)).chain(BUILT_IN_VALUES.iter().copied());
+        let known = locals
+            .chain(self.scope.names.latest().map(String::as_str))
+            .chain(BUILT_IN_VALUES.iter().copied());
         let known = known.chain(ScalarType::ALL.map(ScalarType::name)).chain(["exec", "vcc", "scc", "any"]);
         let help = match name {
             "i" => Some("`i` is the flat index when a statement sets or checks a whole array".to_owned()),

@@ -23,16 +23,20 @@ impl Compiler<'_> {
             let message = format!("only {} take `for`", REDUCTIONS.join(", "));
             return Err(callee.span.error(message).with_suggestion(suggest(callee.span.text(), REDUCTIONS)));
         };
+        let otherwise = generator.otherwise.as_ref();
+        if !matches!(name, "min" | "max") {
+            refuse_else(generator)?;
+        }
         let steps = self.steps(&generator.over)?;
         self.wanted_constant = false;
-        let looped = self.reduce(name, [steps.start, steps.end], None, span, |this, counter| {
+        let looped = self.reduce(name, [steps.start, steps.end], otherwise, span, |this, counter| {
             let (keep, item) = this.step(generator, &steps, counter)?;
             Ok((keep, this.only_if(keep, span, |this| this.term(item, &generator.item.span))?))
         });
         if looped.is_err() && self.wanted_constant && steps.start.value().and(steps.end.value()).is_some() {
             // As in `sum(v[8 + c] for c in 0..4)`: the index is needed as a constant.
-            let list = self.comprehension(generator, span)?;
-            return self.reduce_list(name, &list, None, span);
+            let list = self.listed(generator, span)?;
+            return self.reduce_list(name, &list, otherwise, span);
         }
         looped
     }
@@ -185,6 +189,11 @@ impl Compiler<'_> {
     }
 
     pub(super) fn comprehension(&mut self, generator: &Generator, span: &Span) -> Compiled<Value> {
+        refuse_else(generator)?;
+        self.listed(generator, span)
+    }
+
+    fn listed(&mut self, generator: &Generator, span: &Span) -> Compiled<Value> {
         let (steps, range) = (self.steps(&generator.over)?, generator.over.span());
         let Some(count) = self.graph.distance(steps.start, steps.end) else {
             return self.varying_comprehension(generator, &steps, &range);
@@ -319,4 +328,8 @@ impl Compiler<'_> {
             span,
         ))
     }
+}
+
+fn refuse_else(generator: &Generator) -> Compiled<()> {
+    generator.otherwise.as_ref().map_or(Ok(()), |own| Err(own.span.error("only `min` and `max` take `else`")))
 }

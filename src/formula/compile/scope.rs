@@ -1,19 +1,18 @@
 //! What the statements so far have declared.
 
-use std::collections::{HashMap, HashSet};
 use std::ops::{BitOr, BitOrAssign};
 use std::sync::Arc;
 
-use super::{Compiled, Probe, Value};
+use super::{Names, Probe, Value};
 use crate::amd::launch::Mode;
-use crate::base::diag::{Diagnostic, Span};
+use crate::base::diag::Span;
 use crate::exec::Grid;
 use crate::formula::{Memory, Type};
 use crate::syntax::ast::{Definition, Expr};
 
 #[derive(Clone)]
 pub struct Scope {
-    pub names: HashMap<String, Binding>,
+    pub names: Names,
     pub buffers: Vec<BufferDeclaration>,
     pub sizes: Sizes,
     pub mode: Mode,
@@ -21,36 +20,6 @@ pub struct Scope {
     pub seed_from_device: bool,
     pub max_buffer_bytes: u64,
     pub probe: Option<Arc<Probe>>,
-}
-
-impl Scope {
-    /// Refuses a `let` that leads back to itself, whether or not anything uses it.
-    pub fn check_not_recursive(&self, definition: &Definition) -> Compiled<()> {
-        /// Further than this, using the `let` finds the cycle.
-        const MOST_VISITED: usize = 64;
-        let name = &definition.name.text;
-        let (mut pending, mut visited) = (vec![definition], HashSet::new());
-        while let Some(next) = pending.pop().filter(|_| visited.len() < MOST_VISITED) {
-            for (used, is_called) in next.free_names() {
-                let Some(Binding::Formula(other)) = self.names.get(&used.text) else { continue };
-                // `let count = count(...)` calls the built-in function.
-                if is_called && other.parameters.is_empty() {
-                    continue;
-                }
-                if used.text == *name {
-                    return Err(recursion(name, &used.span));
-                }
-                if visited.insert(used.text) {
-                    pending.push(other);
-                }
-            }
-        }
-        Ok(())
-    }
-}
-
-pub(super) fn recursion(name: &str, span: &Span) -> Diagnostic {
-    span.error(format!("`{name}` is defined in terms of itself, and formulas have no recursion"))
 }
 
 impl Memory {

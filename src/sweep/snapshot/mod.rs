@@ -84,7 +84,7 @@ impl FileSnapshot {
         match self.stored.as_ref().map(|stored| stored.get(name)) {
             Err(_) => Stored::Unreadable,
             Ok(None) => Stored::Missing { forgiven: forgives(true), in_ci: self.policy.in_ci },
-            Ok(Some(stored)) if stored == entry => Stored::Same,
+            Ok(Some(stored)) if entry.matches(stored) => Stored::Same,
             Ok(Some(_)) => Stored::Changed { forgiven: forgives(false) },
         }
     }

@@ -1,7 +1,7 @@
 //! Hexadecimal floats, as C writes them.
 
 /// The value of lower-case text such as `1.8p-3`, which followed a `0x`, rounded once.
-pub fn hex_float(text: &str) -> Option<f64> {
+pub fn parse(text: &str) -> Option<f64> {
     const FRACTION: i64 = 52;
     const LEAST_EXPONENT: i64 = -1074;
     let (mantissa, exponent) = text.split_once('p')?;
@@ -51,7 +51,7 @@ mod tests {
             for exponent in (-1200..-1000).chain(-3..3).chain(1015..1040) {
                 let text = format!("{digits}p{exponent}");
                 let expected: Double = format!("0x{text}").parse().unwrap();
-                assert_eq!(hex_float(&text).unwrap().to_bits(), expected.to_bits() as u64, "{text}");
+                assert_eq!(parse(&text).unwrap().to_bits(), expected.to_bits() as u64, "{text}");
             }
         }
     }
