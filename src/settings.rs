@@ -96,6 +96,7 @@ impl Settings {
             max_buffer_bytes,
             audit: device.audit.or(self.audit),
             compilers: self.shaders.clone(),
+            declared_drivers: self.drivers.as_slice().into(),
             ..device
         }
     }

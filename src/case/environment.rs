@@ -12,6 +12,8 @@ use crate::shader;
 #[derive(Clone, Debug)]
 pub struct Environment {
     pub driver: String,
+    /// Names that `driver` may be compared with, beyond the usual ones.
+    pub declared_drivers: Arc<[String]>,
     pub subgroup_size: u32,
     /// `None` while there is no device, as in `gtest check`.
     pub device: Option<Arc<Capabilities>>,
@@ -30,6 +32,7 @@ impl Default for Environment {
     fn default() -> Environment {
         Environment {
             driver: String::new(),
+            declared_drivers: Arc::default(),
             subgroup_size: 32,
             device: None,
             seed: None,

@@ -233,7 +233,7 @@ impl<'a> Compiler<'a> {
             "any" => return Ok(Value::Any),
             "driver" => {
                 self.reads.device = true;
-                return Ok(Value::Text(self.scope.driver.as_str().into()));
+                return Ok(Value::Text(Arc::clone(&self.scope.driver)));
             }
             _ => {
                 if let Some(ty) = ScalarType::from_name(name) {

@@ -1,7 +1,10 @@
 //! Unary and binary operators, and `?:`.
 
+use std::sync::Arc;
+
 use super::{Compiled, Compiler, Value};
 use crate::base::diag::{Diagnostic, Span};
+use crate::base::drivers;
 use crate::formula::{Op, Term, Ty};
 use crate::syntax::ast::{BinaryOp, Expr, UnaryOp};
 
@@ -61,6 +64,8 @@ impl Compiler<'_> {
         use BinaryOp::*;
         match (operator, &left.0, &right.0) {
             (Eq | Ne, Value::Text(_), Value::Text(_)) | (Eq | Ne, Value::Type(_), Value::Type(_)) => {
+                self.check_driver_name(&left.0, &right)?;
+                self.check_driver_name(&right.0, &left)?;
                 return Ok(Term::bool((left.0 == right.0) == (operator == Eq)).into());
             }
             (Add, Value::Text(a), Value::Text(b)) => return joined(a, b, span),
@@ -183,6 +188,18 @@ impl Compiler<'_> {
             .iter()
             .zip(terms)
             .rfold(last, |rest, (&condition, &term)| self.select(condition, term, rest, span))
+    }
+
+    /// Refuses to compare `driver` with a name that no driver has.
+    fn check_driver_name(&self, one: &Value, (other, span): &(Value, &Span)) -> Compiled<()> {
+        let is_driver = |text| Arc::ptr_eq(text, &self.scope.driver);
+        match (one, other) {
+            (Value::Text(driver), Value::Text(name)) if is_driver(driver) && !is_driver(name) => {
+                let known = self.scope.declared_drivers.iter().map(String::as_str).chain([&**driver]);
+                drivers::check_name(name, known).map_err(|error| error.at(span))
+            }
+            _ => Ok(()),
+        }
     }
 }
 

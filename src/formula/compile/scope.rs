@@ -16,7 +16,9 @@ pub struct Scope {
     pub buffers: Vec<BufferDeclaration>,
     pub sizes: Sizes,
     pub mode: Mode,
-    pub driver: String,
+    /// `driver` gives this very string, so that a comparison can tell it from an equal one.
+    pub driver: Arc<str>,
+    pub declared_drivers: Arc<[String]>,
     pub seed_from_device: bool,
     pub max_buffer_bytes: u64,
     pub probe: Option<Arc<Probe>>,

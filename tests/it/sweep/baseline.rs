@@ -82,3 +82,24 @@ fn a_known_failure_must_name_a_driver_and_a_case() {
         assert_eq!(run.says("there is no such case").statuses(), ["pass", "error"]);
     }
 }
+
+#[test]
+fn a_formula_must_compare_driver_with_a_drivers_name() {
+    let conditions =
+        ["driver == \"lavapipe\"", "\"mine\" != here", "on(\"RADV\")", "on(\"radv\") || \"cpu\" == \"x\""];
+    let case =
+        |(n, condition)| test(&format!("t{n}"), 1, &format!("skip \"no\" if {condition}\nexpect v1 = 1"));
+    let cases: String = conditions.into_iter().enumerate().map(case).collect();
+    let suite = Suite::new(&[(
+        "cases/a.gtest",
+        &format!("let here = driver\nlet on(name) = driver == name\n{cases}"),
+    )]);
+    let run = suite.run("");
+    assert_eq!(
+        run.says("calls itself `llvmpipe`").says("`radv`?").statuses(),
+        ["error", "error", "error", "pass"]
+    );
+    suite.gtest("check").ends(1, "1 passed, 3 failed, 0 skipped");
+    suite.write("gtest.yaml", "drivers: [mine]\n");
+    assert_eq!(suite.run("").statuses()[1], "skip");
+}
