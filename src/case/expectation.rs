@@ -5,6 +5,7 @@ use super::place::{self, Formula, Place, Portion, Target};
 use super::rule::{Rule, Ruling};
 use super::{Check, CheckKind, Comparison, Formulas};
 use crate::base::diag::{Diagnostic, Span};
+use crate::base::memory::POISON_WORD;
 use crate::formula::compile::{Compiled, Compiler, Value};
 use crate::formula::{Axis, Domain, Fold, Kind, Op, Term, Ty, Type};
 use crate::syntax::ast::{Expectation, Expr};
@@ -56,7 +57,7 @@ pub fn assert(compiler: &mut Compiler, condition: &Expr, span: &Span) -> Compile
         domain: place::domain(compiler, &[], &[holds]),
         selected: Term::TRUE,
         compared: Term::TRUE,
-        needs_value: Term::bool(!compiler.graph.mentions_poison(holds)),
+        needs_value: Term::bool(!looks_for_poison(compiler, holds)),
         holds,
         holds_exactly: None,
         location: None,
@@ -107,7 +108,7 @@ fn comparison(compiler: &mut Compiler, part: Portion, rule: &Rule, ruling: Rulin
     };
     let needs_value = match ruling.expects_poison {
         // A `where` that looks for the poison is there to leave unwritten results out.
-        _ if compiler.graph.mentions_poison(in_lane) => Term::FALSE,
+        _ if looks_for_poison(compiler, in_lane) => Term::FALSE,
         Term::TRUE => Term::FALSE,
         Term::FALSE => compared,
         expects_poison => {
@@ -165,6 +166,12 @@ fn unordered(compiler: &mut Compiler, place: &Place, comparisons: &mut [Comparis
     let axis = position.and_then(|position| comparisons.first()?.domain.axes.get(position));
     axis.map(|axis| CheckKind::Unordered { axis: axis.id })
         .ok_or_else(|| place.span.error("`unordered` compares an array or a slice"))
+}
+
+/// Whether a condition names the poison, or spells out a word of it.
+fn looks_for_poison(compiler: &Compiler, condition: Term) -> bool {
+    compiler.graph.mentions_poison(condition)
+        || compiler.graph.has_constant(condition, |value| value as u32 == POISON_WORD)
 }
 
 impl Check {

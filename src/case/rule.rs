@@ -2,8 +2,9 @@
 
 use super::place::Portion;
 use crate::base::diag::Span;
+use crate::base::memory::POISON;
 use crate::formula::compile::{Compiled, Compiler, Value};
-use crate::formula::{Function, Kind, Op, Term, Ty};
+use crate::formula::{Function, Kind, Memory, Op, Term, Ty};
 use crate::syntax::ast::{Expectation, Expr, Unit};
 
 /// How one portion's results are compared.
@@ -151,7 +152,29 @@ impl<'s> Rule<'s> {
                 _ => Ok(Some(Term::bool(compiler.graph.mentions_poison(term)))),
             }
         })?;
+        let spells_poison = self.spells_out_poison(compiler, whole)?;
+        let expects_poison = compiler.or(expects_poison, spells_poison, span);
         Ok(Ruling { holds, compared, open, expects_poison, expected: vec![expected] })
+    }
+
+    /// Where the formula gives the poison's bytes as a number that is written in it, or in its file.
+    /// Generated cases do so for what a kernel leaves alone.
+    fn spells_out_poison(&self, compiler: &mut Compiler, expected: Term) -> Compiled<Term> {
+        let Some(scalar) = expected.ty.typed() else { return Ok(Term::FALSE) };
+        let (poison, graph) = (scalar.read(&[POISON; 8]), &compiler.graph);
+        let is_spelt = graph.has_constant(expected, |value| scalar.wrap(value) == poison)
+            || graph
+                .node(expected)
+                .is_some_and(|node| matches!(node.kind, Kind::Load { memory: Memory::File(_), .. }));
+        if !is_spelt {
+            return Ok(Term::FALSE);
+        }
+        compiler.apply(
+            Op::Same { any_nan: false },
+            Ty::Bool,
+            &[expected, Term::constant(expected.ty, poison)],
+            self.span,
+        )
     }
 
     /// Where the expected value is this very result, as it is for `j` 0 in `out[j] = after(out[0])`.

@@ -181,6 +181,12 @@ impl Graph {
         self.node(term).is_some_and(|node| node.depends.poison)
     }
 
+    /// Whether the term, or an operand under it, is a constant that passes the test.
+    pub fn has_constant(&self, term: Term, test: impl Fn(i128) -> bool) -> bool {
+        let operands = self.needed(&[term], |_| true).into_iter().flat_map(|node| &self.nodes[node].operands);
+        operands.chain([&term]).any(|operand| operand.value().is_some_and(&test))
+    }
+
     /// Every load that the terms need, as its memory and whether it reads a result.
     pub fn loads(&self, terms: &[Term]) -> impl Iterator<Item = (Memory, bool)> {
         self.needed(terms, |_| true).into_iter().filter_map(|node| match self.nodes[node].kind {
