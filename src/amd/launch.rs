@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
-use super::isa::Operand;
+use super::isa::{Generation, Operand};
 use super::lower::variables;
 
 use crate::exec::{Grid, Region};
@@ -12,7 +12,7 @@ use crate::exec::{Grid, Region};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Register {
     Vector(u8),
-    /// `s0` to `s105`.
+    /// `s0` to `s105`, and from 108 on the `ttmp` registers.
     Scalar(u8),
     M0,
     Scc,
@@ -42,7 +42,7 @@ impl std::fmt::Display for Register {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Register::Vector(number) => write!(f, "v{number}"),
-            Register::Scalar(number) => write!(f, "s{number}"),
+            Register::Scalar(number) => f.write_str(&Operand::Scalar(*number).text(1)),
             Register::M0 => f.write_str("m0"),
             Register::Scc => f.write_str("scc"),
             Register::ExecLo => f.write_str("exec_lo"),
@@ -86,6 +86,14 @@ impl Default for Mode {
 }
 
 impl Mode {
+    /// RDNA4's MODE lacks these bits, and it acts as if they were set.
+    pub const GONE_IN_RDNA4: u32 = 0x300;
+
+    /// As it acts in a generation.
+    pub fn within(self, generation: Generation) -> Mode {
+        Mode::from_bits(self.bits() | if generation == Generation::Rdna4 { Mode::GONE_IN_RDNA4 } else { 0 })
+    }
+
     /// The fields of a value of the MODE register.
     pub fn from_bits(bits: u32) -> Mode {
         use Rounding::*;

@@ -74,6 +74,7 @@ fn is_canonical(instruction: &Instruction, bytes: &[u8]) -> bool {
     instruction.operations().all(|own| own.sources.iter().zip(&own.op.signature.sources).all(keeps_literal))
         && (!has_op_sel || instruction.op_sel_entries() > 0 || instruction.is_short_vector())
         && !has_unspoken_selects(instruction)
+        && hint_text(instruction).is_some()
         && code::encode(instruction).iter().flat_map(|word| word.to_le_bytes()).eq(bytes.iter().copied())
 }
 
@@ -81,7 +82,9 @@ fn is_canonical(instruction: &Instruction, bytes: &[u8]) -> bool {
 fn has_unspoken_selects(instruction: &Instruction) -> bool {
     let (op, sources) = (instruction.op, &instruction.sources);
     let has_no_halves = match op.facts.class {
-        Class::Matrix => !op.signature.results[0].ty.of_constants().is_16_bit(),
+        Class::Matrix => {
+            op.generation() == Generation::Rdna4 || !op.signature.results[0].ty.of_constants().is_16_bit()
+        }
         _ => instruction.is_packed() && op.signature.sources[0].ty == Type::U32,
     };
     op.generation() != Generation::Rdna2
@@ -150,7 +153,8 @@ fn operand_text(instruction: &Instruction, role: Role) -> String {
         (Operand::Immediate(field), Type::Hwreg) => hwreg_text(field, generation),
         (Operand::Immediate(delays), Type::Delay) => delay_text(delays).unwrap_or_else(|| operand.text(1)),
         (Operand::Immediate(names::DEALLOC_VGPRS), Type::Message) => "sendmsg(MSG_DEALLOC_VGPRS)".to_owned(),
-        (Operand::NULL, _) if role == Role::ScalarOffset && is_scalar_memory(instruction) => {
+        _ if role == Role::Offset => signed_hex(instruction.memory.offset),
+        (Operand::NULL, _) if role == Role::ScalarOffset && is_scalar_load(instruction) => {
             signed_hex(instruction.memory.offset)
         }
         _ => {
@@ -180,8 +184,8 @@ fn signed_double(source: &Source, slot: Slot) -> Option<f64> {
     source.operand.constant(slot.ty).filter(|_| is_one).map(f64::from_bits)
 }
 
-fn is_scalar_memory(instruction: &Instruction) -> bool {
-    instruction.op.encoding == Encoding::Smem
+fn is_scalar_load(instruction: &Instruction) -> bool {
+    instruction.op.encoding == Encoding::Smem && instruction.op.facts.class == Class::Load
 }
 
 fn with_source_modifiers(text: String, source: &Source, shows_neg: bool) -> String {
@@ -252,6 +256,9 @@ fn alu_modifiers(instruction: &Instruction) -> Vec<String> {
         parts.push(when(!instruction.is_mixed(), flags("neg_lo", false, each(|source| source.neg))));
         parts.push(flags("neg_hi", false, each(|source| source.neg_hi)));
     }
+    if let Some((name, _)) = instruction.selector_modifier().filter(|_| instruction.selector != 0) {
+        parts.push(format!("{name}:{}", instruction.selector));
+    }
     parts.push(when(output.clamp, "clamp"));
     parts.push(when(output.omod != Omod::None, names::OMODS[output.omod as usize].0));
     parts.extend(form_modifiers(instruction));
@@ -294,6 +301,17 @@ fn form_modifiers(instruction: &Instruction) -> Vec<String> {
     }
 }
 
+/// `None` for a value that has no name.
+fn hint_text(instruction: &Instruction) -> Option<String> {
+    let (op, memory) = (instruction.op, &instruction.memory);
+    let value = memory.hint | u8::from(memory.glc);
+    let mut named = names::temporal_hints(op.facts.class).iter().filter(|&&(_, own)| own == value);
+    // For the whole system, 3 means that the access goes round the caches.
+    let is_bypass = value == 3 && memory.scope == 3 && op.facts.class != Class::Atomic;
+    let (name, _) = if is_bypass { named.next_back() } else { named.next() }?;
+    Some(when(value != 0 && op.generation() == Generation::Rdna4, format!("th:TH_{name}")))
+}
+
 fn memory_modifiers(instruction: &Instruction) -> Vec<String> {
     let (op, memory) = (instruction.op, &instruction.memory);
     let format = (op.encoding == Encoding::Mtbuf).then(|| {
@@ -301,9 +319,10 @@ fn memory_modifiers(instruction: &Instruction) -> Vec<String> {
         named.map_or_else(|| format!("format:{}", memory.format), |(name, _)| format!("format:[{name}]"))
     });
     let offset = match op.encoding {
-        Encoding::Smem => {
-            when(memory.scalar_offset != Some(Operand::NULL), format!("offset:{}", signed_hex(memory.offset)))
-        }
+        Encoding::Smem => when(
+            memory.scalar_offset != Some(Operand::NULL) && is_scalar_load(instruction),
+            format!("offset:{}", signed_hex(memory.offset)),
+        ),
         _ if op.has(Traits::TWO_OFFSETS) => format!("offset0:{}", memory.offset),
         _ => format!("offset:{}", memory.offset),
     };
@@ -313,7 +332,9 @@ fn memory_modifiers(instruction: &Instruction) -> Vec<String> {
         when(memory.offen, "offen"),
         when(memory.offset != 0, offset),
         when(memory.offset1 != 0, format!("offset1:{}", memory.offset1)),
-        when(memory.glc, "glc"),
+        when(memory.glc && op.generation() != Generation::Rdna4, "glc"),
+        hint_text(instruction).unwrap_or_default(),
+        when(memory.scope != 0, format!("scope:{}", names::SCOPES[usize::from(memory.scope)])),
         when(memory.slc, "slc"),
         when(memory.dlc, "dlc"),
         when(memory.lds, "lds"),

@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::isa::{Counter, Halves, Instruction, RegisterHalves};
+use super::isa::{Counter, Generation, Halves, Instruction, RegisterHalves};
 use super::program::{Located, Program};
 use crate::base::diag::TextError;
 
@@ -91,13 +91,14 @@ impl Search<'_> {
         let load = &self.load.instruction;
         let counters: Vec<Counter> =
             Counter::ALL.into_iter().filter(|&own| load.is_counted_on(own)).collect();
-        let wait = Counter::wait_text(&counters, load.op.generation());
+        let wait = Counter::wait_text(&counters, load.op.generation()).replace('\n', "` and `");
+        let any = if load.op.generation() == Generation::Rdna4 { "s_wait_*" } else { "s_waitcnt" };
         let why = match load.finishes_in_order() {
             true => "a count of n leaves the latest n accesses unfinished",
             false => "scalar loads finish in any order, so only a count of 0 waits for one",
         };
         let register = self.part.register.text(1);
-        let message = format!("{register} is read before any `s_waitcnt` has waited for `{load}`");
+        let message = format!("{register} is read before any `{any}` has waited for `{load}`");
         reader.error(message).with_help(format!("put `{wait}` before it: {why}"))
     }
 }

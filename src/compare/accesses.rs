@@ -3,7 +3,7 @@
 
 use super::operands::Builder;
 use super::trial::{Pointer, SLOT_BYTES};
-use crate::amd::isa::{Class, Encoding, Form, Instruction, Opcode, Operand, Role, Traits, Type};
+use crate::amd::isa::{Class, Encoding, Form, Generation, Instruction, Opcode, Operand, Role, Traits, Type};
 
 /// LDS and scratch memory are no part of the results, so these fill a slot before and read it after.
 const LDS_SCAFFOLD: [&str; 2] = ["ds_write_b128", "ds_read_b128"];
@@ -72,6 +72,9 @@ fn draw_address(builder: &mut Builder, instruction: &mut Instruction) -> Option<
         memory.base = Some(builder.pointer(false, pointer)?);
     }
     match op.encoding {
+        Encoding::Mubuf if op.generation() == Generation::Rdna4 => {
+            (memory.offen, memory.scalar_offset) = (true, Some(Operand::NULL))
+        }
         Encoding::Mubuf => (memory.offen, memory.scalar_offset) = (true, Some(Operand::Integer(0))),
         Encoding::Smem => memory.scalar_offset = Some(Operand::NULL),
         _ => {}

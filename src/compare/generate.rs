@@ -9,8 +9,8 @@ use super::operands::Builder;
 use super::random::Random;
 use super::trial::Trial;
 use crate::amd::isa::{
-    Class, Dpp, Encoding, Flow, Form, Generation, Instruction, Omod, Opcode, Place, Precision, Role, Select,
-    Traits, Type, Unused,
+    Dpp, Encoding, Flow, Form, Generation, Instruction, Omod, Opcode, Place, Precision, Role, Select, Traits,
+    Type, Unused,
 };
 use crate::amd::ops::Meaning;
 use crate::amd::{Target, machine_code};
@@ -69,8 +69,10 @@ fn is_settled(op: &Opcode) -> bool {
     let stays_inside = matches!(facts.flow, Flow::Next | Flow::Barrier | Flow::Branch | Flow::Jump);
     let is_subvector_loop = facts.flow == Flow::Branch && !op.signature.results.is_empty();
     (op.generation() != Generation::Rdna2 || op.targets.contains(&Target::Gfx1030))
-// Its lanes have to hold copies of each other's values.
-&& facts.class != Class::Matrix
+// A tile is larger than a lane's slot, or has to hold copies of other lanes' values.
+&& !op.signature.results.iter().chain(sources).any(|slot| matches!(slot.ty, Type::Tile(..)))
+// The halves of a split barrier only work as a pair.
+&& !op.has(Traits::SIGNALS_BARRIER) && (facts.flow != Flow::Barrier || sources.is_empty())
         && matches!(op.meaning, Meaning::Runs(_))
         && facts.precision == Precision::Exact
         && stays_inside
@@ -206,4 +208,7 @@ fn draw_output_modifiers(random: &mut Random, instruction: &mut Instruction) {
             random.pick(&[Unused::Pad, Unused::Preserve, Unused::Sext][..3 - usize::from(float.is_some())]);
     }
     instruction.output = output;
+    if let Some((_, most)) = instruction.selector_modifier() {
+        instruction.selector = random.below(usize::from(most) + 1) as u8;
+    }
 }

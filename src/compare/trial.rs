@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::amd::isa::{Encoding, Form, Generation, Instruction, Operand, Type};
+use crate::amd::isa::{Counter, Encoding, Form, Generation, Instruction, Operand, Type};
 use crate::amd::launch::{Launch, Mode, Register, Registers};
 use crate::amd::{Options, assemble};
 use crate::backend::Backend;
@@ -89,7 +89,9 @@ impl Trial {
             };
             let is_memory = !op.encoding.is_scalar_alu() && !op.encoding.is_vector_alu();
             if is_memory && !instruction.results.is_empty() && instruction.returns() && !is_last {
-                text += "  s_waitcnt vmcnt(0) lgkmcnt(0)\n";
+                let waits =
+                    Counter::wait_text(&[Counter::Load, Counter::Lds, Counter::Scalar], self.generation);
+                text.extend(waits.lines().map(|wait| format!("  {wait}\n")));
             }
             if self.instructions[..index].last().is_some_and(is_branch) || (is_last && is_branch(instruction))
             {

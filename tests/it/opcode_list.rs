@@ -49,6 +49,7 @@ pub fn opcodes(generation: Generation) -> Vec<Listed> {
     let list = match generation {
         Generation::Rdna2 => include_str!("../data/rdna2-opcodes.tsv"),
         Generation::Rdna3 => include_str!("../data/rdna3-opcodes.tsv"),
+        Generation::Rdna4 => include_str!("../data/rdna4-opcodes.tsv"),
     };
     list.lines().skip(1).map(row).collect()
 }

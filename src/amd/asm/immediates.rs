@@ -145,10 +145,11 @@ fn hardware_register([id, offset, size]: [Option<&Item>; 3], draft: &Draft) -> A
     let size = size.map_or(Ok(32), |item| symbols.number_in(item, 1..=32, "the size"))?;
     let of_one_chip = [("HW_ID", 23), ("XNACK_MASK", 22), ("SHADER_CYCLES", 29)];
     let other_names = of_one_chip.iter().filter(|_| generation == Generation::Rdna2);
-    let known = names::hardware_registers(generation)
-        .iter()
-        .chain(other_names)
-        .map(|&(name, id)| (format!("HW_REG_{name}"), id));
+    // LLVM has named RDNA4's both with `WAVE_` and without.
+    let known = names::hardware_registers(generation).iter().chain(other_names);
+    let known = known.flat_map(|&(name, id)| {
+        [name, name.trim_start_matches("WAVE_")].map(|name| (format!("HW_REG_{name}"), id))
+    });
     let number = |item: &Item| match item.word().filter(|name| !symbols.is_defined(name)) {
         Some(name) => choose(name, item, known, "hardware register"),
         None => Ok(symbols.number_in(item, 0..=63, "a hardware register")? as u16),

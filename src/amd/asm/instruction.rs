@@ -212,7 +212,7 @@ impl Draft<'_> {
         let instruction = &self.instruction;
         let all = instruction.roles();
         let is_optional = |role: Role| match instruction.op.encoding {
-            Encoding::Smem => role == Role::ScalarOffset,
+            Encoding::Smem => role == Role::ScalarOffset && !instruction.results.is_empty(),
             Encoding::Sopp => instruction.op.facts.flow == Flow::End,
             _ => {
                 instruction.slot(role).ty == Type::Mask
@@ -237,7 +237,8 @@ impl Draft<'_> {
         let plural = if expected == 1 { "" } else { "s" };
         let message = format!("`{}` takes {expected} operand{plural}, not {}", op.mnemonic, operands.len());
         let returns = op.returns_on_request() && op.encoding != Encoding::Mubuf;
-        let help = returns.then(|| "an atomic has a result if it has `glc`, and only then".to_owned());
+        let modifier = if op.generation() == Generation::Rdna4 { "th:TH_ATOMIC_RETURN" } else { "glc" };
+        let help = returns.then(|| format!("an atomic has a result if it has `{modifier}`, and only then"));
         error(message, extra.map_or(&word.range, |item| &item.range)).with_help(help)
     }
 }

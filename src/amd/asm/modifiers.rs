@@ -8,12 +8,16 @@ use super::lines::Word;
 use super::parse::{Item, ItemKind};
 use super::symbols::Symbols;
 use super::{AsmResult, error};
-use crate::amd::isa::{Dpp, Encoding, Form, Instruction, Omod, Source, Traits, names};
+use crate::amd::isa::{Class, Dpp, Encoding, Form, Generation, Instruction, Omod, Source, Traits, names};
 use crate::base::diag::{self, TextError};
 
 const FLAGS: [&str; 11] =
     ["clamp", "glc", "slc", "dlc", "offen", "idxen", "lds", "tfe", "gds", "row_mirror", "row_half_mirror"];
-const SETTINGS: [&str; 26] = [
+const SETTINGS: [&str; 30] = [
+    "th",
+    "scope",
+    "byte_sel",
+    "index_key",
     "offset",
     "offset0",
     "offset1",
@@ -127,7 +131,9 @@ pub fn apply(draft: &mut Draft, word: &Word, modifiers: &[Modifier]) -> AsmResul
         let was_known = match instruction.op.encoding {
             encoding
                 if encoding.is_scalar_alu()
-                    || (instruction.roles().is_empty() && !encoding.is_vector_alu()) =>
+                    || (instruction.roles().is_empty()
+                        && !encoding.is_vector_alu()
+                        && encoding != Encoding::Global) =>
             {
                 false
             }
@@ -160,8 +166,30 @@ fn apply_to_memory(instruction: &mut Instruction, modifier: &Modifier, symbols: 
         (encoding == Encoding::Ds, matches!(encoding, Encoding::Mubuf | Encoding::Mtbuf));
     let has_two_offsets = instruction.op.has(Traits::TWO_OFFSETS);
     let offset = || immediates::offset(instruction, modifier.value, symbols);
-    let mut memory = instruction.memory;
+    let (op, mut memory, word) =
+        (instruction.op, instruction.memory, modifier.value.word().unwrap_or_default());
+    let is_rdna4 = op.generation() == Generation::Rdna4;
+    let is_hint = op.facts.class == Class::Hint;
     match modifier.name {
+        "th" | "scope" if !is_rdna4 || is_ds || (is_hint && encoding == Encoding::Smem) => return Ok(false),
+        "scope" => memory.scope = choose(word, modifier.value, names::SCOPES.into_iter().zip(0..), "scope")?,
+        "th" => {
+            let hints = names::temporal_hints(op.facts.class).iter().chain(&[("DEFAULT", 0)]);
+            let hint = choose(
+                word,
+                modifier.value,
+                hints.map(|&(name, hint)| (format!("TH_{name}"), hint)),
+                "hint",
+            )?;
+            memory.glc = op.facts.class == Class::Atomic && hint & 1 == 1;
+            memory.hint = hint - u8::from(memory.glc);
+        }
+        "glc" | "slc" | "dlc" if is_rdna4 => {
+            let help =
+                "it has `th:` and `scope:`, and an atomic returns with `th:TH_ATOMIC_RETURN`".to_owned();
+            return Err(error(format!("RDNA4 has no `{}`", modifier.name), modifier.range).with_help(help));
+        }
+        _ if is_hint => return Ok(false),
         "offset" if !has_two_offsets => memory.offset = offset()?,
         "offset0" if has_two_offsets => memory.offset = offset()?,
         "offset1" if has_two_offsets => memory.offset1 = offset()? as u8,
@@ -175,7 +203,7 @@ fn apply_to_memory(instruction: &mut Instruction, modifier: &Modifier, symbols: 
         "idxen" if is_buffer => memory.idxen = modifier.is_on,
         "tfe" if is_buffer => memory.tfe = modifier.is_on,
         "lds" if instruction.allows_lds() => memory.lds = modifier.is_on,
-        "gds" if is_ds => memory.gds = modifier.is_on,
+        "gds" if is_ds && !is_rdna4 => memory.gds = modifier.is_on,
         _ => return Ok(false),
     }
     instruction.memory = memory;
@@ -190,6 +218,11 @@ fn apply_to_arithmetic(
     let (count, entries) = (instruction.op.field_sources(), instruction.op_sel_entries());
 
     let (is_packed, is_mixed) = (instruction.is_packed(), instruction.is_mixed());
+    if let Some((name, most)) = instruction.selector_modifier().filter(|&(name, _)| name == modifier.name) {
+        instruction.selector =
+            symbols.number_in(modifier.value, 0..=most.into(), &format!("`{name}`"))? as u8;
+        return Ok(true);
+    }
     let mut set_each = |length: usize, flag: fn(&mut Source) -> &mut bool| {
         let bits = flag_list(modifier, length, symbols)?;
         for (index, source) in instruction.sources[..count].iter_mut().enumerate() {

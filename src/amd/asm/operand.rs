@@ -63,6 +63,7 @@ fn set(instruction: &mut Instruction, role: Role, operand: Operand) {
         Role::Address => instruction.memory.address = number,
         Role::Base => instruction.memory.base = number,
         Role::ScalarOffset => instruction.memory.scalar_offset = Some(operand),
+        Role::Offset => unreachable!("`fill_address` reads it"),
     }
 }
 
@@ -81,7 +82,10 @@ fn fill_address(draft: &mut Draft, role: Role, item: &Item) -> AsmResult<bool> {
             }
             _ => Err(error("expected `off`, or else `offen` or `idxen` to say what this is", &item.range)),
         },
-        (Role::ScalarOffset, Encoding::Smem) if matches!(item.kind, ItemKind::Expression(_)) => {
+        (Role::ScalarOffset | Role::Offset, Encoding::Smem)
+            if role == Role::Offset
+                || (matches!(item.kind, ItemKind::Expression(_)) && !instruction.results.is_empty()) =>
+        {
             if instruction.memory.offset != 0 {
                 return Err(error("expected a scalar register, since there is an `offset:`", &item.range));
             }

@@ -5,7 +5,10 @@
 
 use super::bits::Bits;
 use super::memory::{buffer, data_share, flat, image_addresses, scalar_memory};
-use crate::amd::isa::{Encoding, Form, Generation, Instruction, Operand, Place, Role, Source, Type, names};
+use super::memory_rdna4;
+use crate::amd::isa::{
+    Encoding, Form, Generation, Instruction, Operand, Place, Role, Source, Traits, Type, names,
+};
 
 /// Where VOPD has the number of its second operation.
 pub const SECOND_OPCODE: u32 = 17;
@@ -18,8 +21,12 @@ pub fn transfer(bits: &mut Bits, instruction: &mut Instruction) {
         Vop1 | Vop2 | Vopc if !instruction.form.is_vop3() => short_vector(bits, instruction),
         Vop1 | Vop2 | Vopc | Vop3 => vop3(bits, instruction),
         Vopd => dual(bits, instruction),
+        Mimg | Vsample if bits.generation == Generation::Rdna4 => {}
+        Smem | Mubuf | Mtbuf | Flat | Global | Scratch if bits.generation == Generation::Rdna4 => {
+            memory_rdna4::transfer(bits, instruction)
+        }
         Mimg => image_addresses(bits, instruction),
-        Vintrp | Vinterp | Ldsdir | Exp => {}
+        Vintrp | Vinterp | Ldsdir | Vsample | Exp => {}
         _ if instruction.results.is_empty() && instruction.sources.is_empty() => {}
         Smem => scalar_memory(bits, instruction),
         Ds => data_share(bits, instruction),
@@ -168,6 +175,13 @@ fn vop3(bits: &mut Bits, instruction: &mut Instruction) {
     }
     match op.has_carry_out() {
         true => bits.operand(8, 7, &mut instruction.results[1]),
+        false if op.has(Traits::BYTE_SOURCE) => {
+            // The two bits are in the other order.
+            let [high, low] =
+                [(11, 1), (12, 0)].map(|(at, bit)| bits.field(at, 1, u32::from(instruction.selector) >> bit));
+            instruction.selector = (high << 1 | low) as u8;
+        }
+        false if op.has(Traits::BYTE_RESULT) => bits.byte(13, 2, &mut instruction.selector),
         false if op.is_comparison() && bits.generation != Generation::Rdna2 => {}
         false => bits.flag(14, &mut instruction.output.op_sel),
     }
@@ -180,7 +194,9 @@ fn vop3(bits: &mut Bits, instruction: &mut Instruction) {
         bits.flag(61 + number, if is_integer { &mut source.sext } else { &mut source.neg });
         if !op.has_carry_out() {
             bits.flag(8 + number, &mut source.abs);
-            bits.flag(11 + number, &mut source.op_sel);
+            if !op.has(Traits::BYTE_SOURCE) {
+                bits.flag(11 + number, &mut source.op_sel);
+            }
         }
     }
 }
@@ -189,12 +205,18 @@ fn packed(bits: &mut Bits, instruction: &mut Instruction) {
     const OP_SEL_HI: [u32; 3] = [59, 60, 14];
     vector_result(bits, 0, instruction);
     bits.flag(15, &mut instruction.output.clamp);
+    let is_sparse = instruction.op.has(Traits::SPARSE);
+    if is_sparse {
+        bits.byte(11, 2, &mut instruction.selector);
+    }
     let (is_mixed, count) = (instruction.is_mixed(), instruction.op.field_sources());
     for (number, source) in (0..).zip(&mut instruction.sources[..count]) {
         long_source(bits, number, &mut instruction.form, &mut source.operand);
         bits.flag(61 + number, &mut source.neg);
         bits.flag(8 + number, if is_mixed { &mut source.abs } else { &mut source.neg_hi });
-        bits.flag(11 + number, &mut source.op_sel);
+        if !is_sparse {
+            bits.flag(11 + number, &mut source.op_sel);
+        }
         bits.flag(OP_SEL_HI[number as usize], &mut source.op_sel_hi);
     }
     if count < 3 {

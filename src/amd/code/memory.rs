@@ -1,14 +1,18 @@
-//! The fields of the memory encodings, in both directions as in `layout`.
+//! The fields of RDNA2's and RDNA3's memory encodings, in both directions as in `layout`.
 
 use super::bits::Bits;
 use super::layout::vector_result;
 use crate::amd::isa::{Encoding, Generation, Instruction, Memory, Opcode, Operand, Traits};
 
-pub fn scalar_memory(bits: &mut Bits, instruction: &mut Instruction) {
-    let memory = &mut instruction.memory;
+pub fn scalar_base(bits: &mut Bits, memory: &mut Memory) {
     // The field cannot hold the odd number of `null`, so on RDNA2 LLVM writes that of `m0`.
     let base = bits.field(0, 6, bits.swapped(memory.base.map_or(0, u32::from)) / 2) * 2;
     memory.base = Some(if base == Operand::M0.code() { Operand::NULL.code() } else { base } as u8);
+}
+
+pub fn scalar_memory(bits: &mut Bits, instruction: &mut Instruction) {
+    let memory = &mut instruction.memory;
+    scalar_base(bits, memory);
     bits.operand(6, 7, &mut instruction.results[0]);
     let [dlc, glc] = if bits.generation == Generation::Rdna2 { [14, 16] } else { [13, 14] };
     bits.flag(dlc, &mut memory.dlc);
@@ -24,7 +28,9 @@ pub fn data_share(bits: &mut Bits, instruction: &mut Instruction) {
     if has_two_offsets {
         bits.byte(8, 8, &mut memory.offset1);
     }
-    bits.flag(17, &mut memory.gds);
+    if bits.generation != Generation::Rdna4 {
+        bits.flag(17, &mut memory.gds);
+    }
     if !instruction.op.has(Traits::NO_ADDRESS) {
         bits.byte(32, 8, memory.address.get_or_insert(0));
     }
@@ -83,7 +89,7 @@ pub fn flat(bits: &mut Bits, instruction: &mut Instruction) {
 }
 
 /// A base of `null` is none, and SCRATCH has a bit that says whether there is a vector register.
-fn flat_address(
+pub fn flat_address(
     bits: &mut Bits,
     [base_at, address_at, has_address_at]: [u32; 3],
     op: &Opcode,

@@ -6,6 +6,7 @@
 mod bits;
 mod layout;
 mod memory;
+mod memory_rdna4;
 mod opcode;
 
 use bits::Bits;

@@ -43,7 +43,7 @@ const fn header(
 }
 
 impl Header {
-    /// FLAT, SCRATCH and GLOBAL differ in two more bits.
+    /// For encodings that share a prefix, and differ in two more bits.
     const fn segment(self, at: u32, segment: u64) -> Header {
         Header { mask: self.mask | 3 << at, value: self.value | segment << at, ..self }
     }
@@ -89,10 +89,25 @@ const RDNA3: &[Header] = &[
     header(Mimg, 0x3c, 6, &[(18, 8)], 2),
 ];
 
+const RDNA4: &[Header] = &[
+    header(Vopd, 0x32, 6, &[(22, 4)], 2),
+    header(Vinterp, 0xcd, 8, &[(16, 5)], 2),
+    header(Ldsdir, 0xce, 8, &[(20, 2)], 1),
+    header(Smem, 0x3d, 6, &[(13, 6)], 2),
+    header(Flat, 0xec, 8, &[(14, 8)], 3),
+    header(Scratch, 0xed, 8, &[(14, 8)], 3),
+    header(Global, 0xee, 8, &[(14, 8)], 3),
+    header(Mtbuf, 0x31, 6, &[(14, 6)], 3).segment(20, 2),
+    header(Mubuf, 0x31, 6, &[(14, 8)], 3),
+    header(Mimg, 0x34, 6, &[(14, 8)], 3),
+    header(Vsample, 0x39, 6, &[(14, 8)], 3),
+];
+
 fn headers(generation: Generation) -> impl Iterator<Item = &'static Header> {
     SHARED.iter().chain(match generation {
         Generation::Rdna2 => RDNA2,
         Generation::Rdna3 => RDNA3,
+        Generation::Rdna4 => RDNA4,
     })
 }
 

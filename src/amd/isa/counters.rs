@@ -47,8 +47,13 @@ impl Counter {
         }
     }
 
-    /// The instruction that waits for every access of these kinds.
+    /// The instructions that wait for every access of these kinds, one to a line.
     pub fn wait_text(counters: &[Counter], generation: Generation) -> String {
+        if generation == Generation::Rdna4 {
+            const NAMES: [&str; 7] = ["load", "store", "sample", "bvh", "exp", "ds", "km"];
+            let waits = counters.iter().map(|&own| format!("s_wait_{}cnt 0", NAMES[own as usize]));
+            return waits.collect::<Vec<_>>().join("\n");
+        }
         let is_wanted = |counter| counters.iter().any(|own| own.within(generation) == counter);
         let fields = wait_fields(generation).into_iter().filter(|(counter, _)| is_wanted(*counter));
         let fields: Vec<String> = fields.map(|(_, field)| format!("{}(0)", field.name)).collect();
@@ -64,7 +69,9 @@ pub enum Waits {
     /// Those of [`wait_fields`].
     Fields,
     One(Counter),
-    /// It waits for everything, and has no immediate.
+    /// This one in the high byte, and [`Counter::Lds`] in the low.
+    WithLds(Counter),
+    /// It waits for everything.
     Idle,
 }
 
@@ -97,6 +104,8 @@ impl Instruction {
                 .find(|(own, _)| *own == counter)
                 .map(|(_, field)| field.get(immediate)),
             Waits::One(own) => (own == counter).then_some(immediate & counter.max()),
+            Waits::WithLds(own) if own == counter => Some(immediate >> 8 & counter.max()),
+            Waits::WithLds(_) => (counter == Counter::Lds).then_some(immediate & counter.max()),
             Waits::Idle => Some(0),
         };
         stated.unwrap_or(counter.max())

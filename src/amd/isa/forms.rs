@@ -84,6 +84,8 @@ pub enum Role {
     Address,
     Base,
     ScalarOffset,
+    /// The number that a prefetch has before its scalar offset.
+    Offset,
 }
 
 impl Instruction {
@@ -96,6 +98,12 @@ impl Instruction {
         let address = (!op.has(Traits::NO_ADDRESS)).then_some(Role::Address);
         match op.encoding {
             _ if op.signature.results.is_empty() && op.signature.sources.is_empty() => Vec::new(),
+            Encoding::Smem if op.facts.class == Class::Hint => address
+                .map(|_| Role::Base)
+                .into_iter()
+                .chain([Role::Offset, Role::ScalarOffset])
+                .chain(sources)
+                .collect(),
             Encoding::Smem => results.chain([Role::Base, Role::ScalarOffset]).collect(),
             Encoding::Ds | Encoding::Flat => results.chain(address).chain(sources).collect(),
             Encoding::Global | Encoding::Scratch => {
@@ -134,6 +142,7 @@ impl Instruction {
             Role::Address => self.memory.address.map(Operand::Vector),
             Role::Base => self.memory.base.map(Operand::Scalar),
             Role::ScalarOffset => self.memory.scalar_offset,
+            Role::Offset => Some(Operand::Literal(self.memory.offset as u32)),
         }
     }
 
@@ -141,7 +150,7 @@ impl Instruction {
         match role {
             Role::Result(index) => self.op.signature.results[index],
             Role::Source(index) => self.op.signature.sources[index],
-            Role::Address | Role::Base | Role::ScalarOffset => Slot::new(Type::U32),
+            Role::Address | Role::Base | Role::ScalarOffset | Role::Offset => Slot::new(Type::U32),
         }
     }
 
@@ -181,6 +190,7 @@ impl Instruction {
         self.op.generation() != Generation::Rdna2
             && (self.op.encoding.is_short_vector() || self.op.encoding == Encoding::Vop3)
             && self.slot(role).ty.is_half()
+            && self.slot(role).place != Place::Sgpr
     }
 
     /// The `op_sel` of a source or of the first result.
@@ -234,8 +244,8 @@ impl Instruction {
         match self.form {
             Form::Sdwa => !self.op.is_comparison() && !results.is_empty(),
             _ if self.op.facts.class == Class::Matrix => self.op.has(Traits::CLAMP),
-            _ if !self.is_vop3() => self.is_packed(),
             _ if self.op.has(Traits::NO_CLAMP) => false,
+            _ if !self.is_vop3() => self.is_packed(),
             _ if self.op.is_comparison() => sources.iter().all(|slot| slot.ty.is_float()),
             _ => self.op.has(Traits::CLAMP) || (has_float && !selects),
         }
@@ -254,6 +264,7 @@ impl Instruction {
     pub fn op_sel_entries(&self) -> usize {
         let sources = &self.op.signature.sources;
         match self.op.has(Traits::OP_SEL) {
+            _ if self.op.has(Traits::SPARSE) => 0,
             _ if self.is_packed() => sources.len(),
             // The lane permutes use two entries as flags.
             true if sources[0].place == Place::Vgpr => 2,
@@ -265,6 +276,25 @@ impl Instruction {
         }
     }
 
+    /// The name of the modifier that sets `selector`, and its greatest value.
+    pub fn selector_modifier(&self) -> Option<(&'static str, u8)> {
+        if self.op.has(Traits::SPARSE) {
+            return Some(("index_key", (32 / self.index_bits()) as u8 - 1));
+        }
+        (self.is_vop3() && self.op.has(Traits::BYTE_SOURCE | Traits::BYTE_RESULT)).then_some(("byte_sel", 3))
+    }
+
+    /// Of a sparse product: the bits in one set of indices, which are two for each element of A in the lane.
+    pub fn index_bits(&self) -> u32 {
+        let ty = self.slot(Role::Source(0)).ty;
+        let element_bits = match ty.of_constants() {
+            Type::Nibbles => 4,
+            Type::Bytes => 8,
+            _ => 16,
+        };
+        2 * 32 * u32::from(ty.registers(self.wave)) / element_bits
+    }
+
     /// Whether it is a load that can write LDS in place of a register.
     pub fn allows_lds(&self) -> bool {
         self.op.has(Traits::TO_LDS) && self.op.generation() == Generation::Rdna2
@@ -273,7 +303,12 @@ impl Instruction {
     /// The values that `offset` can have.
     pub fn offset_range(&self) -> std::ops::RangeInclusive<i32> {
         let is_rdna2 = self.op.generation() == Generation::Rdna2;
+        let is_long = self.op.generation() == Generation::Rdna4 && self.op.encoding != Encoding::Ds;
+        let is_buffer =
+            self.op.has(Traits::DESCRIPTOR) || matches!(self.op.encoding, Encoding::Mubuf | Encoding::Mtbuf);
         match self.op.encoding {
+            _ if is_long && is_buffer => 0..=0x7f_ffff,
+            _ if is_long => -0x80_0000..=0x7f_ffff,
             Encoding::Smem if self.op.has(Traits::DESCRIPTOR) => 0..=0xf_ffff,
             Encoding::Smem => -0x10_0000..=0xf_ffff,
             Encoding::Ds if self.op.has(Traits::TWO_OFFSETS) => 0..=0xff,

@@ -15,6 +15,8 @@ pub struct Instruction {
     /// An image's address may be a list of registers. These are the ones after `memory.address`, and any
     /// padding up to a whole word.
     pub more_addresses: Vec<u8>,
+    /// `byte_sel`, or a sparse product's `index_key`.
+    pub selector: u8,
     /// The other operation of a dual instruction. Both read their sources before either writes.
     pub second: Option<Box<Instruction>>,
     /// 32 or 64, which gives a lane mask its width.
@@ -43,6 +45,7 @@ impl Instruction {
             output: Output::default(),
             memory: Memory { format, ..Memory::default() },
             more_addresses: Vec::new(),
+            selector: 0,
             second: None,
             wave,
         }
@@ -206,7 +209,11 @@ pub struct Memory {
     pub idxen: bool,
     /// MTBUF's format.
     pub format: u8,
+    /// On RDNA4, the bit of an atomic's `th` that makes it return.
     pub glc: bool,
+    /// RDNA4's `th`, without that bit, and its `scope`.
+    pub hint: u8,
+    pub scope: u8,
     pub slc: bool,
     pub dlc: bool,
     /// A load goes to LDS, and the result is [`Operand::NULL`].
@@ -214,4 +221,11 @@ pub struct Memory {
     /// A status word goes to the register after the results.
     pub tfe: bool,
     pub gds: bool,
+}
+
+impl Memory {
+    /// Of a load: whether it sees what other compute units have written.
+    pub fn is_coherent(&self) -> bool {
+        self.glc || self.scope > 0
+    }
 }

@@ -1,6 +1,6 @@
 //! The names that assembly text gives to registers and to the values of fields.
 
-use super::{Counter, Generation, Omod, Select, Unused};
+use super::{Class, Counter, Generation, Omod, Select, Unused};
 
 pub const SCALAR_REGISTERS: u8 = 106;
 pub const FIRST_TRAP_REGISTER: u8 = 108;
@@ -118,6 +118,36 @@ pub fn hardware_registers(generation: Generation) -> &'static [(&'static str, u1
             ("MODE", 1), ("STATUS", 2), ("TRAPSTS", 3), ("GPR_ALLOC", 5), ("LDS_ALLOC", 6), ("IB_STS", 7),
             ("SH_MEM_BASES", 15), ("PERF_SNAPSHOT_PC_LO", 18), ("PERF_SNAPSHOT_PC_HI", 19), ("FLAT_SCR_LO", 20),
             ("FLAT_SCR_HI", 21), ("HW_ID1", 23), ("HW_ID2", 24), ("PERF_SNAPSHOT_DATA", 27), ("SHADER_CYCLES", 29),
+        ],
+        Generation::Rdna4 => &[
+            ("WAVE_MODE", 1), ("WAVE_STATUS", 2), ("WAVE_STATE_PRIV", 4), ("WAVE_GPR_ALLOC", 5), ("WAVE_LDS_ALLOC", 6),
+            ("IB_STS", 7), ("PERF_SNAPSHOT_DATA", 10), ("PERF_SNAPSHOT_PC_LO", 11), ("PERF_SNAPSHOT_PC_HI", 12),
+            ("PERF_SNAPSHOT_DATA1", 15), ("PERF_SNAPSHOT_DATA2", 16), ("WAVE_EXCP_FLAG_PRIV", 17),
+            ("WAVE_EXCP_FLAG_USER", 18), ("WAVE_TRAP_CTRL", 19), ("WAVE_SCRATCH_BASE_LO", 20),
+            ("WAVE_SCRATCH_BASE_HI", 21), ("WAVE_HW_ID1", 23), ("WAVE_HW_ID2", 24), ("WAVE_SCHED_MODE", 26),
+            ("SHADER_CYCLES_LO", 29), ("SHADER_CYCLES_HI", 30), ("WAVE_DVGPR_ALLOC_LO", 31), ("WAVE_DVGPR_ALLOC_HI", 32),
+        ],
+    }
+}
+
+/// How far RDNA4 keeps an access coherent, in the order of the field's values.
+pub const SCOPES: [&str; 4] = ["SCOPE_CU", "SCOPE_SE", "SCOPE_DEV", "SCOPE_SYS"];
+
+/// RDNA4's hints to the caches, without `TH_`. Of two names for one value, the first is printed.
+#[rustfmt::skip]
+pub fn temporal_hints(class: Class) -> &'static [(&'static str, u8)] {
+    match class {
+        Class::Atomic => &[
+            ("ATOMIC_RT", 0), ("ATOMIC_RETURN", 1), ("ATOMIC_RT_RETURN", 1), ("ATOMIC_NT", 2), ("ATOMIC_NT_RETURN", 3),
+            ("ATOMIC_CASCADE_RT", 4), ("ATOMIC_CASCADE_NT", 6),
+        ],
+        Class::Store => &[
+            ("STORE_RT", 0), ("STORE_NT", 1), ("STORE_HT", 2), ("STORE_WB", 3), ("STORE_RT_WB", 3), ("STORE_BYPASS", 3),
+            ("STORE_NT_RT", 4), ("STORE_RT_NT", 5), ("STORE_NT_HT", 6), ("STORE_NT_WB", 7),
+        ],
+        _ => &[
+            ("LOAD_RT", 0), ("LOAD_NT", 1), ("LOAD_HT", 2), ("LOAD_LU", 3), ("LOAD_BYPASS", 3), ("LOAD_NT_RT", 4),
+            ("LOAD_RT_NT", 5), ("LOAD_NT_HT", 6),
         ],
     }
 }

@@ -78,19 +78,20 @@ pub enum Encoding {
     Vinterp,
     Ldsdir,
     Mimg,
+    Vsample,
     Exp,
 }
 
 impl Encoding {
     /// In the order of the variants, with their names in AMD's guides.
     #[rustfmt::skip]
-    const NAMED: [(Encoding, &str); 23] = {
+    const NAMED: [(Encoding, &str); 24] = {
         use Encoding::*;
         [
             (Sop1, "SOP1"), (Sop2, "SOP2"), (Sopk, "SOPK"), (Sopc, "SOPC"), (Sopp, "SOPP"), (Smem, "SMEM"),
             (Vop1, "VOP1"), (Vop2, "VOP2"), (Vopc, "VOPC"), (Vop3, "VOP3"), (Vop3p, "VOP3P"), (Vopd, "VOPD"),
             (Ds, "DS"), (Mubuf, "MUBUF"), (Mtbuf, "MTBUF"), (Flat, "FLAT"), (Global, "GLOBAL"), (Scratch, "SCRATCH"),
-            (Vintrp, "VINTRP"), (Vinterp, "VINTERP"), (Ldsdir, "LDSDIR"), (Mimg, "MIMG"), (Exp, "EXP"),
+            (Vintrp, "VINTRP"), (Vinterp, "VINTERP"), (Ldsdir, "LDSDIR"), (Mimg, "MIMG"), (Vsample, "VSAMPLE"), (Exp, "EXP"),
         ]
     };
 

@@ -184,5 +184,13 @@ bitflags::bitflags! {
         const SIGNS_BY_NEG = 1 << 21;
 /// A float instruction that takes no `clamp`.
 const NO_CLAMP = 1 << 22;
+        /// `byte_sel` picks a byte of its source.
+        const BYTE_SOURCE = 1 << 23;
+        /// `byte_sel` picks a byte of its result.
+        const BYTE_RESULT = 1 << 24;
+        /// A matrix product whose last operand holds indices, of which `index_key` picks a set.
+        const SPARSE = 1 << 25;
+        /// It tells the group that the wave has arrived at the barrier, and does not wait.
+        const SIGNALS_BARRIER = 1 << 26;
     }
 }

@@ -88,6 +88,9 @@ pub enum Type {
     I16x2,
     F16x2,
     Bf16x2,
+    /// The elements of a `Tile` that are narrower than 16 bits.
+    Bytes,
+    Nibbles,
     /// A source of `v_fma_mix*`: f32, or with `op_sel_hi` the f16 that `op_sel` picks.
     Mix,
     /// The 16-bit exponent of `v_ldexp_f16`, whose constants are written as an f16's.

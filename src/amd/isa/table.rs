@@ -39,6 +39,7 @@ impl Generation {
             let text = match self {
                 Generation::Rdna2 => include_str!("tables/rdna2.txt"),
                 Generation::Rdna3 => include_str!("tables/rdna3.txt"),
+                Generation::Rdna4 => include_str!("tables/rdna4.txt"),
             };
             let lines = text.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
             let read = |line| self.read(line).unwrap_or_else(|| panic!("a wrong row of opcodes: {line}"));

@@ -7,10 +7,11 @@ use std::fmt;
 pub enum Generation {
     Rdna2,
     Rdna3,
+    Rdna4,
 }
 
 impl Generation {
-    pub const ALL: [Generation; 2] = [Generation::Rdna2, Generation::Rdna3];
+    pub const ALL: [Generation; 3] = [Generation::Rdna2, Generation::Rdna3, Generation::Rdna4];
 
     /// The major version in its chips' names: 10 for gfx1030.
     pub fn major(self) -> u8 {
@@ -22,6 +23,7 @@ impl Generation {
         match self {
             Generation::Rdna2 => Target::Rdna2,
             Generation::Rdna3 => Target::Rdna3,
+            Generation::Rdna4 => Target::Rdna4,
         }
     }
 
@@ -51,18 +53,21 @@ pub enum Target {
     Gfx1100,
     /// RDNA 3.5, which adds scalar floats.
     Gfx1150,
+    Rdna4,
+    Gfx1200,
 }
 
 impl Target {
     pub const ALL: &[Target] = {
         use Target::*;
-        &[Rdna2, Gfx1030, Gfx1013, Rdna3, Gfx1100, Gfx1150]
+        &[Rdna2, Gfx1030, Gfx1013, Rdna3, Gfx1100, Gfx1150, Rdna4, Gfx1200]
     };
 
     pub fn generation(self) -> Generation {
         match self {
             Target::Rdna2 | Target::Gfx1030 | Target::Gfx1013 => Generation::Rdna2,
             Target::Rdna3 | Target::Gfx1100 | Target::Gfx1150 => Generation::Rdna3,
+            Target::Rdna4 | Target::Gfx1200 => Generation::Rdna4,
         }
     }
 
@@ -74,6 +79,8 @@ impl Target {
             Target::Rdna3 => "rdna3",
             Target::Gfx1100 => "gfx1100",
             Target::Gfx1150 => "gfx1150",
+            Target::Rdna4 => "rdna4",
+            Target::Gfx1200 => "gfx1200",
         }
     }
 

@@ -26,6 +26,7 @@ pub fn read_code_object(bytes: &[u8], asked: Target) -> Result<(CodeImage, Targe
         0x36..=0x39 | 0x3d | 0x3e | 0x45 | 0x53 => "gfx103x",
         0x41 | 0x44 | 0x46 | 0x47 | 0x54 => "gfx110x",
         0x43 | 0x4a | 0x55 | 0x58 => "gfx115x",
+        0x48 | 0x4e | 0x59 => "gfx120x",
         _ => "another generation of GPU",
     };
     let target = target_for_chip(chip, asked)?;

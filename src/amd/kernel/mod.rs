@@ -11,7 +11,7 @@ mod start;
 pub(super) use descriptor::{RawDescriptor, setting};
 pub(super) use elf::read_code_object;
 pub(super) use metadata::Metadata;
-pub use start::{Start, coordinates, lane_ids};
+pub use start::{Start, coordinates, group_ids, lane_ids};
 
 use super::image::CodeImage;
 use super::isa::Generation;
@@ -100,7 +100,7 @@ impl Kernel {
             wave: descriptor.wave(),
             lds: descriptor.get(descriptor::LDS_SIZE),
             scratch: descriptor.get(descriptor::SCRATCH_SIZE).saturating_add(stack),
-            mode: descriptor.mode(),
+            mode: descriptor.mode().within(generation),
             threads,
             vector_registers: descriptor
                 .vector_registers
@@ -124,7 +124,7 @@ pub(super) fn target_of_text(text: &str, asked: Target) -> Result<Target, String
 }
 
 /// How the names of each family's chips start, and the target that has their instructions.
-const FAMILIES: [(&str, Target); 7] = [
+const FAMILIES: [(&str, Target); 9] = [
     ("gfx101", Target::Gfx1013),
     ("gfx10-1", Target::Gfx1013),
     ("gfx103", Target::Gfx1030),
@@ -132,6 +132,8 @@ const FAMILIES: [(&str, Target); 7] = [
     ("gfx110", Target::Gfx1100),
     ("gfx11-", Target::Gfx1100),
     ("gfx115", Target::Gfx1150),
+    ("gfx120", Target::Gfx1200),
+    ("gfx12-g", Target::Gfx1200),
 ];
 
 /// The target to read a chip's code for. The name of a generation takes all its chips.

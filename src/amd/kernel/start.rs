@@ -5,6 +5,7 @@ use super::descriptor::{ARGUMENTS_SIZE, EXTRA_LANE_IDS, SYSTEM_SGPRS, USER_SGPR_
 use super::metadata::Argument;
 use crate::amd::address::{self, LDS_APERTURE, SCRATCH_APERTURE};
 use crate::amd::isa::Generation;
+use crate::amd::isa::names::FIRST_TRAP_REGISTER;
 use crate::amd::launch::{Register, Registers};
 use crate::base::memory::POISON;
 use crate::exec::Grid;
@@ -158,7 +159,14 @@ impl Kernel {
 
         let first = (registers.len() as u8).max(self.descriptor.get(USER_SGPR_COUNT) as u8);
         // From RDNA3 on the hardware finds the scratch memory, and the last one gets no register.
-        let count = SYSTEM_SGPRS.len() - usize::from(self.generation != Generation::Rdna2);
+        let count = match self.generation {
+            Generation::Rdna2 => SYSTEM_SGPRS.len(),
+            Generation::Rdna3 => SYSTEM_SGPRS.len() - 1,
+            Generation::Rdna4 => {
+                registers.extend(group_ids(grid, is_asked(&SYSTEM_SGPRS[2])));
+                0
+            }
+        };
         let system = (0..count).filter(|&index| is_asked(&SYSTEM_SGPRS[index]));
         for (number, index) in (first..).zip(system) {
             registers.insert(
@@ -187,6 +195,18 @@ pub fn lane_ids(generation: Generation, grid: &Grid, axes: usize) -> Registers {
         }
         _ => [(Register::Vector(0), row(&|ids| ids.iter().rfold(0, |word, id| word << 10 | id)))].into(),
     }
+}
+
+/// RDNA4 has the group's x in `ttmp9`, its y and z in the halves of `ttmp7`, and the wave's number within the
+/// group in bits 29:25 of `ttmp8`.
+pub fn group_ids(grid: &Grid, has_z: bool) -> Registers {
+    let waves = grid.waves_per_group();
+    let words = |wave: usize| {
+        let [x, y, z] = coordinates(wave / waves, grid.groups);
+        [y | (z * u32::from(has_z)) << 16, ((wave % waves) as u32) << 25, x]
+    };
+    let row = |index: usize| (0..grid.waves()).map(|wave| words(wave)[index]).collect();
+    (0..3).map(|index| (Register::Scalar(FIRST_TRAP_REGISTER + 7 + index as u8), row(index))).collect()
 }
 
 fn pair(value: u64) -> Vec<u32> {

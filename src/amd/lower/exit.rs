@@ -9,7 +9,8 @@ pub enum Exit {
     Branch(Bit, u32),
     /// To an address.
     Jump(Wide),
-    Barrier,
+    /// If the bit is clear, the wave faults instead.
+    Barrier(Bit),
     End,
 }
 
@@ -24,8 +25,8 @@ impl Wave<'_> {
         self.exit.set(Some(Exit::Jump(address)));
     }
 
-    pub fn barrier(&self) {
-        self.exit.set(Some(Exit::Barrier));
+    pub fn barrier(&self, is_allowed: Bit) {
+        self.exit.set(Some(Exit::Barrier(is_allowed)));
     }
 
     pub fn end(&self) {

@@ -191,7 +191,10 @@ impl<'a> Cuts<'a> {
         let (next, positions) = match wave.exit.get() {
             None => only(onward),
             Some(Exit::End) => only(Position::Ended),
-            Some(Exit::Barrier) => only(onward.block().map_or(onward, Position::Waiting)),
+            Some(Exit::Barrier(is_allowed)) => {
+                let waiting = onward.block().map_or(onward, Position::Waiting);
+                (wave.select(is_allowed, waiting, Position::Faulted(site)), vec![waiting])
+            }
             Some(Exit::Branch(taken, target)) => match (taken.constant(), self.position(target, site)) {
                 (Some(true), target) => only(target),
                 (_, target) => (wave.select(taken, target, onward), vec![target, onward]),

@@ -20,8 +20,10 @@ pub const FLAT_SCRATCH: [Variable; 2] = [scalar(130), scalar(131)];
 /// The address that a computed jump goes to, and the offset of that jump.
 pub const JUMP_TARGET: [Variable; 2] = [scalar(132), scalar(133)];
 pub const JUMP_SITE: Variable = scalar(134);
+/// 1 between a split barrier's signal and its wait.
+pub const HAS_SIGNALLED: Variable = scalar(135);
 /// This variable and all after it are free for an executor.
-pub const FIRST_FREE: Variable = scalar(135);
+pub const FIRST_FREE: Variable = scalar(136);
 
 pub const fn vector(number: u8) -> Variable {
     Variable(number as u32)
@@ -53,7 +55,7 @@ pub fn register(variable: Variable) -> Option<Register> {
     use Register::*;
     match variable.0.checked_sub(VECTOR_COUNT) {
         None => Some(Vector(variable.0 as u8)),
-        Some(number @ 0..SCALAR_COUNT) => Some(Scalar(number as u8)),
+        Some(number @ (0..SCALAR_COUNT | 108..124)) => Some(Scalar(number as u8)),
         _ => [M0, Scc, ExecLo, ExecHi, VccLo, VccHi].into_iter().find(|&named| of(named) == variable),
     }
 }

@@ -10,7 +10,8 @@ use std::ops::Deref;
 use super::exit::Exit;
 use super::variables::{self, EXEC, NULL, SCALAR_COUNT, VCC, VECTOR_COUNT};
 use crate::amd::address::{APERTURE_LIMIT, LDS_APERTURE, SCRATCH_APERTURE};
-use crate::amd::isa::{Operand, Special, Type};
+use crate::amd::isa::{Generation, Operand, Special, Type};
+use crate::amd::launch::Mode;
 use crate::amd::program::{Located, Program};
 use crate::ir::{Bit, Builder, Op, Value, Variable, Wide};
 
@@ -144,7 +145,9 @@ impl<'a> Wave<'a> {
 
     /// The MODE register: a constant, unless some instruction of the program calls `set_mode`.
     pub fn mode(&self) -> Value {
-        self.fixed_mode.map_or_else(|| self.state(variables::MODE), Value::from)
+        let is_rdna4 = self.located().instruction.op.generation() == Generation::Rdna4;
+        let mode = self.fixed_mode.map_or_else(|| self.state(variables::MODE), Value::from);
+        self.or(mode, if is_rdna4 { Mode::GONE_IN_RDNA4 } else { 0 })
     }
 
     pub fn set_mode(&self, mode: Value) {

@@ -6,14 +6,16 @@ use crate::amd::isa::{
     Class, Counter, Facts, Flow, Instruction, Operand, Operation, Signature, Traits, Type, Waits, op, sig,
 };
 use crate::amd::lower::Wave;
-use crate::amd::lower::variables::{EXEC, VCC};
+use crate::amd::lower::variables::{EXEC, HAS_SIGNALLED, VCC};
 use crate::ir::{Bit, Value, Wide};
 
 #[rustfmt::skip]
 pub fn rows() -> Vec<Operation> {
     let mut rows = vec![
         flow("s_endpgm", Flow::End, sig!(<- U32@Imm), |w, _| w.end()),
-        flow("s_barrier", Flow::Barrier, sig!(<-), |w, _| w.barrier()),
+        flow("s_barrier", Flow::Barrier, sig!(<-), |w, _| w.barrier(Bit::TRUE)),
+        op("s_barrier_signal", Facts::control(Flow::Next), sig!(<- I32), Meaning::runs(signal)).with(Traits::SIGNALS_BARRIER),
+        op("s_barrier_wait", Facts::control(Flow::Barrier), sig!(<- I32@Imm), Meaning::runs(wait_at_barrier)),
         flow("s_branch", Flow::Jump, sig!(<- Label), |w, _| w.branch_if(Bit::TRUE)),
         branch("s_cbranch_scc0", |w| w.negate(w.scc())),
         branch("s_cbranch_scc1", |w| w.scc()),
@@ -39,8 +41,19 @@ fn waits() -> Vec<Operation> {
     let wait = |name, waits, signature| {
         op(name, Facts::instant(Class::Wait(waits), Flow::Next), signature, Meaning::Nothing)
     };
+    let one = |name, counter| wait(name, Waits::One(counter), sig!(<- U32@Imm));
     vec![
         wait("s_waitcnt", Waits::Fields, sig!(<- Counters)),
+        wait("s_waitcnt/rdna4", Waits::Idle, sig!(<- Counters)),
+        one("s_wait_loadcnt", Counter::Load),
+        one("s_wait_storecnt", Counter::Store),
+        one("s_wait_samplecnt", Counter::Sample),
+        one("s_wait_bvhcnt", Counter::Bvh),
+        one("s_wait_expcnt", Counter::Export),
+        one("s_wait_dscnt", Counter::Lds),
+        one("s_wait_kmcnt", Counter::Scalar),
+        wait("s_wait_loadcnt_dscnt", Waits::WithLds(Counter::Load), sig!(<- U32@Imm)),
+        wait("s_wait_storecnt_dscnt", Waits::WithLds(Counter::Store), sig!(<- U32@Imm)),
         wait("s_wait_idle", Waits::Idle, sig!(<-)),
         wait("s_waitcnt_vscnt", Waits::One(Counter::Store), sig!(<- U32, U32@Imm)),
         wait("s_waitcnt_vmcnt", Waits::One(Counter::Load), sig!(<- U32, U32@Imm)),
@@ -51,6 +64,8 @@ fn waits() -> Vec<Operation> {
 
 fn hints() -> Vec<Operation> {
     let hint = |name, signature| op(name, Facts::HINT, signature, Meaning::Nothing);
+    let counted = |name, counters| op(name, Facts { counters, ..Facts::HINT }, sig!(<-), Meaning::Nothing);
+    let prefetch = |name, traits| hint(name, sig!(<- U32@Imm)).with(traits);
     vec![
         hint("s_nop", sig!(<- U32@Imm)).with(Traits::PADDING),
         hint("s_wakeup", sig!(<-)),
@@ -67,6 +82,15 @@ fn hints() -> Vec<Operation> {
         hint("s_dcache_inv", sig!(<-)),
         hint("buffer_gl0_inv", sig!(<-)),
         hint("buffer_gl1_inv", sig!(<-)),
+        counted("global_inv", &[Counter::Load]),
+        counted("global_wb", &[Counter::Store]),
+        counted("global_wbinv", &[Counter::Store]),
+        prefetch("s_prefetch_inst", Traits::empty()),
+        prefetch("s_prefetch_data", Traits::empty()),
+        prefetch("s_prefetch_inst_pc_rel", Traits::NO_ADDRESS),
+        prefetch("s_prefetch_data_pc_rel", Traits::NO_ADDRESS),
+        prefetch("s_buffer_prefetch_data", Traits::DESCRIPTOR),
+        hint("s_sleep_var", sig!(<- U32)),
         hint("ds_nop", sig!(<-)),
         hint("v_nop", sig!(<-)),
         hint("v_pipeflush", sig!(<-)).with(Traits::NO_DPP),
@@ -95,6 +119,27 @@ fn send(_: &Wave, instruction: &Instruction) -> Result<(), String> {
     match instruction.sources[0].operand {
         Operand::Immediate(DEALLOC_VGPRS) => Ok(()),
         _ => Err("this message does not run: it talks to hardware outside the compute unit".into()),
+    }
+}
+
+/// The halves of RDNA4's barrier. A wave counts as arrived only at its wait, which is one legal order.
+fn signal(w: &Wave, instruction: &Instruction) -> Result<(), String> {
+    check_barrier_number(instruction)?;
+    w.set_state(HAS_SIGNALLED, Bit::TRUE.into());
+    Ok(())
+}
+
+fn wait_at_barrier(w: &Wave, instruction: &Instruction) -> Result<(), String> {
+    check_barrier_number(instruction)?;
+    w.barrier(w.eq(w.state(HAS_SIGNALLED), 1));
+    w.set_state(HAS_SIGNALLED, Value::ZERO);
+    Ok(())
+}
+
+fn check_barrier_number(instruction: &Instruction) -> Result<(), String> {
+    match instruction.sources[0].operand.constant(Type::I32) {
+        Some(0xffff_ffff) => Ok(()),
+        _ => Err("only the group's barrier, -1, runs: named barriers are not modelled".into()),
     }
 }
 

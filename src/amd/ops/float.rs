@@ -19,7 +19,7 @@ pub fn rows() -> Vec<Operation> {
 type Widths = &'static [(&'static str, Type)];
 
 pub const ALL_WIDTHS: Widths = &[("f32", Type::F32), ("f16", Type::F16), ("f64", Type::F64)];
-const NARROW: Widths = ALL_WIDTHS.split_at(2).0;
+pub const NARROW: Widths = ALL_WIDTHS.split_at(2).0;
 const F32_ONLY: Widths = ALL_WIDTHS.split_at(1).0;
 
 /// A row for each width. `signature` is f32's.

@@ -204,7 +204,7 @@ fn carrying<const N: usize>(row: impl Fn(&Alu, [Wide; N]) -> Wide + Shareable) -
 }
 
 /// Wraps at 64 bits, which two extended words never reach.
-fn product(b: &Builder, x: Wide, y: Wide) -> Wide {
+pub fn product(b: &Builder, x: Wide, y: Wide) -> Wide {
     let low = b.umul_wide(x.lo, y.lo);
     Wide::new(low.lo, b.add(low.hi, b.add(b.mul(x.lo, y.hi), b.mul(x.hi, y.lo))))
 }

@@ -8,11 +8,13 @@ mod control;
 mod convert;
 mod dot;
 mod float;
+mod fp8;
 mod halves;
 mod integer;
 mod matrix;
 mod meaning;
 mod memory;
+mod minmax;
 mod mode;
 mod moves;
 mod refused;
@@ -36,6 +38,8 @@ pub(super) fn rows() -> Vec<Operation> {
         convert::rows(),
         steps::rows(),
         halves::rows(),
+        minmax::rows(),
+        fp8::rows(),
         dot::rows(),
         matrix::rows(),
         control::rows(),

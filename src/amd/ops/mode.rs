@@ -2,7 +2,8 @@
 
 use super::Meaning;
 use crate::amd::address::{LDS_APERTURE, SCRATCH_APERTURE};
-use crate::amd::isa::{Facts, Flow, Instruction, Operation, Traits, Type, op, sig};
+use crate::amd::isa::{Facts, Flow, Generation, Instruction, Operation, Traits, Type, op, sig};
+use crate::amd::launch::Mode;
 use crate::amd::lower::Wave;
 use crate::amd::lower::variables::FLAT_SCRATCH;
 use crate::ir::Value;
@@ -38,9 +39,13 @@ impl HardwareField {
     }
 
     fn register(&self, w: &Wave) -> Result<Value, String> {
+        let is_rdna4 = w.located().instruction.op.generation() == Generation::Rdna4;
         match self.id {
+            MODE if is_rdna4 => Ok(w.and(w.mode(), !Mode::GONE_IN_RDNA4)),
             MODE => Ok(w.mode()),
-            SH_MEM_BASES => Ok((((LDS_APERTURE >> 48) << 16 | SCRATCH_APERTURE >> 48) as u32).into()),
+            SH_MEM_BASES if !is_rdna4 => {
+                Ok((((LDS_APERTURE >> 48) << 16 | SCRATCH_APERTURE >> 48) as u32).into())
+            }
             FLAT_SCR_LO | FLAT_SCR_HI => Ok(w.state(FLAT_SCRATCH[(self.id - FLAT_SCR_LO) as usize])),
             id => Err(format!(
                 "hardware register {id} is not modelled: it tells of traps, timing or the wave's place on the \

@@ -22,6 +22,8 @@ pub fn rows() -> Vec<Operation> {
         op("v_writelane_b32", Facts::VECTOR, sig!(U32 <- U32@Sgpr, U32@Sgpr, U32@Dest), Meaning::runs(write_lane)).with(Traits::WAS_SHORT),
         op("v_permlane16_b32", Facts::VECTOR, sig!(U32 <- U32@Vgpr, U32@Sgpr, U32@Sgpr), permute_row(0)).with(Traits::OP_SEL),
         op("v_permlanex16_b32", Facts::VECTOR, sig!(U32 <- U32@Vgpr, U32@Sgpr, U32@Sgpr), permute_row(16)).with(Traits::OP_SEL),
+        op("v_permlane16_var_b32", Facts::VECTOR, sig!(U32 <- U32@Vgpr, U32@Vgpr), permute_row(0)).with(Traits::OP_SEL | Traits::NO_DPP),
+        op("v_permlanex16_var_b32", Facts::VECTOR, sig!(U32 <- U32@Vgpr, U32@Vgpr), permute_row(16)).with(Traits::OP_SEL | Traits::NO_DPP),
         op("v_permlane64_b32", Facts::VECTOR, sig!(U32 <- U32@Vgpr), Meaning::runs(swap_wave_halves)).with(Traits::NO_VOP3 | Traits::NO_DPP),
         op("v_mbcnt_lo_u32_b32", Facts::VECTOR, sig!(U32 <- U32, U32), count_lanes_below(0)),
         op("v_mbcnt_hi_u32_b32", Facts::VECTOR, sig!(U32 <- U32, U32), count_lanes_below(1)),
@@ -64,11 +66,17 @@ fn write_lane(w: &Wave, instruction: &Instruction) -> Result<(), String> {
     Ok(())
 }
 
-/// The scalar sources hold four bits for each lane of a row. `other_row` is 16 to read the next row.
+/// Two scalar sources hold four bits for each lane of a row, or a vector source holds each lane's own.
+/// `other_row` is 16 to read the next row.
 fn permute_row(other_row: u32) -> Meaning {
     Meaning::runs(move |w, instruction| {
-        let choices = Wide::new(source(w, instruction, 1)?, source(w, instruction, 2)?);
-        let chosen = w.shr64(choices, w.shl(w.lane(), 2)).lo;
+        let chosen = match instruction.sources.len() {
+            2 => source(w, instruction, 1)?,
+            _ => {
+                w.shr64(Wide::new(source(w, instruction, 1)?, source(w, instruction, 2)?), w.shl(w.lane(), 2))
+                    .lo
+            }
+        };
         let lane = w.blend(15, chosen, w.xor(w.lane(), other_row));
         let [fetch_inactive, bound_ctrl] = [0, 1].map(|index| instruction.sources[index].op_sel);
         let fetch = Fetch::new(w, lane, Bit::TRUE, fetch_inactive, bound_ctrl);

@@ -5,7 +5,7 @@ use crate::amd::isa::{Class, Facts, Flow, Operation, op, sig};
 
 const TRAPS: &str = "it belongs to trap handling and debugging, and no trap handler or debugger is present";
 
-const REASONS: [(&str, &str); 10] = [
+const REASONS: [(&str, &str); 12] = [
     ("refused_trap", TRAPS),
     ("refused_message", "it talks to hardware outside the compute unit"),
     ("refused_profiling", "it serves the hardware's profiler, which is not modelled"),
@@ -15,6 +15,11 @@ const REASONS: [(&str, &str); 10] = [
     ("refused_gds", "it needs the global data share, which is not modelled"),
     ("refused_scalar_write", "RDNA2 dropped scalar stores, scratch and atomics, and they are not modelled"),
     ("refused_src2", "RDNA2 dropped the `src2` LDS instructions, and they are not modelled"),
+    (
+        "refused_barrier_state",
+        "it needs named barriers or the order in which waves arrive, which are not modelled",
+    ),
+    ("refused_dynamic_registers", "it needs dynamic allocation of vector registers, which is not modelled"),
     ("refused_illegal", "it raises the illegal-instruction exception"),
 ];
 

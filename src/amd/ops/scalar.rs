@@ -3,6 +3,7 @@
 use super::Meaning;
 use super::bits::{highest_one, lowest_one, ones, pack, sign_bits};
 use super::compute::{Shareable, compute, wides, words};
+use super::integer::product;
 use crate::amd::isa::{Facts, Operation, Signature, Type, op, sig};
 use crate::amd::lower::alu::Alu;
 use crate::ir::{Bit, Builder, Value, Wide};
@@ -31,6 +32,9 @@ fn arithmetic() -> Vec<Operation> {
         op("s_max_i32/rdna3", Facts::SCALAR, sig!(I32, Scc <- I32, I32), words(|b, [x, y]| (b.smax(x, y), b.sge(x, y)))),
         op("s_max_u32/rdna3", Facts::SCALAR, sig!(U32, Scc <- U32, U32), words(|b, [x, y]| (b.umax(x, y), b.uge(x, y)))),
         op("s_mul_i32", Facts::SCALAR, sig!(I32 <- I32, I32), words(|b, [x, y]| b.mul(x, y))),
+        op("s_add_nc_u64", Facts::SCALAR, sig!(U64 <- U64, U64), wides(|b, [x, y]| b.add64(x, y))),
+        op("s_sub_nc_u64", Facts::SCALAR, sig!(U64 <- U64, U64), wides(|b, [x, y]| b.sub64(x, y))),
+        op("s_mul_u64", Facts::SCALAR, sig!(U64 <- U64, U64), wides(|b, [x, y]| product(b, x, y))),
         op("s_absdiff_i32", Facts::SCALAR, sig!(I32, Scc <- I32, I32), tested(|b, [x, y]| b.abs(b.sub(x.lo, y.lo)))),
         op("s_mul_hi_u32", Facts::SCALAR, sig!(U32 <- U32, U32), words(|b, [x, y]| b.umulhi(x, y))),
         op("s_mul_hi_i32", Facts::SCALAR, sig!(I32 <- I32, I32), words(|b, [x, y]| b.smulhi(x, y))),

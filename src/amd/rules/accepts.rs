@@ -1,6 +1,8 @@
 //! Which kinds of operand each field takes.
 
-use crate::amd::isa::{Class, Encoding, Form, Instruction, Operand, Place, Role, Special, Traits, Type};
+use crate::amd::isa::{
+    Class, Encoding, Form, Generation, Instruction, Operand, Place, Role, Special, Traits, Type,
+};
 
 /// The kinds of operand that a field takes.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,7 +33,10 @@ impl Accepts {
         let is_scalar = encoding.is_scalar_alu() || encoding == Encoding::Smem;
         match (role, slot.place) {
             (Role::Address, _) => Accepts::Vector,
-            (Role::ScalarOffset, _) if !is_scalar => Accepts::ScalarInline,
+            (Role::Offset, _) => Accepts::Literal,
+            (Role::ScalarOffset, _) if !is_scalar && instruction.op.generation() != Generation::Rdna4 => {
+                Accepts::ScalarInline
+            }
             (Role::Base | Role::ScalarOffset, _) => Accepts::ScalarRegister,
             (_, Place::Imm) => Accepts::Immediate,
             (_, Place::Literal) => Accepts::Literal,

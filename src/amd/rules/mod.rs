@@ -112,6 +112,14 @@ fn check_since_rdna3(
         {
             "expected `off`".into()
         }
+        Operand::Scalar(_) | Operand::Literal(_) | Operand::Special(_)
+            if instruction.op.has(Traits::SIGNALS_BARRIER) && operand != Operand::M0 =>
+        {
+            "expected `m0` or an inline constant, such as -1".into()
+        }
+        Operand::Immediate(128..) if instruction.op.encoding == Encoding::Smem => {
+            "the size must be from 0 to 127".into()
+        }
         Operand::Vector(128..) if is_short_half => "a 32-bit form has only the halves of v0 to v127".into(),
         _ if !is_vector
             && is_second_value
@@ -168,6 +176,16 @@ fn check_scalar_use(instruction: &Instruction, role: Role, first: u8) -> Result<
     }
 }
 
+/// In a product of matrices or of 8-bit floats, only a wider float has a sign to flip.
+fn takes_packed_neg(instruction: &Instruction, source: usize, is_high: bool) -> bool {
+    let (op, ty) = (instruction.op, instruction.slot(Role::Source(source)).ty.of_constants());
+    let is_limited = op.facts.class == Class::Matrix || (instruction.is_packed() && op.has(Traits::NO_CLAMP));
+    !is_limited
+        || ty.is_float()
+        || ty == Type::U16
+        || (op.has(Traits::SIGNS_BY_NEG) && source < 2 && !is_high)
+}
+
 fn check_modifiers(instruction: &Instruction) -> Result<(), String> {
     let (op, output, memory) = (instruction.op, &instruction.output, &instruction.memory);
     let refuse = |name: &str| Err(format!("{} takes no {name}", instruction.title()));
@@ -178,6 +196,8 @@ fn check_modifiers(instruction: &Instruction) -> Result<(), String> {
     for (index, source) in instruction.sources.iter().enumerate() {
         let modifiers = [
             ("neg", source.neg && !instruction.allows_neg(index) && !instruction.is_packed()),
+            ("neg_lo", source.neg && !takes_packed_neg(instruction, index, false)),
+            ("neg_hi", source.neg_hi && !takes_packed_neg(instruction, index, true)),
             ("abs", source.abs && !instruction.allows_abs(index)),
             ("sext", source.sext && !instruction.allows_sext(index)),
             (
@@ -198,6 +218,11 @@ fn check_modifiers(instruction: &Instruction) -> Result<(), String> {
         ("`lds`", memory.lds && !instruction.allows_lds()),
         ("`tfe`", memory.tfe && (!is_plain_load || memory.lds)),
         ("`gds`", memory.gds && op.facts.class == Class::Shuffle && !op.has(Traits::SWIZZLE)),
+        ("such `th`", op.encoding == Encoding::Smem && memory.hint > 3),
+        (
+            "such `index_key`",
+            instruction.selector > instruction.selector_modifier().map_or(0, |(_, most)| most),
+        ),
         ("such offset", !instruction.offset_range().contains(&memory.offset)),
     ];
     modifiers.iter().find(|(_, is_wrong)| *is_wrong).map_or(Ok(()), |(name, _)| refuse(name))

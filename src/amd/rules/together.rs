@@ -1,7 +1,7 @@
 //! The rules on several operands together: one literal, the constant bus, and the banks of a dual instruction.
 
 use super::Violation;
-use crate::amd::isa::{Instruction, Operand, Place, Role, Special, Traits, Type};
+use crate::amd::isa::{Generation, Instruction, Operand, Place, Role, Special, Traits, Type};
 
 pub fn check_literals(instruction: &Instruction) -> Result<(), Violation> {
     let first = instruction.literal();
@@ -57,7 +57,10 @@ pub fn check_dual(first: &Instruction, second: &Instruction) -> Result<(), Strin
     if (first.results[0].code() ^ second.results[0].code()) & 1 == 0 {
         return Err("one result must go to an even register, and the other to an odd one".into());
     }
-    for ((x, y), bank) in first.sources.iter().zip(&second.sources).zip(BANKS) {
+    // RDNA4 reads the second of two moves through another port.
+    let are_moves =
+        first.op.generation() == Generation::Rdna4 && first.sources.len() + second.sources.len() == 2;
+    for ((x, y), bank) in first.sources.iter().zip(&second.sources).zip(BANKS).filter(|_| !are_moves) {
         if let (Operand::Vector(x), Operand::Vector(y)) = (x.operand, y.operand)
             && (x ^ y) & bank == 0
         {

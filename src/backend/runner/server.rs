@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::protocol::{self, Hello, MOST_USER_SGPRS, MemoryBlock, Reply, Request, VERSION};
 use crate::amd::address::READ_GRANULE;
 use crate::amd::isa::Generation;
-use crate::amd::kernel::{coordinates, lane_ids};
+use crate::amd::kernel::{coordinates, group_ids, lane_ids};
 use crate::amd::launch::{Launch, Mode, Register, Registers};
 use crate::amd::program::CODE_STARTS;
 use crate::amd::{Options, Program, Target, lower};
@@ -135,6 +135,9 @@ fn first_registers(request: &Request, generation: Generation, grid: &Grid) -> Re
 
     let mut registers: Registers = (0..=u8::MAX).map(Register::Scalar).zip(user.chain(system)).collect();
     registers.extend(lane_ids(generation, grid, request.thread_ids));
+    if generation == Generation::Rdna4 {
+        registers.extend(group_ids(grid, true));
+    }
     registers
         .extend([Register::VccLo, Register::VccHi, Register::M0].map(|own| (own, per_wave(&|_| LEFTOVER))));
     registers.insert(Register::Scc, per_wave(&|_| LEFTOVER & 1));

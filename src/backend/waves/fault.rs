@@ -2,7 +2,7 @@
 
 use super::state::{Batch, Slots};
 use crate::amd::address::{LDS_APERTURE, NOT_FLAT, SCRATCH_APERTURE};
-use crate::amd::isa::Encoding;
+use crate::amd::isa::{Encoding, Flow};
 use crate::amd::launch::Launch;
 use crate::amd::lower::variables::{JUMP_SITE, JUMP_TARGET};
 use crate::amd::{Program, refused_after};
@@ -61,6 +61,11 @@ pub fn explain(cause: Cause, program: &Program, launch: &Launch, batch: &Batch, 
         }
         Cause::Flow { .. } => match refused_after(program, site) {
             Some(refused) => format!("in {whole_wave} leads to `{}`", refused.mnemonic),
+            None if op
+                .is_some_and(|op| op.facts.flow == Flow::Barrier && !op.signature.sources.is_empty()) =>
+            {
+                format!("in {whole_wave} waits for a barrier that it has not signalled, and would hang")
+            }
             None => format!("in {whole_wave} is followed by no instruction that can run"),
         },
         Cause::Access { access, lane, address } => {

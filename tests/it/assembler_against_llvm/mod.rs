@@ -156,6 +156,10 @@ fn llvm_garbles(line: &str, our_message: &str) -> bool {
         ("src_", "expected a scalar register"),
         ("0xffff", "no room for a literal"),
         ("lit(", "only one literal"),
+        ("lit(", "no room for a literal"),
+        ("v_dot", "another second source"),
+        ("mma_", "takes no `neg_"),
+        ("v_dot4_f32", "takes no `neg_"),
         ("v_align", "takes no `clamp`"),
         ("_class_f16", "on source 1"),
         ("v_ldexp_f16", "does not fit in a literal of 16 bits"),
@@ -171,13 +175,17 @@ fn llvm_garbles(line: &str, our_message: &str) -> bool {
         .any(|(operand, message)| line.contains(operand) && our_message.contains(message))
 }
 
-/// It gives a 16-bit operand a literal of 32 bits, and loses a float in `s_setreg_imm32_b32`.
+/// It gives a 16-bit operand a literal of 32 bits, loses a float in `s_setreg_imm32_b32`, and has
+/// other inline constants for two opcodes than it prints.
 fn llvm_22_widens(line: &str, ours: &[u8], theirs: &[u8]) -> bool {
     let is_scalar_float =
         line.starts_with("s_") && line.contains('.') && (line.contains("_f16") || line.contains("imm32"));
     let is_extended =
         ours.strip_suffix(&[0, 0]).is_some_and(|start| theirs.strip_suffix(&[0xff, 0xff]) == Some(start));
-    is_scalar_float || (is_extended && line.contains("16"))
+    let has_other_constants = line.starts_with("v_pk_fmac_f16") || line.starts_with("v_cvt_pk_f32_");
+    is_scalar_float
+        || (has_other_constants && ours.len() != theirs.len())
+        || (is_extended && line.contains("16"))
 }
 
 /// LLVM wants `.l` or `.h` on all 16-bit operands, or on none.
@@ -196,5 +204,7 @@ fn llvm_cannot_parse(line: &str) -> bool {
             .iter()
             .any(|name| line.starts_with(name))
             && line.contains("op_sel"))
+        || (line.starts_with("v_s_") && line.contains("exec"))
+        || (line.starts_with("v_dot4_f32") && line.contains("0.15915494"))
         || (line.starts_with("v_ldexp_f16") && line.contains("0x3c00"))
 }

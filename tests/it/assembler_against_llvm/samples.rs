@@ -48,6 +48,13 @@ pub fn shapes(row: &Listed, generation: Generation) -> Vec<Shape> {
     let is_rdna2 = generation == Generation::Rdna2;
     let fields: &[(u32, u32)] = match row.family {
         "VOPD" => &[(0, 9), (9, 8), (17, 5), (22, 4), (32, 9), (41, 8), (49, 7), (56, 8)],
+        "SMEM" if generation == Generation::Rdna4 => &[(0, 6), (6, 7), (21, 2), (23, 2), (32, 24), (57, 7)],
+        "MUBUF" | "MTBUF" if generation == Generation::Rdna4 => {
+            &[(0, 7), (22, 1), (32, 8), (41, 7), (50, 2), (52, 3), (55, 7), (62, 2), (64, 8), (72, 24)]
+        }
+        "FLAT" | "GLOBAL" | "SCRATCH" if generation == Generation::Rdna4 => {
+            &[(0, 7), (32, 8), (49, 1), (50, 2), (52, 3), (55, 8), (64, 8), (72, 24)]
+        }
         "SMEM" if !is_rdna2 => &[(0, 6), (6, 7), (13, 2), (32, 21), (57, 7)],
         "MUBUF" | "MTBUF" if !is_rdna2 => {
             &[(0, 12), (12, 3), (32, 8), (40, 8), (48, 5), (53, 1), (54, 2), (56, 8), (19, 7)]
@@ -75,7 +82,7 @@ pub fn shapes(row: &Listed, generation: Generation) -> Vec<Shape> {
     };
     let has_literal = row.example.contains("0x")
         && row.family.starts_with(['S', 'V'])
-        && row.family != "SMEM"
+        && !["SMEM", "SCRATCH"].contains(&row.family)
         && row.bytes.len() > 4;
     let bytes = &row.bytes[..row.bytes.len() - 4 * usize::from(has_literal && !is_rdna2)];
     let bits = bytes.iter().rfold(0, |bits, &byte| bits << 8 | u128::from(byte));

@@ -2,7 +2,7 @@
 
 use super::sources::bits_of;
 use super::{Datum, Frame};
-use crate::amd::isa::{Form, Omod, Operand, Traits, Type, Unused};
+use crate::amd::isa::{Form, Generation, Omod, Operand, Traits, Type, Unused};
 use crate::ir::float::Float;
 use crate::ir::{Bit, Value};
 
@@ -24,7 +24,11 @@ impl Frame<'_, '_> {
             Omod::Div2 => -1,
         };
         let kept = w.both((!self.scales_in_any_denormal_mode).into(), f.keeps_denormal_results(x.format));
-        let cases = [(w.either(f.is_ieee(), kept), x), (f.is_zero_or_denormal(x), Float::zero(x.format))];
+        let is_ignored = w.both(
+            (self.instruction.op.generation() != Generation::Rdna4).into(),
+            w.either(f.is_ieee(), kept),
+        );
+        let cases = [(is_ignored, x), (f.is_zero_or_denormal(x), Float::zero(x.format))];
         f.first_of(cases, f.with_denormals(x.format, 0).ldexp(x, exponent as u32))
     }
 

@@ -4,7 +4,8 @@
 //! lies about 24 bits below the largest term. Those integers are added, and their sum is rounded to nearest.
 //!
 //! RDNA3 takes a term whose sign is not the accumulator's as its ones' complement, which is one unit too
-//! low. So `1 * 1 + -1 * 1 + 1.0` gives 0.99999994 there, and 1 on RDNA4.
+//! low. So `1 * 1 + -1 * 1 + 1.0` gives 0.99999994 there, and 1 on RDNA4, which rounds each
+//! term down. RDNA4 first sums the products of each word on a grid of their own, and keeps denormals.
 //!
 //! These are the rules that AMD's rocjitsu inferred from captures on gfx1100 and gfx1201.
 
@@ -21,12 +22,16 @@ const NO_EXPONENT: u32 = -1024_i32 as u32;
 const PRODUCT_BITS: u32 = 24;
 const ACCUMULATOR_BITS: u32 = 26;
 /// MODE's bit for f16 overflow to give the largest finite value. No other bit of MODE matters.
-const F16_SATURATES: u32 = 1 << 23;
+pub const F16_SATURATES: u32 = 1 << 23;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Factor {
     F16,
     Bf16,
+    /// E4M3, which has no infinity and one NaN of each sign.
+    Fp8,
+    /// E5M2.
+    Bf8,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -62,13 +67,18 @@ struct Addend {
 
 impl Factor {
     pub fn bits(self) -> u32 {
-        16
+        match self {
+            Factor::F16 | Factor::Bf16 => 16,
+            Factor::Fp8 | Factor::Bf8 => 8,
+        }
     }
 
-    fn fraction_bits(self) -> u32 {
+    pub fn fraction_bits(self) -> u32 {
         match self {
             Factor::F16 => 10,
             Factor::Bf16 => 7,
+            Factor::Fp8 => 3,
+            Factor::Bf8 => 2,
         }
     }
 }
@@ -82,6 +92,7 @@ impl DotProduct {
             let [x, y] =
                 [0, self.words].map(|first| arguments[first..][..self.words].chunks(self.words_per_step));
             let f = Floats::new(b, saturates[0]).with_denormals(Format::F16, 3);
+            let f = f.with_denormals(Format::F32, if self.generation == Generation::Rdna3 { 0 } else { 3 });
             vec![x.zip(y).fold(arguments[2 * self.words], |sum, (x, y)| self.step(f, x, y, sum))]
         })[0]
     }
@@ -94,10 +105,40 @@ impl DotProduct {
         let sum = self.widened(b, sum);
         let old = self.accumulated(f, sum);
         let grid = products.iter().fold(old.grid, |grid, product| b.smax(grid, product.grid));
-        let total = in_ones_complement(b, &products, old, grid);
-        let finite = self.rounded(f, b.differ(b.is_negative(total), old.negative), b.abs(total), grid);
-        let (is_special, special) = special_result(b, &products, old, sum);
+        let (total, flips) = match self.generation {
+            Generation::Rdna3 => (in_ones_complement(b, &products, old, grid), old.negative),
+            _ => (self.rounded_down(b, &products, old, grid), Bit::FALSE),
+        };
+        let finite = self.rounded(f, b.differ(b.is_negative(total), flips), b.abs(total), grid);
+        let invalid = if self.factors[0].bits() == 8 { FACTOR_NAN } else { INVALID };
+        let (is_special, special) = special_result(b, &products, old, sum, invalid);
         b.select(is_special, self.narrowed(b, special), finite)
+    }
+
+    /// RDNA4's sum.
+    fn rounded_down(self, b: &Builder, products: &[Addend], old: Addend, grid: Value) -> Value {
+        let signed = |term: &Addend| b.select(term.negative, b.neg(term.magnitude), term.magnitude);
+        let word_sum = |terms: &[Addend]| {
+            let own = terms[1..].iter().fold(terms[0].grid, |own, term| b.smax(own, term.grid));
+            let units = terms.iter().map(|term| b.sar(signed(term), distance(b, term.grid, own)));
+            b.sar(units.fold(Value::ZERO, |sum, units| b.add(sum, units)), distance(b, own, grid))
+        };
+        // An accumulator that lies wholly below a coarse grid counts for nothing, even if it is negative.
+        let shift = distance(b, old.grid, grid);
+        let is_lost = b.both(b.eq(b.shr(old.magnitude, shift), 0), b.sgt(grid, self.least_exponent()));
+        let first = b.select(is_lost, 0, b.sar(signed(&old), shift));
+        products
+            .chunks(32 / self.factors[0].bits() as usize)
+            .fold(first, |total, terms| b.add(total, word_sum(terms)))
+    }
+
+    /// The accumulator is never aligned as if it had a lower one.
+    fn least_exponent(self) -> u32 {
+        match (self.accumulator, self.generation) {
+            (Accumulator::F16, _) => -14_i32 as u32,
+            (_, Generation::Rdna3) => NO_EXPONENT,
+            _ => -126_i32 as u32,
+        }
     }
 
     fn product(self, b: &Builder, words: [Value; 2], offset: u32) -> Addend {
@@ -120,13 +161,17 @@ impl DotProduct {
         let unsigned = b.field(word, offset, bits - 1);
         let (field, fraction) = (b.shr(unsigned, fraction_bits), b.field(unsigned, 0, fraction_bits));
         let top_field: u32 = (1 << (bits - 1 - fraction_bits)) - 1;
-        let denormal = if factor == Factor::Bf16 { Value::ZERO } else { fraction };
+        let denormal = if (factor, self.generation) == (Factor::Bf16, Generation::Rdna3) {
+            Value::ZERO
+        } else {
+            fraction
+        };
         Addend {
             negative: b.bit(word, offset + bits - 1),
             magnitude: b.select(b.eq(field, 0), denormal, b.or(fraction, 1 << fraction_bits)),
             grid: b.sub(b.umax(field, 1), top_field / 2 + fraction_bits),
-            is_infinite: b.eq(unsigned, top_field << fraction_bits),
-            is_nan: b.ugt(unsigned, top_field << fraction_bits),
+            is_infinite: b.both((factor != Factor::Fp8).into(), b.eq(unsigned, top_field << fraction_bits)),
+            is_nan: b.ugt(unsigned, if factor == Factor::Fp8 { 0x7e } else { top_field << fraction_bits }),
             is_invalid: Bit::FALSE,
         }
     }
@@ -154,13 +199,12 @@ impl DotProduct {
 
     fn accumulated(self, f: Floats, sum: Value) -> Addend {
         let (b, float) = (f.b, Float::from_top(Format::F32, sum));
-        let (field, is_zero) = (f.exponent_field(float), f.is_zero_or_denormal(float));
+        let (field, fraction) = (f.exponent_field(float), b.field(sum, 0, 23));
+        let denormal = if self.generation == Generation::Rdna3 { Value::ZERO } else { fraction };
         let magnitude =
-            b.shl(b.select(is_zero, 0, b.or(b.field(sum, 0, 23), 1 << 23)), ACCUMULATOR_BITS - 23);
-        let exponent = b.select(is_zero, NO_EXPONENT, b.sub(field, 127));
-        // An f16 is never aligned as less than its least normal.
-        let aligned =
-            if self.accumulator == Accumulator::F16 { b.smax(exponent, -14_i32 as u32) } else { exponent };
+            b.shl(b.select(b.eq(field, 0), denormal, b.or(fraction, 1 << 23)), ACCUMULATOR_BITS - 23);
+        let exponent = b.select(b.eq(magnitude, 0), NO_EXPONENT, b.sub(b.umax(field, 1), 127));
+        let aligned = b.smax(exponent, self.least_exponent());
         Addend {
             negative: f.sign_bit(float),
             magnitude: b.shr(magnitude, distance(b, exponent, aligned)),
@@ -198,7 +242,13 @@ fn in_ones_complement(b: &Builder, products: &[Addend], old: Addend, grid: Value
 }
 
 /// Whether some term is not finite, and then the result as an f32. The products come before the accumulator.
-fn special_result(b: &Builder, products: &[Addend], old: Addend, old_bits: Value) -> (Bit, Value) {
+fn special_result(
+    b: &Builder,
+    products: &[Addend],
+    old: Addend,
+    old_bits: Value,
+    invalid: u32,
+) -> (Bit, Value) {
     let infinite = |terms: &[Addend], negative: bool| {
         b.any(terms.iter().map(|term| b.both(term.is_infinite, b.differ(term.negative, (!negative).into()))))
     };
@@ -208,9 +258,9 @@ fn special_result(b: &Builder, products: &[Addend], old: Addend, old_bits: Value
         [(up, false), (down, true)].map(|(own, negative)| b.either(own, infinite(&[old], negative)));
     let cases: [(Bit, Value); 6] = [
         (b.any(products.iter().map(|term| term.is_nan)), FACTOR_NAN.into()),
-        (is_invalid, INVALID.into()),
+        (is_invalid, invalid.into()),
         (old.is_nan, b.or(old_bits, 1 << 22)),
-        (b.both(up, down), INVALID.into()),
+        (b.both(up, down), invalid.into()),
         (up, f32::INFINITY.to_bits().into()),
         (down, f32::NEG_INFINITY.to_bits().into()),
     ];

@@ -40,6 +40,14 @@ pub enum Atomic {
     FloatMin,
     FloatMax,
     FloatAdd,
+    /// Subtracts `x` if it can.
+    ConditionalSubtract,
+    /// Any NaN loses, as in RDNA4's `v_min_num_f32`.
+    MinNumber,
+    MaxNumber,
+    /// Adds each half, and keeps denormals.
+    AddF16x2,
+    AddBf16x2,
 }
 
 impl Atomic {
@@ -50,7 +58,10 @@ impl Atomic {
 
     fn is_float(self) -> bool {
         use Atomic::*;
-        matches!(self, FloatCompareSwap | FloatMin | FloatMax | FloatAdd)
+        matches!(
+            self,
+            FloatCompareSwap | FloatMin | FloatMax | FloatAdd | MinNumber | MaxNumber | AddF16x2 | AddBf16x2
+        )
     }
 
     pub fn facts(self, unit: Unit) -> Facts {
@@ -93,6 +104,7 @@ impl Atomic {
             Atomic::Subtract => b.sub64(old, x),
             Atomic::ReverseSubtract => b.sub64(x, old),
             Atomic::ClampedSubtract => b.select64(b.ult64(old, x), 0, b.sub64(old, x)),
+            Atomic::ConditionalSubtract => b.select64(b.ult64(old, x), old, b.sub64(old, x)),
             Atomic::Increment => b.select64(b.ult64(old, x), b.add64(old, 1), 0),
             Atomic::Decrement => b.select64(b.either(b.eq64(old, 0), b.ult64(x, old)), x, b.sub64(old, 1)),
             Atomic::MinSigned => store_if(signed_less(x, old)),
@@ -125,8 +137,31 @@ impl Atomic {
         bits(match self {
             Atomic::FloatMin => unflushed(f.min(old, x)),
             Atomic::FloatMax => unflushed(f.max(old, x)),
+            Atomic::MinNumber | Atomic::MaxNumber => {
+                let old = f.select(f.is_nan(old), x, old);
+                let x = f.select(f.is_nan(x), old, x);
+                unflushed(if self == Atomic::MinNumber { f.min(old, x) } else { f.max(old, x) })
+            }
+            Atomic::AddF16x2 | Atomic::AddBf16x2 => {
+                let [low, high] = [0, 16].map(|at| {
+                    add_halves(f, self == Atomic::AddBf16x2, [old, x].map(|own| b.field(own.top, at, 16)))
+                });
+                Float::from_top(format, b.insert(low, high, 16, 16))
+            }
             Atomic::FloatAdd => f.add(old, x),
             _ => f.select(f.compare(old, y).equal, f.source(x), old),
         })
     }
+}
+
+/// An f32 has more than twice the precision of a bf16, so rounding to it first changes nothing.
+fn add_halves(f: Floats, is_bf16: bool, halves: [Value; 2]) -> Value {
+    let (b, f) = (f.b, f.with_denormals(Format::F16, 3).with_denormals(Format::F32, 3));
+    if !is_bf16 {
+        let [x, y] = halves.map(|bits| Float::from_top(Format::F16, bits));
+        return f.add(x, y).top;
+    }
+    let [x, y] = halves.map(|bits| Float::from_top(Format::F32, b.shl(bits, 16)));
+    let sum = f.add(x, y).top;
+    b.shr(b.add(b.add(sum, 0x7fff), b.bit(sum, 16)), 16)
 }

@@ -25,7 +25,13 @@ impl Descriptor {
         let base = Wide::new(lo, w.field(hi, 0, 16));
         let generation = instruction.op.generation();
         let swizzle = w.shr(hi, if generation == Generation::Rdna2 { 31 } else { 30 });
-        Descriptor { base, stride: w.field(hi, 16, 14), records, swizzle, generation, flags }
+        // RDNA4 can multiply the stride by 4, 8 or 32.
+        let scale = if generation == Generation::Rdna4 {
+            w.lookup(&[0_u32, 2, 3, 5], w.field(flags, 18, 2))
+        } else {
+            Value::ZERO
+        };
+        Descriptor { base, stride: w.shl(w.field(hi, 16, 14), scale), records, swizzle, generation, flags }
     }
 
     /// Three bits for each register: 0, 1, or from 4 the component that it gets.

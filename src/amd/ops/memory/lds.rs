@@ -58,6 +58,17 @@ const ATOMICS: [(&str, char, Atomic); 19] = [
     ("max", 'f', Atomic::FloatMax),
 ];
 
+const RDNA4_ATOMICS: [(&str, &str, Atomic, u32); 8] = [
+    ("cond_sub", "u32", Atomic::ConditionalSubtract, 4),
+    ("sub_clamp", "u32", Atomic::ClampedSubtract, 4),
+    ("pk_add", "f16", Atomic::AddF16x2, 4),
+    ("pk_add", "bf16", Atomic::AddBf16x2, 4),
+    ("min_num", "f32", Atomic::MinNumber, 4),
+    ("max_num", "f32", Atomic::MaxNumber, 4),
+    ("min_num", "f64", Atomic::MinNumber, 8),
+    ("max_num", "f64", Atomic::MaxNumber, 8),
+];
+
 #[derive(Clone, Copy, PartialEq)]
 enum Pair {
     Read,
@@ -76,6 +87,10 @@ pub fn rows() -> Vec<Operation> {
         counter_row("ds_consume", Atomic::Subtract),
         counter_row("ds_append", Atomic::Add),
     ];
+    for (stem, suffix, atomic, bytes) in RDNA4_ATOMICS {
+        rows.push(atomic_row(&format!("ds_{stem}_{suffix}"), atomic, bytes, false));
+        rows.push(atomic_row(&format!("ds_{stem}_rtn_{suffix}"), atomic, bytes, true));
+    }
     rows.extend(TRANSFERS.map(|(name, transfer, half)| transfer.row(name, Unit::Lds, half)));
     for (bytes, bits) in [(4, 32), (8, 64)] {
         for (name, kind, atomic) in ATOMICS {

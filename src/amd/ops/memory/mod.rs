@@ -10,6 +10,7 @@ mod lanes;
 mod lds;
 mod pointer;
 mod scalar;
+mod tiles;
 mod vector;
 
 use pointer::Pointer;
@@ -22,7 +23,7 @@ use crate::amd::lower::Wave;
 use crate::ir::{AccessKind, Value};
 
 pub fn rows() -> Vec<Operation> {
-    [vector::rows(), format::rows(), lds::rows(), lanes::rows(), scalar::rows()]
+    [vector::rows(), format::rows(), lds::rows(), lanes::rows(), scalar::rows(), tiles::rows()]
         .into_iter()
         .flatten()
         .collect()
@@ -150,7 +151,7 @@ impl Transfer {
             unit.facts(Class::Load, Precision::Exact),
             (&[result], &[]),
             move |w, instruction, pointer| {
-                let is_coherent = instruction.memory.glc && bytes >= 8;
+                let is_coherent = instruction.memory.is_coherent() && bytes >= 8;
                 let mut words = pointer.load(
                     w,
                     if is_coherent { AccessKind::CoherentLoad } else { AccessKind::Load },

@@ -54,7 +54,8 @@ impl Pointer {
                 };
                 Location::Global(w.add64(w.add64(base, offset), own))
             }
-            Encoding::Smem => return Ok(super::scalar::pointer(w, instruction, scalar_offset)),
+            Encoding::Smem => return Ok(super::scalar::pointer(w, instruction, scalar_offset, 4)),
+
             Encoding::Mubuf | Encoding::Mtbuf => {
                 Location::Buffer(BufferPointer::new(w, instruction, scalar_offset))
             }

@@ -60,6 +60,16 @@ const ATOMICS: [(&str, Atomic); 16] = [
     ("fmax", Atomic::FloatMax),
 ];
 
+/// RDNA3 added the first, and RDNA4 the rest. They have no 64-bit form.
+const LATER_ATOMICS: [(&str, Atomic); 6] = [
+    ("add_f32", Atomic::FloatAdd),
+    ("cond_sub_u32", Atomic::ConditionalSubtract),
+    ("min_num_f32", Atomic::MinNumber),
+    ("max_num_f32", Atomic::MaxNumber),
+    ("pk_add_f16", Atomic::AddF16x2),
+    ("pk_add_bf16", Atomic::AddBf16x2),
+];
+
 pub fn rows() -> Vec<Operation> {
     let mut rows = Vec::new();
     for (prefix, unit) in [BUFFER, FLAT, GLOBAL, SCRATCH] {
@@ -80,7 +90,10 @@ pub fn rows() -> Vec<Operation> {
         }
     }
     rows.extend([BUFFER, GLOBAL].map(|space| atomic_row(space, "csub", Atomic::ClampedSubtract, 4)));
-    rows.extend([BUFFER, FLAT, GLOBAL].map(|space| atomic_row(space, "add_f32", Atomic::FloatAdd, 4)));
+    rows.push(atomic_row(FLAT, "sub_clamp_u32", Atomic::ClampedSubtract, 4));
+    for (name, atomic) in LATER_ATOMICS {
+        rows.extend([BUFFER, FLAT, GLOBAL].map(|space| atomic_row(space, name, atomic, 4)));
+    }
     for (name, transfer) in [("load", Transfer::Load(4)), ("store", Transfer::Store(4))] {
         let row = transfer.row(format!("global_{name}_dword_addtid"), Unit::Vector, Half::Whole);
         rows.push(row.with(Traits::NO_ADDRESS));

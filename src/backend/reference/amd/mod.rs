@@ -37,6 +37,7 @@ use super::request::{AuditReport, AuditRequest, Holder, UnsetResult};
 use super::trace::{Step, Tracer};
 use crate::amd::Program;
 use crate::amd::isa::Instruction;
+use crate::amd::isa::Traits;
 use crate::amd::launch::{Launch, Registers};
 use crate::amd::lower::Grain;
 use crate::amd::lower::variables::{self, EXEC, SCC, VCC};
@@ -45,12 +46,12 @@ use crate::backend::waves::lowered;
 use crate::base::memory::Contents;
 use crate::work::Finished;
 
-fn granted_registers(_program: &Program) -> Option<u32> {
-    None
+fn granted_registers(program: &Program) -> Option<u32> {
+    program.kernel.as_ref()?.vector_registers
 }
 
-fn signals_barrier(_instruction: &Instruction) -> bool {
-    false
+fn signals_barrier(instruction: &Instruction) -> bool {
+    instruction.op.has(Traits::SIGNALS_BARRIER)
 }
 
 /// With no request, it looks for nothing and gives the values.

@@ -57,7 +57,8 @@ impl<'a> Transfers<'a> {
             (Stream(stream as u8), before[stream])
         };
         let is_load = instruction.op.facts.class == Class::Load;
-        let acquires = if is_load { instruction.memory.glc } else { !instruction.writes().is_empty() };
+        let acquires =
+            if is_load { instruction.memory.is_coherent() } else { !instruction.writes().is_empty() };
         Transfer {
             access: access.clone(),
             instruction: index,

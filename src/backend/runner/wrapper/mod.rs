@@ -15,6 +15,7 @@ use plan::Plan;
 use splice::Spliced;
 
 use super::protocol::{MemoryBlock, Request, SystemSgpr};
+use crate::amd::isa::Generation;
 use crate::amd::launch::{Launch, Register, Registers};
 use crate::amd::program::Located;
 use crate::amd::{Options, Program, Target, assemble, rules};
@@ -85,7 +86,10 @@ impl<'a> Wrapper<'a> {
             threads: launch.grid.threads,
             groups: launch.grid.groups,
             user_sgprs: (0..USER_DESCRIPTOR).map(own).chain(descriptor(plan, launch)).collect(),
-            system_sgprs: vec![SystemSgpr::WorkgroupIdX, SystemSgpr::WorkgroupIdY, SystemSgpr::WorkgroupIdZ],
+            system_sgprs: match plan.generation {
+                Generation::Rdna4 => Vec::new(),
+                _ => vec![SystemSgpr::WorkgroupIdX, SystemSgpr::WorkgroupIdY, SystemSgpr::WorkgroupIdZ],
+            },
             thread_ids: thread_ids(launch),
             vgprs: plan.vector_count,
             mode: launch.mode.bits(),

@@ -28,8 +28,7 @@ pub struct Plan {
     pub loaded: Vec<Register>,
     /// Every other register that the program or a check can see, with its value.
     pub constants: Vec<(Register, u32)>,
-    /// The `ttmp` registers that the program names.
-    pub trap_registers: Vec<Operand>,
+
     pub stored: Vec<Register>,
     /// The vector register that holds the record's offset throughout.
     pub kept: u8,
@@ -45,7 +44,7 @@ impl Plan {
         let operands: BTreeSet<u32> =
             instructions().flat_map(|instruction| instruction.named_registers()).map(Operand::code).collect();
         let operands = operands.iter().copied().filter_map(Operand::from_code);
-        let named: BTreeSet<Register> = operands.clone().filter_map(Register::of).collect();
+        let named: BTreeSet<Register> = operands.filter_map(Register::of).collect();
         let exists = |register: &Register| {
             program.wave == 64
                 || named.contains(register)
@@ -75,7 +74,7 @@ impl Plan {
         let mut plan = Plan {
             generation: program.target.generation(),
             constants: constants.into_iter().filter_map(|own| Some((own, constant(own, launch)?))).collect(),
-            trap_registers: operands.filter(|&operand| Register::of(operand).is_none()).collect(),
+
             loaded,
             stored,
             kept: 0,

@@ -3,11 +3,10 @@
 
 use super::plan::Plan;
 use super::{FIRST_GROUP_ID, USER_DESCRIPTOR, descriptor, thread_ids};
-use crate::amd::isa::Generation;
+use crate::amd::isa::{Counter, Generation};
 use crate::amd::launch::{Launch, Register};
 use crate::base::memory::POISON_WORD;
 
-const WAIT: &str = "s_waitcnt vmcnt(0) lgkmcnt(0)";
 const EXEC: [Register; 2] = [Register::ExecLo, Register::ExecHi];
 
 /// From what hardware gives a wave to what the case says that it starts with.
@@ -31,7 +30,7 @@ pub fn prologue(plan: &Plan, launch: &Launch) -> String {
 /// Stores the registers that the checks read, in every lane.
 pub fn epilogue(plan: &Plan, launch: &Launch) -> String {
     let mut text = Text { plan, launch, lines: String::new() };
-    text.add(WAIT);
+    text.wait();
     for (half, spare) in EXEC.into_iter().zip(plan.spares).filter(|(half, _)| plan.stored.contains(half)) {
         text.add(format!("s_mov_b32 {spare}, {half}"));
     }
@@ -62,6 +61,10 @@ impl Text<'_> {
         EXEC.into_iter().zip(self.plan.spares).take(self.launch.grid.wave as usize / 32).collect()
     }
 
+    fn wait(&mut self) {
+        self.add(Counter::wait_text(&[Counter::Load, Counter::Lds, Counter::Scalar], self.plan.generation));
+    }
+
     fn enable_all_lanes(&mut self) {
         self.exec_halves().iter().for_each(|(half, _)| self.add(format!("s_mov_b32 {half}, -1")));
     }
@@ -90,6 +93,12 @@ impl Text<'_> {
         let mut stride = grid.lanes_per_group();
         self.add(format!("v_mul_lo_u32 v{kept}, v0, {}", self.plan.record_offset(1)));
         for (group_id, size) in (FIRST_GROUP_ID..).zip(grid.groups).filter(|&(_, size)| size > 1) {
+            // RDNA4 has no system SGPRs.
+            if self.plan.generation == Generation::Rdna4 {
+                let from = ["ttmp9, 0x200000", "ttmp7, 0x100000", "ttmp7, 0x100010"]
+                    [usize::from(group_id - FIRST_GROUP_ID)];
+                self.add(format!("s_bfe_u32 s{group_id}, {from}"));
+            }
             self.add(format!("v_mul_lo_u32 v1, s{group_id}, {}", self.plan.record_offset(stride)));
             self.add(format!("v_add_nc_u32 v{kept}, v{kept}, v1"));
             stride *= size as usize;
@@ -102,10 +111,11 @@ impl Text<'_> {
         if words > 0 {
             self.add("v_mul_lo_u32 v0, v0, 4");
             self.fill("lds", "ds_write_b32 v0, v1", 4 * lanes, 4 * (words - 1), words.div_ceil(lanes));
-            self.add(WAIT);
+            self.wait();
         }
         if words > 0 && self.launch.grid.waves_per_group() > 1 {
-            self.add("s_barrier");
+            let is_split = self.plan.generation == Generation::Rdna4;
+            self.add(if is_split { "s_barrier_signal -1\ns_barrier_wait -1" } else { "s_barrier" });
         }
     }
 
@@ -141,7 +151,8 @@ impl Text<'_> {
     /// `verb` is `load` or `store`.
     fn transfer(&mut self, verb: &str, register: Register, position: usize) {
         let Plan { kept, descriptor, .. } = *self.plan;
-        let place = format!("s[{descriptor}:{}], 0 offen offset:{}", descriptor + 3, 4 * position);
+        let zero = if self.plan.generation == Generation::Rdna4 { "null" } else { "0" };
+        let place = format!("s[{descriptor}:{}], {zero} offen offset:{}", descriptor + 3, 4 * position);
         self.add(format!("buffer_{verb}_dword {register}, v{kept}, {place}"));
     }
 
@@ -155,14 +166,14 @@ impl Text<'_> {
             plan.loaded.iter().copied().enumerate().partition(|(_, register)| register.is_vector());
         for (position, register) in scalars {
             self.transfer("load", Register::Vector(0), position);
-            self.add(WAIT);
+            self.wait();
             self.add(format!("v_readfirstlane_b32 {}, v0", self.stand_in(register)));
             if register == Register::Scc {
                 self.add(format!("s_cmp_lg_u32 {}, 0", self.stand_in(register)));
             }
         }
         vectors.into_iter().for_each(|(position, register)| self.transfer("load", register, position));
-        self.add(WAIT);
+        self.wait();
     }
 
     /// Vectors come first, while every lane is on, and the spares last.
@@ -181,9 +192,6 @@ impl Text<'_> {
                 _ => self.add(format!("s_mov_b32 {register}, {word:#x}")),
             }
         }
-        plan.trap_registers
-            .iter()
-            .for_each(|own| self.add(format!("s_mov_b32 {}, {POISON_WORD:#x}", own.text(1))));
     }
 
     /// Scalars pass through `v0`, so they come last. In falling order, `exec` frees its spares before `scc`.
