@@ -82,12 +82,13 @@ pub fn weigh<'a>(
     (evidence, unexplained)
 }
 
-/// A case that fails by its own `xfail`, or that is skipped for a reason of its own, tells nothing.
+/// A case that fails by its own `xfail` or hazard, or that is skipped for a reason of its own, tells nothing.
 fn ending(case: &CaseResult) -> Option<Ending> {
     match (case.reason, case.reason.map_or(case.status, Reason::status)) {
         _ if case.expected_by == Some(ExpectedBy::Xfail) => None,
         (Some(Reason::Refused), _) => Some(Ending::Refused),
-        (Some(Reason::SnapshotMissing), _) | (_, Status::Skip | Status::Xfail | Status::Xpass) => None,
+        (Some(Reason::SnapshotMissing | Reason::Hazard), _)
+        | (_, Status::Skip | Status::Xfail | Status::Xpass) => None,
         (_, Status::Pass) => Some(Ending::Passed),
         (_, Status::Fail | Status::Error | Status::Crash | Status::Timeout) => Some(Ending::Failed),
     }

@@ -78,6 +78,7 @@ fn a_refusal_with_no_offset_is_placed() {
         (1, "refused", "v_perm_b32 v_not_b32"),
         (1, "held", "v_or_b32"),
         (1, "skip_statement", "v_xor_b32"),
+        (1, "hazard", "v_or_b32"),
     ];
     assert_eq!(verdicts(&rows), "v_not_b32 blocked by v_perm_b32, v_perm_b32 unsupported");
 }

@@ -128,7 +128,7 @@ fn a_lost_opcode_fails_a_run_that_has_a_baseline() {
 fn each_of_ten_faults_convicts_its_opcode_and_at_most_one_other() {
     let suite = Suite::new(&[]);
     std::os::unix::fs::symlink(concat!(env!("CARGO_MANIFEST_DIR"), "/cases"), suite.path("cases")).unwrap();
-    let options = "--snapshots off --timeout 1000 --report report.json";
+    let options = "--snapshots off --audit off --timeout 1000 --report report.json";
     let parts = "lds flat/global.gtest flat/addressing.gtest flat/atomics.gtest integer/shift.gtest \
                  integer/carry.gtest scalar/arithmetic.gtest float/minmax.gtest";
     let paths: String = parts.split(' ').map(|part| format!("cases/rdna2/{part} ")).collect();
