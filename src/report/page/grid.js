@@ -159,7 +159,8 @@ function drawCells(pixels, columns, choose) {
 function drawLabels(layout, rows, every) {
   const labels = element("div", "labels faint");
   for (let row = 0; row < rows; row += every) {
-    const label = element("div", "", layout.label(row));
+    const hasRoom = row === 0 || row + every <= rows;
+    const label = element("div", "", hasRoom ? layout.label(row) : "");
     label.style.flexGrow = String(Math.min(every, rows - row));
     labels.append(label);
   }
