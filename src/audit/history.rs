@@ -304,13 +304,16 @@ impl Witness<'_> {
             && (is_own || self.order.is_before_barrier(old.event))
     }
 
-    /// The reverse: with no releases, nothing is ever ordered after a group that has ended.
+    /// The reverse. It holds of the same instruction's record; and with no releases, of one from a group
+    /// that has ended, as nothing is ever ordered after that.
     fn stands_for(&self, old: &Record, new: &Record) -> bool {
-        old.event.group != new.event.group
-            && (old.kind, old.scope) == (new.kind, new.scope)
+        (old.kind, old.scope) == (new.kind, new.scope)
             && new.bytes & !old.bytes == 0
             && !self.order.follows_releases()
-            && self.parked.binary_search(&old.event.group).is_err()
+            && match old.event.group == new.event.group {
+                true => old.event == new.event && new.lanes & !old.lanes == 0,
+                false => self.parked.binary_search(&old.event.group).is_err(),
+            }
     }
 
     /// Lets an atomic see what the word carries, and a write change that.

@@ -12,11 +12,14 @@ mod memory;
 mod order;
 mod outcome;
 mod pages;
+mod pieces;
 mod releases;
 mod sample;
 mod schedule;
 #[cfg(test)]
 mod tests;
+mod visit;
+mod workspace;
 
 pub use access::{Access, AccessKind, Actors, Scope, Space, Stream, lanes_in};
 pub use byte_set::ByteSet;

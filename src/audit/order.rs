@@ -78,7 +78,7 @@ pub struct Order {
 }
 
 /// An access that has happened, as far as order is concerned.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Event {
     pub group: u32,
     pub row: u16,

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::byte_set::bytes_of_bits;
-use super::memory::Workspace;
 use super::pages::PAGE_WORDS;
+use super::workspace::Workspace;
 use super::{ByteSet, Hazard, InputRegion, Origin};
 use crate::base::memory::{self, Owned};
 use crate::exec::Stop;

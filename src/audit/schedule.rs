@@ -12,10 +12,10 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
-use super::memory::Workspace;
 use super::outcome::merge;
 use super::pages::{Pages, Words};
 use super::sample::sample_order;
+use super::workspace::Workspace;
 use super::{Actors, Extent, GroupMemory, Hazard, HazardKinds, InputRegion, Order, Race, Ran, RegionAfter};
 use crate::exec::Stop;
 

@@ -12,7 +12,7 @@ use crate::exec::Stop;
 const STREAM: Stream = Stream(0);
 const BUFFER: Space = Space::Region(0);
 const WAVES: Actors = Actors { per_group: 3, per_row: 1, per_subgroup: 1, noun: "wave" };
-const INVOCATIONS: Actors = Actors { per_group: 16, per_row: 8, per_subgroup: 4, noun: "invocation" };
+const INVOCATIONS: Actors = Actors { per_group: 40, per_row: 20, per_subgroup: 4, noun: "invocation" };
 
 /// Each group runs the closure in one turn, which counts as 1,000 instructions.
 struct Script<F>(Actors, F);
@@ -108,7 +108,7 @@ fn a_subgroup_barrier_orders_only_its_subgroup() {
     assert_eq!(swap(3), None);
     assert_eq!(
         swap(4).unwrap(),
-        "invocation 12 of group 0 writes a byte that invocation 8 of group 0 reads, and nothing orders the two"
+        "invocation 24 of group 0 writes a byte that invocation 20 of group 0 reads, and nothing orders the two"
     );
 }
 
@@ -201,16 +201,15 @@ fn step() -> impl Strategy<Value = Step> {
     use AccessKind::*;
     let kind = prop::sample::select(vec![None, None, Some(Read), Some(Read), Some(Write), Some(AtomicRead)]);
     let sizes = prop::sample::select(vec![(0, 4), (4, 4), (4, 4), (8, 4), (1, 1), (2, 2), (5, 3)]);
-    (kind, 0..2usize, prop_oneof![Just(255), 1..256u64], 0..20u32, 0..8u32, sizes).prop_map(
-        |(kind, row, lanes, word, skip, (stride, bytes))| Step {
+    (kind, 0..2usize, prop_oneof![Just(0xffff), Just(0xf_ffff), 1..256u64], 0..40u32, 0..8u32, sizes)
+        .prop_map(|(kind, row, lanes, word, skip, (stride, bytes))| Step {
             kind,
             row,
             lanes,
-            first: 216 + 4 * word + skip.saturating_sub(5),
+            first: 152 + 4 * word + skip.saturating_sub(5),
             stride,
             bytes,
-        },
-    )
+        })
 }
 
 /// Compares every pair of accesses. No two writes of a script have the same value.
@@ -256,11 +255,11 @@ proptest! {
                     continue;
                 };
                 let access = Access { bytes: step.bytes, ..access(kind, space, step.row, step.lanes) };
-                let offsets: Vec<u32> = (0..8).map(|lane| step.first + step.stride * lane).collect();
-                let values: Vec<u32> = (0..8).map(|lane| 0x0101_0101 * (1 + lane + 8 * (index + 8 * group) as u32)).collect();
+                let offsets: Vec<u32> = (0..20).map(|lane| step.first + step.stride * lane).collect();
+                let values: Vec<u32> = (0..20).map(|lane| 0x0101_0101 * (1 + lane + 20 * (index + 6 * group) as u32)).collect();
                 match kind {
                     AccessKind::Write => memory.store(&access, &offsets, &values, None),
-                    _ => _ = memory.load(&access, &offsets, &mut [0; 8], &mut [0; 8]),
+                    _ => _ = memory.load(&access, &offsets, &mut [0; 20], &mut [0; 20]),
                 }
             }
         });
