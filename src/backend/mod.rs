@@ -69,6 +69,16 @@ pub trait Backend {
         false
     }
 
+    /// Looks for hazards, before `run`. Only a back end that is the reference has reason to do that its own way.
+    fn audit(
+        &mut self,
+        work: &Work,
+        input: &Input,
+        request: &reference::AuditRequest,
+    ) -> reference::AuditReport {
+        reference::audit(work, input, request)
+    }
+
     /// Names the work that is likely to run next, so that it can be compiled together.
     fn prepare(&mut self, _upcoming: &[&Work]) {}
 

@@ -7,7 +7,7 @@ use super::loop_limit::{LOOP_LIMIT, cuts_loops};
 use super::taint::Taint;
 use crate::audit::BUDGET;
 use crate::backend::Backend;
-use crate::backend::reference::{self, AuditReport, AuditRequest};
+use crate::backend::reference::{AuditReport, AuditRequest};
 use crate::case::{AuditMode, Case, Dispatch};
 use crate::exec::{Region, Stop};
 use crate::work::{Finished, Input};
@@ -112,7 +112,7 @@ impl<'a> Auditor<'a> {
             device: &capabilities,
             requirements: &self.case.requirements,
         };
-        let mut report = reference::audit(&dispatch.work, input, &request);
+        let mut report = device.audit(&dispatch.work, input, &request);
         let may_be_cut = report.hazard.is_none()
             && report.stop.is_none()
             && (report.loop_rounds > LOOP_LIMIT || report.has_cut_group)
@@ -121,8 +121,7 @@ impl<'a> Auditor<'a> {
         if may_be_cut && report.has_cut_group {
             // A group that never ends is a timeout, on this driver too.
             let request = AuditRequest { follows_long_loops: true, ..request };
-            let AuditReport { hazard, stop, loop_rounds, .. } =
-                reference::audit(&dispatch.work, input, &request);
+            let AuditReport { hazard, stop, loop_rounds, .. } = device.audit(&dispatch.work, input, &request);
             report = AuditReport { hazard, stop, loop_rounds: loop_rounds.max(report.loop_rounds), ..report };
         }
         let is_cut = may_be_cut && report.loop_rounds > LOOP_LIMIT;

@@ -47,17 +47,6 @@ fn all_if(is_open: bool) -> u32 {
 
 impl Unary {
     #[inline(always)]
-    pub fn apply_to_lanes<const N: usize>(self, x: &[u32; N]) -> [u32; N] {
-        let mut words = *x;
-        match self {
-            Unary::LeadingZeros => words.iter_mut().for_each(|x| *x = Unary::LeadingZeros.apply(*x)),
-            Unary::CountOnes => words.iter_mut().for_each(|x| *x = Unary::CountOnes.apply(*x)),
-            Unary::Reverse => words.iter_mut().for_each(|x| *x = Unary::Reverse.apply(*x)),
-        }
-        words
-    }
-
-    #[inline(always)]
     pub fn unset(self, x: Bits) -> u32 {
         match self {
             Unary::LeadingZeros => 63 & all_if(x.unset > x.least()),
@@ -100,14 +89,6 @@ impl Binary {
         }
     }
 
-    #[inline(always)]
-    pub fn apply_to_lanes<const N: usize>(self, operands: impl Fn(usize) -> (u32, u32)) -> [u32; N] {
-        self.in_each_lane(
-            #[inline(always)]
-            |binary, lane| binary.apply(operands(lane).0, operands(lane).1),
-        )
-    }
-
     /// Has a loop for each operation, so that the compiler can vectorise each.
     #[inline(always)]
     pub fn in_each_lane<const N: usize>(self, compute: impl Fn(Binary, usize) -> u32) -> [u32; N] {
@@ -131,23 +112,18 @@ impl Routine {
     /// The results for one set of inputs.
     pub fn evaluate(&self, inputs: &[u32]) -> Vec<u32> {
         let inputs: Vec<Bits> = inputs.iter().map(|&word| word.into()).collect();
-        self.evaluate_bits(&inputs, &mut Vec::new()).map(|bits| bits.value).collect()
+        self.evaluate_bits(&inputs).iter().map(|bits| bits.value).collect()
     }
 
-    /// The same with unset bits. `values` is working space to keep between calls.
-    pub fn evaluate_bits<'a>(
-        &'a self,
-        inputs: &[Bits],
-        values: &'a mut Vec<Bits>,
-    ) -> impl Iterator<Item = Bits> + use<'a> {
+    /// The same with unset bits.
+    pub fn evaluate_bits(&self, inputs: &[Bits]) -> Vec<Bits> {
         let read = |values: &[Bits], value: Value| match value {
             Value::Constant(word) => word.into(),
             Value::Node(index) => values[index as usize],
         };
-        let has_unset = inputs.iter().any(|input| input.unset != 0);
-        values.clear();
+        let mut values = Vec::with_capacity(self.nodes.len());
         for node in &self.nodes {
-            let argument = |index: usize| read(values, node.arguments[index]);
+            let argument = |index: usize| read(&values, node.arguments[index]);
             values.push(match node.op {
                 Op::Input(index) => inputs[index],
                 Op::Unary(unary) => {
@@ -155,10 +131,7 @@ impl Routine {
                 }
                 Op::Binary(binary) => {
                     let (x, y) = (argument(0), argument(1));
-                    Bits {
-                        value: binary.apply(x.value, y.value),
-                        unset: if has_unset { binary.unset(x, y) } else { 0 },
-                    }
+                    Bits { value: binary.apply(x.value, y.value), unset: binary.unset(x, y) }
                 }
                 _ => {
                     let [bit, if_set, if_clear] = [0, 1, 2].map(argument);
@@ -167,6 +140,6 @@ impl Routine {
                 }
             });
         }
-        self.results.iter().map(move |&value| read(values, value))
+        self.results.iter().map(|&value| read(&values, value)).collect()
     }
 }

@@ -22,6 +22,7 @@ mod scalar;
 mod scalar_float;
 mod steps;
 
+pub use dot::{Accumulator, DotProduct, Factor};
 pub use meaning::Meaning;
 
 use super::isa::Operation;

@@ -66,11 +66,20 @@ pub enum Holder {
 
 impl AuditReport {
     /// Of a run that wanted values.
-    pub(super) fn into_finished(self) -> Result<Finished, Stop> {
+    pub fn into_finished(self) -> Result<Finished, Stop> {
         self.finished.ok_or_else(|| self.stop.expect("only a stop leaves a run without its values"))
     }
 
     pub fn unsupported(why: impl Into<String>) -> AuditReport {
         AuditReport { stop: Some(Stop::Unsupported(why.into())), ..AuditReport::default() }
+    }
+}
+
+/// Of a run that looked for nothing.
+impl From<Result<Finished, Stop>> for AuditReport {
+    fn from(result: Result<Finished, Stop>) -> AuditReport {
+        let (finished, stop) =
+            result.map_or_else(|stop| (None, Some(stop)), |finished| (Some(finished), None));
+        AuditReport { finished, stop, ..AuditReport::default() }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::{AuditReport, AuditRequest};
 use crate::amd::Program;
 use crate::amd::launch::{Launch, Register};
 use crate::amd::lower::variables;
@@ -56,14 +57,16 @@ pub(super) struct Tracer<'a> {
     pub observe: &'a mut dyn FnMut(&Step) -> Result<(), Stop>,
 }
 
-/// Runs all waves, and shows `observe` each step of those in `waves`. Its error ends the run.
+/// Runs all waves, and shows `observe` each step of those in `waves`. Its error ends the run. With no
+/// request, it looks for no hazards and gives the values.
 pub fn trace(
     program: &Program,
     launch: &Launch,
+    request: Option<&AuditRequest>,
     waves: Range<usize>,
     mut observe: impl FnMut(&Step) -> Result<(), Stop>,
-) -> Result<Finished, Stop> {
-    super::amd::run(program, launch, None, Some(Tracer { waves, observe: &mut observe })).into_finished()
+) -> AuditReport {
+    super::amd::run(program, launch, request, Some(Tracer { waves, observe: &mut observe }))
 }
 
 /// Something that a check found to be wrong.
@@ -94,7 +97,7 @@ pub fn last_writer(
         Suspect::Byte(_) => 0..launch.grid.waves(),
     };
     let mut has_changed = false;
-    trace(program, launch, waves, |step| {
+    trace(program, launch, None, waves, |step| {
         let lane = match *suspect {
             Suspect::Byte(address) => {
                 let covers = |write: &&MemoryWrite| address.wrapping_sub(write.address) < write.bytes.into();
@@ -117,4 +120,5 @@ pub fn last_writer(
         }
         Ok(())
     })
+    .into_finished()
 }

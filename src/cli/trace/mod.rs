@@ -13,10 +13,10 @@ use super::console;
 use super::one_case::OneCase;
 use crate::backend::Backend;
 use crate::backend::reference::trace::trace;
-use crate::backend::reference::{Reference, spirv};
+use crate::backend::reference::{AuditReport, AuditRequest, Reference, spirv};
 use crate::base::diag::Diagnostic;
-use crate::case::{AuditMode, Case, Environment};
-use crate::check::{self, Status};
+use crate::case::{Case, Environment};
+use crate::check;
 use crate::exec::{Capabilities, Stop};
 use crate::work::{Finished, Input, Work};
 
@@ -36,20 +36,14 @@ pub struct Args {
 
 /// The status is that of the case.
 pub fn run(Args { case, lane }: Args) -> Result<ExitCode, Diagnostic> {
-    let (mut case, deadline) = case.build(Environment::of(Reference.capabilities()))?;
+    let (case, deadline) = case.build(Environment::of(Reference.capabilities()))?;
     let lanes = case.dispatches().map(|dispatch| dispatch.grid.lanes()).max().unwrap_or(0);
     if let Some(lane) = lane.filter(|&lane| lane >= lanes) {
         return Err(Diagnostic::new(format!(
             "there is no lane {lane}: the case has {lanes} lanes, counted from 0"
         )));
     }
-    // A hazard would end the case before its dispatch is traced, so the audit has a run of its own.
-    let audit = std::mem::replace(&mut case.audit, AuditMode::Off);
-    let mut outcome = check::run(&case, &mut Tracer { case: &case, lane, dispatches: 0 }, deadline);
-    if matches!(outcome.status, Status::Pass | Status::Fail | Status::Xfail | Status::Xpass) {
-        case.audit = audit;
-        outcome = check::run(&case, &mut Reference, deadline);
-    }
+    let outcome = check::run(&case, &mut Tracer { case: &case, lane, dispatches: 0 }, deadline);
     console::print(format!("{}\n{}", outcome.status, outcome.message).trim_end());
     Ok(if outcome.status.is_failure() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
@@ -71,7 +65,27 @@ impl Backend for Tracer<'_> {
         Reference.admit(work)
     }
 
+    fn is_reference(&self) -> bool {
+        true
+    }
+
     fn run(&mut self, work: &Work, input: &Input) -> Result<Finished, Stop> {
+        self.trace(work, input, None)?.into_finished()
+    }
+
+    fn audit(&mut self, work: &Work, input: &Input, request: &AuditRequest) -> AuditReport {
+        self.trace(work, input, Some(request)).unwrap_or_else(|stop| Err(stop).into())
+    }
+}
+
+impl Tracer<'_> {
+    /// The error is one of printing.
+    fn trace(
+        &mut self,
+        work: &Work,
+        input: &Input,
+        request: Option<&AuditRequest>,
+    ) -> Result<AuditReport, Stop> {
         let dispatch =
             self.case.dispatches().nth(self.dispatches).expect("each dispatch runs once, in order");
         self.dispatches += 1;
@@ -89,22 +103,28 @@ impl Backend for Tracer<'_> {
             header.source.path.display(),
             header.line_column().0
         ))?;
-        let finished = match (work.amd(), work.module()) {
+        let report = match (work.amd(), work.module()) {
             (Some(run), _) => {
                 let waves = match self.lane.map(|lane| input.grid.locate(lane).0) {
                     Some(wave) => wave..wave + 1,
                     None => 0..input.grid.waves(),
                 };
                 let mut steps = Steps::new(self.case, &dispatch.shader, self.lane);
-                trace(&run.program, &run.launch(input), waves, |step| print(steps.text(step)))
+                trace(&run.program, &run.launch(input), request, waves, |step| print(steps.text(step)))
             }
             (_, Some(run)) => {
                 let mut lines = ShaderLines::new(self.case, dispatch, self.lane, input.deadline);
-                spirv::trace::trace(run, input, self.capabilities(), |shown| print(lines.text(shown)))
+                let finished =
+                    spirv::trace::trace(run, input, self.capabilities(), |shown| print(lines.text(shown)));
+                // A module's audit is a run of its own, which has nothing to add to a trace that was cut short.
+                match request.filter(|_| !matches!(finished, Err(Stop::Error(_) | Stop::Timeout))) {
+                    Some(request) => Reference.audit(work, input, request),
+                    None => finished.into(),
+                }
             }
-            _ => Reference.run(work, input),
+            _ => Reference.run(work, input).into(),
         };
         print("\n".into())?;
-        finished
+        Ok(report)
     }
 }

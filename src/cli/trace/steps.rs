@@ -47,7 +47,14 @@ impl<'a> Steps<'a> {
             writes = &rest[second.iter().len()..];
         }
         let stores = step.writes.memory.iter().filter(|write| self.shows(step, write.lane));
-        text + &stores.map(|write| self.store(step, write)).collect::<String>()
+        text.extend(stores.map(|write| self.store(step, write)));
+        text.extend(
+            step.writes
+                .hazards
+                .iter()
+                .map(|hazard| format!("     !! {}: {}\n", hazard.kind.name(), hazard.summary)),
+        );
+        text
     }
 
     fn shows(&self, step: &Step, lane: usize) -> bool {

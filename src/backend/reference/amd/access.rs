@@ -3,9 +3,10 @@
 use multiversion::multiversion;
 
 use super::addresses::{Addresses, Window};
+use super::changer::{Atomics, Changer};
 use super::machine::Machine;
 use super::origins::Source;
-use super::step::{Detail, File, Slot, lanes_where};
+use super::step::{Detail, Slot, each_lane, lanes_where};
 use super::transfer::Transfer;
 use super::unset::SET;
 use super::wave::{LoadIntoLds, Wave};
@@ -17,7 +18,7 @@ use crate::audit::{
 use crate::backend::reference::trace::MemoryWrite;
 use crate::backend::waves::fault::Cause;
 use crate::base::memory::POISON;
-use crate::ir::{self, Bits};
+use crate::ir;
 
 /// Two words in each lane, with their unset bits.
 struct Words<const N: usize> {
@@ -42,6 +43,7 @@ struct Accessor<'a, 'memory, 'job, const N: usize> {
     machine: &'a Machine<'a>,
     wave: &'a mut Wave<N>,
     memory: &'a mut GroupMemory<'memory, 'job>,
+    atomics: &'a mut Atomics,
     transfer: &'a Transfer,
     data: &'a [Slot],
     /// Whether the wave's shadow is being kept.
@@ -50,17 +52,26 @@ struct Accessor<'a, 'memory, 'job, const N: usize> {
 }
 
 /// Tells whether the results have unset bits. If so they are in the shadow, even where it was not being kept.
-#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"))]
+#[multiversion(targets("x86_64+avx2+fma"))]
 pub fn access<const N: usize>(
     machine: &Machine,
     wave: &mut Wave<N>,
     memory: &mut GroupMemory,
+    atomics: &mut Atomics,
     (transfer, detail): (&Transfer, &Detail),
     follows: bool,
 ) -> Result<bool, Cause> {
     let ir::Access { bytes, ref kind, .. } = transfer.access;
-    let mut own =
-        Accessor { machine, wave, memory, transfer, data: &detail.sources[4..], follows, found: Words::ZERO };
+    let mut own = Accessor {
+        machine,
+        wave,
+        memory,
+        atomics,
+        transfer,
+        data: &detail.sources[4..],
+        follows,
+        found: Words::ZERO,
+    };
     let mut rest = Addresses::of(detail, &own.wave.file).enabled;
     if follows && own.wave.shadow.origin_of_all(&detail.sources[..4]) != SET {
         own.check_address(&detail.sources[..4], rest);
@@ -144,23 +155,9 @@ impl<const N: usize> Accessor<'_, '_, '_, N> {
         }
     }
 
-    /// Tells the audit's clock which instruction this is.
     #[inline(always)]
     fn begin(&mut self, space: Space, kind: AccessKind, lanes: u64, bytes: u32) -> audit::Access {
-        let (stream, before) =
-            if space == Space::Shared { self.transfer.in_lds } else { self.transfer.elsewhere };
-        let row = self.wave.row;
-        self.memory.order.set_now(row, self.wave.issued[usize::from(stream.0)].wrapping_add(before));
-        audit::Access {
-            kind,
-            space,
-            bytes,
-            row,
-            lanes,
-            stream,
-            scope: Scope::Device,
-            site: self.transfer.access.site,
-        }
+        self.wave.begin_access(self.memory, self.transfer, (space, kind), lanes, bytes)
     }
 
     #[inline(always)]
@@ -188,7 +185,7 @@ impl<const N: usize> Accessor<'_, '_, '_, N> {
         }
         for half in 0..if kind == AccessKind::Update { 0 } else { bytes.div_ceil(4) as usize } {
             let access = self.begin(space, kind, lanes, (bytes - 4 * half as u32).min(4));
-            let offsets = super::step::each_lane::<N>(
+            let offsets = each_lane::<N>(
                 #[inline(always)]
                 |lane| offsets[lane].wrapping_add(4 * half as u32),
             );
@@ -219,13 +216,12 @@ impl<const N: usize> Accessor<'_, '_, '_, N> {
 
     fn update(&mut self, space: Space, lanes: u64, offsets: &[u32; N]) {
         let access = self.begin(space, AccessKind::Update, lanes, self.transfer.access.bytes);
-        let mut olds = [None; N];
         let (machine, wave, data) = (self.machine, &*self.wave, self.data);
-        let mut changer = Changer::new(&self.transfer.access.kind, wave, data, self.follows);
+        let mut changer = Changer::new(&self.transfer.access.kind, wave, data, self.follows, self.atomics);
         self.memory.update(&access, offsets, |lane, mut old| {
             old.origin =
                 if old.unset == 0 { SET } else { machine.loaded(Some(space), old.origin, access.site) };
-            olds[lane] = Some(old);
+            self.found.put(lane, old);
             let new = changer.apply(lane, old)?;
             Some(if new.unset == 0 {
                 new
@@ -233,15 +229,12 @@ impl<const N: usize> Accessor<'_, '_, '_, N> {
                 Held { origin: machine.stored(space, new.origin, access.site), ..new }
             })
         });
-        olds.into_iter()
-            .enumerate()
-            .for_each(|(lane, old)| old.into_iter().for_each(|old| self.found.put(lane, old)));
     }
 
     fn scratch(&mut self, lanes: u64, offsets: &[u32; N]) {
         let ir::Access { bytes, site, ref kind } = self.transfer.access;
         let mut scratch = std::mem::take(&mut self.wave.scratch);
-        let mut changer = Changer::new(kind, self.wave, self.data, self.follows);
+        let mut changer = Changer::new(kind, self.wave, self.data, self.follows, self.atomics);
         for lane in lanes_in(lanes) {
             let mut old = Held { value: 0, unset: 0, origin: SET };
             if *kind != ir::AccessKind::Store {
@@ -298,7 +291,9 @@ impl<const N: usize> Accessor<'_, '_, '_, N> {
             };
         }
         self.found.put(lane, old);
-        if let Some(new) = Changer::new(kind, self.wave, self.data, self.follows).apply(lane, old) {
+        if let Some(new) =
+            Changer::new(kind, self.wave, self.data, self.follows, self.atomics).apply(lane, old)
+        {
             for (shift, offset) in places.filter_map(|(shift, place)| Some((shift, place?))) {
                 let access = self.begin(space, AccessKind::Write, 1, 1);
                 let unset = Unset { bits: &[(new.unset >> shift) as u32], origin: new.origin };
@@ -315,7 +310,7 @@ impl<const N: usize> Accessor<'_, '_, '_, N> {
             all << 8
                 | match window.space {
                     _ if u64::from(offset) >= window.bytes => 0,
-                    Some(space) => self.memory.peek(space, offset, 1),
+                    Some(space) => self.memory.peek(space, offset).into(),
                     None => self.wave.scratch.read(lane, offset, 1).value,
                 }
         })
@@ -350,54 +345,5 @@ impl<const N: usize> Accessor<'_, '_, '_, N> {
             let hazard = self.machine.early_use_of_lds(self.wave, load, transfer, offset);
             self.wave.report(self.memory, HazardKind::Unwaited, || hazard);
         }
-    }
-}
-
-/// Works out what a store or an atomic leaves in memory, lane by lane.
-struct Changer<'a, const N: usize> {
-    kind: &'a ir::AccessKind,
-    file: &'a File<N>,
-    data: &'a [Slot],
-    /// For each word of the data, or empty.
-    unset: Vec<[u32; N]>,
-    origin: Origin,
-    inputs: Vec<Bits>,
-    values: Vec<Bits>,
-}
-
-impl<'a, const N: usize> Changer<'a, N> {
-    fn new(kind: &'a ir::AccessKind, wave: &'a Wave<N>, data: &'a [Slot], follows: bool) -> Changer<'a, N> {
-        let origin = if follows { wave.shadow.origin_of_all(data) } else { SET };
-        let unset = data.iter().filter(|_| origin != SET).map(|&slot| wave.shadow.bits(slot)).collect();
-        Changer { kind, file: &wave.file, data, unset, origin, inputs: Vec::new(), values: Vec::new() }
-    }
-
-    /// Nothing for a load.
-    #[inline]
-    fn apply(&mut self, lane: usize, old: Held) -> Option<Held> {
-        let word = |index: usize| Bits {
-            value: self.file.word(self.data[index], lane),
-            unset: self.unset.get(index).map_or(0, |bits| bits[lane]),
-        };
-        let [low, high] = match self.kind {
-            ir::AccessKind::Load | ir::AccessKind::CoherentLoad => return None,
-            ir::AccessKind::Store => [word(0), word(1)],
-            ir::AccessKind::Atomic(routine) => {
-                self.inputs.clear();
-                self.inputs.extend([0, 32].map(|shift| Bits {
-                    value: (old.value >> shift) as u32,
-                    unset: (old.unset >> shift) as u32,
-                }));
-                self.inputs.extend((0..self.data.len()).map(word));
-                let mut results = routine.evaluate_bits(&self.inputs, &mut self.values);
-                [results.next()?, results.next()?]
-            }
-        };
-        let join = |low: u32, high: u32| u64::from(high) << 32 | u64::from(low);
-        Some(Held {
-            value: join(low.value, high.value),
-            unset: join(low.unset, high.unset),
-            origin: self.origin.max(old.origin),
-        })
     }
 }

@@ -1,13 +1,10 @@
 //! The program's address space. `vulkan::amd::memory_unit` keeps the same rules.
 
-use multiversion::multiversion;
-
-use super::step::{Detail, File, Slot, ballot, each_lane, lanes_where, or_of_lanes};
-use super::transfer::Transfer;
+use super::step::{Detail, File, Slot, each_lane, lanes_where, or_of_lanes};
 use crate::amd::Program;
 use crate::amd::address::{LDS_APERTURE, SCRATCH_APERTURE};
 use crate::amd::launch::Launch;
-use crate::audit::{GroupMemory, Space};
+use crate::audit::Space;
 
 /// The stretch of addresses that an access lies in, or runs over the end of.
 #[derive(Clone, Copy)]
@@ -74,8 +71,11 @@ impl<'a, const N: usize> Addresses<'a, N> {
         let enabled = match enabled.is_scalar() {
             true => u64::from(file.word(enabled, 0)).wrapping_neg() >> (64 - N),
             false => {
-                u64::from(ballot(file.row(enabled), 0))
-                    | if N > 32 { u64::from(ballot(file.row(enabled), 1)) << 32 } else { 0 }
+                let bits = file.row(enabled);
+                lanes_where::<N>(
+                    #[inline(always)]
+                    |lane| bits[lane] != 0,
+                )
             }
         };
         Addresses { file, enabled, addend: file.word(addend, 0), low: file.row(low), high }
@@ -85,6 +85,19 @@ impl<'a, const N: usize> Addresses<'a, N> {
     pub fn of_lane(&self, lane: usize) -> u64 {
         (u64::from(self.file.word(self.high, lane)) << 32 | u64::from(self.low[lane]))
             .wrapping_add(self.addend.into())
+    }
+
+    /// Whether all lanes take part, each `stride` bytes after the one before, and none carries into its high word.
+    #[inline(always)]
+    pub fn has_stride(&self, stride: u32) -> bool {
+        let (low, first) = (self.low, self.low[0]);
+        let highs = if self.high.is_scalar() { &[0; N] } else { self.file.row(self.high) };
+        self.enabled == u64::MAX >> (64 - N)
+            && first.checked_add(stride * (N as u32 - 1)) == Some(low[N - 1])
+            && or_of_lanes(&each_lane::<N>(
+                #[inline(always)]
+                |lane| (low[lane].wrapping_sub(stride * lane as u32) ^ first) | (highs[lane] ^ highs[0]),
+            )) == 0
     }
 
     /// The lanes that have the high word of `lane` and whose `bytes` bytes all lie in `window`, and
@@ -117,89 +130,4 @@ impl<'a, const N: usize> Addresses<'a, N> {
         }
         (inside, offsets)
     }
-}
-
-/// Does a load of whole words from a region that is only read and all set, as most loads are; or tells
-/// that this is no such load.
-#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"))]
-pub fn load_unwatched<const N: usize>(
-    space: &AddressSpace,
-    transfer: &Transfer,
-    detail: &Detail,
-    file: &mut File<N>,
-    memory: &mut GroupMemory,
-) -> bool {
-    let (addresses, bytes) = (Addresses::of(detail, file), transfer.access.bytes);
-    let (enabled, first) = (addresses.enabled, addresses.enabled.trailing_zeros() as usize % N);
-    let Some(window @ &Window { space: Some(Space::Region(region)), .. }) =
-        space.window(addresses.of_lane(first), false)
-    else {
-        return false;
-    };
-    // A shorter load takes a whole word and drops the rest.
-    let (inside, mut offsets) = addresses.within(window, first, bytes.next_multiple_of(4));
-    let Some(input) = Some(region)
-        .filter(|_| enabled != 0 && enabled & !inside == 0)
-        .and_then(|region| memory.unwatched(region))
-    else {
-        return false;
-    };
-    if input.unset.is_some() {
-        return false;
-    }
-    let mut kept = [u32::MAX >> (8 * (bytes.wrapping_neg() % 4)); N];
-    if enabled != u64::MAX >> (64 - N) {
-        let on: [u32; N] = each_lane(
-            #[inline(always)]
-            |lane| ((enabled >> (lane & 32)) as u32 >> (lane % 32) & 1).wrapping_neg(),
-        );
-        let spare = offsets[first];
-        offsets = each_lane(
-            #[inline(always)]
-            |lane| offsets[lane] & on[lane] | spare & !on[lane],
-        );
-        kept = each_lane(
-            #[inline(always)]
-            |lane| kept[lane] & on[lane],
-        );
-    }
-    for (half, &result) in detail.results.iter().enumerate() {
-        let words =
-            if 4 * half < bytes as usize { gather(&input.bytes[4 * half..], &offsets) } else { [0; N] };
-        file.rows[result.number()].0 = each_lane(
-            #[inline(always)]
-            |lane| words[lane] & kept[lane],
-        );
-    }
-    true
-}
-
-/// Neighbouring lanes mostly read one word, or one after another.
-#[inline(always)]
-fn gather<const N: usize>(bytes: &[u8], offsets: &[u32; N]) -> [u32; N] {
-    let word = |offset: u32| {
-        u32::from_le_bytes(bytes[offset as usize..offset as usize + 4].try_into().expect("four bytes"))
-    };
-    let mut words = [0; N];
-    for (words, offsets) in words.as_chunks_mut::<16>().0.iter_mut().zip(offsets.as_chunks::<16>().0) {
-        let first = offsets[0];
-        let has_stride = |stride: u32| {
-            or_of_lanes(&each_lane::<16>(
-                #[inline(always)]
-                |lane| offsets[lane] ^ first.wrapping_add(stride * lane as u32),
-            )) == 0
-        };
-        *words = if has_stride(4) {
-            bytemuck::pod_read_unaligned::<[u32; 16]>(&bytes[first as usize..first as usize + 64])
-                .map(u32::from_le)
-        } else if has_stride(0) {
-            [word(first); 16]
-        } else {
-            each_lane(
-                #[inline(always)]
-                |lane| word(offsets[lane]),
-            )
-        };
-    }
-    words
 }

@@ -152,6 +152,7 @@ impl Layout {
             let own = if let Action::Single(..) = draft.action { &sources[1..] } else { &sources };
             steps.push(Step {
                 action: draft.action,
+                code: draft.action.code(),
                 result: results.first().copied().unwrap_or(Slot::ZERO),
                 sources: std::array::from_fn(|index| own.get(index).copied().unwrap_or(Slot::ZERO)),
                 detail: details.len() as u32,

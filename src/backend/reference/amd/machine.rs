@@ -7,7 +7,7 @@ use super::compiled::Compiled;
 use super::liveness::Variables;
 use super::origins::{Origins, Source};
 use super::scratch::Scratch;
-use super::unset::{SET, Shadow};
+use super::unset::Shadow;
 use super::waits::{Counts, Passage, Waits, issued_by};
 use super::wave::{self, Caches, Wave};
 use crate::amd::Program;
@@ -52,14 +52,31 @@ pub struct Machine<'a> {
 pub struct Start<'a> {
     variable: Variable,
     values: Option<&'a [u32]>,
+    is_set: bool,
+    /// The bits that are unset even so.
     unset: Option<&'a [u32]>,
 }
 
 impl<'a> Start<'a> {
-    pub fn of(variable: Variable, launch: &Launch<'a>, unset: Option<&'a Registers>) -> Start<'a> {
+    pub fn of(
+        variable: Variable,
+        program: &Program,
+        launch: &Launch<'a>,
+        unset: Option<&'a Registers>,
+    ) -> Start<'a> {
         let find =
             |registers: &'a Registers| registers.get(&variables::register(variable)?).map(Vec::as_slice);
-        Start { variable, values: find(launch.registers), unset: unset.and_then(find) }
+        let values = find(launch.registers);
+        // A launch zeroes these, and the hardware does not. A bare program may count on it.
+        let is_zeroed = matches!(
+            variables::register(variable),
+            Some(Register::VccLo | Register::VccHi | Register::Scc | Register::M0)
+        );
+        let is_set = match values {
+            Some(words) => !(is_zeroed && program.kernel.is_some() && words.iter().all(|&word| word == 0)),
+            None => variable == variables::MODE,
+        };
+        Start { variable, values, is_set, unset: unset.and_then(find) }
     }
 }
 
@@ -120,25 +137,25 @@ impl Machine<'_> {
         wave.scratch.clear();
         wave.loads_into_lds.clear();
         let lanes = self.lanes_of(number);
-        for &Start { variable, values, unset } in &self.starts {
+        for &Start { variable, values, is_set, unset } in &self.starts {
             let slot = self.compiled.layout.slot(variable);
-            let row = |given: Option<&[u32]>, otherwise: u32, unlaunched: u32| match given {
-                Some(words) if slot.is_scalar() => [words[number]; N],
-                Some(words) => words[lanes.clone()].try_into().unwrap_or_else(|_| {
-                    std::array::from_fn(|lane| words[lanes.clone()].get(lane).copied().unwrap_or(unlaunched))
-                }),
-                None if slot.is_scalar() || lanes.len() == N => [otherwise; N],
-                None => std::array::from_fn(|lane| if lane < lanes.len() { otherwise } else { unlaunched }),
+            let own = if slot.is_scalar() { number..number + 1 } else { lanes.clone() };
+            let fill = |words: &mut [u32], given: Option<&[u32]>, otherwise: u32, unlaunched: u32| {
+                let (launched, rest) = words.split_at_mut(own.len());
+                match given {
+                    Some(given) => launched.copy_from_slice(&given[own.clone()]),
+                    None => launched.fill(otherwise),
+                }
+                rest.fill(unlaunched);
             };
-            let is_mode = variable == variables::MODE;
-            wave.file.set(
-                slot,
-                row(values, if is_mode { self.launch.mode.bits() } else { POISON_WORD }, POISON_WORD),
-            );
-            if self.follows_unset {
-                let bits = row(unset, if values.is_some() || is_mode { 0 } else { u32::MAX }, u32::MAX);
-                wave.shadow.set(slot, bits, self.origins.pack(Source::Register(variable), None));
-                wave.unset.set(variable, wave.shadow.origin(slot) != SET);
+            let otherwise = if variable == variables::MODE { self.launch.mode.bits() } else { POISON_WORD };
+            fill(wave.file.words_mut(slot), values, otherwise, POISON_WORD);
+            let is_whole = is_set && unset.is_none() && (slot.is_scalar() || lanes.len() == N);
+            if self.follows_unset && !is_whole {
+                let bits = wave.shadow.words_mut(slot);
+                fill(bits, unset, if is_set { 0 } else { u32::MAX }, u32::MAX);
+                wave.unset.set(variable, bits.iter().any(|&bits| bits != 0));
+                wave.shadow.set_origin(slot, self.origins.pack(Source::Register(variable), None));
             }
         }
     }

@@ -7,13 +7,17 @@
 
 mod access;
 mod addresses;
+mod calls;
+mod changer;
 mod compiled;
-mod compute;
+mod dot_product;
 mod hazards;
 mod layout;
 mod liveness;
 mod machine;
+mod operators;
 mod origins;
+mod plain_load;
 mod scratch;
 mod step;
 mod transfer;
@@ -46,6 +50,7 @@ use crate::backend::waves::lowered;
 use crate::base::memory::Contents;
 use crate::work::Finished;
 
+/// How many vector registers a wave has, where a kernel's descriptor says.
 fn granted_registers(program: &Program) -> Option<u32> {
     program.kernel.as_ref()?.vector_registers
 }
@@ -69,7 +74,8 @@ pub fn run(
             Err(stop) => return AuditReport { stop: Some(stop), ..AuditReport::default() },
         };
         let sought = request.map_or(HazardKinds::default(), |request| request.sought);
-        let start = |variable| Start::of(variable, launch, request.map(|request| request.unset_registers));
+        let start =
+            |variable| Start::of(variable, program, launch, request.map(|request| request.unset_registers));
         let machine = Machine {
             program,
             launch,

@@ -71,6 +71,15 @@ impl<const N: usize> File<N> {
         if slot.is_scalar() { self.scalars[slot.number()] } else { self.row(slot)[lane] }
     }
 
+    #[inline(always)]
+    pub fn words_mut(&mut self, slot: Slot) -> &mut [u32] {
+        if slot.is_scalar() {
+            std::slice::from_mut(&mut self.scalars[slot.number()])
+        } else {
+            &mut self.rows[slot.number()].0
+        }
+    }
+
     /// A scalar takes the first lane.
     #[inline(always)]
     pub fn set(&mut self, slot: Slot, lanes: [u32; N]) {
@@ -85,6 +94,8 @@ impl<const N: usize> File<N> {
 #[derive(Clone, Copy, Debug)]
 pub struct Step {
     pub action: Action,
+    /// The action's.
+    pub code: u8,
     pub result: Slot,
     /// Those that the action does not use are [`Slot::ZERO`].
     pub sources: [Slot; 3],
@@ -109,6 +120,10 @@ pub enum Action {
     Spread,
     /// A scalar with a bit from each lane of the low or the high 32.
     Ballot(u8),
+    /// The same of a comparison.
+    BallotOf(Binary, u8),
+    /// `[low scalar, high scalar]`: each lane's bit of a mask.
+    LaneBits,
     OrOfLanes,
     /// `[row, scalar lane]`
     ReadLane,
@@ -119,6 +134,33 @@ pub enum Action {
     Single(SingleOperation, bool),
     /// Its detail says it all.
     Detailed,
+}
+
+impl Action {
+    /// A different number for each.
+    pub fn code(self) -> u8 {
+        match self {
+            Action::Binary(binary) => binary as u8,
+            Action::BinaryWithScalar(binary) => 0x10 + binary as u8,
+            Action::ScalarBinary(binary) => 0x20 + binary as u8,
+            Action::BallotOf(binary, half) => 0x30 + 0x10 * half + binary as u8,
+            Action::Unary(unary) => 0x50 + unary as u8,
+            Action::ScalarUnary(unary) => 0x58 + unary as u8,
+            Action::Single(operation, flushes) => 0x60 + 2 * operation as u8 + u8::from(flushes),
+            Action::Ballot(half) => 0x70 + half,
+            Action::Exchange(combine) => 0x72 + combine as u8,
+            Action::Select => 0x80,
+            Action::ScalarSelect => 0x81,
+            Action::Copy => 0x82,
+            Action::ScalarCopy => 0x83,
+            Action::Spread => 0x84,
+            Action::LaneBits => 0x85,
+            Action::OrOfLanes => 0x86,
+            Action::ReadLane => 0x87,
+            Action::Shuffle => 0x88,
+            Action::Detailed => 0x89,
+        }
+    }
 }
 
 pub struct Detail {
@@ -139,25 +181,19 @@ pub enum Task {
     Announce(Variable),
 }
 
-/// A bit for each of the 32 lanes from `32 * half`, which are 0 or 1.
+/// A bit for each of the 32 lanes from `32 * half` for which `holds`.
 #[inline(always)]
-pub fn ballot<const N: usize>(bits: &[u32; N], half: usize) -> u32 {
-    let bits = &bits.as_chunks::<32>().0[half % (N / 32)];
+pub fn ballot<const N: usize>(half: usize, holds: impl Fn(usize) -> bool) -> u32 {
     let mut word = 0;
-    for (lane, bit) in bits.iter().enumerate() {
-        word |= bit << lane;
+    for lane in 32 * half..N.min(32 * half + 32) {
+        word |= u32::from(holds(lane)).wrapping_neg() & 1 << (lane % 32);
     }
     word
 }
 
-/// A bit for each lane for which `holds`.
 #[inline(always)]
-pub fn lanes_where<const N: usize>(holds: impl Fn(usize) -> bool) -> u64 {
-    let bits = each_lane::<N>(
-        #[inline(always)]
-        |lane| holds(lane).into(),
-    );
-    u64::from(ballot(&bits, 0)) | if N > 32 { u64::from(ballot(&bits, 1)) << 32 } else { 0 }
+pub fn lanes_where<const N: usize>(holds: impl Fn(usize) -> bool + Copy) -> u64 {
+    u64::from(ballot::<N>(1, holds)) << 32 | u64::from(ballot::<N>(0, holds))
 }
 
 /// Unlike `array::from_fn`, it is sure to be inlined into code for the CPU at hand.

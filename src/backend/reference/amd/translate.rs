@@ -51,6 +51,8 @@ pub struct Translator<'a> {
     translated: Vec<Translated>,
     /// The row that a scalar was spread to.
     spread: HashMap<Operand, Operand>,
+    is_bit: Vec<bool>,
+    ballots: HashMap<(Value, u8), Operand>,
     pub drafts: Vec<Draft>,
     pub temporaries: usize,
 }
@@ -62,6 +64,8 @@ impl<'a> Translator<'a> {
             layout,
             translated: Vec::new(),
             spread: HashMap::new(),
+            is_bit: Vec::new(),
+            ballots: HashMap::new(),
             drafts: Vec::new(),
             temporaries: 0,
         }
@@ -73,6 +77,7 @@ impl<'a> Translator<'a> {
             if announces {
                 self.announce(node);
             }
+            self.is_bit.push(self.gives_bit(node));
             let translated = self.by_lane(node).unwrap_or_else(|| self.node(node, &transfer));
             self.translated.push(translated);
         }
@@ -81,6 +86,10 @@ impl<'a> Translator<'a> {
     fn node(&mut self, node: &Node, transfer: impl Fn(&Access) -> Transfer) -> Translated {
         let arguments = node.arguments.as_slice();
         let is_uniform = arguments.iter().all(|&value| self.is_scalar(value));
+        if let Some(halves) = self.mask(Value::Node(self.translated.len() as u32)) {
+            let sources = halves.map(|half| self.scalar(half)).to_vec();
+            return Translated::One(self.push(Action::LaneBits, sources, false));
+        }
         Translated::One(match (&node.op, arguments) {
             (&Op::Input(index), _) => Operand::Fixed(Slot::new(index, false)),
             (&Op::Unary(unary), _) if is_uniform => self.on_scalars(Action::ScalarUnary(unary), arguments),
@@ -90,10 +99,12 @@ impl<'a> Translator<'a> {
             }
             (&Op::Binary(binary), &[x, y]) => self.binary(binary, x, y),
             (Op::Select, &[bit, if_set, if_clear]) => self.select(bit, if_set, if_clear),
-            (&Op::Ballot { half }, _) => self.on_rows(Action::Ballot(half as u8), arguments, true),
+            (&Op::Ballot { half }, &[bit]) => self.ballot(bit, half as u8),
             (&Op::Exchange(combine), &[cell, value, source]) => self.exchange(combine, cell, value, source),
             (&Op::Result(index), &[Value::Node(call)]) => match &self.translated[call as usize] {
-                Translated::Several(results) => results[index],
+                Translated::Several(results) if index < results.len() => results[index],
+                // The high word of a short access.
+                Translated::Several(_) => return Translated::Constant(0),
                 _ => unreachable!("only a call or an access has results"),
             },
             (&Op::Get(variable), _) => {
@@ -182,8 +193,9 @@ impl<'a> Translator<'a> {
 
     /// A step selects on any word, so a test for zero or a negation costs nothing.
     fn select(&mut self, bit: Value, if_set: Value, if_clear: Value) -> Operand {
-        if let Some([inner, Value::Constant(1)]) =
-            self.operands(bit, Binary::Xor).filter(|[inner, _]| self.is_comparison(*inner))
+        if let Some([inner, Value::Constant(1)]) = self
+            .operands(bit, Binary::Xor)
+            .filter(|[inner, _]| self.is_comparison(*inner) && self.mask(bit).is_none())
         {
             return self.select(inner, if_clear, if_set);
         }
@@ -194,6 +206,69 @@ impl<'a> Translator<'a> {
         match arguments.iter().all(|&value| self.is_scalar(value)) {
             true => self.on_scalars(Action::ScalarSelect, &arguments),
             false => self.on_rows(Action::Select, &arguments, false),
+        }
+    }
+
+    /// The low and the high word of the scalar mask whose bits `bit` has, lane by lane.
+    fn mask(&self, bit: Value) -> Option<[Value; 2]> {
+        let node = &self.nodes[bit.node()?];
+        match (&node.op, node.arguments.as_slice()) {
+            (Op::Select, &[is_low, low, high]) if self.is_by_lane(is_low, |lane| (lane < 32).into()) => {
+                Some([self.mask_word(low)?, self.mask_word(high)?])
+            }
+            _ => Some([self.mask_word(bit)?; 2]),
+        }
+    }
+
+    /// The scalar whose bit `lane % 32` is `bit`.
+    fn mask_word(&self, bit: Value) -> Option<Value> {
+        if let Value::Constant(bit @ (0 | 1)) = bit {
+            return Some(bit.wrapping_neg().into());
+        }
+        let [is_clear, Value::Constant(1)] = self.operands(bit, Binary::Xor)? else { return None };
+        let [picked, Value::ZERO] = self.operands(is_clear, Binary::Equal)? else { return None };
+        let [x, y] = self.operands(picked, Binary::And)?;
+        let (word, picker) = if self.is_scalar(x) { (x, y) } else { (y, x) };
+        (self.is_scalar(word) && self.is_by_lane(picker, |lane| 1 << (lane % 32))).then_some(word)
+    }
+
+    fn is_by_lane(&self, value: Value, rule: fn(u32) -> u32) -> bool {
+        matches!(self.get(value), Ok(Translated::ByLane(words)) if (0..).zip(words.iter()).all(|(lane, &word)| word == rule(lane)))
+    }
+
+    /// A comparison's mask is `exec & ballot(x < y)`, for which no lane's bit need be worked out.
+    fn ballot(&mut self, bit: Value, half: u8) -> Operand {
+        if let Some(&known) = self.ballots.get(&(bit, half)) {
+            return known;
+        }
+        let nodes = self.nodes;
+        let logic = bit.node().filter(|&index| self.is_bit[index]).map(|index| &nodes[index]);
+        let word = match (self.mask(bit), logic.map(|node| (&node.op, node.arguments.as_slice()))) {
+            (Some(halves), _) => self.scalar(halves[usize::from(half)]),
+            (_, Some((&Op::Binary(binary @ (Binary::And | Binary::Or | Binary::Xor)), &[x, y]))) => {
+                let sources = vec![self.ballot(x, half), self.ballot(y, half)];
+                self.push(Action::ScalarBinary(binary), sources, true)
+            }
+            (_, Some((&Op::Binary(comparison), arguments))) => {
+                self.on_rows(Action::BallotOf(comparison, half), arguments, true)
+            }
+            _ => match bit.constant() {
+                Some(bit) => self.scalar(bit.wrapping_neg().into()),
+                None => self.on_rows(Action::Ballot(half), &[bit], true),
+            },
+        };
+        self.ballots.insert((bit, half), word);
+        word
+    }
+
+    /// Whether the next node is a comparison, a mask's bit, or logic on such.
+    fn gives_bit(&self, node: &Node) -> bool {
+        let is_bit =
+            |value: &Value| value.node().map_or(value.constant() < Some(2), |index| self.is_bit[index]);
+        match node.op {
+            Op::Binary(Binary::Equal | Binary::Less | Binary::LessSigned) => true,
+            Op::Binary(Binary::And | Binary::Or | Binary::Xor) => node.arguments.iter().all(is_bit),
+            _ => self.mask(Value::Node(self.translated.len() as u32)).is_some(),
         }
     }
 
@@ -239,7 +314,8 @@ impl<'a> Translator<'a> {
         }
         let mut sources = vec![self.operand(enabled), self.scalar(addend), self.row(low), self.operand(high)];
         sources.extend(arguments[3..].iter().map(|&value| self.operand(value)));
-        self.detailed(Action::Detailed, Task::Memory(transfer), sources, 2)
+        let words = transfer.access.bytes.div_ceil(4) as usize;
+        self.detailed(Action::Detailed, Task::Memory(transfer), sources, words)
     }
 
     fn announce(&mut self, node: &Node) {

@@ -5,8 +5,8 @@
 
 use multiversion::multiversion;
 
-use super::compute::{exchange, shuffle};
 use super::layout::Layout;
+use super::operators::{exchange, lane_bits, shuffle};
 use super::step::{Action, Detail, File, Slot, Step, ballot, each_lane, or_of_lanes};
 use crate::audit::Origin;
 use crate::ir::{Bits, Combine};
@@ -46,6 +46,16 @@ impl<const N: usize> Shadow<N> {
     }
 
     #[inline(always)]
+    pub fn word(&self, slot: Slot, lane: usize) -> u32 {
+        if self.origin(slot) == SET { 0 } else { self.bits.word(slot, lane) }
+    }
+
+    #[inline(always)]
+    pub fn words_mut(&mut self, slot: Slot) -> &mut [u32] {
+        self.bits.words_mut(slot)
+    }
+
+    #[inline(always)]
     pub fn set(&mut self, slot: Slot, bits: [u32; N], origin: Origin) {
         self.bits.set(slot, bits);
         self.set_origin(slot, if or_of_lanes(&bits) == 0 { SET } else { origin });
@@ -79,7 +89,7 @@ fn all_if_any(bits: u32) -> u32 {
     u32::from(bits != 0).wrapping_neg()
 }
 
-#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"))]
+#[multiversion(targets("x86_64+avx2+fma"))]
 fn follow_unset<const N: usize>(shadow: &mut Shadow<N>, step: &Step, file: &File<N>, mut origin: Origin) {
     let [a, b, c] = step.sources;
     let (values, unset) =
@@ -110,7 +120,15 @@ fn follow_unset<const N: usize>(shadow: &mut Shadow<N>, step: &Step, file: &File
             )
         }
         Action::Copy | Action::ScalarCopy | Action::Spread => unset[0],
-        Action::Ballot(half) => [ballot(&each_lane::<N>(|lane| unset[0][lane] & 1), half.into()); N],
+        Action::Ballot(half) => [ballot::<N>(half.into(), |lane| unset[0][lane] != 0); N],
+        Action::BallotOf(binary, half) => {
+            let open: [u32; N] = binary.in_each_lane(
+                #[inline(always)]
+                |binary, lane| binary.unset(source(0, lane), source(1, lane)),
+            );
+            [ballot::<N>(half.into(), |lane| open[lane] != 0); N]
+        }
+        Action::LaneBits => lane_bits(unset[0][0], unset[1][0]),
         Action::OrOfLanes => {
             [or_of_lanes(&unset[0]) & !or_of_lanes(&each_lane::<N>(|lane| values[0][lane] & !unset[0][lane]));
                 N]

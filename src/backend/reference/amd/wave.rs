@@ -5,19 +5,22 @@ use std::ops::Range;
 use multiversion::multiversion;
 
 use super::access::access;
-use super::addresses::load_unwatched;
+use super::calls::{Routines, call_on_host};
+use super::changer::Atomics;
 use super::compiled::{CompiledBlock, Version};
-use super::compute::{Routines, call_on_host, compute};
 use super::liveness::Variables;
 use super::machine::Machine;
+use super::operators::Operators;
 use super::origins::{Origins, Source};
+use super::plain_load::load_plainly;
 use super::scratch::Scratch;
 use super::step::{Action, Detail, File, Slot, Task, lanes_where};
+use super::transfer::Transfer;
 use super::unset::{SET, Shadow};
 use super::waits::{Counts, Passage};
 use crate::amd::isa::Operand;
 use crate::amd::lower::variables::{self, EXEC};
-use crate::audit::{GroupMemory, Hazard, HazardKind, Scope, Stream};
+use crate::audit::{Access, AccessKind, GroupMemory, Hazard, HazardKind, Scope, Space, Stream};
 use crate::backend::reference::trace::{RegisterWrite, Writes};
 use crate::backend::waves::fault::Cause;
 use crate::ir::{Position, Variable};
@@ -55,6 +58,8 @@ pub struct LoadIntoLds {
 /// What the waves of a group keep to save time.
 pub struct Caches<const N: usize> {
     routines: Routines<N>,
+    operators: Operators<N>,
+    atomics: Atomics,
     /// A block and the state of `waits` before it, and what it makes of that.
     passages: Box<[((u32, u32), Passage); 128]>,
 }
@@ -63,13 +68,15 @@ impl<const N: usize> Default for Caches<N> {
     fn default() -> Caches<N> {
         Caches {
             routines: Routines::default(),
+            operators: Operators::default(),
+            atomics: Atomics::default(),
             passages: Box::new([((u32::MAX, 0), Passage::default()); 128]),
         }
     }
 }
 
 /// Runs blocks until the wave cannot go on or has run `fuel` instructions, and counts those.
-#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"))]
+#[multiversion(targets("x86_64+avx2+fma"))]
 pub fn run<const N: usize>(
     machine: &Machine,
     wave: &mut Wave<N>,
@@ -142,7 +149,7 @@ impl<const N: usize> Wave<N> {
                     self.shadow.follow(&steps[at], &self.file);
                 }
             }
-            at = compute(&steps[..end], at, &mut self.file.rows, &mut self.file.scalars);
+            at = caches.operators.run(&steps[..end], at, &mut self.file);
             if at == end {
                 continue;
             }
@@ -152,10 +159,12 @@ impl<const N: usize> Wave<N> {
                     let is_plain = !transfer.access.kind.writes() && !transfer.is_coherent;
                     if is_plain
                         && !(follows && self.shadow.origin_of_all(&detail.sources) != SET)
-                        && load_unwatched(&machine.addresses, transfer, detail, &mut self.file, memory)
+                        && load_plainly(machine, self, memory, transfer, detail)
                     {
                         detail.results.iter().for_each(|&slot| self.shadow.set_origin(slot, SET));
-                    } else if access(machine, self, memory, (transfer, detail), follows)? && !follows {
+                    } else if access(machine, self, memory, &mut caches.atomics, (transfer, detail), follows)?
+                        && !follows
+                    {
                         follows = true;
                         self.follow_from_load(machine, version, &detail.results);
                     }
@@ -166,7 +175,7 @@ impl<const N: usize> Wave<N> {
                         self.shadow.follow_call(detail);
                     }
                     if is_single || !host.is_some_and(|host| call_on_host(host, detail, &mut self.file)) {
-                        caches.routines.call(routine, detail, &mut self.file);
+                        caches.routines.call(routine, detail, &mut self.file, &caches.operators);
                     }
                 }
                 _ => self.by_index(machine, memory, block, detail, follows),
@@ -262,6 +271,30 @@ impl<const N: usize> Wave<N> {
             before: self.file.lanes(slot).into(),
             after: self.file.lanes(value).into(),
         });
+    }
+
+    /// Tells the audit's clock which instruction this is.
+    #[inline(always)]
+    pub fn begin_access(
+        &self,
+        memory: &mut GroupMemory,
+        transfer: &Transfer,
+        (space, kind): (Space, AccessKind),
+        lanes: u64,
+        bytes: u32,
+    ) -> Access {
+        let (stream, before) = if space == Space::Shared { transfer.in_lds } else { transfer.elsewhere };
+        memory.order.set_now(self.row, self.issued[usize::from(stream.0)].wrapping_add(before));
+        Access {
+            kind,
+            space,
+            bytes,
+            row: self.row,
+            lanes,
+            stream,
+            scope: Scope::Device,
+            site: transfer.access.site,
+        }
     }
 
     /// `marks` count the accesses of each stream that it has waited for.

@@ -55,7 +55,7 @@ fn run<const N: usize>(routine: &Routine, mode: Mode, rows: &[[u64; N]]) -> Vec<
                 Op::Unary(unary) => argument(0).map(|x| unary.apply(x)),
                 Op::Binary(binary) => {
                     let (x, y) = (argument(0), argument(1));
-                    binary.apply_to_lanes(|lane| (x[lane], y[lane]))
+                    binary.in_each_lane(|binary, lane| binary.apply(x[lane], y[lane]))
                 }
                 _ => {
                     let [bits, if_set, if_clear] = [0, 1, 2].map(argument);
