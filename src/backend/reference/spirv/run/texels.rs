@@ -18,16 +18,9 @@ impl Field {
 }
 
 pub fn fields(format: &Format) -> [Option<Field>; 4] {
-    let whole = (8 * format.texel_bytes() / format.channels) as u32;
-    let widths = match format.name.split('_').next() {
-        Some("rgb10a2") => [10, 10, 10, 2],
-        Some("rg11b10") => [11, 11, 10, 0],
-        Some("rgb9e5") => [9, 9, 9, 0],
-        _ => std::array::from_fn(|channel| if channel < format.channels { whole } else { 0 }),
-    };
-    let field =
-        |at: usize| (widths[at] > 0).then(|| Field { shift: widths[..at].iter().sum(), bits: widths[at] });
-    (if format.name.starts_with("bgra") { [2, 1, 0, 3] } else { [0, 1, 2, 3] }).map(field)
+    format
+        .channel_bits()
+        .map(|bits| bits.map(|bits| Field { shift: bits.start, bits: bits.end - bits.start }))
 }
 
 /// An integer of 64 bits, or the bits of an f32. A channel that the format lacks is 0, or 1 for alpha.
@@ -38,6 +31,8 @@ pub fn decode(format: &Format, fields: &[Option<Field>; 4], texel: u128) -> [u64
         let real = match format.numeric {
             Numeric::Uint => return stored,
             Numeric::Sint => return signed(stored, bits) as u64,
+            Numeric::Uscaled => stored as f64,
+            Numeric::Sscaled => signed(stored, bits) as f64,
             Numeric::Float if bits == 32 => return stored,
             Numeric::Float => value(stored, bits),
             Numeric::Snorm => (signed(stored, bits) as f64 / ones(bits - 1) as f64).max(-1.0),
@@ -73,6 +68,7 @@ pub fn encode(format: &Format, fields: &[Option<Field>; 4], values: [u64; 4]) ->
         };
         let stored = match format.numeric {
             Numeric::Uint | Numeric::Sint => values[channel],
+            Numeric::Uscaled | Numeric::Sscaled => real as i64 as u64,
             Numeric::Float if bits == 32 => values[channel],
             Numeric::Float => nearest(real, bits),
             Numeric::Snorm => scaled(real, -1.0, ones(bits - 1)) as u64,
@@ -94,7 +90,7 @@ pub fn encode(format: &Format, fields: &[Option<Field>; 4], values: [u64; 4]) ->
 }
 
 fn is_srgb(format: &Format, channel: usize) -> bool {
-    channel < 3 && format.name.ends_with("srgb")
+    channel < 3 && format.is_srgb()
 }
 
 fn shared_exponent(channels: [f64; 3]) -> u128 {
