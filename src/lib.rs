@@ -24,6 +24,7 @@ mod ir;
 mod lsp;
 mod num;
 mod report;
+mod script;
 mod settings;
 mod shader;
 mod spirv;

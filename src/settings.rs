@@ -184,8 +184,20 @@ impl FromStr for Timeout {
 /// Whether `id` is `whole`, or a case of the test, file or folder that `whole` names.
 pub fn is_within(id: &str, whole: &str) -> bool {
     let Some(rest) = id.strip_prefix(whole) else { return false };
-    let is_path = !whole.contains("::") && id.contains(".gtest::");
+    let is_path = !whole.contains("::") && split_id(id).is_some();
     rest.is_empty() || rest.starts_with('[') || (is_path && (rest.starts_with("::") || rest.starts_with('/')))
+}
+
+/// A `.gtest` file or a script, by its name.
+pub fn is_case_file(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gtest"))
+        || crate::script::is_script(path)
+}
+
+/// The file and the name in `FILE::NAME`.
+pub fn split_id(id: &str) -> Option<(&str, &str)> {
+    let mut splits = id.match_indices("::").map(|(at, mark)| (&id[..at], &id[at + mark.len()..]));
+    splits.find(|(file, _)| is_case_file(Path::new(file)))
 }
 
 /// The parent of the nearest `cases` folder above an absolute path, or else the file's own folder.

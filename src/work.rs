@@ -8,13 +8,14 @@ use std::time::Instant;
 use crate::amd::Program;
 use crate::amd::launch::{Launch, Mode, Register, Registers};
 use crate::base::memory::Contents;
-use crate::exec::{Addresses, Bindings, Bound, Grid, MAX_LANES, Region, Stop, Subgroup};
+use crate::exec::{Addresses, Bindings, Bound, DrawSettings, Grid, MAX_LANES, Region, Stop, Subgroup};
 use crate::spirv::Module;
 
 /// A shader with its settings. It is known once the case is built, before any buffer is filled.
 pub enum Work {
     Amd(AmdRun),
     Module(ModuleRun),
+    Draw(Box<DrawRun>),
 }
 
 pub struct AmdRun {
@@ -37,6 +38,14 @@ pub struct ModuleRun {
     /// For `dispatch from`, the three words that hold the numbers of groups.
     pub indirect: Option<Bound>,
     pub device: Arc<DeviceWishes>,
+}
+
+pub struct DrawRun {
+    /// In the order in which they run, from the vertex shader on. All have the same bindings.
+    pub stages: Vec<ModuleRun>,
+    /// What the stages and the settings ask of the case and of the device, as if of one module.
+    pub joined: Module,
+    pub settings: DrawSettings,
 }
 
 /// How a case wants its device to be opened.
@@ -94,6 +103,26 @@ impl Work {
 
     pub fn module(&self) -> Option<&ModuleRun> {
         if let Work::Module(run) = self { Some(run) } else { None }
+    }
+
+    pub fn draw(&self) -> Option<&DrawRun> {
+        if let Work::Draw(run) = self { Some(run) } else { None }
+    }
+
+    /// A compute shader's run, or those of a draw's stages.
+    pub fn module_runs(&self) -> &[ModuleRun] {
+        match self {
+            Work::Amd(_) => &[],
+            Work::Module(run) => std::slice::from_ref(run),
+            Work::Draw(run) => &run.stages,
+        }
+    }
+
+    /// What its modules' descriptors hold, and a draw's targets.
+    pub fn bound(&self) -> impl Iterator<Item = &Bound> {
+        let targets = self.draw().into_iter().flat_map(|run| run.settings.framebuffer.targets());
+        let described = self.module_runs().iter().flat_map(|run| run.module.bound(&run.bindings));
+        described.chain(targets.map(|target| &target.bound))
     }
 }
 

@@ -14,12 +14,23 @@ pub struct Source {
     pub text: String,
     /// Found once, since a file may have an error on every line.
     line_starts: OnceLock<Vec<usize>>,
+    /// For a translation, where each of its lines came from. That is what a person is shown.
+    origins: Vec<Span>,
 }
 
 impl Source {
     pub fn new(path: impl Into<PathBuf>, text: &str) -> Arc<Source> {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-        Arc::new(Source { path: path.into(), text, line_starts: OnceLock::new() })
+        Arc::new(Source { path: path.into(), text, line_starts: OnceLock::new(), origins: Vec::new() })
+    }
+
+    /// Text that stands for `original`, with a place in that for each of its lines.
+    pub fn translated(original: &Source, text: String, origins: Vec<Span>) -> Arc<Source> {
+        Arc::new(Source { path: original.path.clone(), text, line_starts: OnceLock::new(), origins })
+    }
+
+    pub fn is_translated(&self) -> bool {
+        !self.origins.is_empty()
     }
 
     /// The line that holds a byte, counted from 1, and the byte at which that line starts.
@@ -78,16 +89,25 @@ impl Span {
         Span::new(&self.source, self.range.start..last.range.end)
     }
 
+    /// What a translation's span came from; any other span is its own.
+    fn original(&self) -> &Span {
+        let origins = &self.source.origins;
+        origins
+            .last()
+            .map_or(self, |last| origins.get(self.source.line_at(self.range.start).0 - 1).unwrap_or(last))
+    }
+
     /// The line and column of the start, both counted from 1.
     pub fn line_column(&self) -> (usize, usize) {
-        let (line, line_start) = self.source.line_at(self.range.start);
-        (line, self.source.text[line_start..self.range.start].chars().count() + 1)
+        let Span { source, range } = self.original();
+        let (line, line_start) = source.line_at(range.start);
+        (line, source.text[line_start..range.start].chars().count() + 1)
     }
 
     /// The whole line on which the span starts.
     pub fn line_text(&self) -> &str {
-        let (_, line_start) = self.source.line_at(self.range.start);
-        self.source.text[line_start..].lines().next().unwrap_or("")
+        let Span { source, range } = self.original();
+        source.text[source.line_at(range.start).1..].lines().next().unwrap_or("")
     }
 
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {
@@ -98,7 +118,7 @@ impl Span {
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (line, column) = self.line_column();
-        write!(f, "{}:{line}:{column}", self.source.path.display())
+        write!(f, "{}:{line}:{column}", self.original().source.path.display())
     }
 }
 
@@ -123,7 +143,7 @@ impl Diagnostic {
 
     /// Locates the error, unless it already has a place.
     pub fn at(mut self, span: &Span) -> Diagnostic {
-        self.span.get_or_insert_with(|| span.clone());
+        self.span.get_or_insert_with(|| span.original().clone());
         self
     }
 

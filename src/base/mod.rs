@@ -8,6 +8,7 @@ pub mod files;
 pub mod hex_float;
 pub mod inputs;
 pub mod memory;
+pub mod png;
 pub mod stack;
 pub mod subprocess;
 pub mod yaml;

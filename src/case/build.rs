@@ -1,7 +1,7 @@
 //! Runs through a case's statements from top to bottom, and hands each to the setup that owns it.
 //!
 //! A new statement is an arm of [`CaseBuilder::set_up`] if it changes the next dispatch, and otherwise of
-//! [`CaseBuilder::statement`]. A new kind of work is a setup beside `amd` and `module`, and an arm of
+//! [`CaseBuilder::statement`]. A new kind of work is a setup beside `amd`, `module` and `draw`, and an arm of
 //! [`CaseBuilder::dispatch`].
 
 use std::collections::HashSet;
@@ -13,11 +13,13 @@ use super::amd::AmdSetup;
 use super::contents::Filler;
 use super::declarations::{Declarations, check_lanes};
 use super::draft::Draft;
+use super::draw::DrawSetup;
 use super::module::{self, ModuleSetup};
 use super::plan::CasePlan;
 use super::rounds::{self, StatementCount};
-use super::shader::ShaderKind;
-use super::{Case, Check, Dispatch, Environment, Step, expectation};
+use super::shader::{LoadedShader, ShaderKind};
+use super::shader_text::ShaderText;
+use super::{AuditMode, Case, Check, Dispatch, Environment, Step, expectation};
 use crate::base::diag::{Diagnostic, Span, suggest};
 use crate::base::stack;
 use crate::exec::registry;
@@ -30,16 +32,20 @@ use crate::work::Work;
 impl CasePlan {
     /// An error at or after the deadline means that time ran out.
     pub fn build(&self, environment: &Environment, deadline: Instant) -> Result<Case, Diagnostic> {
+        // A script's verdict is Amber's.
+        let default_audit =
+            if self.test.span.source.is_translated() { AuditMode::Off } else { AuditMode::On };
         let builder = CaseBuilder {
             plan: self,
             case: Case::new(
                 self.test.span.clone(),
-                environment.audit.unwrap_or_default(),
+                environment.audit.unwrap_or(default_audit),
                 environment.compilers.clone(),
             ),
             draft: Draft::new(Declarations::new(&self.test, environment, deadline)),
             amd: AmdSetup::default(),
             module: ModuleSetup::default(),
+            draw: DrawSetup::default(),
             register_types: None,
             allowed: Allowed::default(),
             progress: Progress { in_preamble: true, round_is_new: true, ..Progress::default() },
@@ -55,6 +61,7 @@ struct CaseBuilder<'a> {
     draft: Draft<'a>,
     amd: AmdSetup,
     module: ModuleSetup,
+    draw: DrawSetup,
     /// Of the latest dispatch, if it has registers.
     register_types: Option<RegisterTypes>,
     allowed: Allowed,
@@ -94,6 +101,7 @@ impl<'a> CaseBuilder<'a> {
             super::footprint::check(&self.case, self.draft.declarations.environment.max_buffer_bytes)?;
             self.check_everything_dispatched()?;
             self.check_everything_used()?;
+            self.draw.check_everything_used(&self.case, &self.draft)?;
         }
         let Declarations { scope, read_device, .. } = self.draft.declarations;
         Ok(Case { buffers: scope.buffers, depends_on_device: read_device, ..self.case })
@@ -153,6 +161,7 @@ impl<'a> CaseBuilder<'a> {
             StatementKind::Dispatch { from, is_queued } => {
                 self.stated_dispatch(from.as_ref(), *is_queued, span)?
             }
+            StatementKind::Draw(fields) => self.draw(fields.as_ref(), span)?,
             StatementKind::Finish => {
                 self.dispatch_for_check(span)?;
                 self.case.checks_finish = true;
@@ -196,12 +205,19 @@ impl<'a> CaseBuilder<'a> {
             StatementKind::Setting(size, values) => draft.declarations.set_size(*size, values, span),
             StatementKind::Buffer(buffer) => {
                 let index = draft.declarations.declare_buffer(buffer)?;
-                self.module.bind_declared(draft, index, buffer, span)?;
+                let whole = self.module.bind_declared(draft, index, buffer, span)?;
+                if buffer.is_target {
+                    self.draw.add_target(whole, span);
+                }
                 self.filler().buffer(index, buffer, span)
             }
             StatementKind::Assign(assignment) => self.filler().assign(assignment, span),
             StatementKind::Push(values) => self.filler().push(values, span),
             StatementKind::Bind { buffer, slot } => self.module.bind(draft, buffer, slot, span),
+            StatementKind::Unbind => {
+                self.module.unbind(span);
+                Ok(())
+            }
             StatementKind::Sampler { settings, slot } => {
                 self.module.bind_sampler(draft, settings.as_ref(), slot, span)
             }
@@ -240,16 +256,20 @@ impl<'a> CaseBuilder<'a> {
 
     fn shader(&mut self, shader: &ast::Shader) -> Compiled<()> {
         // A test may replace the shader that the file gives every test.
-        let is_wasted = self.progress.unused_shader == Some(self.progress.in_preamble);
-        if let Some(earlier) = self.draft.declarations.shader.as_ref().filter(|_| is_wasted) {
+        let in_preamble = self.progress.in_preamble;
+        let earlier = self.draft.declarations.shader.as_ref().filter(|own| !own.draws());
+        let wasted = earlier.filter(|_| self.progress.unused_shader == Some(in_preamble));
+        let wasted = wasted.map(|earlier| earlier.text.header.clone());
+        self.progress.unused_shader = Some(in_preamble);
+        self.draw.settle_shader(&mut self.draft)?;
+        let loaded = self.draft.declarations.set_shader(shader);
+        if let Some(header) = wasted.or(self.draw.add_shader(&self.draft, in_preamble)) {
             let message = format!(
                 "no dispatch follows this shader before the one at {} replaces it",
                 shader.language.span
             );
-            return Err(earlier.text.header.error(message).with_help("add `dispatch` between them"));
+            return Err(header.error(message).with_help("add `dispatch` or `draw` between them"));
         }
-        self.progress.unused_shader = Some(self.progress.in_preamble);
-        let loaded = self.draft.declarations.set_shader(shader);
         // The tools that come with an older driver may not know of a feature that it lacks either.
         let device = self.draft.declarations.environment.device.as_ref().filter(|_| loaded.is_err());
         match device.map(|device| device.lacking(&self.case.requirements)).as_deref() {
@@ -311,14 +331,31 @@ impl<'a> CaseBuilder<'a> {
             ShaderKind::Amd { target, kernel } => {
                 Work::Amd(self.amd.work(draft, &shader.text, *target, kernel.as_ref())?)
             }
+            ShaderKind::Module(module) if shader.draws() => {
+                let message = format!("the latest shader is a {} shader: use `draw`", module.stage);
+                return Err(span.error(message).with_help("for a compute shader, state it again"));
+            }
             ShaderKind::Module(module) => {
                 Work::Module(self.module.work(draft, module, &shader.text.header)?)
             }
         };
+        self.progress.unused_shader = None;
+        self.add_work(work, shader.text, span)
+    }
+
+    fn draw(&mut self, fields: Option<&Expr>, span: &Span) -> Compiled<()> {
+        self.submit_queue();
+        self.module.set_leniency(&self.case.requirements, self.allowed.short);
+        let (run, text) = self.draw.work(&mut self.draft, &mut self.module, fields, span)?;
+        self.add_work(Work::Draw(Box::new(run)), text, span)
+    }
+
+    fn add_work(&mut self, work: Work, shader: Arc<ShaderText>, span: &Span) -> Compiled<()> {
+        let (grid, draft) = (self.draft.declarations.scope.sizes.grid, &mut self.draft);
         self.register_types = work.amd().map(|_| self.amd.evaluate_registers(draft, span)).transpose()?;
         draft.steps.push(Step::Dispatch(Dispatch {
             grid,
-            shader: shader.text,
+            shader,
             work,
             is_queued: false,
             sought: self.allowed.sought(),
@@ -328,7 +365,7 @@ impl<'a> CaseBuilder<'a> {
 
         let progress = &mut self.progress;
         progress.dispatched.extend(progress.undispatched.drain(..).map(|statement| Arc::as_ptr(&statement)));
-        (progress.round_is_new, progress.unused_shader, progress.queued) = (false, None, None);
+        (progress.round_is_new, progress.queued) = (false, None);
         Ok(())
     }
 
@@ -359,7 +396,10 @@ impl<'a> CaseBuilder<'a> {
 
     fn dispatch_for_check(&mut self, span: &Span) -> Compiled<()> {
         if self.progress.round_is_new || !self.progress.undispatched.is_empty() {
-            self.dispatch(span)?;
+            match self.draft.declarations.shader.as_ref().is_some_and(LoadedShader::draws) {
+                true => self.draw(None, span)?,
+                false => self.dispatch(span)?,
+            }
         }
         self.submit_queue();
         Ok(())

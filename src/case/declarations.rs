@@ -255,10 +255,7 @@ impl<'a> Declarations<'a> {
         self.resize(&shader.language.span)?;
         shader::check_language(&shader.language, &self.environment.compilers)?;
         self.specs.switch_to(ShaderId::of(&shader.language.span));
-        let required = Arc::clone(&self.required);
-        let (text, from_device) = self
-            .constants(&shader.language.span, |compiler| shader_text::expand(compiler, shader, &required))?;
-        let read = LoadedShader::new(text, from_device, &self.toolchain())?;
+        let read = self.load_shader(shader)?;
         if let ShaderKind::Amd { kernel, .. } = &read.kind {
             let kernel = kernel.as_ref().and_then(|program| program.kernel.as_ref());
             self.declared_threads = kernel.and_then(|kernel| kernel.threads);
@@ -267,6 +264,14 @@ impl<'a> Declarations<'a> {
         }
         self.shader = Some(read);
         self.specialize(&shader.language.span)
+    }
+
+    /// Compiles a shader without making it the current one.
+    pub fn load_shader(&mut self, shader: &ast::Shader) -> Compiled<LoadedShader> {
+        let required = Arc::clone(&self.required);
+        let (text, from_device) = self
+            .constants(&shader.language.span, |compiler| shader_text::expand(compiler, shader, &required))?;
+        LoadedShader::new(text, from_device, &self.toolchain())
     }
 
     /// Notes that the current shader runs, with the constants that it has now.

@@ -9,6 +9,7 @@ use super::{Environment, MAX_STATEMENTS, matrix};
 use crate::base::diag::{Diagnostic, Source, Span};
 use crate::base::stack;
 use crate::formula::compile::Names;
+use crate::script;
 use crate::syntax::ast::{Statement, StatementKind};
 use crate::syntax::{self, MAX_NESTING};
 
@@ -19,6 +20,7 @@ pub fn load(path: &Path, environment: &Environment) -> Result<CaseFile, Diagnost
 }
 
 pub fn load_source(source: Arc<Source>, environment: &Environment) -> Result<CaseFile, Diagnostic> {
+    let source = if script::is_script(&source.path) { script::translate(&source)? } else { source };
     let identity = source.path.canonicalize().unwrap_or_else(|_| source.path.clone());
     let mut includes = Includes { open: vec![identity], ..Includes::default() };
     let statements = includes.insert(&syntax::parse(&source)?, 0)?;

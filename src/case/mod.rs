@@ -11,6 +11,7 @@ mod build;
 mod contents;
 mod declarations;
 mod draft;
+mod draw;
 mod environment;
 mod expectation;
 mod footprint;

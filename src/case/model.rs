@@ -185,7 +185,7 @@ impl Case {
     }
 
     pub fn module_runs(&self) -> impl DoubleEndedIterator<Item = &ModuleRun> {
-        self.works().filter_map(Work::module)
+        self.works().flat_map(Work::module_runs)
     }
 
     pub fn modules(&self) -> impl Iterator<Item = &Module> {
@@ -223,6 +223,7 @@ impl Case {
                 Some(index) => run.program.instructions[index].error(message),
                 None => TextError::new(message, None),
             },
+            Work::Draw(_) => TextError::new(message, None),
             Work::Module(ModuleRun { module, .. }) => {
                 let request = text.request(&module.specialization, &self.compilers, deadline);
                 shader::at_instruction(module, offset, message, &request)

@@ -11,7 +11,7 @@ use crate::formula::compile::{Compiled, Compiler, Purpose, Scope};
 use crate::formula::{Term, Ty};
 use crate::num::ScalarType;
 use crate::shader::{self, Overrides};
-use crate::spirv::{Module, Scalar};
+use crate::spirv::{Module, Scalar, Stage};
 use crate::syntax::ast::{self, Name, ShaderBody};
 
 #[derive(Clone)]
@@ -72,6 +72,11 @@ pub fn check_language(language: &Name, settings: &shader::Settings) -> Compiled<
 }
 
 impl LoadedShader {
+    /// Whether it is a stage of a draw.
+    pub fn draws(&self) -> bool {
+        matches!(&self.kind, ShaderKind::Module(module) if module.stage != Stage::Compute)
+    }
+
     pub fn new(text: ShaderText, from_device: bool, toolchain: &Toolchain) -> Compiled<LoadedShader> {
         let overrides = shader::overrides(&toolchain.request(&text, &BTreeMap::new()))
             .map_err(|error| text.locate(error))?;

@@ -1,5 +1,7 @@
 //! Writes a dispatch's results as NumPy arrays: each buffer, and each register that a check reads.
+//! An image is also written as a PNG.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -9,10 +11,13 @@ use npyz::{DType, Field, WriteOptions, WriterBuilder};
 use super::state::State;
 use crate::base::diag::Diagnostic;
 use crate::base::files::{self, cannot};
+use crate::base::png;
 use crate::case::Case;
+use crate::exec::{Format, Numeric};
 use crate::formula::compile::RegisterRef;
 use crate::formula::{Memory, Record, Type};
 use crate::num::ScalarType;
+use crate::work::Work;
 
 const LONGEST_NAME: usize = 100;
 
@@ -27,7 +32,47 @@ pub(super) fn write(folder: &Path, case: &Case, results: &State) -> Result<(), D
             _ => cells(ScalarType::U32),
         };
         write_array(&folder.join(format!("{}.npy", memory.name(&case.buffers))), &ty, bytes)
-    })
+    })?;
+    let images = case
+        .works()
+        .flat_map(Work::bound)
+        .filter_map(|bound| Some((bound.buffer, bound.texels.as_ref()?.format)));
+    for (buffer, format) in BTreeMap::from_iter(images) {
+        let (declared, bytes) = (&case.buffers[buffer], results.get(Memory::Buffer(buffer)));
+        let path = folder.join(format!("{}.png", declared.name));
+        if let Some(picture) = picture(&declared.ty, format, bytes).filter(|_| !is_other_file(&path)) {
+            files::write(&path, &picture.map_err(|error| cannot("write", &path, &error))?)?;
+        }
+    }
+    Ok(())
+}
+
+/// Eight bits a channel, to look at; the array has the exact values. Floats show from 0 to 1, and one channel as grey.
+fn picture(ty: &Type, format: &Format, bytes: &[u8]) -> Option<std::io::Result<Vec<u8>>> {
+    let (scalar, dimensions) = (format.scalar(), ty.dimensions());
+    let &[height, width, ..] = &dimensions[..] else { return None };
+    if (height * width) as usize * format.texel_bytes() != bytes.len()
+        || format.is_packed()
+        || scalar.is_signed_integer()
+    {
+        return None;
+    }
+    let shade = |channel: &[u8]| match (scalar.float(), scalar.read(channel)) {
+        (Some(float), bits) => (float.value(bits as u64) * 255.0).round() as u8,
+        (None, value) if format.numeric == Numeric::Unorm => (value >> (scalar.bits() - 8)) as u8,
+        (None, value) => value.min(255) as u8,
+    };
+    let pixel = |texel: &[u8]| {
+        let grey = if format.channels == 1 { shade(texel) } else { 0 };
+        let mut pixel = [grey, grey, grey, 255];
+        format
+            .channel_order()
+            .zip(texel.chunks(scalar.bytes()))
+            .for_each(|(at, channel)| pixel[at] = shade(channel));
+        pixel
+    };
+    let pixels = Vec::from_iter(bytes.chunks(format.texel_bytes()).flat_map(pixel));
+    Some(png::encode([width as usize, height as usize], &pixels))
 }
 
 /// Removes an earlier run's arrays, which would pass for this run's. Other files there are the user's, and
@@ -37,15 +82,24 @@ pub(super) fn clear(folder: &Path, case: &Case) -> Result<(), Diagnostic> {
         |name: &str| RegisterRef::is_reserved(name) || case.buffers.iter().any(|buffer| buffer.name == name);
     let entries = fs::read_dir(folder).into_iter().flatten().flatten().filter(|_| case.skip.is_none());
     entries
-        .filter(|entry| entry.file_name().to_string_lossy().strip_suffix(".npy").is_some_and(is_ours))
+        .filter(|entry| {
+            entry
+                .file_name()
+                .to_string_lossy()
+                .rsplit_once('.')
+                .is_some_and(|(name, ending)| is_ours(name) && ["npy", "png"].contains(&ending))
+        })
         .filter(|entry| entry.metadata().is_ok_and(|own| own.is_file() && !own.permissions().readonly()))
         .map(|entry| entry.path())
         .filter(|path| !is_other_file(path))
         .try_for_each(|path| fs::remove_file(&path).map_err(|error| cannot("remove", &path, &error)))
 }
 
-/// A file that is no NumPy array.
+/// A file that is no NumPy array, or no PNG that gtest wrote.
 fn is_other_file(path: &Path) -> bool {
+    if path.extension().is_some_and(|ending| ending == "png") {
+        return path.exists() && !png::is_ours(path);
+    }
     let mut mark = [0; 6];
     path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
         && !(File::open(path).and_then(|mut file| file.read_exact(&mut mark)).is_ok()

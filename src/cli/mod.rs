@@ -10,6 +10,7 @@ mod completions;
 mod console;
 mod devices;
 mod disasm;
+mod import;
 mod init;
 mod lsp;
 mod merge;
@@ -53,6 +54,7 @@ subcommands! {
     Show => show,
     Review => review,
     Init => init,
+    Import => import,
     Devices => devices,
     Asm => asm,
     Disasm => disasm,

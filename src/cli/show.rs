@@ -81,15 +81,14 @@ fn text_of(dispatch: &Dispatch, part: ShaderForm) -> Result<String, String> {
         (ShaderForm::Source, _) => Ok(dispatch.shader.text.clone()),
         (ShaderForm::Code, Work::Amd(run)) => Ok(listing(&run.program)),
         (ShaderForm::Ir, Work::Amd(run)) => ir_listing(&run.program, run.mode),
-        (ShaderForm::Code | ShaderForm::Ir, Work::Module(_)) => Ok(String::new()),
-        (ShaderForm::Spirv, Work::Module(run)) => spirv::disassemble(&run.module.words),
-        (ShaderForm::Spirv, Work::Amd(run)) => {
-            let modules = spirv_modules(&run.program, run.mode).map_err(|error| error.message)?;
-            Ok(modules
-                .iter()
-                .map(|words| spirv::disassemble(words))
-                .collect::<Result<Vec<_>, _>>()?
-                .join("\n\n"))
+        (ShaderForm::Code | ShaderForm::Ir, _) => Ok(String::new()),
+        (ShaderForm::Spirv, work) => {
+            let modules = match work {
+                Work::Amd(run) => spirv_modules(&run.program, run.mode).map_err(|error| error.message)?,
+                _ => work.module_runs().iter().map(|run| run.module.words.to_vec()).collect(),
+            };
+            let texts = modules.iter().map(|words| spirv::disassemble(words));
+            Ok(texts.collect::<Result<Vec<_>, _>>()?.join("\n\n"))
         }
     }
 }

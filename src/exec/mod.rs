@@ -3,6 +3,7 @@
 mod addresses;
 mod bindings;
 mod device;
+mod draw;
 mod format;
 pub mod registry;
 mod sampler;
@@ -10,6 +11,9 @@ mod sampler;
 pub use addresses::Addresses;
 pub use bindings::{Bindings, Bound, Leniency, Slot, Texels, Unfilled};
 pub use device::{Capabilities, OpenError};
+pub use draw::{
+    BlendState, DrawSettings, FixedState, Framebuffer, RenderTarget, StencilState, VertexAttribute, Vertices,
+};
 pub use format::{Format, Numeric};
 pub use sampler::{Sampler, SamplerValue};
 

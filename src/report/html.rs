@@ -11,7 +11,11 @@ pub fn render(report: &Report) -> String {
     // than cases.
     let mut sources = report.sources.clone();
     read_sources(
-        report.cases.iter().map(|case| &case.path).filter(|path| path.ends_with(".gtest")),
+        report
+            .cases
+            .iter()
+            .map(|case| &case.path)
+            .filter(|path| crate::settings::is_case_file(path.as_ref())),
         &mut sources,
     );
     let data = json!({

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::bindings::{Culprit, Misfit};
+use super::interface::Varying;
 use super::needs::{ImageUses, Needs};
 use super::reflect::reflect;
 use super::stage::Stage;
@@ -28,6 +29,9 @@ pub struct Module {
     /// Sorted by set and binding. Variables that alias one binding each have an entry.
     pub descriptors: Vec<Descriptor>,
     pub push: Option<Block>,
+    /// Those that it uses, and all that it declares. Built-in ones are left out.
+    pub inputs: Vec<Varying>,
+    pub outputs: Vec<Varying>,
     pub shared_bytes: u64,
     pub needs: Needs,
     pub has_loop: bool,

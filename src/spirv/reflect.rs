@@ -11,6 +11,7 @@ use super::bindings::{Culprit, Misfit};
 use super::constants::Constant;
 use super::declarations::{Declarations, Variable};
 use super::instruction::{Instruction, instructions};
+use super::interface::varyings;
 use super::module::{Descriptor, DescriptorKind, Module};
 use super::needs::{ImageUses, Values};
 use super::stage::Stage;
@@ -50,6 +51,13 @@ pub fn reflect(
     descriptors.sort_by_key(|descriptor| (descriptor.set, descriptor.binding));
     let (local_size, size_constants) =
         if stage == Stage::Compute { local_size(&modes, &declarations)? } else { ([1; 3], [None; 3]) };
+    let is_entry = |it: &&Instruction| it.op == Op::EntryPoint && it.word(1) == function;
+    let interface: HashSet<u32> =
+        all.iter().filter(is_entry).flat_map(|it| it.words_from(2)).copied().collect();
+    let outputs = declarations
+        .variables
+        .iter()
+        .filter(|it| it.class == StorageClass::Output as u32 && interface.contains(&it.id));
 
     Ok(Module {
         hash: blake3::hash(bytemuck::cast_slice(&words)),
@@ -60,6 +68,8 @@ pub fn reflect(
         size_constants,
         descriptors,
         push: of_class(StorageClass::PushConstant).next().map(|it| declarations.block(it.pointee)),
+        inputs: varyings(of_class(StorageClass::Input), &declarations),
+        outputs: varyings(outputs, &declarations),
         shared_bytes: shared_bytes(of_class(StorageClass::Workgroup), &declarations),
         needs,
         has_loop: code.iter().any(|instruction| instruction.op == Op::LoopMerge),

@@ -1,4 +1,4 @@
-//! Finds the `.gtest` files that a command line names.
+//! Finds the `.gtest` files and the scripts that a command line names.
 //!
 //! The list is sorted and holds each file once, so shards and results agree between machines.
 
@@ -10,7 +10,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::base::diag::Diagnostic;
 use crate::report::Shard;
-use crate::settings::{absolute, root_of, shown};
+use crate::settings::{absolute, is_case_file, root_of, shown, split_id};
 
 #[derive(Clone, Debug)]
 pub struct SuiteFile {
@@ -35,7 +35,7 @@ pub fn discover(arguments: &[PathBuf]) -> Result<Vec<SuiteFile>, Diagnostic> {
         if metadata.is_dir() && name.is_none() {
             files.extend(walk(&absolute(path), is_case_file).map(|file| (file, None)));
         } else if !is_case_file(path) {
-            return Err(Diagnostic::new(format!("{} is not a .gtest file", path.display())));
+            return Err(Diagnostic::new(format!("{} is not a .gtest file or a script", path.display())));
         } else if let Some(name) = name {
             if let Some(only) = files.entry(absolute(path)).or_insert(Some(Vec::new())) {
                 only.push(name.to_owned());
@@ -53,24 +53,18 @@ pub fn discover(arguments: &[PathBuf]) -> Result<Vec<SuiteFile>, Diagnostic> {
     Ok(files.into_iter().map(describe).collect())
 }
 
-/// The path and the name of `FILE.gtest::NAME`.
+/// The path and the name of `FILE::NAME`.
 fn split_name(argument: &Path) -> (&Path, Option<&str>) {
-    const MARK: &str = ".gtest::";
-    match argument.to_str().and_then(|text| Some((text, text.to_ascii_lowercase().find(MARK)? + MARK.len())))
-    {
-        Some((text, end)) => (Path::new(&text[..end - "::".len()]), Some(&text[end..])),
-        None => (argument, None),
-    }
+    argument
+        .to_str()
+        .and_then(split_id)
+        .map_or((argument, None), |(file, name)| (Path::new(file), Some(name)))
 }
 
 fn not_found(path: &Path, error: &std::io::Error) -> Diagnostic {
     let help = (path == Path::new("cases"))
         .then(|| "name a file or directory, or make a suite with `gtest init`".to_owned());
     Diagnostic::new(format!("cannot read {}: {error}", path.display())).with_suggestion(help)
-}
-
-fn is_case_file(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gtest"))
 }
 
 /// Whether this is a case file, or a folder with one.

@@ -17,6 +17,7 @@ use super::{DeviceLabel, Listener, Sweep, SweepPlan, Target, Task};
 use crate::base::diag::{Diagnostic, suggest};
 use crate::check::{Outcome, Reason, Status, Verdict};
 use crate::report::{CaseResult, DetailBudget};
+use crate::script::is_script;
 
 pub struct Ledger<'a> {
     plan: &'a SweepPlan<'a>,
@@ -120,7 +121,7 @@ impl<'a> Ledger<'a> {
         let job = |&index: &usize| CaseJob { file, index, name_hash: name_hash(&names[index]), alone: false };
         let mut jobs: Vec<CaseJob> = waiting.iter().map(job).collect();
         let policy = self.plan.options.snapshots;
-        let snapshot = (!policy.is_off() && !jobs.is_empty())
+        let snapshot = (!policy.is_off() && !jobs.is_empty() && !is_script(&self.plan.files[file].path))
             .then(|| FileSnapshot::open(&self.plan.files[file], policy));
         self.total = self.total + jobs.len() - 1;
         let expectations = self.expectations.as_mut().expect("a worker has started");

@@ -186,6 +186,8 @@ pub enum StatementKind {
     RobustnessOff { condition: Option<Expr> },
     Dispatch { from: Option<Expr>, is_queued: bool },
     Finish,
+    Draw(Option<Expr>),
+    Unbind,
     Expect(Expectation),
     Assert(Expr),
     Snapshot { place: Expr, selection: Option<Expr> },
@@ -241,8 +243,9 @@ pub enum Setting {
 pub struct Buffer {
     pub name: Name,
     pub ty: Expr,
-    /// Present for an `image`.
+    /// Present for an `image` or a `target`.
     pub format: Option<Expr>,
+    pub is_target: bool,
     pub slot: Slot,
     pub initial: Option<Expr>,
 }

@@ -78,10 +78,11 @@ impl Reader<'_> {
                 };
                 StatementKind::Setting(setting, self.formulas(parts)?)
             }
-            Rule::buffer | Rule::image => StatementKind::Buffer(Box::new(Buffer {
+            Rule::buffer | Rule::image | Rule::target => StatementKind::Buffer(Box::new(Buffer {
                 name: self.name(&parts.required(Rule::name)),
                 ty: self.next_formula(parts)?,
                 format: self.clause(parts, Rule::format)?,
+                is_target: rule == Rule::target,
                 slot: self.slot(parts)?,
                 initial: self.items(parts, 0)?.pop(),
             })),
@@ -107,6 +108,8 @@ impl Reader<'_> {
                 from: self.clause(parts, Rule::from)?,
                 is_queued: parts.optional(Rule::queued).is_some(),
             },
+            Rule::draw => StatementKind::Draw(self.items(parts, 0)?.pop()),
+            Rule::unbind => StatementKind::Unbind,
             Rule::finish => StatementKind::Finish,
             Rule::expect => StatementKind::Expect(self.expectation(parts)?),
             Rule::assert => StatementKind::Assert(self.next_formula(parts)?),

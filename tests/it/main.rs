@@ -12,6 +12,7 @@ mod opcode_list;
 mod reference_spirv;
 mod rules;
 mod runner;
+mod scripts;
 mod shaders;
 mod tools;
 mod vulkan;

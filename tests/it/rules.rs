@@ -81,6 +81,11 @@ fn statements() {
 }
 
 #[test]
+fn draws() {
+    holds_on(vulkan(), "draws.txt");
+}
+
+#[test]
 fn places() {
     holds_on(Reference, "places.txt");
 }

@@ -9,7 +9,7 @@ syntax match gtestFunction /\v<\h\w*\(@=/
 syntax match gtestType /\v<([ui](8|16|32|64)|f(16|32|64)|bf16)>/
 syntax match gtestRegister /\v<([vs]\d+>|[vs]\[@=|m0>|scc>|(exec|vcc)(_lo|_hi)?>)/
 syntax match gtestNumber /\v<(0[xX][0-9a-fA-F_]+(\.\x+)?([pP][-+]?\d+)?|0[bB][01_]+|\d[0-9_]*(\.\d+)?([eE][-+]?\d+)?)>/
-syntax match gtestStatement /\v^\s*\zs(test|for|let|use|require|skip|xfail|allow|seed|wave|threads|groups|subgroups|lds|scratch|buffer|image|sampler|bind|push|spec|shader|robustness|dispatch|finish|expect|assert|snapshot|repeat|end)>(\s*[=[.])@!/
+syntax match gtestStatement /\v^\s*\zs(test|for|let|use|require|skip|xfail|allow|seed|wave|threads|groups|subgroups|lds|scratch|buffer|image|target|sampler|bind|unbind|push|spec|shader|robustness|dispatch|draw|finish|expect|assert|snapshot|repeat|end)>(\s*[=[.])@!/
 syntax region gtestString start=/"/ skip=/\\./ end=/"/ oneline
 syntax match gtestComment /#.*/ contains=@Spell
 syntax cluster gtestFormula contains=gtestClause,gtestBuiltIn,gtestFunction,gtestType,gtestRegister,gtestNumber,gtestString

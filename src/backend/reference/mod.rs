@@ -15,6 +15,8 @@ use crate::amd::launch::Launch;
 use crate::exec::{Capabilities, Stop};
 use crate::work::{Finished, Input, Work};
 
+const NO_DRAWS: &str = "the CPU reference does not draw";
+
 pub const PROVIDER: Provider = Provider {
     name: "cpu",
     list: || {
@@ -48,6 +50,7 @@ impl Backend for Reference {
         match work {
             Work::Amd(_) => Ok(()),
             Work::Module(run) => spirv::admit(run, &CAPABILITIES),
+            Work::Draw(_) => Err(Stop::Unsupported(NO_DRAWS.into())),
         }
     }
 
@@ -55,6 +58,7 @@ impl Backend for Reference {
         match work {
             Work::Amd(run) => run_amd(&run.program, &run.launch(input)),
             Work::Module(run) => spirv::run(run, input, &CAPABILITIES),
+            Work::Draw(_) => Err(Stop::Unsupported(NO_DRAWS.into())),
         }
     }
 }
@@ -64,6 +68,7 @@ pub fn audit(work: &Work, input: &Input, request: &AuditRequest) -> AuditReport 
     match work {
         Work::Amd(run) => amd::run(&run.program, &run.launch(input), Some(request), None),
         Work::Module(run) => spirv::audit(run, input, request),
+        Work::Draw(_) => AuditReport::unsupported(NO_DRAWS),
     }
 }
 

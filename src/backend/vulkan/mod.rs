@@ -10,7 +10,7 @@ use driver::{CaseMemory, Device, Kind, ModuleDispatch};
 
 use super::{Backend, Listed, OpenOptions, Precompiler, Provider};
 use crate::exec::{Capabilities, OpenError, Stop, registry};
-use crate::work::{DeviceWishes, Finished, Input, ModuleRun, Work};
+use crate::work::{DeviceWishes, Finished, Input, Work};
 
 pub const PROVIDER: Provider = Provider { name: "vulkan", list, open };
 
@@ -63,19 +63,26 @@ impl Vulkan {
     }
 }
 
-/// Does the work on a device that has on all that these runs of one case need.
+/// Does the work on a device that has on all that this work of one case needs.
 fn on_device_for<T>(
-    runs: &[&ModuleRun],
+    works: &[&Work],
     device: &Device,
     work: impl FnOnce(&Device) -> Result<T, Stop>,
 ) -> Result<T, Stop> {
-    let DeviceWishes { required, without_robustness } = &*runs[0].device;
-    let needed = runs.iter().flat_map(|run| device.info.allowing(&run.module.needs));
+    let DeviceWishes { required, without_robustness } = &*works[0].module_runs()[0].device;
+    let modules = works
+        .iter()
+        .filter_map(|work| work.module().map(|run| &*run.module).or(work.draw().map(|run| &run.joined)));
+    let needed = modules.flat_map(|module| device.info.allowing(&module.needs));
     device.with_features(
         &Vec::from_iter(needed.chain(required.iter().map(String::as_str))),
         !without_robustness,
         work,
     )
+}
+
+fn case_memory<'a>(input: &Input<'a>) -> CaseMemory<'a> {
+    CaseMemory { regions: input.memory, address_holders: input.address_holders, addresses: input.addresses }
 }
 
 impl Backend for Vulkan {
@@ -87,6 +94,7 @@ impl Backend for Vulkan {
         match work {
             Work::Amd(_) => Ok(()),
             Work::Module(run) => self.device.check_module(&run.module, run.subgroup).map(drop),
+            Work::Draw(run) => self.device.check_draw(run),
         }
     }
 
@@ -94,6 +102,9 @@ impl Backend for Vulkan {
         match work {
             Work::Amd(run) => self.translator.run(&run.program, &run.launch(input)),
             Work::Module(_) => self.run_queue(&[(work, *input)]),
+            Work::Draw(run) => on_device_for(&[work], &self.device, |device| {
+                device.draw(run, input.push, case_memory(input), input.deadline).map(Finished::of_memory)
+            }),
         }
     }
 
@@ -107,10 +118,11 @@ impl Backend for Vulkan {
             push: input.push,
             bindings: &run.bindings,
         }));
-        let Input { memory: regions, address_holders, addresses, deadline, .. } = queue[0].1;
-        let memory = CaseMemory { regions, address_holders, addresses };
-        on_device_for(&runs, &self.device, |device| device.dispatch(&dispatches, memory, deadline))
-            .map(Finished::of_memory)
+        let (works, first) = (Vec::from_iter(queue.iter().map(|(work, _)| *work)), &queue[0].1);
+        on_device_for(&works, &self.device, |device| {
+            device.dispatch(&dispatches, case_memory(first), first.deadline)
+        })
+        .map(Finished::of_memory)
     }
 
     fn prepare(&mut self, upcoming: &[&Work]) {
@@ -127,12 +139,14 @@ impl Backend for Vulkan {
     fn precompiler(&self) -> Option<Precompiler> {
         let device = Arc::clone(&self.device);
         Some(Arc::new(move |work| {
-            if let Work::Module(run) = work {
-                on_device_for(&[run], &device, |device| {
-                    device.module_pipeline(&run.module, run.subgroup, &run.bindings)
+            match work {
+                Work::Amd(_) => None,
+                Work::Module(run) => on_device_for(&[work], &device, |own| {
+                    own.module_pipeline(&run.module, run.subgroup, &run.bindings)
                 })
-                .ok();
-            }
+                .ok(),
+                Work::Draw(run) => on_device_for(&[work], &device, |own| own.draw_pipeline(run)).ok(),
+            };
         }))
     }
 

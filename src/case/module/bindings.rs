@@ -7,7 +7,7 @@ use crate::base::diag::{Diagnostic, Span};
 use crate::case::declarations::Declarations;
 use crate::case::draft::Draft;
 use crate::exec::{Bindings, Bound, Format, Sampler, Slot};
-use crate::formula::compile::{Compiled, Value};
+use crate::formula::compile::{Compiled, Compiler, Value};
 use crate::formula::{Memory, Type};
 use crate::num::ScalarType;
 use crate::spirv::{Culprit, Misfit, Module};
@@ -22,6 +22,8 @@ pub struct Binder {
     contested: BTreeMap<Slot, usize>,
     /// Of each buffer that is an image.
     formats: BTreeMap<usize, &'static Format>,
+    /// How many of the buffers are targets, which have no binding.
+    targets: usize,
 }
 
 impl Binder {
@@ -32,18 +34,35 @@ impl Binder {
         buffer: usize,
         declared: &ast::Buffer,
         span: &Span,
-    ) -> Compiled<()> {
-        let slot = resolve(declarations, &declared.slot, buffer as u32, span)?;
+    ) -> Compiled<Bound> {
+        let slot = resolve(declarations, &declared.slot, (buffer - self.targets) as u32, span)?;
         if let Some(format) = &declared.format {
             let format = images::format(declarations, format)?;
             self.formats.insert(buffer, format);
         }
         let bound = self.bound(buffer, 0, &declarations.scope.buffers[buffer].ty, &declared.ty.span)?;
+        if declared.is_target {
+            self.targets += 1;
+            return Ok(bound);
+        }
         self.filled_at.insert(slot, span.clone());
-        if let Some(earlier) = self.bindings.buffers.insert(slot, bound) {
+        if let Some(earlier) = self.bindings.buffers.insert(slot, bound.clone()) {
             self.contested.insert(slot, earlier.buffer);
         }
-        Ok(())
+        Ok(bound)
+    }
+
+    pub fn unbind(&mut self) {
+        self.bindings.buffers.clear();
+        self.bindings.samplers.clear();
+        self.filled_at.clear();
+        self.contested.clear();
+    }
+
+    /// A buffer or a constant part of one, and its type.
+    pub fn bound_of(&self, compiler: &mut Compiler, value: &Value, span: &Span) -> Compiled<(Bound, Type)> {
+        let (index, start, ty) = slice_of(compiler, value, span)?;
+        Ok((self.bound(index, start, &ty, span)?, ty))
     }
 
     pub fn bind(
@@ -123,16 +142,23 @@ impl Binder {
 
 /// The buffer, the first byte and the type of a buffer or a constant part of one.
 fn slice(declarations: &mut Declarations, buffer: &Expr, span: &Span) -> Compiled<(usize, usize, Type)> {
-    let (slice, _) = declarations.constants(span, |compiler| match compiler.reference(buffer)? {
-        Value::View(view) if view.length.is_none() => {
-            let Memory::Buffer(index) = view.memory else {
-                return Err(buffer.span.error("only a buffer can be bound"));
-            };
-            Ok((index, compiler.constant(view.offset, &buffer.span)? as usize, view.ty.clone()))
-        }
-        other => Err(compiler.expected("a buffer or a constant slice of one", &other, &buffer.span)),
+    let (slice, _) = declarations.constants(span, |compiler| {
+        let value = compiler.reference(buffer)?;
+        slice_of(compiler, &value, &buffer.span)
     })?;
     Ok(slice)
+}
+
+fn slice_of(compiler: &mut Compiler, value: &Value, span: &Span) -> Compiled<(usize, usize, Type)> {
+    match value {
+        Value::View(view) if view.length.is_none() => {
+            let Memory::Buffer(index) = view.memory else {
+                return Err(span.error("only a buffer can be bound"));
+            };
+            Ok((index, compiler.constant(view.offset, span)? as usize, view.ty.clone()))
+        }
+        other => Err(compiler.expected("a buffer or a constant slice of one", other, span)),
+    }
 }
 
 /// Where `dispatch from` finds its numbers of groups.

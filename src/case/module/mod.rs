@@ -8,16 +8,15 @@ pub mod specs;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use bindings::Binder;
-pub use bindings::group_counts;
+pub use bindings::{Binder, group_counts};
 
-use super::Step;
 use super::draft::Draft;
 use super::shader_text::ShaderId;
+use super::{Dispatch, Step};
 use crate::base::diag::Span;
-use crate::exec::Subgroup;
+use crate::exec::{Bound, Subgroup};
 use crate::formula::compile::Compiled;
-use crate::spirv::Module;
+use crate::spirv::{Module, Stage};
 use crate::syntax::ast::{self, Expr, Name};
 use crate::work::{ModuleRun, Work};
 
@@ -35,20 +34,29 @@ pub struct ModuleSetup {
 }
 
 impl ModuleSetup {
-    /// Gives the buffer that was just declared its slot.
+    pub fn binder(&self) -> &Binder {
+        &self.binder
+    }
+
+    /// Gives the buffer that was just declared its slot, unless it is a target. Returns all of it.
     pub fn bind_declared(
         &mut self,
         draft: &mut Draft,
         index: usize,
         buffer: &ast::Buffer,
         span: &Span,
-    ) -> Compiled<()> {
+    ) -> Compiled<Bound> {
         self.binder.bind_declared(&mut draft.declarations, index, buffer, span)
     }
 
     pub fn bind(&mut self, draft: &mut Draft, buffer: &Expr, slot: &ast::Slot, span: &Span) -> Compiled<()> {
         self.note(span);
         self.binder.bind(&mut draft.declarations, buffer, slot, span)
+    }
+
+    pub fn unbind(&mut self, span: &Span) {
+        self.note(span);
+        self.binder.unbind();
     }
 
     pub fn bind_sampler(
@@ -85,9 +93,12 @@ impl ModuleSetup {
     pub fn finish(&self, steps: &mut [Step], required: &[String]) -> Compiled<()> {
         let wishes = controls::device_wishes(required, self.robustness_off.as_ref())?;
         for step in steps {
-            if let Step::Dispatch(super::Dispatch { work: Work::Module(run), .. }) = step {
-                run.device = Arc::clone(&wishes);
-            }
+            let runs = match step {
+                Step::Dispatch(Dispatch { work: Work::Module(run), .. }) => std::slice::from_mut(run),
+                Step::Dispatch(Dispatch { work: Work::Draw(run), .. }) => &mut run.stages,
+                _ => continue,
+            };
+            runs.iter_mut().for_each(|run| run.device = Arc::clone(&wishes));
         }
         Ok(())
     }
@@ -99,7 +110,9 @@ impl ModuleSetup {
     /// The work of a dispatch of the module at `header`, once it is seen to fit the settings.
     pub fn work(&mut self, draft: &Draft, module: &Arc<Module>, header: &Span) -> Compiled<ModuleRun> {
         let (threads, wave) = (draft.declarations.threads.as_ref(), draft.declarations.wave.as_ref());
-        if let Some(threads) = threads.filter(|threads| threads.sizes != module.local_size) {
+        if let Some(threads) =
+            threads.filter(|threads| threads.sizes != module.local_size && module.stage == Stage::Compute)
+        {
             let [x, y, z] = module.local_size;
             return Err(threads.span.error(format!("the shader at {header} declares {x}, {y}, {z} threads")));
         }
@@ -110,6 +123,9 @@ impl ModuleSetup {
             return Err(wave
                 .span
                 .error("`wave` requires one subgroup size, and `subgroups varying` allows any"));
+        }
+        if module.stage != Stage::Compute && *wished != Subgroup::default() {
+            return Err(header.error("`subgroups` belongs to compute shaders"));
         }
         self.binder.check(draft, module, header)?;
         self.used_specs.extend(module.specialization.keys());

@@ -6,7 +6,9 @@ use std::path::Path;
 use zip::ZipArchive;
 
 use super::{Compiled, Compiler, Value, View, npy};
+use crate::base::png;
 use crate::formula::{Memory, Type};
+use crate::num::ScalarType;
 use crate::syntax::ast::Expr;
 
 const ZIP_MAGIC: [&[u8]; 2] = [b"PK\x03\x04", b"PK\x05\x06"];
@@ -18,11 +20,17 @@ type Data = (Option<Type>, Vec<u8>);
 impl Compiler<'_> {
     /// `file(name)`
     pub(super) fn file(&mut self, name: &Expr) -> Compiled<Value> {
+        let limit = self.scope.max_buffer_bytes;
         self.data_of(name, |path, bytes| {
             let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
             let raw = "`raw_file(...)` reads its very bytes";
             match ending.to_str() {
                 Some("npy") => npy::read(&bytes).map(|(ty, bytes)| (Some(ty), bytes)),
+                Some("png") => png::decode(&bytes, limit).map(|picture| {
+                    let channel = Type::Scalar(ScalarType::unsigned_of(picture.channel_bytes as u64));
+                    let shape = [4, picture.width as u64, picture.height as u64];
+                    (Some(shape.into_iter().fold(channel, Type::array)), picture.bytes)
+                }),
                 _ if bytes.starts_with(npy::MAGIC) => {
                     Err(format!("it is a NumPy array, whose name must end in .npy; {raw}"))
                 }

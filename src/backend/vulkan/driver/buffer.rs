@@ -99,6 +99,7 @@ impl Device {
         let addressable = self.info.has("bufferDeviceAddress");
         let usage = (Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::INDIRECT_BUFFER)
             | (Usage::STORAGE_TEXEL_BUFFER | Usage::UNIFORM_TEXEL_BUFFER)
+            | (Usage::VERTEX_BUFFER | Usage::INDEX_BUFFER)
             | (Usage::TRANSFER_SRC | Usage::TRANSFER_DST)
             | if addressable { Usage::SHADER_DEVICE_ADDRESS } else { Usage::empty() };
         let info = vk::BufferCreateInfo::default().size(bytes as u64).usage(usage);

@@ -125,7 +125,7 @@ impl Commands<'_> {
     /// Makes all that earlier commands wrote visible to later ones and to the host.
     pub fn barrier(&self) {
         use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
-        let stages = Stage::DRAW_INDIRECT | Stage::COMPUTE_SHADER | Stage::TRANSFER;
+        let stages = Stage::ALL_COMMANDS;
         let barrier = vk::MemoryBarrier::default()
             .src_access_mask(Access::MEMORY_WRITE)
             .dst_access_mask(Access::MEMORY_READ | Access::MEMORY_WRITE);
@@ -161,6 +161,19 @@ impl Owned {
         create: impl FnOnce(&ash::Device) -> Result<T, vk::Result>,
     ) -> Result<T, vk::Result> {
         create(&self.context.device).inspect(|object| self.objects.push((T::TYPE, object.as_raw())))
+    }
+
+    /// An image with memory of its own. The device must support its format, usage and size.
+    pub fn image(&mut self, info: &vk::ImageCreateInfo) -> Result<vk::Image, Stop> {
+        // SAFETY: the caller has checked the image, and the memory meets its requirements.
+        unsafe {
+            let image = self.create(|device| device.create_image(info, None))?;
+            let choices = [vk::MemoryPropertyFlags::DEVICE_LOCAL, vk::MemoryPropertyFlags::empty()];
+            let memory =
+                self.allocate(self.context.device.get_image_memory_requirements(image), &choices, false)?;
+            self.context.device.bind_image_memory(image, memory, 0)?;
+            Ok(image)
+        }
     }
 
     /// Memory of the first type that has all the flags of one of the choices, in their order.
@@ -213,10 +226,12 @@ impl Drop for Owned {
                         device.destroy_descriptor_set_layout(Handle::from_raw(raw), None)
                     }
                     Type::DEVICE_MEMORY => device.free_memory(Handle::from_raw(raw), None),
+                    Type::FRAMEBUFFER => device.destroy_framebuffer(Handle::from_raw(raw), None),
                     Type::IMAGE => device.destroy_image(Handle::from_raw(raw), None),
                     Type::IMAGE_VIEW => device.destroy_image_view(Handle::from_raw(raw), None),
                     Type::PIPELINE => device.destroy_pipeline(Handle::from_raw(raw), None),
                     Type::PIPELINE_LAYOUT => device.destroy_pipeline_layout(Handle::from_raw(raw), None),
+                    Type::RENDER_PASS => device.destroy_render_pass(Handle::from_raw(raw), None),
                     Type::SAMPLER => device.destroy_sampler(Handle::from_raw(raw), None),
                     Type::SHADER_MODULE => device.destroy_shader_module(Handle::from_raw(raw), None),
                     _ => unreachable!("nothing creates a {object_type:?}"),

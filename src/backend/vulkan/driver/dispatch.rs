@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::context::Owned;
 use super::image::Images;
 use super::layout::Layout;
-use super::pipeline::{Groups, Pipeline, Recipe};
+use super::pipeline::{Groups, Pipeline, StageRecipe};
 use super::uploaded::{CaseMemory, Uploaded};
 use super::{Device, Stop};
 use crate::base::memory::Contents;
@@ -51,11 +51,10 @@ impl Device {
         bindings: &Bindings,
     ) -> Result<Arc<Pipeline>, Stop> {
         let subgroup = self.check_module(module, subgroup)?;
-        let (entry, specialization) = (module.entry.clone(), module.specialization.clone());
-        let layout = Layout::of_module(module, bindings);
-        self.cached_pipeline(
+        self.compute_pipeline(
             &module.words,
-            Recipe { module: module.hash, entry, specialization, subgroup, layout },
+            StageRecipe::new(module, subgroup),
+            Layout::of_module(module, bindings),
         )
     }
 

@@ -206,18 +206,9 @@ impl<'a> Images<'a> {
                 ..Default::default()
             });
         }
-        let device = &self.device.context.device;
-        // SAFETY: the device supports the format, usage and size, and the memory meets the requirements.
-        unsafe {
-            let handle = self.owned.create(|device| device.create_image(&info, None))?;
-            let choices = [vk::MemoryPropertyFlags::DEVICE_LOCAL, vk::MemoryPropertyFlags::empty()];
-            let memory =
-                self.owned.allocate(device.get_image_memory_requirements(handle), &choices, false)?;
-            device.bind_image_memory(handle, memory, 0)?;
-            let view_type = view_type(ty);
-            let view = self.create_view(handle, view_type, texels.format, whole)?;
-            Ok(Image { handle, view, view_type, levels, copies, whole, written: false })
-        }
+        let (handle, view_type) = (self.owned.image(&info)?, view_type(ty));
+        let view = self.create_view(handle, view_type, texels.format, whole)?;
+        Ok(Image { handle, view, view_type, levels, copies, whole, written: false })
     }
 
     fn check_size(&self, info: &vk::ImageCreateInfo, format: &Format, extent: Extent) -> Result<(), Stop> {

@@ -36,6 +36,8 @@ pub struct DeviceInfo {
     pub limits: Limits,
     pub(super) physical: vk::PhysicalDevice,
     pub(super) queue_family: u32,
+    /// That queue takes draws too.
+    pub(super) draws: bool,
     pub(super) offer: Offer,
     products: Products,
     /// Also the properties that `require` takes as features.
@@ -103,7 +105,10 @@ impl DeviceInfo {
         if api < vk::API_VERSION_1_2 {
             return Err(unusable(format!("it has Vulkan {major}.{minor}, and gtest needs 1.2")));
         }
-        let queue_family = families.iter().position(|it| it.queue_flags.contains(vk::QueueFlags::COMPUTE));
+        let family_with =
+            |flags| families.iter().position(|it| it.queue_flags.contains(vk::QueueFlags::COMPUTE | flags));
+        let drawing_family = family_with(vk::QueueFlags::GRAPHICS);
+        let queue_family = drawing_family.or(family_with(vk::QueueFlags::empty()));
         let queue_family = queue_family.ok_or_else(|| unusable("it has no compute queue".to_owned()))? as u32;
         let extensions = extensions.map_err(|error| unusable(format!("its driver returned VK_{error:?}")))?;
         let mut offer =
@@ -145,6 +150,7 @@ impl DeviceInfo {
             limits: Limits::new(&core.limits, &v11, &sizes),
             physical,
             queue_family,
+            draws: drawing_family.is_some(),
             products: Products::query(owner, physical, has),
             offer,
             features,

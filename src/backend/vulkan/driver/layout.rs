@@ -5,7 +5,7 @@ use ash::vk::{self, DescriptorType as Type};
 use super::limits::at_most;
 use super::{Limits, Stop};
 use crate::exec::{Bindings, Unfilled};
-use crate::spirv::{Descriptor, DescriptorKind, Dimension, Module};
+use crate::spirv::{Descriptor, DescriptorKind, Dimension, Module, Stage};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Layout {
@@ -15,6 +15,8 @@ pub struct Layout {
     pub push_bytes: u32,
     /// Elements may stay unwritten.
     pub is_partly_bound: bool,
+    /// Those that see it.
+    pub stages: vk::ShaderStageFlags,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,7 +38,12 @@ impl Layout {
     pub fn of_one_type(descriptor_type: Type, count: u32, push_bytes: u32) -> Layout {
         let entries =
             (0..count).map(|binding| Entry { set: 0, binding, count: 1, descriptor_type }).collect();
-        Layout { entries, push_bytes: push_bytes.next_multiple_of(4), is_partly_bound: false }
+        Layout {
+            entries,
+            push_bytes: push_bytes.next_multiple_of(4),
+            is_partly_bound: false,
+            stages: vk::ShaderStageFlags::COMPUTE,
+        }
     }
 
     /// For a module that the device and the bindings were checked against.
@@ -55,6 +62,11 @@ impl Layout {
         Layout {
             entries: module.descriptors_by_binding().map(entry).collect(),
             push_bytes,
+            stages: if module.stage == Stage::Compute {
+                vk::ShaderStageFlags::COMPUTE
+            } else {
+                vk::ShaderStageFlags::ALL_GRAPHICS
+            },
             is_partly_bound: bindings.leniency.unfilled == Unfilled::Unwritten,
         }
     }

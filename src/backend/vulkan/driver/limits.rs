@@ -4,9 +4,10 @@ use std::ops::RangeInclusive;
 
 use ash::vk;
 
+use super::pipeline::stage_flag;
 use super::{Device, Stop};
 use crate::exec::Subgroup;
-use crate::spirv::Module;
+use crate::spirv::{Module, Stage};
 
 #[derive(Clone, Debug)]
 pub struct Limits {
@@ -20,6 +21,7 @@ pub struct Limits {
     smallest_subgroup: u32,
     largest_subgroup: u32,
     subgroups_per_group: u32,
+    pub(super) subgroup_stages: vk::ShaderStageFlags,
 }
 
 impl Limits {
@@ -37,6 +39,7 @@ impl Limits {
             subgroup_sizes: may_ask.then_some(sizes.min_subgroup_size..=sizes.max_subgroup_size),
             smallest_subgroup: sizes.min_subgroup_size,
             largest_subgroup: sizes.max_subgroup_size,
+            subgroup_stages: v11.subgroup_supported_stages,
             subgroups_per_group: sizes.max_compute_workgroup_subgroups,
         }
     }
@@ -70,8 +73,29 @@ impl Device {
             module.push.as_ref().map_or(0, |it| it.bytes),
             core.max_push_constants_size,
         )?;
+        if module.stage != Stage::Compute {
+            return self.check_stage_subgroup(module, subgroup).map(|()| Subgroup::default());
+        }
         let subgroup = self.steady(module, subgroup)?;
         self.check_subgroup(subgroup, module.local_size[0], lanes).map(|()| subgroup)
+    }
+
+    /// A stage of a draw has the device's usual size.
+    fn check_stage_subgroup(&self, module: &Module, subgroup: Subgroup) -> Result<(), Stop> {
+        let uses_subgroups = module.needs.declared.iter().any(|name| name.starts_with("GroupNonUniform"));
+        if uses_subgroups && !self.info.limits.subgroup_stages.contains(stage_flag(module.stage)) {
+            return Err(Stop::Unsupported(format!(
+                "the device's subgroupSupportedStages lack the {} stage",
+                module.stage
+            )));
+        }
+        match subgroup.size.filter(|&size| size != self.info.subgroup_size) {
+            Some(size) => Err(Stop::Unsupported(format!(
+                "the case needs a subgroup size of {size}, and the device's subgroupSize in a draw is {}",
+                self.info.subgroup_size
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// From SPIR-V 1.6 on a driver may pick any size unless it is told one, and `wave` would be wrong.

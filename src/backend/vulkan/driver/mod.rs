@@ -11,6 +11,7 @@ mod addresses;
 mod buffer;
 mod context;
 mod dispatch;
+mod draw;
 mod enabling;
 mod features;
 mod formats;

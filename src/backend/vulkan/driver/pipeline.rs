@@ -1,4 +1,4 @@
-//! Compute pipelines, kept for reuse, and running one over storage buffers.
+//! Pipelines, kept for reuse, and running one over storage buffers.
 
 use std::collections::BTreeMap;
 use std::ffi::CString;
@@ -15,6 +15,7 @@ use super::limits::at_most;
 use super::{Buffer, Device, Kind, Stop, lock};
 use crate::base::memory::POISON;
 use crate::exec::Subgroup;
+use crate::spirv::{Module, Stage};
 
 /// A software driver holds up to megabytes of machine code for each.
 const KEPT_BY_SOFTWARE: NonZeroUsize = NonZeroUsize::new(32).unwrap();
@@ -30,11 +31,69 @@ pub fn empty_cache(kind: Kind) -> Cache {
 /// All that a pipeline depends on.
 #[derive(PartialEq, Eq, Hash)]
 pub struct Recipe {
-    pub module: blake3::Hash,
-    pub entry: String,
-    pub specialization: BTreeMap<u32, Vec<u8>>,
-    pub subgroup: Subgroup,
+    pub stages: Vec<StageRecipe>,
     pub layout: Layout,
+    /// For a draw, all that is fixed between its stages, as text.
+    pub fixed: String,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub struct StageRecipe {
+    module: blake3::Hash,
+    stage: Stage,
+    entry: CString,
+    specialization: BTreeMap<u32, Vec<u8>>,
+    subgroup: Subgroup,
+}
+
+impl StageRecipe {
+    pub fn new(module: &Module, subgroup: Subgroup) -> StageRecipe {
+        let (entry, specialization) =
+            (CString::new(module.entry.as_str()).unwrap_or_default(), module.specialization.clone());
+        StageRecipe { module: module.hash, stage: module.stage, entry, specialization, subgroup }
+    }
+
+    /// Where each constant lies, and their bytes.
+    fn constants(&self) -> (Vec<vk::SpecializationMapEntry>, Vec<u8>) {
+        let (mut constants, mut values) = (Vec::new(), Vec::new());
+        for (&constant_id, bytes) in &self.specialization {
+            constants.push(vk::SpecializationMapEntry {
+                constant_id,
+                offset: values.len() as u32,
+                size: bytes.len(),
+            });
+            values.extend(bytes);
+            values.resize(values.len().next_multiple_of(8), 0);
+        }
+        (constants, values)
+    }
+}
+
+pub fn stage_flag(stage: Stage) -> vk::ShaderStageFlags {
+    match stage {
+        Stage::Compute => vk::ShaderStageFlags::COMPUTE,
+        Stage::Vertex => vk::ShaderStageFlags::VERTEX,
+        Stage::TessellationControl => vk::ShaderStageFlags::TESSELLATION_CONTROL,
+        Stage::TessellationEvaluation => vk::ShaderStageFlags::TESSELLATION_EVALUATION,
+        Stage::Geometry => vk::ShaderStageFlags::GEOMETRY,
+        Stage::Fragment => vk::ShaderStageFlags::FRAGMENT,
+    }
+}
+
+/// Makes the pipeline itself, of its stages and its layout.
+pub trait Create:
+    FnOnce(&mut Owned, &[vk::PipelineShaderStageCreateInfo], vk::PipelineLayout) -> Result<vk::Pipeline, Stop>
+{
+}
+
+impl<
+    F: FnOnce(
+        &mut Owned,
+        &[vk::PipelineShaderStageCreateInfo],
+        vk::PipelineLayout,
+    ) -> Result<vk::Pipeline, Stop>,
+> Create for F
+{
 }
 
 pub struct Pipeline {
@@ -79,14 +138,35 @@ impl Device {
     }
 
     pub(super) fn own_pipeline(&self, words: &[u32], layout: Layout) -> Result<Arc<Pipeline>, Stop> {
-        let recipe = Recipe {
+        let stage = StageRecipe {
             module: blake3::hash(bytemuck::cast_slice(words)),
-            entry: "main".to_owned(),
+            stage: Stage::Compute,
+            entry: c"main".to_owned(),
             specialization: BTreeMap::new(),
             subgroup: Subgroup::default(),
-            layout,
         };
-        self.cached_pipeline(words, recipe)
+        self.compute_pipeline(words, stage, layout)
+    }
+
+    pub(super) fn compute_pipeline(
+        &self,
+        words: &[u32],
+        stage: StageRecipe,
+        layout: Layout,
+    ) -> Result<Arc<Pipeline>, Stop> {
+        self.cached_pipeline(
+            &[words],
+            Recipe { stages: vec![stage], layout, fixed: String::new() },
+            |owned, stages, layout| {
+                let info = [vk::ComputePipelineCreateInfo::default().stage(stages[0]).layout(layout)];
+                Ok(owned.create(|device| {
+                    // SAFETY: the layout holds every descriptor that the entry point uses.
+                    let created =
+                        unsafe { device.create_compute_pipelines(vk::PipelineCache::null(), &info, None) };
+                    created.map(|pipelines| pipelines[0]).map_err(|(_, error)| error)
+                })?)
+            },
+        )
     }
 
     /// Dispatches a pipeline that `pipeline` made, and waits for it.
@@ -118,9 +198,15 @@ impl Device {
         })
     }
 
-    pub(super) fn cached_pipeline(&self, words: &[u32], recipe: Recipe) -> Result<Arc<Pipeline>, Stop> {
+    /// `words` are the module of each stage.
+    pub(super) fn cached_pipeline(
+        &self,
+        words: &[&[u32]],
+        recipe: Recipe,
+        create: impl Create,
+    ) -> Result<Arc<Pipeline>, Stop> {
         let kept = lock(&self.pipelines).pop(&recipe);
-        let pipeline = kept.map_or_else(|| self.build_pipeline(words, &recipe).map(Arc::new), Ok)?;
+        let pipeline = kept.map_or_else(|| self.build_pipeline(words, &recipe, create).map(Arc::new), Ok)?;
         if self.context.instance.has_messages() {
             // The layer objects only as a pipeline is made, and must do so for every case that uses it.
             return Ok(pipeline);
@@ -129,48 +215,47 @@ impl Device {
         Ok(pipeline)
     }
 
-    fn build_pipeline(&self, words: &[u32], recipe: &Recipe) -> Result<Pipeline, Stop> {
+    fn build_pipeline(
+        &self,
+        words: &[&[u32]],
+        recipe: &Recipe,
+        create: impl Create,
+    ) -> Result<Pipeline, Stop> {
         use vk::PipelineShaderStageCreateFlags as Flags;
         recipe.layout.check(&self.info.limits)?;
         let mut owned = Owned::new(&self.context);
         let (layout_handle, set_layouts) = create_layout(&mut owned, &recipe.layout)?;
         let sets = allocate_sets(&mut owned, &recipe.layout, &set_layouts)?;
 
-        let (mut constants, mut values) = (Vec::new(), Vec::new());
-        for (&constant_id, bytes) in &recipe.specialization {
-            constants.push(vk::SpecializationMapEntry {
-                constant_id,
-                offset: values.len() as u32,
-                size: bytes.len(),
-            });
-            values.extend(bytes);
-            values.resize(values.len().next_multiple_of(8), 0);
+        let constants = Vec::from_iter(recipe.stages.iter().map(StageRecipe::constants));
+        let specializations =
+            Vec::from_iter(constants.iter().map(|(entries, values)| {
+                vk::SpecializationInfo::default().map_entries(entries).data(values)
+            }));
+        let mut sizes = vec![vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default(); words.len()];
+        let mut stages = Vec::new();
+        for (((own, words), specialization), required) in
+            recipe.stages.iter().zip(words).zip(&specializations).zip(&mut sizes)
+        {
+            let code = vk::ShaderModuleCreateInfo::default().code(words);
+            // SAFETY: the words are a valid module.
+            let module = owned.create(|device| unsafe { device.create_shader_module(&code, None) })?;
+            let flag = |wanted: bool, flag: Flags| if wanted { flag } else { Flags::empty() };
+            let flags = flag(own.subgroup.full, Flags::REQUIRE_FULL_SUBGROUPS)
+                | flag(own.subgroup.varying, Flags::ALLOW_VARYING_SUBGROUP_SIZE);
+            let mut stage = vk::PipelineShaderStageCreateInfo::default()
+                .flags(flags)
+                .stage(stage_flag(own.stage))
+                .module(module)
+                .name(&own.entry)
+                .specialization_info(specialization);
+            if let Some(size) = own.subgroup.size.filter(|_| self.info.limits.subgroup_sizes.is_some()) {
+                required.required_subgroup_size = size;
+                stage = stage.push_next(required);
+            }
+            stages.push(stage);
         }
-        let specialization = vk::SpecializationInfo::default().map_entries(&constants).data(&values);
-        let entry = CString::new(recipe.entry.as_str()).unwrap_or_default();
-        let code = vk::ShaderModuleCreateInfo::default().code(words);
-        // SAFETY: the words are a valid module.
-        let module = owned.create(|device| unsafe { device.create_shader_module(&code, None) })?;
-        let flag = |wanted: bool, flag: Flags| if wanted { flag } else { Flags::empty() };
-        let flags = flag(recipe.subgroup.full, Flags::REQUIRE_FULL_SUBGROUPS)
-            | flag(recipe.subgroup.varying, Flags::ALLOW_VARYING_SUBGROUP_SIZE);
-        let mut stage = vk::PipelineShaderStageCreateInfo::default()
-            .flags(flags)
-            .stage(vk::ShaderStageFlags::COMPUTE)
-            .module(module)
-            .name(&entry)
-            .specialization_info(&specialization);
-        let mut required = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
-        if let Some(size) = recipe.subgroup.size.filter(|_| self.info.limits.subgroup_sizes.is_some()) {
-            required.required_subgroup_size = size;
-            stage = stage.push_next(&mut required);
-        }
-        let info = [vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout_handle)];
-        let handle = owned.create(|device| {
-            // SAFETY: the layout holds every descriptor that the entry point uses.
-            let created = unsafe { device.create_compute_pipelines(vk::PipelineCache::null(), &info, None) };
-            created.map(|pipelines| pipelines[0]).map_err(|(_, error)| error)
-        })?;
+        let handle = create(&mut owned, &stages, layout_handle)?;
         Ok(Pipeline {
             _owned: owned,
             handle,
@@ -186,7 +271,7 @@ fn create_layout(
     owned: &mut Owned,
     layout: &Layout,
 ) -> Result<(vk::PipelineLayout, Vec<vk::DescriptorSetLayout>), Stop> {
-    let stage_flags = vk::ShaderStageFlags::COMPUTE;
+    let stage_flags = layout.stages;
     let mut set_layouts = Vec::new();
     for set in 0..layout.set_count() as u32 {
         let entries = layout.entries.iter().filter(|entry| entry.set == set);
@@ -249,6 +334,18 @@ impl Pipeline {
     }
 
     pub(super) fn record(&self, commands: &Commands, fillings: &Fillings, push: &[u8], groups: Groups) {
+        self.bind(commands, fillings, push);
+        let &Commands { device, handle } = commands;
+        // SAFETY: a compute pipeline is bound, with all that it uses.
+        unsafe {
+            match groups {
+                Groups::Stated([x, y, z]) => device.cmd_dispatch(handle, x, y, z),
+                Groups::Indirect { buffer, offset } => device.cmd_dispatch_indirect(handle, buffer, offset),
+            }
+        }
+    }
+
+    pub(super) fn bind(&self, commands: &Commands, fillings: &Fillings, push: &[u8]) {
         use std::slice::from_ref;
         let sets = fillings.sets.as_ref().unwrap_or(&self.sets);
         let elements =
@@ -269,15 +366,20 @@ impl Pipeline {
             }));
         let mut push = push.to_vec();
         push.resize(self.layout.push_bytes as usize, POISON);
-        let (&Commands { device, handle }, compute) = (commands, vk::PipelineBindPoint::COMPUTE);
+        let (&Commands { device, handle }, stages) = (commands, self.layout.stages);
+        let point = if stages == stage_flag(Stage::Compute) {
+            vk::PipelineBindPoint::COMPUTE
+        } else {
+            vk::PipelineBindPoint::GRAPHICS
+        };
         // SAFETY: recording holds the queue's lock, so nothing is using the sets.
         unsafe {
-            device.cmd_bind_pipeline(handle, compute, self.handle);
+            device.cmd_bind_pipeline(handle, point, self.handle);
             if !sets.is_empty() {
                 device.update_descriptor_sets(&writes, &[]);
                 device.cmd_bind_descriptor_sets(
                     handle,
-                    compute,
+                    point,
                     self.layout_handle,
                     0,
                     sets,
@@ -285,17 +387,7 @@ impl Pipeline {
                 );
             }
             if !push.is_empty() {
-                device.cmd_push_constants(
-                    handle,
-                    self.layout_handle,
-                    vk::ShaderStageFlags::COMPUTE,
-                    0,
-                    &push,
-                );
-            }
-            match groups {
-                Groups::Stated([x, y, z]) => device.cmd_dispatch(handle, x, y, z),
-                Groups::Indirect { buffer, offset } => device.cmd_dispatch_indirect(handle, buffer, offset),
+                device.cmd_push_constants(handle, self.layout_handle, stages, 0, &push);
             }
         }
     }

@@ -110,6 +110,18 @@ impl<'a> Uploaded<'a> {
         (Bound { range, ..bound.clone() }, buffer.handle())
     }
 
+    /// As a command names the first of these bytes.
+    pub fn start_of(&self, bound: &Bound) -> (vk::Buffer, u64) {
+        let (located, buffer) = self.locate(bound);
+        (buffer, located.range.start as u64)
+    }
+
+    /// The host's side of these bytes.
+    pub fn host_mut(&mut self, bound: &Bound) -> &mut [u8] {
+        let (located, _) = self.locate(bound);
+        &mut self.buffers[bound.buffer].as_mut().expect("it was located").host_mut()[located.range]
+    }
+
     /// What fills each element of the layout. `descriptors` has the variables of each of its bindings.
     pub fn fill<'d>(
         &self,

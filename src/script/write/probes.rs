@@ -1,0 +1,179 @@
+//! Probes of numbers, and comparisons of two buffers.
+//!
+//! Amber lets a NaN through `<` and the like, since it tests for the opposite. Here it fails them.
+
+use super::Writer;
+use super::arrays::{Array, expected, literal, real};
+use crate::base::diag::Span;
+use crate::num::ScalarType;
+use crate::script::Parsed;
+use crate::script::element::Datum;
+use crate::script::model::{Dialect, Likeness, Probe, Tolerance};
+
+impl Writer<'_> {
+    pub(super) fn probe(&mut self, probe: &Probe, span: &Span) -> Parsed<()> {
+        match probe {
+            Probe::Values { buffer, data, relation, tolerances } => {
+                self.values(&self.array(*buffer, span)?, data, relation, tolerances, span)
+            }
+            Probe::Pixels { buffer, area, colour, tolerances } => {
+                self.pixels(*buffer, *area, colour, tolerances, span)
+            }
+            Probe::Buffers { buffers, likeness } => self.buffers(*buffers, *likeness, span),
+        }
+    }
+
+    fn values(
+        &mut self,
+        array: &Array,
+        data: &[Datum],
+        relation: &str,
+        tolerances: &[Tolerance],
+        span: &Span,
+    ) -> Parsed<()> {
+        let dialect = self.script.dialect;
+        if let Some(beyond) = data.iter().find(|datum| datum.offset + datum.scalar.bytes() > array.bytes()) {
+            return Err(span.error(format!(
+                "this probes byte {} of a buffer of {}",
+                beyond.offset,
+                array.bytes()
+            )));
+        }
+        if data.iter().any(|datum| !datum.offset.is_multiple_of(array.cell.bytes())) {
+            return Err(span.error(format!("the offset is not a multiple of {} bytes", array.cell.bytes())));
+        }
+        let usual = |datum: &Datum| {
+            (datum.scalar.is_float()).then_some(match dialect {
+                Dialect::Amber => Tolerance::EQUAL,
+                Dialect::VkRunner => Tolerance { amount: 0.0, is_percent: false },
+            })
+        };
+        let tolerance = |k: usize| tolerances.get(k % tolerances.len().max(1)).copied().or(usual(&data[k]));
+        // What `expect` can say: equality with values of the array's own type, under one tolerance.
+        let own_value = |(k, datum): (usize, &Datum)| {
+            let (scalar, value) = expected(datum, dialect);
+            let is_plain = relation == "==" && datum.scalar == array.cell && tolerance(k) == tolerance(0);
+            let value = match (scalar.float(), array.cell.float()) {
+                (Some(from), Some(to)) => Some(to.convert(from, value as u64))
+                    .filter(|&own| from.convert(to, own) == value as u64)?
+                    .into(),
+                _ => value,
+            };
+            is_plain.then(|| (datum.offset / array.cell.bytes(), literal(array.cell, value)))
+        };
+        let Some(mut cells) = data.iter().enumerate().map(own_value).collect::<Option<Vec<_>>>() else {
+            for (k, datum) in data.iter().enumerate() {
+                let condition =
+                    condition(&array.result(datum), relation, expected(datum, dialect), tolerance(k));
+                self.check(span, &format!("assert {condition}"));
+            }
+            return Ok(());
+        };
+        cells.sort();
+        let within = tolerance(0).map_or(String::new(), within);
+        for run in cells.chunk_by(|(cell, _), (next, _)| cell + 1 == *next) {
+            for equation in
+                array.equations(run[0].0, &Vec::from_iter(run.iter().map(|(_, text)| text.clone())))
+            {
+                self.check(span, &format!("expect {equation}{within}"));
+            }
+        }
+        if cells.len() == array.cells() {
+            self.note_covered(array);
+        }
+        Ok(())
+    }
+
+    fn buffers(&mut self, buffers: [usize; 2], likeness: Likeness, span: &Span) -> Parsed<()> {
+        let pairs = self.alike(buffers, span)?;
+        let (left, right) = &pairs[0];
+        let buffer = &self.script.buffers[buffers[0]];
+        let (element, elements) = (&buffer.element, buffer.elements());
+        match likeness {
+            Likeness::Equal => {
+                for (left, right) in &pairs {
+                    let exact = if left.cell.is_float() { " exact" } else { "" };
+                    self.check(
+                        span,
+                        &format!("expect {} = after({}){exact}", left.name, right.in_shape_of(left)),
+                    );
+                    self.note_covered(left);
+                }
+            }
+            Likeness::RootMeanSquare(_) if element.scalars.iter().any(|&(_, scalar)| scalar != left.cell) => {
+                return Err(span.error("gtest takes the root mean square of numbers of one type"));
+            }
+            Likeness::RootMeanSquare(limit) => {
+                let per_element = left.cells() / elements;
+                let cells = element.scalars.iter().map(|(offset, scalar)| offset / scalar.bytes());
+                let [a, b] = [left, right].map(|array| {
+                    format!("real(after({}))", array.cell_at(&format!("(j * {per_element} + c)")))
+                });
+                let squares = format!(
+                    "sum(sum(({a} - {b}) *\n  ({a} - {b}) for j in 0..{elements}) for c in [{}])",
+                    super::list(cells)
+                );
+                self.check(
+                    span,
+                    &format!(
+                        "assert sqrt({squares} / {}) <= {}",
+                        elements * element.scalars.len(),
+                        real(limit)
+                    ),
+                );
+            }
+            Likeness::Histogram(_) if (left.cell, element.scalars.len()) != (ScalarType::U8, 4) => {
+                return Err(span.error("a histogram needs four channels of 8 bits"));
+            }
+            Likeness::Histogram(limit) => {
+                // The earth mover's distance sums how far apart the counts of values up to each `k` are, which takes
+                // 256 passes. Moving each texel to its twin is one way to move the earth, so that sum comes first.
+                let [a, b] = [left, right].map(|array| format!("after({})", array.cell_at("(j * 4 + c)")));
+                let (texels, limit) =
+                    (format!("for j in 0..{elements}"), format!("{} * 256 * {elements}", real(limit)));
+                let bound = format!("sum(abs(int({a}) - int({b})) {texels})");
+                let distance =
+                    format!("sum(abs(sum(int({a} <= k) - int({b} <= k) {texels})) for k in 0..256)");
+                self.check(
+                    span,
+                    &format!(
+                        "assert all(\n  {bound} <= {limit} ||\n  {distance} <= {limit}\n  for c in 0..4)"
+                    ),
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn within(tolerance: Tolerance) -> String {
+    format!(" within {}{}", real(tolerance.amount), if tolerance.is_percent { " percent" } else { "" })
+}
+
+fn condition(
+    result: &str,
+    relation: &str,
+    (scalar, value): (ScalarType, i128),
+    tolerance: Option<Tolerance>,
+) -> String {
+    let number = scalar.float().map(|float| float.value(value as u64));
+    let (result, text) = match number {
+        Some(number) => (format!("real({result})"), real(number)),
+        None => (format!("int({result})"), value.to_string()),
+    };
+    let equal = match (tolerance, number) {
+        _ if !matches!(relation, "==" | "!=") => return format!("{result} {relation} {text}"),
+        (_, Some(number)) if number.is_nan() => format!("isnan({result})"),
+        (Some(Tolerance { amount, is_percent }), _) if number.is_none_or(f64::is_finite) => {
+            let scale = if is_percent { format!(" / 100 * abs({text})") } else { String::new() };
+            format!("abs({result} - {text}) <= {}{scale}", real(amount))
+        }
+        _ => format!("{result} == {text}"),
+    };
+    match (relation, number) {
+        ("==", _) => equal,
+        (_, None) => format!("!({equal})"),
+        // A NaN is unequal to every number, which no probe means to test.
+        _ => format!("!({equal}) && !isnan({result})"),
+    }
+}
