@@ -105,7 +105,8 @@ pub fn compile(text: &str, request: &Request) -> Result<Vec<u8>, TextError> {
         debug_info: request.options.debug_lines.then_some(spv::DebugInfo {
             source_code: text,
             file_name: "shader.wgsl",
-            language: spv::SourceLanguage::WGSL,
+            // Debian's validator is older than WGSL's number.
+            language: spv::SourceLanguage::Unknown,
         }),
         force_loop_bounding: false,
         use_storage_input_output_16: false,

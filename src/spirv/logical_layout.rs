@@ -31,7 +31,8 @@ pub fn with_logical_layouts(words: &[u32]) -> Result<Vec<u32>, String> {
         }
     }
     module.types_global_values = twins.declarations;
-    module.header.iter_mut().for_each(|header| header.bound = twins.next_id);
+    // The audit knows WGSL by its generator, which the loader has replaced.
+    module.header.iter_mut().for_each(|header| (header.generator, header.bound) = (words[2], twins.next_id));
     Ok(module.assemble())
 }
 
