@@ -333,6 +333,7 @@ pub enum ImageAction {
     /// Width, height, depth and layers.
     Size,
     Levels,
+    Samples,
     Sample {
         compares: bool,
         has_gradients: bool,
@@ -354,7 +355,8 @@ pub mod image_input {
     pub const OFFSET: usize = 8;
     /// Three in x, then three in y.
     pub const GRADIENTS: usize = 11;
+    pub const SAMPLE: usize = 17;
     /// Two for each of the four values to write.
-    pub const TEXEL: usize = 17;
-    pub const COUNT: usize = 25;
+    pub const TEXEL: usize = 18;
+    pub const COUNT: usize = 26;
 }

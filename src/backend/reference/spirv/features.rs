@@ -22,7 +22,7 @@ const NAMES: &str = "
     shaderSubgroupUniformControlFlow shaderMaximalReconvergence
     descriptorIndexing runtimeDescriptorArray descriptorBindingPartiallyBound imageCubeArray
     shaderImageGatherExtended shaderStorageImageExtendedFormats shaderStorageImageReadWithoutFormat
-    shaderStorageImageWriteWithoutFormat samplerMirrorClampToEdge
+    shaderStorageImageWriteWithoutFormat samplerMirrorClampToEdge shaderStorageImageMultisample
     VK_EXT_buffer_device_address VK_EXT_descriptor_indexing VK_EXT_image_robustness VK_EXT_robustness2
     VK_EXT_scalar_block_layout VK_EXT_shader_atomic_float VK_EXT_shader_atomic_float2
     VK_EXT_shader_image_atomic_int64 VK_EXT_shader_replicated_composites VK_EXT_shader_subgroup_ballot

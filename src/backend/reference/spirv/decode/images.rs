@@ -31,6 +31,7 @@ impl Decoder<'_> {
             ImageTexelPointer => (ImageAction::Address, 3),
             ImageQuerySize | ImageQuerySizeLod => (ImageAction::Size, 2),
             ImageQueryLevels => (ImageAction::Levels, 1),
+            ImageQuerySamples => (ImageAction::Samples, 1),
             ImageGather => (ImageAction::Gather { compares, channel: self.literal(third)? as usize % 4 }, 3),
             ImageDrefGather => (ImageAction::Gather { compares, channel: 0 }, 3),
             ImageSampleExplicitLod
@@ -49,12 +50,12 @@ impl Decoder<'_> {
             Dimension::Two | Dimension::Cube => 2,
             Dimension::Three => 3,
         };
-        if matches!(kind, ImageAction::Size | ImageAction::Levels) {
+        if matches!(kind, ImageAction::Size | ImageAction::Levels | ImageAction::Samples) {
             if op == ImageQuerySizeLod {
                 self.put(&mut request, LEVEL, coordinates)?;
             }
             let (sizes, ty) = (self.run_image(request, U32), self.ty(statement.ty)?.scalar());
-            let wanted = if kind == ImageAction::Levels {
+            let wanted = if kind != ImageAction::Size {
                 vec![0]
             } else {
                 (0..axes).chain(arrayed.then_some(3)).collect()
@@ -62,8 +63,8 @@ impl Decoder<'_> {
             return Ok(Some(wanted.into_iter().map(|at| self.resized(sizes[at], ty, false)).collect()));
         }
         self.put(&mut request, COORDINATES, coordinates)?;
-        if compares {
-            self.put(&mut request, REFERENCE, third)?;
+        if compares || kind == ImageAction::Address {
+            self.put(&mut request, if compares { REFERENCE } else { SAMPLE }, third)?;
         }
         if matches!(op, ImageSampleProjExplicitLod | ImageSampleProjDrefExplicitLod) {
             let real = |row: RowId| Component::word(row).cast(F32);
@@ -119,6 +120,7 @@ impl Decoder<'_> {
         for operand in (0..32).map(|bit| mask & ImageOperands::from_bits_retain(1 << bit)) {
             match operand {
                 ImageOperands::LOD => self.put(request, LEVEL, next())?,
+                ImageOperands::SAMPLE => self.put(request, SAMPLE, next())?,
                 ImageOperands::GRAD => {
                     self.put(request, GRADIENTS, next())?;
                     self.put(request, GRADIENTS + 3, next())?;
@@ -133,7 +135,7 @@ impl Decoder<'_> {
                 ImageOperands::MAKE_TEXEL_AVAILABLE | ImageOperands::MAKE_TEXEL_VISIBLE => {
                     flushed = Some(next())
                 }
-                ImageOperands::BIAS | ImageOperands::SAMPLE | ImageOperands::MIN_LOD => {
+                ImageOperands::BIAS | ImageOperands::MIN_LOD => {
                     return Err(format!("the image operand {operand:?}"));
                 }
                 _ => {}

@@ -1,5 +1,6 @@
 //! From a validated module to rows and segments. An error names what the interpreter cannot run.
 
+mod accesses;
 mod allocate;
 mod atomics;
 mod built_ins;
@@ -27,7 +28,7 @@ use rspirv::spirv::{
     OpenclStd100Op, SourceLanguage,
 };
 
-use super::decoded::{Decoded, Object, Site, fixed};
+use super::decoded::{Decoded, Object, Preset, Site, Storage, fixed};
 use super::hazards;
 use super::lanewise::ones;
 use crate::spirv::{Declarations, HEADER_WORDS, Instruction, Module, instructions};
@@ -336,6 +337,16 @@ impl<'a> Decoder<'a> {
     fn finish(mut self) -> Decoding<Decoded> {
         self.draft.link(MOST_ROWS).ok_or_else(too_large)?;
         let allocate::Allocated { segments, rows, presets } = allocate::allocate(self.draft);
+        // A shared variable that only another entry point uses takes no memory.
+        let constants = presets
+            .iter()
+            .filter_map(|(_, preset)| if let Preset::Constant(it) = preset { Some(*it) } else { None });
+        let used: HashSet<u32> = constants.collect();
+        for (object, at) in self.objects.iter_mut().zip(0..).filter(|_| !self.is_kernel) {
+            if matches!(object.storage, Storage::Shared { .. }) && !used.contains(&Object::handle(at)) {
+                object.storage = Storage::Rows;
+            }
+        }
         Ok(Decoded {
             segments,
             rows,

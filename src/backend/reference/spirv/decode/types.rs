@@ -205,15 +205,15 @@ impl Decoder<'_> {
                 DataType::simple(Form::Pointer(id), 8, 1)
             }
             Op::TypeImage => {
-                let [_, _, dimension, _depth, arrayed, multisampled] = statement.first();
-                let dimension = match Dim::from_u32(dimension).filter(|_| multisampled == 0) {
+                let [_, _, dimension, _depth, arrayed] = statement.first();
+                let dimension = match Dim::from_u32(dimension) {
                     _ if self.is_kernel => return Err("OpenCL's images".into()),
                     Some(Dim::Dim1D) => Dimension::One,
                     Some(Dim::Dim2D) => Dimension::Two,
                     Some(Dim::Dim3D) => Dimension::Three,
                     Some(Dim::DimCube) => Dimension::Cube,
                     Some(Dim::DimBuffer) => Dimension::Buffer,
-                    _ => return Err("multisampled images and attachments".into()),
+                    _ => return Err("input attachments".into()),
                 };
                 DataType::simple(Form::Image { dimension, arrayed: arrayed != 0 }, 4, 1)
             }

@@ -6,7 +6,8 @@ use super::super::floats::{nearest, value};
 use super::super::hazards::Source;
 use super::super::lanewise::ones;
 use super::Stepper;
-use super::memory::{Touch, ZERO};
+use super::locating::Touch;
+use super::memory::ZERO;
 use super::ordering::Words;
 use super::resources::{Level, Resource};
 use super::sampling::{Lookup, Tap, axes, passes};
@@ -40,16 +41,17 @@ impl Visit<'_> {
         let (lane, site, area, bytes) =
             (self.lane, self.operation.site, level.view.area, self.format.texel_bytes() as u32);
         let (start, reach) =
-            (level.view.start + offset_of(level, texel), self.image.reach.min(self.resource.reach));
+            (level.view.start + self.offset_of(level, texel), self.image.reach.min(self.resource.reach));
         let touch =
             move |at: u32| Touch { lane, area, offset: start + at, bytes: (bytes - at).min(4), reach, site };
         (0..bytes).step_by(4).map(move |at| (touch(at), 8 * at))
     }
-}
 
-fn offset_of(level: &Level, [x, y, z, layer]: [usize; 4]) -> u32 {
-    let [width, height, depth] = level.extent.size;
-    ((((layer * depth + z) * height + y) * width + x) * level.format.texel_bytes()) as u32
+    fn offset_of(&self, level: &Level, [x, y, z, layer]: [usize; 4]) -> u32 {
+        let [width, height, depth] = level.extent.size;
+        let texel = ((layer * depth + z) * height + y) * width + x;
+        ((texel * level.extent.samples + self.words[SAMPLE] as usize) * level.format.texel_bytes()) as u32
+    }
 }
 
 fn plain(value: u64) -> Held {
@@ -100,8 +102,10 @@ impl Stepper<'_, '_, '_> {
         });
         let inside =
             level.filter(|_| texel.iter().zip(sizes).all(|(at, size)| (0..size as i64).contains(at)));
+        let inside = inside.filter(|level| (visit.words[SAMPLE] as usize) < level.extent.samples);
         match (image.kind, inside.map(|level| (level, texel.map(|at| at as usize)))) {
             (ImageAction::Levels, _) => [plain(resource.levels.len() as u64); 4],
+            (ImageAction::Samples, _) => [plain(resource.levels[0].extent.samples as u64); 4],
             (ImageAction::Size, _) => {
                 let faces = if image.dimension == Dimension::Cube { 6 } else { 1 };
                 [sizes[0], sizes[1], sizes[2], sizes[3] / faces].map(|size| plain(size as u64))
@@ -113,7 +117,7 @@ impl Stepper<'_, '_, '_> {
                 [ZERO; 4]
             }
             (ImageAction::Address, Some((level, texel))) => {
-                [plain(u64::from(visit.words[IMAGE]) << 32 | u64::from(offset_of(level, texel))); 4]
+                [plain(u64::from(visit.words[IMAGE]) << 32 | u64::from(visit.offset_of(level, texel))); 4]
             }
             (_, None) => {
                 let robustness = self.interpreter.robustness;
@@ -124,6 +128,9 @@ impl Stepper<'_, '_, '_> {
                     let (at, size): (Vec<_>, Vec<_>) =
                         shown.map(|at| (texel[at].to_string(), sizes[at].to_string())).unzip();
                     let reason = match level {
+                        Some(level) if visit.words[SAMPLE] as usize >= level.extent.samples => {
+                            format!("it has no sample {}", visit.integer(SAMPLE))
+                        }
                         Some(_) => format!("the image's size is {}", size.join(" x ")),
                         None => format!("the image has no level {}", visit.integer(LEVEL)),
                     };

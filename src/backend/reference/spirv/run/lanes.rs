@@ -2,11 +2,12 @@
 
 use std::ops::{BitAnd, BitOr, Range, Sub};
 
+use super::vectors::RUN;
 use crate::audit::lanes_in;
 
 pub const MOST_LANES: usize = 1024;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default)]
 pub struct Lanes(pub [u64; MOST_LANES / 64]);
 
 impl Lanes {
@@ -47,12 +48,24 @@ impl Lanes {
         self.by_64().flat_map(|(word, bits)| lanes_in(bits).map(move |lane| 64 * word + lane))
     }
 
+    /// A byte for each run of a span.
+    pub fn runs(&self, span: &Range<usize>) -> impl Iterator<Item = u8> + Clone + use<'_> {
+        (span.start / RUN..span.end / RUN).map(|run| (self.0[run / 8 % 16] >> (run % 8 * RUN)) as u8)
+    }
+
     /// From the first to the last.
     pub fn bounds(&self) -> Range<usize> {
         let first = self.0.iter().position(|&bits| bits != 0).unwrap_or(0);
         let last = self.0.iter().rposition(|&bits| bits != 0).unwrap_or(0);
         64 * first + self.0[first].trailing_zeros() as usize % 64
             ..64 * (last + 1) - self.0[last].leading_zeros() as usize
+    }
+}
+
+/// A derived one would call `memcmp`, at every branch.
+impl PartialEq for Lanes {
+    fn eq(&self, other: &Lanes) -> bool {
+        self.0.iter().zip(&other.0).fold(0, |any, (own, other)| any | own ^ other) == 0
     }
 }
 

@@ -1,6 +1,6 @@
 //! Counts the rounds of a batch's loops, and tells which of them only wait.
 //!
-//! A round waits if an atomic or a coherent load in it found just what it found the time before. If that
+//! A round waits if its atomics and coherent loads found just what they found the time before. If such a
 //! value changes later, the waiting was the doing of our own schedule, and its rounds do not count.
 
 use std::ops::Range;
@@ -19,13 +19,22 @@ pub struct LoopWatch {
     /// The rounds that all live lanes have run since some last ended.
     common: u64,
     by_subgroup: Vec<u64>,
-    /// The address and the value that each instruction last polled.
-    polls: Vec<(Site, u64, u64)>,
+    polls: Vec<Poll>,
+    /// In this round, some poll has found what it found before; some poll has not.
     has_repeated: bool,
+    has_news: bool,
     waited: u64,
     back_edges: u64,
     /// A device that runs a subgroup in step would still be waiting.
     is_stuck_in_step: bool,
+}
+
+/// What an instruction last found.
+struct Poll {
+    site: Site,
+    address: u64,
+    value: u64,
+    repeats: u64,
 }
 
 /// Who should let others run.
@@ -42,20 +51,26 @@ impl LoopWatch {
     }
 
     pub fn poll(&mut self, site: Site, address: u64, value: u64) {
-        let Some(last) = self.polls.iter_mut().find(|(known, ..)| *known == site) else {
-            return self.polls.push((site, address, value));
+        let new = Poll { site, address, value, repeats: 0 };
+        let Some(last) = self.polls.iter_mut().find(|last| last.site == site) else {
+            return self.polls.push(new);
         };
-        self.has_repeated |= (last.1, last.2) == (address, value);
-        if last.1 == address && last.2 != value {
-            self.waited = 0;
+        if (last.address, last.value) == (address, value) {
+            (last.repeats, self.has_repeated) = (last.repeats + 1, true);
+        } else {
+            self.waited -= if last.address == address { last.repeats.min(self.waited) } else { 0 };
+            (*last, self.has_news) = (new, true);
         }
-        *last = (site, address, value);
+    }
+
+    fn is_waiting(&self) -> bool {
+        self.has_repeated && !self.has_news
     }
 
     /// Notes that lanes reach a loop's header. `lanes` is `None` for all that are live.
     pub fn count(&mut self, lanes: Option<&Lanes>, subgroups: &[Range<usize>]) {
         match lanes {
-            _ if self.has_repeated => {}
+            _ if self.is_waiting() => {}
             None => self.common += 1,
             Some(lanes) => self.add(1, lanes, subgroups),
         }
@@ -75,7 +90,9 @@ impl LoopWatch {
     #[inline]
     pub fn back_edge(&mut self) -> Pause {
         self.back_edges += 1;
-        if std::mem::take(&mut self.has_repeated) {
+        let is_waiting = self.is_waiting();
+        (self.has_repeated, self.has_news) = (false, false);
+        if is_waiting {
             self.waited += 1;
             self.is_stuck_in_step |= self.waited > LONGEST_WAIT;
             return if self.is_stuck_in_step { Pause::Lanes } else { Pause::Subgroups };

@@ -1,38 +1,18 @@
-//! Loads and stores. Where all lanes stay inside one object, whole rows move at once. Otherwise each
-//! lane goes alone, which is also where an access out of range is found.
+//! Loads and stores, of whole rows where that is possible, and else of one lane at a time.
 
-use multiversion::multiversion;
-
-use super::super::decoded::{MemoryWord, Move, Object, Path, Reach, RowId, RowOp, Site, Storage, stream};
+use super::super::decoded::{MemoryWord, Move, Object, Path, Reach, RowId, RowOp, Site, stream};
 use super::super::hazards::Source;
 use super::super::lanewise::ones;
 use super::Stepper;
-use super::resources::{Area, View};
+use super::locating::{Located, Touch};
+use super::resources::Area;
+use super::vectors::{gather, little_endian};
 use crate::audit::{Access, AccessKind, HazardKind, Held, Origin, Scope, Space, Stream, Unset};
 use crate::exec::Stop;
 
 pub const ZERO: Held = Held { value: 0, unset: 0, origin: Origin::NEVER_WRITTEN };
 
-/// One lane's access to one word.
-#[derive(Clone, Copy)]
-pub struct Touch {
-    pub lane: usize,
-    pub area: Area,
-    pub offset: u32,
-    pub bytes: u32,
-    pub reach: Reach,
-    pub site: Site,
-}
-
-/// Where an access starts in its area: at `start` in every lane, or that far beyond the batch's `offsets`.
-#[derive(Clone, Copy)]
-pub struct Located {
-    area: Area,
-    start: u32,
-    varies: bool,
-}
-
-impl Stepper<'_, '_, '_> {
+impl<'job> Stepper<'_, '_, 'job> {
     pub fn load(&mut self, operation: &RowOp, path: &Path) {
         self.expect_set(&operation.inputs, operation.site, "loads from an address made of it");
         let (located, first) = (self.locate(path, &operation.inputs), self.batch.rows.first_active);
@@ -43,7 +23,7 @@ impl Stepper<'_, '_, '_> {
             }
             self.batch.rows.cleared(output);
             for lane in self.batch.rows.active.iter() {
-                let held = match self.touch(operation, path, located, word, lane, "reads") {
+                let held = match self.touch(operation, path, located, word, lane, AccessKind::Read) {
                     Ok(touch) => self.read(touch),
                     Err(held) => held,
                 };
@@ -70,7 +50,7 @@ impl Stepper<'_, '_, '_> {
                 continue;
             }
             for lane in self.batch.rows.active.iter() {
-                match self.touch(operation, path, located, word, lane, "writes") {
+                match self.touch(operation, path, located, word, lane, AccessKind::Write) {
                     Ok(touch) => self.write(touch, self.batch.rows.held(&[value], lane)),
                     Err(_) => self.refuse_wild_store(operation, lane)?,
                 }
@@ -89,168 +69,22 @@ impl Stepper<'_, '_, '_> {
         Err(Stop::Fault { offset: Some(operation.site), message })
     }
 
-    pub fn size(&mut self, RowOp { inputs, outputs, .. }: &RowOp) {
-        let (rows, resources) = (&mut self.batch.rows, &self.interpreter.resources);
-        let size =
-            |handle: u32| resources.of_handle(handle).and_then(|it| it.view).map_or(0, |view| view.bytes);
-        if rows[inputs[0]].is_uniform() {
-            return rows.set_uniform(outputs[0], size(rows[inputs[0]].value(0)));
-        }
-        for lane in rows.active.iter() {
-            let handle = rows[inputs[0]].value(lane);
-            rows.cleared(outputs[0]).values[lane] = size(handle);
-        }
-    }
-
-    /// `None` unless it is plain that every active lane is in range, and in the same object.
-    #[inline(always)]
-    pub fn locate(&mut self, path: &Path, inputs: &[RowId]) -> Option<Located> {
-        let (rows, offsets) = (&mut self.batch.rows, &mut self.batch.offsets);
-        let (first, span) = (rows.first_active, rows.span.clone());
-        let pointer = rows.wide(inputs, first);
-        let (view, in_view) = self.interpreter.resources.resolve(pointer)?;
-        let (mut start, mut farthest, mut varies) = (path.offset, 0u64, false);
-        // Adds a row, less `zero`, to the offsets. Its high word must be `high` in all active lanes.
-        let mut add = |rows: &mut super::Rows, ids: &[RowId], (zero, high): (u32, u32), stride: u64| {
-            let is_high = |(words, mask): (&[u32], &[u32])| all_equal(words, mask, high);
-            let has_high = if rows[ids[1]].is_uniform() {
-                rows[ids[1]].value(0) == high
-            } else {
-                is_high(rows.masked(ids[1]))
-            };
-            rows.spread(ids[0]);
-            let (indices, mask) = rows.masked(ids[0]);
-            let largest = accumulate(&mut offsets[span.clone()], indices, mask, zero, stride as u32, varies);
-            (farthest, varies) = (farthest.checked_add(stride.checked_mul(largest.into())?)?, true);
-            (has_high && largest <= i32::MAX as u32).then_some(largest)
-        };
-        if rows[inputs[0]].is_uniform() && rows[inputs[1]].is_uniform() {
-            start = start.checked_add(in_view)?;
-        } else {
-            let origin = pointer.wrapping_sub(in_view as u64);
-            add(rows, inputs, (origin as u32, (origin >> 32) as u32), 1)?;
-        }
-        for (index, ids) in path.indices.iter().zip(inputs[2..].chunks_exact(2)) {
-            let value = if rows[ids[0]].is_uniform() && rows[ids[1]].is_uniform() {
-                let value = index.value(rows.wide(ids, 0));
-                start = start.checked_add(value.checked_mul(i64::try_from(index.stride).ok()?)?)?;
-                value
-            } else {
-                add(rows, ids, (0, 0), index.stride)?.into()
-            };
-            if !index.admits(value) {
-                return None;
-            }
-        }
-        Some(Located {
-            area: view.area,
-            start: view.place(start, farthest.checked_add(path.extent)?)?,
-            varies,
-        })
-    }
-
-    fn offset(&self, located: Located, lane: usize) -> u32 {
-        located.start + if located.varies { self.batch.offsets[lane] } else { 0 }
-    }
-
-    /// Where one lane's word is. If it is out of range, that is reported, and the error is what a load gets.
-    pub fn touch(
-        &mut self,
-        operation: &RowOp,
-        path: &Path,
-        located: Option<Located>,
-        word: MemoryWord,
-        lane: usize,
-        verb: &str,
-    ) -> Result<Touch, Held> {
-        let Some(located) = located else { return self.touch_alone(operation, path, word, lane, verb) };
-        let offset = self.offset(located, lane) + word.offset;
-        Ok(Touch {
-            lane,
-            area: located.area,
-            offset,
-            bytes: word.bytes,
-            reach: path.reach,
-            site: operation.site,
-        })
-    }
-
-    fn touch_alone(
-        &mut self,
-        operation: &RowOp,
-        path: &Path,
-        word: MemoryWord,
-        lane: usize,
-        verb: &str,
-    ) -> Result<Touch, Held> {
-        let (rows, interpreter, site) = (&self.batch.rows, self.interpreter, operation.site);
-        let (pointer, ids) = (rows.wide(&operation.inputs, lane), operation.inputs[2..].chunks_exact(2));
-        let indices = || {
-            path.indices
-                .iter()
-                .zip(ids.clone())
-                .map(|(index, ids)| (index, index.value(rows.wide(ids, lane))))
-        };
-        let distance =
-            indices().fold(path.offset.saturating_add(word.offset.into()), |sum, (index, value)| {
-                sum.saturating_add(value.saturating_mul(index.stride.min(i64::MAX as u64) as i64))
-            });
-        let object =
-            Object::of_handle((pointer >> 32) as u32).map(|(at, _)| interpreter.decoded.objects.get(at));
-        let at_end = || interpreter.resources.resolve(pointer.wrapping_add_signed(distance));
-        let target: Option<(View, i64)> = match interpreter.resources.resolve(pointer) {
-            Some((view, at)) if object.is_some() => Some((view, at.saturating_add(distance))),
-            // A kernel may step before a variable's start and come back, which passes through another handle.
-            None if object.is_some() && !interpreter.decoded.is_kernel => None,
-            _ => at_end(),
-        };
-        let touch = target.and_then(|(view, at)| {
-            let offset = view.place(at, word.bytes.into())?;
-            Some(Touch { lane, area: view.area, offset, bytes: word.bytes, reach: path.reach, site })
-        });
-        let stray = indices().find(|(index, value)| !index.admits(*value));
-        let is_descriptor =
-            object.flatten().is_some_and(|object| matches!(object.storage, Storage::Descriptor { .. }));
-        let robustness = interpreter.robustness;
-        let is_defined = match (touch, target) {
-            (Some(_), _) => stray.is_none(),
-            (None, Some(_)) => is_descriptor && robustness.buffers,
-            (None, None) => {
-                (pointer >> 32) as u32 == Object::DROPPED
-                    || robustness.null_descriptors
-                        && interpreter.resources.of_handle((pointer >> 32) as u32).is_some()
-            }
-        };
-        if is_defined || robustness.everything || !self.memory.seeks(HazardKind::OutOfRange) {
-            return touch.ok_or(ZERO);
-        }
-        if verb == "reads" && interpreter.decoded.loads_eagerly {
-            return Err(Held { value: 0, unset: u64::MAX, origin: Source::LoadedOutside(site).origin() });
-        }
-        let batch = self.batch.index;
-        self.memory.report(HazardKind::OutOfRange, || {
-            let reason = match (stray.and_then(|(index, _)| index.length), target) {
-                (Some(length), _) => format!("the array has {length} elements"),
-                (_, None) => "no such element exists".to_owned(),
-                (_, Some((view, at))) => {
-                    let whole = if object.is_some() { "what it belongs to" } else { "the nearest buffer" };
-                    let whole = if is_descriptor { "the bound range" } else { whole };
-                    format!("that is byte {at} of {whole}, which has {} bytes", view.bytes)
-                }
-            };
-            let element = path.text_with(indices().map(|(_, value)| value));
-            interpreter.explainer.out_of_range(
-                site,
-                &format!("{} {verb}", interpreter.who(batch, lane)),
-                &element,
-                &reason,
-            )
-        });
-        touch.ok_or(ZERO)
-    }
-
     fn private_row(&self, offset: u32) -> RowId {
         self.interpreter.decoded.rows as RowId + offset / 4
+    }
+
+    /// The bytes of a region that is set throughout and is only read, so that there is nothing to audit.
+    #[inline(always)]
+    fn unchanging(&mut self, space: Space) -> Option<&'job [u8]> {
+        let Space::Region(region) = space else { return None };
+        self.memory.unwatched(region).filter(|input| input.unset.is_none()).map(|input| input.bytes)
+    }
+
+    /// Whether each lane's word of private memory is all of one row.
+    fn is_whole_word(&self, located: Located, word: MemoryWord) -> bool {
+        let offsets = if located.varies { &self.batch.offsets[self.batch.rows.span.clone()] } else { &[] };
+        word.bytes == 4
+            && offsets.iter().fold(located.start + word.offset, |any, offset| any | offset).is_multiple_of(4)
     }
 
     pub fn read(&mut self, Touch { lane, area, offset, bytes, reach, site }: Touch) -> Held {
@@ -265,6 +99,9 @@ impl Stepper<'_, '_, '_> {
                 Held { value: both.value >> shift & mask, unset: both.unset >> shift & mask, ..both }
             }
             Area::Audited(space, stream) => {
+                if let Some(memory) = self.unchanging(space) {
+                    return Held { value: little_endian(memory, offset, bytes).into(), ..ZERO };
+                }
                 let access = access(
                     AccessKind::Read,
                     (space, stream),
@@ -328,16 +165,22 @@ impl Stepper<'_, '_, '_> {
     ) -> bool {
         let (offset, span) = (located.start + word.offset, self.batch.rows.span.clone());
         let constant = match located.area {
-            Area::Private if located.varies || word.bytes < 4 || !offset.is_multiple_of(4) => return false,
+            Area::Private if !self.is_whole_word(located, word) => return false,
+            Area::Private if located.varies => {
+                let (first, batch) = (self.private_row(offset), &mut *self.batch);
+                batch.rows.cleared(output);
+                for lane in batch.rows.active.iter() {
+                    let held = batch.rows.held(&[first + batch.offsets[lane] / 4], lane);
+                    batch.rows.set_held(&[output], lane, held);
+                }
+                return true;
+            }
             Area::Private => {
                 self.batch.rows.copy(self.private_row(offset), output);
                 return true;
             }
             Area::Push => Some(&self.interpreter.resources.push[..]),
-            Area::Audited(Space::Region(region), _) => {
-                self.memory.unwatched(region).filter(|input| input.unset.is_none()).map(|input| input.bytes)
-            }
-            Area::Audited(Space::Shared, _) => None,
+            Area::Audited(space, _) => self.unchanging(space),
         };
         let batch = &mut *self.batch;
         match (constant, located.area) {
@@ -388,7 +231,16 @@ impl Stepper<'_, '_, '_> {
     ) -> bool {
         let offset = located.start + word.offset;
         match located.area {
-            Area::Private if !located.varies && word.bytes == 4 && offset.is_multiple_of(4) => {
+            Area::Private if !self.is_whole_word(located, word) => return false,
+            Area::Private if located.varies => {
+                let (first, batch) = (self.private_row(offset), &mut *self.batch);
+                for lane in batch.rows.active.iter() {
+                    let Held { value, unset, origin } = batch.rows.held(&[from], lane);
+                    let row = batch.rows.varying(first + batch.offsets[lane] / 4);
+                    row.set_lane(lane, value as u32, unset as u32, origin);
+                }
+            }
+            Area::Private => {
                 self.batch.rows.move_row(Move { from, to: self.private_row(offset), is_last_use: false });
             }
             Area::Audited(space, stream) => {
@@ -406,7 +258,7 @@ impl Stepper<'_, '_, '_> {
                     self.memory.store(&access, &offsets, &rows[from].values[range], unset);
                 }
             }
-            _ => return false,
+            Area::Push => {}
         }
         true
     }
@@ -431,14 +283,6 @@ pub fn loaded(origin: Origin, site: Site) -> Origin {
 }
 
 #[inline(always)]
-fn little_endian(memory: &[u8], offset: u32, bytes: u32) -> u32 {
-    match &memory[offset as usize..][..bytes as usize] {
-        &[a, b, c, d] => u32::from_le_bytes([a, b, c, d]),
-        fewer => fewer.iter().rfold(0, |sum, &byte| sum << 8 | u32::from(byte)),
-    }
-}
-
-#[inline(always)]
 fn shifted(offsets: Option<&[u32]>, by: u32) -> [u32; 64] {
     let mut shifted = [by; 64];
     shifted
@@ -446,45 +290,4 @@ fn shifted(offsets: Option<&[u32]>, by: u32) -> [u32; 64] {
         .zip(offsets.unwrap_or_default())
         .for_each(|(sum, offset)| *sum = sum.wrapping_add(*offset));
     shifted
-}
-
-/// Gives the largest index. An inactive lane adds nothing, so its offset is as safe to read as any.
-#[multiversion(targets("x86_64+avx2"))]
-fn accumulate(offsets: &mut [u32], indices: &[u32], mask: &[u32], zero: u32, stride: u32, adds: bool) -> u32 {
-    let (kept, mut largest) = (if adds { u32::MAX } else { 0 }, 0);
-    for ((offset, index), mask) in offsets.iter_mut().zip(indices).zip(mask) {
-        let index = index.wrapping_sub(zero) & mask;
-        largest = largest.max(index);
-        *offset = (*offset & kept).wrapping_add(index.wrapping_mul(stride));
-    }
-    largest
-}
-
-#[multiversion(targets("x86_64+avx2"))]
-fn all_equal(words: &[u32], mask: &[u32], wanted: u32) -> bool {
-    words.iter().zip(mask).fold(0, |differing, (word, mask)| differing | (word ^ wanted) & mask) == 0
-}
-
-/// Runs of lanes that read consecutive words, or one word, are the usual case.
-#[multiversion(targets("x86_64+avx2"))]
-fn gather(values: &mut [u32], memory: &[u8], offsets: &[u32], bytes: u32) {
-    for (values, offsets) in values.as_chunks_mut::<8>().0.iter_mut().zip(offsets.as_chunks::<8>().0) {
-        let first = offsets[0];
-        if bytes == 4 && *offsets == std::array::from_fn(|lane| first.wrapping_add(4 * lane as u32)) {
-            *values = bytemuck::pod_read_unaligned(&memory[first as usize..][..32]);
-            values.iter_mut().for_each(|value| *value = u32::from_le(*value));
-        } else if *offsets == [first; 8] {
-            *values = [little_endian(memory, first, bytes); 8];
-        } else if bytes == 4 {
-            values
-                .iter_mut()
-                .zip(offsets)
-                .for_each(|(value, &offset)| *value = little_endian(memory, offset, 4));
-        } else {
-            values
-                .iter_mut()
-                .zip(offsets)
-                .for_each(|(value, &offset)| *value = little_endian(memory, offset, bytes));
-        }
-    }
 }

@@ -7,13 +7,16 @@ mod across;
 mod control;
 mod images;
 mod lanes;
+mod locating;
 mod loops;
 mod memory;
 mod ordering;
+mod phases;
 mod resources;
 mod rows;
 mod sampling;
 mod texels;
+mod vectors;
 mod watching;
 
 use std::ops::Range;
@@ -32,7 +35,7 @@ use resources::Resources;
 use rows::Rows;
 
 /// The lanes of a batch: more would no longer keep a few dozen rows in the first cache.
-const BATCH_LANES: usize = 256;
+const BATCH_LANES: usize = 512;
 
 /// The accesses out of range that the device defines.
 #[derive(Clone, Copy, Default)]
@@ -59,7 +62,7 @@ pub struct Interpreter<'a> {
     subgroups: Vec<Range<usize>>,
     has_atomics: bool,
     is_loop_header: Vec<bool>,
-    later_fences: Vec<ordering::LaterFences>,
+    later_fences: Vec<phases::LaterFences>,
 }
 
 /// A batch of groups between its turns.
@@ -144,7 +147,7 @@ impl<'a> Interpreter<'a> {
             subgroups: subgroups.collect(),
             has_atomics: decoded.actions().any(|action| matches!(action, Action::Atomic(..))),
             is_loop_header,
-            later_fences: ordering::later_fences(decoded),
+            later_fences: phases::later_fences(decoded),
         })
     }
 

@@ -1,50 +1,14 @@
 //! Atomics, and what fences and barriers tell the race detector.
 
-use super::super::decoded::{
-    Action, AtomicOp, Change, Decoded, Exit, Fence, MemoryWord, Path, RowOp, Storage, stream,
-};
+use super::super::decoded::{AtomicOp, Change, Exit, Fence, MemoryWord, Path, RowOp, Storage, stream};
 use super::Stepper;
 use super::lanes::Lanes;
-use super::memory::{Touch, ZERO, access, loaded};
+use super::locating::Touch;
+use super::memory::{ZERO, access, loaded};
+use super::phases::scope_of;
 use super::resources::Area;
 use crate::audit::{AccessKind, Held, Scope, Space, Stream};
 use crate::exec::Stop;
-
-/// What the fences acquire that can run after a segment.
-#[derive(Clone, Copy, Default)]
-pub struct LaterFences {
-    streams: u8,
-    reaches_device: bool,
-}
-
-/// A barrier is often written as three instructions, with a fence on each side. The detector takes it as
-/// one, so it must know at the barrier what will be acquired afterwards.
-pub fn later_fences(decoded: &Decoded) -> Vec<LaterFences> {
-    let count = decoded.segments.len();
-    let (mut from, mut earliest) = (vec![LaterFences::default(); count + 1], vec![count; count + 1]);
-    for (at, segment) in decoded.segments.iter().enumerate().rev() {
-        from[at] = from[at + 1];
-        earliest[at] =
-            segment.edges.iter().map(|edge| edge.target).fold(earliest[at + 1].min(at), usize::min);
-        for operation in &segment.operations {
-            if let Action::Fence(fence @ Fence { acquires: true, scope: Scope::Group | Scope::Device, .. }) =
-                operation.action
-            {
-                from[at].streams |= fence.streams;
-                from[at].reaches_device |= scope_of(&fence) == Scope::Device;
-            }
-        }
-    }
-    for at in 0..count {
-        earliest[at] = earliest[earliest[at]];
-    }
-    (1..=count).map(|next| from[earliest[next]]).collect()
-}
-
-/// glslang gives `memoryBarrierShared()` the whole device, and yet it says nothing of buffers.
-fn scope_of(fence: &Fence) -> Scope {
-    if fence.streams & !(1 << stream::SHARED.0) == 0 { fence.scope.min(Scope::Group) } else { fence.scope }
-}
 
 fn streams(bits: u8) -> Vec<Stream> {
     stream::ORDERED.into_iter().filter(|stream| bits >> stream.0 & 1 != 0).collect()
@@ -146,15 +110,9 @@ impl Stepper<'_, '_, '_> {
         let (mut acquiring, mut waiting) = (Lanes::default(), Vec::new());
         let mut lanes = active.iter().peekable();
         let located = self.locate(path, address);
+        let kind = if atomic.change == Change::Load { AccessKind::AtomicRead } else { AccessKind::Update };
         while let Some(lane) = lanes.next() {
-            match self.touch(
-                operation,
-                path,
-                located,
-                MemoryWord { offset: 0, bytes },
-                lane,
-                "atomically updates",
-            ) {
+            match self.touch(operation, path, located, MemoryWord { offset: 0, bytes }, lane, kind) {
                 Ok(touch) if touch.offset % bytes != 0 => {
                     let message = format!("{} makes an atomic access that is not aligned", self.who(lane));
                     return Err(Stop::Fault { offset: Some(site), message });

@@ -6,16 +6,12 @@
 use std::mem::take;
 use std::ops::Range;
 
-use multiversion::multiversion;
-
 use super::super::decoded::{Move, RowId, RowOp};
 use super::super::lanewise::{Compute, Operands, Spread, Word};
-use super::lanes::Lanes;
+use super::lanes::{Lanes, MOST_LANES};
+use super::vectors::{RUN, blend, compress, repeat_first};
 use crate::audit::{Held, Origin};
 use crate::base::memory::POISON_WORD;
-
-/// Work is done on whole runs of so many lanes, which fill a vector register.
-const RUN: usize = 8;
 
 #[derive(Clone, Default)]
 pub struct Row {
@@ -96,9 +92,6 @@ pub struct Rows {
     pub span: Range<usize>,
     /// Every lane that has not ended is active.
     pub is_full: bool,
-    /// All ones in the active lanes of the span, once `has_mask` is set.
-    mask: Vec<u32>,
-    has_mask: bool,
 }
 
 impl std::ops::Index<RowId> for Rows {
@@ -120,8 +113,6 @@ impl Rows {
             first_active: 0,
             span: 0..0,
             is_full: false,
-            mask: vec![0; length],
-            has_mask: false,
         }
     }
 
@@ -129,21 +120,9 @@ impl Rows {
         self.is_full = lanes == *live;
         if lanes != self.active {
             let Range { start, end } = lanes.bounds();
-            (self.active, self.first_active, self.has_mask) = (lanes, start, false);
+            (self.active, self.first_active) = (lanes, start);
             self.span = start / RUN * RUN..end.next_multiple_of(RUN);
         }
-    }
-
-    fn make_mask(&mut self) {
-        if !std::mem::replace(&mut self.has_mask, true) {
-            expand(&self.active, &mut self.mask[..self.span.end], self.span.start);
-        }
-    }
-
-    /// The span of a row that varies, and of the mask.
-    pub fn masked(&mut self, id: RowId) -> (&[u32], &[u32]) {
-        self.make_mask();
-        (&self.rows[id as usize].values[self.span.clone()], &self.mask[self.span.clone()])
     }
 
     #[inline(always)]
@@ -214,6 +193,9 @@ impl Rows {
     /// An active lane with unset bits in one of these rows.
     #[inline(always)]
     pub fn first_unset(&self, ids: &[RowId]) -> Option<(usize, Origin)> {
+        if ids.iter().all(|&id| self[id].origin.is_none()) {
+            return None;
+        }
         ids.iter().find_map(|&id| {
             let origin = self[id].origin?;
             Some((self.active.iter().find(|&lane| self[id].unset_bits(lane) != 0)?, origin))
@@ -228,6 +210,7 @@ impl Rows {
         }
     }
 
+    #[inline(always)]
     pub fn compute(&mut self, operation: &RowOp, compute: &Compute) {
         let RowOp { inputs, outputs, .. } = operation;
         let (mut varies, mut has_unset) = (false, false);
@@ -235,25 +218,42 @@ impl Rows {
             varies |= !self[id].is_uniform();
             has_unset |= self[id].origin.is_some();
         }
-        let (span, fill) = if varies { (self.span.clone(), Fill::Varying) } else { (0..1, Fill::First) };
+        let span = if varies { self.span.clone() } else { 0..1 };
         if varies {
             inputs.iter().for_each(|&id| _ = self.spread(id));
             outputs.iter().for_each(|&id| _ = self.cleared(id));
+        } else {
+            outputs.iter().for_each(|&id| self.set_uniform(id, 0));
         }
-        let mut low = take(&mut self.rows[outputs[0] as usize].values);
-        let mut high = outputs.get(1).map_or(Vec::new(), |&id| take(&mut self.rows[id as usize].values));
-        let mut operands: Operands = [&[]; 6];
-        for (operand, &id) in operands.iter_mut().zip(inputs) {
-            *operand = &self[id].values[span.start..];
-        }
-        (compute.function)(&operands, &mut low[span.clone()], high.get_mut(span).unwrap_or_default());
-        for (&id, values) in outputs.iter().zip([low, high]) {
-            let row = &mut self.rows[id as usize];
-            (row.values, row.fill, row.origin) = (values, fill, None);
+        if let [low, high] = outputs[..] {
+            let mut words = take(&mut self.rows[high as usize].values);
+            self.apply(compute, inputs, low, &mut words[span.clone()], span);
+            self.rows[high as usize].values = words;
+        } else {
+            self.apply(compute, inputs, outputs[0], &mut [], span);
         }
         if has_unset {
             self.pass_on_unset(operation, compute);
         }
+    }
+
+    #[inline(always)]
+    fn apply(
+        &mut self,
+        compute: &Compute,
+        inputs: &[RowId],
+        low: RowId,
+        high: &mut [u32],
+        span: Range<usize>,
+    ) {
+        let (before, rest) = self.rows.split_at_mut(low as usize);
+        let (own, after) = rest.split_at_mut(1);
+        let mut operands: Operands = [&[]; 6];
+        for (operand, &id) in operands.iter_mut().zip(inputs) {
+            let row = before.get(id as usize).unwrap_or_else(|| &after[(id - low - 1) as usize]);
+            *operand = &row.values[span.start..];
+        }
+        (compute.function)(&operands, &mut own[0].values[span], high);
     }
 
     #[cold]
@@ -295,25 +295,24 @@ impl Rows {
         self.spread(from);
         self.cleared(to);
         let (span, [from, to]) = (self.span.clone(), pair(&mut self.rows, from, to));
-        to.values[span.clone()].copy_from_slice(&from.values[span]);
-        to.origin = from.origin;
-        if from.origin.is_some() {
+        to.values[span.clone()].copy_from_slice(&from.values[span.clone()]);
+        to.origin = from.origin.filter(|_| from.unset[span].iter().any(|&bits| bits != 0));
+        if to.origin.is_some() {
             to.unset.clone_from(&from.unset);
         }
     }
 
     fn blend(&mut self, from: RowId, to: RowId) {
-        self.make_mask();
         self.spread(from);
         self.varying(to);
         let (span, [from, to]) = (self.span.clone(), pair(&mut self.rows, from, to));
-        let mask = &self.mask[span.clone()];
-        blend(&mut to.values[span.clone()], &from.values[span.clone()], mask);
+        let masks = self.active.runs(&span);
+        blend(&mut to.values[span.clone()], &from.values[span.clone()], masks.clone());
         if let Some(origin) = from.origin {
             to.admit_unset(origin);
-            blend(&mut to.unset[span.clone()], &from.unset[span], mask);
+            blend(&mut to.unset[span.clone()], &from.unset[span], masks);
         } else if to.origin.is_some() {
-            to.unset[span].iter_mut().zip(mask).for_each(|(unset, mask)| *unset &= !mask);
+            blend(&mut to.unset[span], &[0; MOST_LANES], masks);
         }
         if to.origin.is_some() && to.unset.iter().fold(0, |any, bits| any | bits) == 0 {
             to.origin = None;
@@ -323,36 +322,4 @@ impl Rows {
 
 fn pair(rows: &mut [Row], a: RowId, b: RowId) -> [&mut Row; 2] {
     rows.get_disjoint_mut([a as usize, b as usize]).expect("no row is moved to itself")
-}
-
-#[multiversion(targets("x86_64+avx2"))]
-fn repeat_first(words: &mut Vec<u32>, length: usize) {
-    let first = words[0];
-    words.resize(length, first);
-    words.fill(first);
-}
-
-#[multiversion(targets("x86_64+avx2"))]
-fn blend(into: &mut [u32], from: &[u32], mask: &[u32]) {
-    for ((old, new), mask) in into.iter_mut().zip(from).zip(mask) {
-        *old = *old & !mask | new & mask;
-    }
-}
-
-#[multiversion(targets("x86_64+avx2"))]
-fn expand(lanes: &Lanes, mask: &mut [u32], start: usize) {
-    for (at, run) in mask.as_chunks_mut::<RUN>().0.iter_mut().enumerate().skip(start / RUN) {
-        let bits = (lanes.0[at / 8 % 16] >> (at % 8 * RUN)) as u32;
-        *run = std::array::from_fn(|lane| if bits & 1 << lane != 0 { u32::MAX } else { 0 });
-    }
-}
-
-#[multiversion(targets("x86_64+avx2"))]
-fn compress(flags: &[u32], start: usize) -> Lanes {
-    let mut lanes = Lanes::default();
-    for (at, half) in flags.chunks(32).enumerate().skip(start / 32) {
-        let bits = half.iter().zip(0u32..32).fold(0, |bits, (flag, lane)| bits | (flag & 1) << lane);
-        lanes.0[at / 2 % 16] |= u64::from(bits) << (at % 2 * 32);
-    }
-    lanes
 }

@@ -3,7 +3,7 @@
 use super::super::decoded::{Path, RowOp};
 use super::super::trace::{Event, Shown, Writer};
 use super::Stepper;
-use super::memory::Touch;
+use super::locating::Touch;
 use super::resources::Area;
 use crate::audit::Space;
 use crate::exec::Stop;
