@@ -10,13 +10,14 @@ fn blocks(language: &str) -> impl Iterator<Item = &'static str> {
 }
 
 fn halve() -> Suite {
-    Suite::new(&[("halve.gtest", blocks("text").next().unwrap())])
+    let [halve, shift] = [0, 2].map(|at| blocks("text").nth(at).unwrap());
+    Suite::new(&[("halve.gtest", halve), ("shift.gtest", shift)])
 }
 
 #[test]
 fn the_manual_shows_what_the_commands_print() {
     let suite = halve();
-    assert_eq!(blocks("console").count(), 2);
+    assert_eq!(blocks("console").count(), 3);
     for session in blocks("console") {
         let (command, output) = session.split_once('\n').unwrap();
         suite.gtest(command.strip_prefix("$ gtest ").unwrap()).says(output);
