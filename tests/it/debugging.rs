@@ -64,7 +64,7 @@ fn a_name_that_fits_no_one_case_is_refused_with_the_choices() {
 
 #[test]
 fn the_note_names_the_writer_of_that_lane_half_or_byte() {
-    let shader = "threads 64\nbuffer out: u32[64]\ns[0:1] = address(out)\nshader rdna2
+    let shader = "threads 64\nbuffer out: u32[64]\ns[0:1] = address(out)\nv9 = 1\nshader rdna2
         v_mov_b32 v2, 0
         v_lshlrev_b32 v3, 2, v0
         global_store_dword v3, v2, s[0:1]

@@ -145,6 +145,7 @@ pub struct Path {
     pub reach: Reach,
     /// Reading it again may show what another invocation has stored.
     pub is_polled: bool,
+    pub may_be_shared: bool,
 }
 
 impl Path {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use rspirv::spirv::{MemoryAccess, Op};
+use rspirv::spirv::{MemoryAccess, Op, StorageClass};
 
 use super::super::decoded::{Action, MemoryWord, Path, Reach, RowId, Storage, fixed};
 use super::pointers::Pointer;
@@ -100,6 +100,7 @@ impl Decoder<'_> {
             words,
             text: pointer.text.clone(),
             reach: self.reach(is_coherent, is_shared, scope.filter(|_| mask.intersects(flushing)))?,
+            may_be_shared: matches!(pointer.class, Some(StorageClass::Workgroup | StorageClass::Generic)),
             is_polled: is_coherent || mask.intersects(flushing | MemoryAccess::VOLATILE),
         };
         let indices = pointer.indices.iter().flat_map(|(_, index)| index.rows);

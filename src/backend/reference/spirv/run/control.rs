@@ -29,6 +29,8 @@ impl Stepper<'_, '_, '_> {
                 continue;
             };
             let segment = &self.interpreter.decoded.segments[at];
+            self.is_shared_settled =
+                self.interpreter.is_shared_settled[at] && self.memory.seeks(HazardKind::Barrier);
             operations += segment.operations.len() + 1;
             instructions += (segment.operations.len() + 1) * self.batch.rows.span.len().div_ceil(32);
             for operation in &segment.operations {

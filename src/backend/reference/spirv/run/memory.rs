@@ -153,6 +153,22 @@ impl<'job> Stepper<'_, '_, 'job> {
         }
     }
 
+    /// Reads shared memory past the race detector, while nothing can write it. False if some bits are unset.
+    fn load_settled(&mut self, located: Located, word: MemoryWord, output: RowId) -> bool {
+        let (batch, offset) = (&mut *self.batch, located.start + word.offset);
+        let [values, unset] = self.memory.shared_words().map(bytemuck::cast_slice::<u32, u8>);
+        if !located.varies {
+            batch.rows.set_uniform(output, little_endian(values, offset, word.bytes));
+            return little_endian(unset, offset, word.bytes) == 0;
+        }
+        let span = batch.rows.span.clone();
+        let (row, offsets) = (&mut batch.rows.cleared(output).values[span.clone()], &batch.offsets[span]);
+        gather(row, &unset[offset as usize..], offsets, word.bytes);
+        let is_set = row.iter().fold(0, |any, bits| any | bits) == 0;
+        gather(row, &values[offset as usize..], offsets, word.bytes);
+        is_set
+    }
+
     /// False if each lane must go alone.
     #[inline(always)]
     fn load_row(
@@ -164,6 +180,13 @@ impl<'job> Stepper<'_, '_, 'job> {
         site: Site,
     ) -> bool {
         let (offset, span) = (located.start + word.offset, self.batch.rows.span.clone());
+        if self.is_shared_settled
+            && reach.is_some()
+            && matches!(located.area, Area::Audited(Space::Shared, _))
+            && self.load_settled(located, word, output)
+        {
+            return true;
+        }
         let constant = match located.area {
             Area::Private if !self.is_whole_word(located, word) => return false,
             Area::Private if located.varies => {

@@ -63,6 +63,7 @@ pub struct Interpreter<'a> {
     has_atomics: bool,
     is_loop_header: Vec<bool>,
     later_fences: Vec<phases::LaterFences>,
+    is_shared_settled: Vec<bool>,
 }
 
 /// A batch of groups between its turns.
@@ -101,6 +102,8 @@ struct Stepper<'a, 'b, 'job> {
     batch: &'a mut Batch,
     memory: &'a mut GroupMemory<'b, 'job>,
     observer: Option<&'a Observer<'a>>,
+    /// No write can race with a read of shared memory in the running segment.
+    is_shared_settled: bool,
 }
 
 impl<'a> Interpreter<'a> {
@@ -148,6 +151,7 @@ impl<'a> Interpreter<'a> {
             has_atomics: decoded.actions().any(|action| matches!(action, Action::Atomic(..))),
             is_loop_header,
             later_fences: phases::later_fences(decoded),
+            is_shared_settled: phases::settled_segments(decoded),
         })
     }
 
@@ -224,7 +228,7 @@ impl<'a> Interpreter<'a> {
         memory: &mut GroupMemory,
         observer: Option<&Observer>,
     ) -> Result<Turn, Stop> {
-        Stepper { interpreter: self, batch, memory, observer }.turn()
+        Stepper { interpreter: self, batch, memory, observer, is_shared_settled: false }.turn()
     }
 
     /// The element of a shared variable that holds a byte.
