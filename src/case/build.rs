@@ -418,9 +418,14 @@ impl<'a> CaseBuilder<'a> {
         }
         let reads_wave = compiler.reads.sizes.overlaps(SizeSet::WAVE);
         let dispatch = self.draft.last_dispatch().expect("a check follows its dispatch");
-        if reads_wave && dispatch.work.module().is_some_and(|run| run.subgroup.varying) {
+        if reads_wave
+            && dispatch
+                .work
+                .module()
+                .is_some_and(|run| run.subgroup.varying || run.subgroup.extreme.is_some())
+        {
             return Err(span
-                .error("this check reads `wave`, and `subgroups varying` leaves that to the driver")
+                .error("this check reads `wave`, and `subgroups` leaves that to the driver")
                 .with_help("have the shader store its subgroup's size, and read that with `after`"));
         }
         dispatch.checks.push(check);

@@ -67,6 +67,15 @@ pub struct Subgroup {
     pub full: bool,
     /// The driver may choose any size that it has. It excludes `size`.
     pub varying: bool,
+    /// It takes the place of `size`.
+    pub extreme: Option<ExtremeSize>,
+}
+
+/// An end of a device's range of subgroup sizes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ExtremeSize {
+    Smallest,
+    Largest,
 }
 
 /// Buffers lie at or above this address and below 2^47. Lower addresses are free for the code and

@@ -14,7 +14,7 @@ use super::draft::Draft;
 use super::shader_text::ShaderId;
 use super::{Dispatch, Step};
 use crate::base::diag::Span;
-use crate::exec::{Bound, Subgroup};
+use crate::exec::{Bound, ExtremeSize, Subgroup};
 use crate::formula::compile::Compiled;
 use crate::spirv::{Module, Stage};
 use crate::syntax::ast::{self, Expr, Name};
@@ -72,11 +72,20 @@ impl ModuleSetup {
 
     pub fn set_subgroups(&mut self, wishes: &[Name], span: &Span) -> Compiled<()> {
         self.note(span);
-        if let Some(other) = wishes.iter().find(|wish| !matches!(wish.text.as_str(), "full" | "varying")) {
-            return Err(other.span.error("`subgroups` takes `full`, `varying` or both"));
+        const WISHES: [&str; 4] = ["full", "varying", "smallest", "largest"];
+        let [full, varying, smallest, largest] =
+            WISHES.map(|word| wishes.iter().any(|wish| wish.text == word));
+        let unknown = wishes.iter().find(|wish| !WISHES.contains(&wish.text.as_str()));
+        if unknown.is_some()
+            || [varying, smallest, largest].into_iter().filter(|&is_wished| is_wished).count() > 1
+        {
+            let span = unknown.map_or(span, |wish| &wish.span);
+            return Err(
+                span.error("`subgroups` takes `full`, and one of `varying`, `smallest` and `largest`")
+            );
         }
-        let [full, varying] = ["full", "varying"].map(|word| wishes.iter().any(|wish| wish.text == word));
-        self.subgroup = Some(Subgroup { size: None, full, varying });
+        let extreme = smallest.then_some(ExtremeSize::Smallest).or(largest.then_some(ExtremeSize::Largest));
+        self.subgroup = Some(Subgroup { size: None, full, varying, extreme });
         Ok(())
     }
 
@@ -123,6 +132,11 @@ impl ModuleSetup {
             return Err(wave
                 .span
                 .error("`wave` requires one subgroup size, and `subgroups varying` allows any"));
+        }
+        if let Some(wave) = wave.filter(|_| subgroup.extreme.is_some()) {
+            return Err(wave
+                .span
+                .error("`wave` requires one subgroup size, and `subgroups` asks for the device's own"));
         }
         if module.stage != Stage::Compute && *wished != Subgroup::default() {
             return Err(header.error("`subgroups` belongs to compute shaders"));

@@ -254,23 +254,14 @@ impl Array {
         (0..depth).fold(self.name.clone(), |place, axis| format!("{place}[{}]", index(axis)))
     }
 
-    /// The cell whose flat position a name holds.
-    pub fn cell_at(&self, position: &str) -> String {
-        let index = |axis: usize| {
-            let size = self.dimensions[axis + 1..].iter().product::<usize>();
-            let quotient = if size == 1 { position.to_owned() } else { format!("{position} / {size}") };
-            if axis == 0 {
-                format!("[{quotient}]")
-            } else {
-                format!("[{quotient} % {}]", self.dimensions[axis])
-            }
-        };
-        self.name.clone() + &(0..self.dimensions.len()).map(index).collect::<String>()
-    }
-
     /// As the formula for all of another array with as many cells.
     pub fn in_shape_of(&self, other: &Array) -> String {
-        if self.dimensions == other.dimensions { self.name.clone() } else { self.cell_at("i") }
+        let index = |axis: usize| {
+            let size = self.dimensions[axis + 1..].iter().product::<usize>();
+            format!("[i / {size} % {}]", self.dimensions[axis])
+        };
+        let axes = 0..if self.dimensions == other.dimensions { 0 } else { self.dimensions.len() };
+        self.name.clone() + &axes.map(index).collect::<String>()
     }
 
     /// A formula for the result that lies where the datum does, in the datum's type.
@@ -287,15 +278,12 @@ impl Array {
         format!("bitcast({}, {})", datum.scalar, parts.collect::<Vec<_>>().join(" | "))
     }
 
-    /// The whole array, or these bytes of one that has a single dimension.
+    /// The whole array, or these bytes of it.
     pub fn slice(&self, bytes: Range<usize>, span: &Span) -> Parsed<String> {
-        let width = self.cell.bytes();
+        let width = self.bytes() / self.dimensions[0];
         if bytes == (0..self.bytes()) {
             Ok(self.name.clone())
-        } else if self.dimensions.len() == 1
-            && bytes.start.is_multiple_of(width)
-            && bytes.end.is_multiple_of(width)
-        {
+        } else if bytes.start.is_multiple_of(width) && bytes.end.is_multiple_of(width) {
             Ok(format!("{}[{}..{}]", self.name, bytes.start / width, bytes.end / width))
         } else {
             Err(span.error(format!(

@@ -173,7 +173,10 @@ impl Writer<'_> {
                     self.stages.values_mut().for_each(Vec::clear);
                     self.bindings = None;
                     self.commands(body)?;
+                    // A check after the loop looks at the last round's dispatch.
+                    let unchecked = self.unchecked.clone();
                     self.set_up(span, "end");
+                    self.unchecked = unchecked;
                 }
             }
         }

@@ -47,16 +47,16 @@ impl Writer<'_> {
             return Err(span.error(message));
         }
         let axes = [("z", 0, 1, length(2)), ("y", y, height, length(1)), ("x", x, width, length(0))];
-        let (mut pixel, mut bounds, mut ranges) = (array.name.clone(), Vec::new(), Vec::new());
+        // A slice, unlike a `where`, costs nothing for the pixels outside it.
+        let (mut pixel, mut ranges) = (array.name.clone(), Vec::new());
         for &(name, start, count, length) in &axes[3 - shape.len()..] {
-            pixel += &if count == 1 { format!("[{start}]") } else { format!("[{name}]") };
-            ranges.extend((count > 1).then(|| format!("{name} in {start}..{}", start + count)));
-            bounds.extend((count > 1 && start > 0).then(|| format!("{name} >= {start}")));
-            bounds
-                .extend((count > 1 && start + count < length).then(|| format!("{name} < {}", start + count)));
+            pixel += &match count {
+                1 => format!("[{start}]"),
+                _ if count == length => format!("[{name}]"),
+                _ => format!("[{start}..{}][{name}]", start + count),
+            };
+            ranges.extend((count > 1).then(|| format!("{name} in 0..{count}")));
         }
-        let selection =
-            if bounds.is_empty() { String::new() } else { format!(" where {}", bounds.join(" && ")) };
 
         let accepted = Vec::from_iter(format.channel_order().map(|channel| {
             let tolerance = tolerances[if tolerances.len() == 4 { channel } else { 0 }];
@@ -64,6 +64,10 @@ impl Writer<'_> {
                 accepted(&array, format, channel, wanted, tolerance, self.script.dialect)
             })
         }));
+        if accepted.iter().all(|own| matches!(own, Accepted::Any)) {
+            self.check(span, "finish  # The script's tolerance lets every colour pass.");
+            return Ok(());
+        }
         let shared = accepted
             .iter()
             .find_map(|own| if let Accepted::Near(_, within) = own { Some(within) } else { None });
@@ -75,7 +79,7 @@ impl Writer<'_> {
         if let (Some(formulas), Some(within), true) =
             (together.collect::<Option<Vec<_>>>(), shared, format.channels > 1)
         {
-            self.check(span, &format!("expect {pixel} = [{}]{within}{selection}", list(formulas)));
+            self.check(span, &format!("expect {pixel} = [{}]{within}", list(formulas)));
             if width * height * format.channels == array.cells() {
                 self.note_covered(&array);
             }
@@ -86,7 +90,7 @@ impl Writer<'_> {
             match accepted {
                 Accepted::Any => {}
                 Accepted::Near(formula, within) => {
-                    self.check(span, &format!("expect {place} = {formula}{within}{selection}"))
+                    self.check(span, &format!("expect {place} = {formula}{within}"))
                 }
                 Accepted::Between(low, high) => {
                     let holds = format!(
@@ -140,6 +144,9 @@ fn accepted(
     let (first, last) = ((low.ceil() as i128).max(least), (high.floor() as i128).min(most));
     if first > last || wanted.is_nan() {
         return Accepted::Between(low, high);
+    }
+    if (first, last) == (least, most) {
+        return Accepted::Any;
     }
     // Where the tolerance reaches past an end of the type, it can stay centred on the script's value.
     let centre = (stored(wanted).round() as i128).clamp(first, last);

@@ -8,7 +8,7 @@ use crate::base::diag::Span;
 use crate::num::ScalarType;
 use crate::script::Parsed;
 use crate::script::element::Datum;
-use crate::script::model::{Dialect, Likeness, Probe, Tolerance};
+use crate::script::model::{Buffer, Dialect, Likeness, Probe, Tolerance};
 
 impl Writer<'_> {
     pub(super) fn probe(&mut self, probe: &Probe, span: &Span) -> Parsed<()> {
@@ -87,9 +87,24 @@ impl Writer<'_> {
     fn buffers(&mut self, buffers: [usize; 2], likeness: Likeness, span: &Span) -> Parsed<()> {
         let pairs = self.alike(buffers, span)?;
         let (left, right) = &pairs[0];
-        let buffer = &self.script.buffers[buffers[0]];
-        let (element, elements) = (&buffer.element, buffer.elements());
-        match likeness {
+        let Buffer { element, shape, .. } = &self.script.buffers[buffers[0]];
+        let (elements, channels) = (self.script.buffers[buffers[0]].elements(), element.scalars.len());
+
+        // The two distances sum over the elements, for each channel `c`.
+        let axes = || ["z", "y", "x"][3 - shape.len()..].iter().zip(shape);
+        let over_elements = |item: String| {
+            axes().rfold(item, |item, (name, length)| format!("sum({item} for {name} in 0..{length})"))
+        };
+        let has_channels = left.cells() > elements;
+        let indices: String = axes()
+            .map(|(name, _)| format!("[{name}]"))
+            .chain(has_channels.then(|| "[c]".to_owned()))
+            .collect();
+        let [a, b] = [left, right].map(|array| format!("after({}{indices})", array.name));
+        let is_plain = left.dimensions == right.dimensions
+            && left.dimensions.len() == shape.len() + usize::from(has_channels)
+            && element.scalars.iter().all(|&(_, scalar)| scalar == left.cell);
+        let condition = match likeness {
             Likeness::Equal => {
                 for (left, right) in &pairs {
                     let exact = if left.cell.is_float() { " exact" } else { "" };
@@ -99,49 +114,36 @@ impl Writer<'_> {
                     );
                     self.note_covered(left);
                 }
+                return Ok(());
             }
-            Likeness::RootMeanSquare(_) if element.scalars.iter().any(|&(_, scalar)| scalar != left.cell) => {
-                return Err(span.error("gtest takes the root mean square of numbers of one type"));
+            _ if !is_plain => {
+                return Err(span.error("a distance needs two buffers of one shape, with numbers of one type"));
             }
             Likeness::RootMeanSquare(limit) => {
-                let per_element = left.cells() / elements;
-                let cells = element.scalars.iter().map(|(offset, scalar)| offset / scalar.bytes());
-                let [a, b] = [left, right].map(|array| {
-                    format!("real(after({}))", array.cell_at(&format!("(j * {per_element} + c)")))
-                });
-                let squares = format!(
-                    "sum(sum(({a} - {b}) *\n  ({a} - {b}) for j in 0..{elements}) for c in [{}])",
-                    super::list(cells)
-                );
-                self.check(
-                    span,
-                    &format!(
-                        "assert sqrt({squares} / {}) <= {}",
-                        elements * element.scalars.len(),
-                        real(limit)
-                    ),
-                );
+                let cells =
+                    super::list(element.scalars.iter().map(|(offset, scalar)| offset / scalar.bytes()));
+                let squares = over_elements(format!("(real({a}) - real({b})) * (real({a}) - real({b}))"));
+                format!(
+                    "sqrt(sum(\n  {squares}\n  for c in [{cells}]) / {}) <= {}",
+                    elements * channels,
+                    real(limit)
+                )
             }
-            Likeness::Histogram(_) if (left.cell, element.scalars.len()) != (ScalarType::U8, 4) => {
+            Likeness::Histogram(_) if (left.cell, channels) != (ScalarType::U8, 4) => {
                 return Err(span.error("a histogram needs four channels of 8 bits"));
             }
             Likeness::Histogram(limit) => {
                 // The earth mover's distance sums how far apart the counts of values up to each `k` are, which takes
-                // 256 passes. Moving each texel to its twin is one way to move the earth, so that sum comes first.
-                let [a, b] = [left, right].map(|array| format!("after({})", array.cell_at("(j * 4 + c)")));
-                let (texels, limit) =
-                    (format!("for j in 0..{elements}"), format!("{} * 256 * {elements}", real(limit)));
-                let bound = format!("sum(abs(int({a}) - int({b})) {texels})");
-                let distance =
-                    format!("sum(abs(sum(int({a} <= k) - int({b} <= k) {texels})) for k in 0..256)");
-                self.check(
-                    span,
-                    &format!(
-                        "assert all(\n  {bound} <= {limit} ||\n  {distance} <= {limit}\n  for c in 0..4)"
-                    ),
-                );
+                // 256 passes. Moving each value to its twin is one way to move the earth, and bounds it in one pass.
+                let limit = format!("{} * 256 * {elements}", real(limit));
+                let bound = over_elements(format!("abs(int({a}) - int({b}))"));
+                let counts = over_elements(format!("int({a} <= k) - int({b} <= k)"));
+                format!(
+                    "all(\n  {bound} <= {limit} ||\n  sum(abs({counts}) for k in 0..256) <= {limit}\n  for c in 0..4)"
+                )
             }
-        }
+        };
+        self.check(span, &format!("assert {condition}"));
         Ok(())
     }
 }

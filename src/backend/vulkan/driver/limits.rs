@@ -6,6 +6,7 @@ use ash::vk;
 
 use super::pipeline::stage_flag;
 use super::{Device, Stop};
+use crate::exec::ExtremeSize;
 use crate::exec::Subgroup;
 use crate::spirv::{Module, Stage};
 
@@ -76,7 +77,11 @@ impl Device {
         if module.stage != Stage::Compute {
             return self.check_stage_subgroup(module, subgroup).map(|()| Subgroup::default());
         }
-        let subgroup = self.steady(module, subgroup)?;
+        let extreme = subgroup.extreme.map(|end| match end {
+            ExtremeSize::Smallest => self.info.limits.smallest_subgroup,
+            ExtremeSize::Largest => self.info.limits.largest_subgroup,
+        });
+        let subgroup = self.steady(module, Subgroup { size: extreme.or(subgroup.size), ..subgroup })?;
         self.check_subgroup(subgroup, module.local_size[0], lanes).map(|()| subgroup)
     }
 
