@@ -238,7 +238,8 @@ impl Script {
         let whole = pipeline.resolves.iter().chain(&pipeline.depth_stencil).map(|&buffer| (buffer, 0));
         for (buffer, level) in pipeline.colours.values().copied().chain(whole) {
             let [width, height] = pipeline.size.map(|length| length << level);
-            (self.buffers[buffer].shape, self.buffers[buffer].is_image) = (vec![height, width], true);
+            self.buffers[buffer].shape = vec![height, width];
+            self.buffers[buffer].use_as_image();
         }
     }
 }
@@ -278,6 +279,17 @@ impl Buffer {
         self.shape
             .iter()
             .fold(usize::from(!self.shape.is_empty()), |count, &length| count.saturating_mul(length))
+    }
+
+    /// Texels have no padding, though a `vec3` has.
+    pub fn use_as_image(&mut self) {
+        let padded = self.element.stride;
+        self.element.stride = self.element.format.map_or(padded, Format::texel_bytes);
+        if let Contents::Data(data) = &mut self.contents {
+            data.iter_mut()
+                .for_each(|datum| datum.offset -= datum.offset / padded * (padded - self.element.stride));
+        }
+        self.is_image = true;
     }
 
     pub fn set_data(&mut self, data: Vec<Datum>) {

@@ -67,10 +67,9 @@ impl Reader {
         if !has_type {
             return Err(words.expected("`FORMAT` or `DATA_TYPE`"));
         }
-        // Texels have no padding.
-        buffer.element.stride = buffer.element.format.map_or(buffer.element.stride, Format::texel_bytes);
+        buffer.use_as_image();
         let shape = size[3 - dimensions..].to_vec();
-        let mut buffer = Buffer { name: name.to_owned(), shape, levels, samples, is_image: true, ..buffer };
+        let mut buffer = Buffer { name: name.to_owned(), shape, levels, samples, ..buffer };
         if !words.is_done() {
             read_contents(&mut buffer, words)?;
         }

@@ -119,7 +119,7 @@ impl Reader {
             let colour = colour(words.one_of(&["EQ_RGB", "EQ_RGBA"])?.len() - "EQ_".len(), words)?;
             let tolerances =
                 if words.take("TOLERANCE") { words.tolerances()? } else { vec![Tolerance::PIXEL] };
-            self.script.buffers[buffer].is_image = true;
+            self.script.buffers[buffer].use_as_image();
             return Ok(Probe::Pixels { buffer, area, colour, tolerances });
         }
         // Of several tolerances, Amber applies the first to every number.

@@ -168,7 +168,9 @@ impl Reader {
                 read_ranges(&mut descriptors, words)?;
                 for bound in &descriptors.buffers {
                     let buffer = &mut self.script.buffers[bound.buffer];
-                    buffer.is_image |= usage.contains("image") || usage.contains("texel");
+                    if usage.contains("image") || usage.contains("texel") {
+                        buffer.use_as_image();
+                    }
                     buffer.is_sliced |= bound.offset > 0 || bound.bytes.is_some();
                 }
                 pipeline.descriptors.insert(slot, descriptors);

@@ -8,7 +8,7 @@ use super::pipeline::stage_flag;
 use super::{Device, Stop};
 use crate::exec::ExtremeSize;
 use crate::exec::Subgroup;
-use crate::spirv::{Module, Stage};
+use crate::spirv::{Module, Needs, Stage};
 
 #[derive(Clone, Debug)]
 pub struct Limits {
@@ -54,16 +54,7 @@ impl Device {
     /// Checks the module against the device's features and limits. `dispatch` does so too.
     /// Gives what its pipeline must ask of subgroups.
     pub fn check_module(&self, module: &Module, subgroup: Subgroup) -> Result<Subgroup, Stop> {
-        let mut lacking = self.info.lacking(&module.needs);
-        let controls = [(subgroup.full, "computeFullSubgroups"), (subgroup.varying, "subgroupSizeControl")];
-        let controls = controls.into_iter().filter(|&(wanted, name)| wanted && !self.info.has(name));
-        lacking.extend(controls.map(|(_, name)| name.to_owned()));
-        if !lacking.is_empty() {
-            return Err(Stop::Unsupported(format!(
-                "the device lacks {}",
-                Vec::from_iter(lacking).join(", ")
-            )));
-        }
+        self.check_needs(&module.needs, subgroup)?;
         let core = &self.info.limits.core;
         each_at_most("maxComputeWorkGroupSize", module.local_size, core.max_compute_work_group_size)?;
         let lanes = module.local_size.iter().fold(1, |lanes: u64, &size| lanes.saturating_mul(size.into()));
@@ -83,6 +74,17 @@ impl Device {
         });
         let subgroup = self.steady(module, Subgroup { size: extreme.or(subgroup.size), ..subgroup })?;
         self.check_subgroup(subgroup, module.local_size[0], lanes).map(|()| subgroup)
+    }
+
+    pub(super) fn check_needs(&self, needs: &Needs, subgroup: Subgroup) -> Result<(), Stop> {
+        let mut lacking = self.info.lacking(needs);
+        let controls = [(subgroup.full, "computeFullSubgroups"), (subgroup.varying, "subgroupSizeControl")];
+        let controls = controls.into_iter().filter(|&(wanted, name)| wanted && !self.info.has(name));
+        lacking.extend(controls.map(|(_, name)| name.to_owned()));
+        if lacking.is_empty() {
+            return Ok(());
+        }
+        Err(Stop::Unsupported(format!("the device lacks {}", Vec::from_iter(lacking).join(", "))))
     }
 
     /// A stage of a draw has the device's usual size.

@@ -30,7 +30,7 @@ impl Device {
         if !self.info.draws {
             return Err(Stop::Unsupported("the device lacks a graphics queue".to_owned()));
         }
-        self.check_module(&run.joined, run.stages[0].subgroup)?;
+        self.check_needs(&run.joined.needs, Default::default())?;
         run.stages.iter().try_for_each(|stage| self.check_module(&stage.module, stage.subgroup).map(drop))?;
         self.check_state(&run.settings)?;
         self.attachments(&run.settings.framebuffer, run.settings.state.blend.is_some())
