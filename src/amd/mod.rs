@@ -12,6 +12,7 @@ pub mod ops;
 mod print;
 pub mod program;
 pub mod rules;
+pub mod texture;
 mod waitcnt;
 
 pub use isa::Target;

@@ -6,8 +6,8 @@ use std::fmt;
 
 use super::isa::names::{self, FIRST_TRAP_REGISTER, WaitField};
 use super::isa::{
-    Class, Encoding, Flow, Form, Generation, Instruction, Omod, Operand, Place, Role, Slot, Source, Traits,
-    Type,
+    Class, Dimension, Encoding, Flow, Form, Generation, Instruction, Omod, Operand, Place, Role, Slot,
+    Source, Traits, Type,
 };
 use super::program::{self, Located};
 use super::{Artefact, Options, code, rules};
@@ -74,6 +74,7 @@ fn is_canonical(instruction: &Instruction, bytes: &[u8]) -> bool {
     instruction.operations().all(|own| own.sources.iter().zip(&own.op.signature.sources).all(keeps_literal))
         && (!has_op_sel || instruction.op_sel_entries() > 0 || instruction.is_short_vector())
         && !has_unspoken_selects(instruction)
+        && !has_odd_padding(instruction)
         && hint_text(instruction).is_some()
         && code::encode(instruction).iter().flat_map(|word| word.to_le_bytes()).eq(bytes.iter().copied())
 }
@@ -92,6 +93,12 @@ fn has_unspoken_selects(instruction: &Instruction) -> bool {
             || (has_no_halves && sources.iter().any(|source| source.op_sel || !source.op_sel_hi)))
 }
 
+/// Text pads a list of addresses with zeros, and only up to a whole word.
+fn has_odd_padding(instruction: &Instruction) -> bool {
+    let padding = &instruction.more_addresses[instruction.listed_addresses().count()..];
+    padding.len() > 3 || padding.iter().any(|&register| register != 0)
+}
+
 impl fmt::Display for Instruction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let suffix = match self.form {
@@ -104,8 +111,11 @@ impl fmt::Display for Instruction {
         };
         write!(f, "{}{suffix}", self.op.mnemonic)?;
         let operands: Vec<String> = self.roles().into_iter().map(|role| operand_text(self, role)).collect();
-        let modifiers =
-            if self.op.encoding.is_vector_alu() { alu_modifiers(self) } else { memory_modifiers(self) };
+        let modifiers = match self.op.encoding {
+            _ if self.is_image() => image_modifiers(self),
+            encoding if encoding.is_vector_alu() => alu_modifiers(self),
+            _ => memory_modifiers(self),
+        };
         let mut parts = [operands.join(", ")].into_iter().chain(modifiers).filter(|part| !part.is_empty());
         parts.try_for_each(|part| write!(f, " {part}"))?;
         self.second.iter().try_for_each(|second| write!(f, " :: {second}"))
@@ -146,6 +156,10 @@ fn operand_text(instruction: &Instruction, role: Role) -> String {
     let generation = instruction.op.generation();
     match (operand, instruction.slot(role).ty) {
         (Operand::Immediate(0), _) if instruction.op.facts.flow == Flow::End => String::new(),
+        _ if role == Role::Address && !instruction.more_addresses.is_empty() => {
+            let list = [operand].into_iter().chain(instruction.listed_addresses());
+            format!("[{}]", list.map(|register| register.text(1)).collect::<Vec<_>>().join(", "))
+        }
         (Operand::Immediate(words), Type::Label) => (words as i16).to_string(),
         (Operand::Immediate(counts), Type::Counters) => {
             counters_text(&names::wait_fields(generation).map(|(_, field)| field), counts)
@@ -310,6 +324,23 @@ fn hint_text(instruction: &Instruction) -> Option<String> {
     let is_bypass = value == 3 && memory.scope == 3 && op.facts.class != Class::Atomic;
     let (name, _) = if is_bypass { named.next_back() } else { named.next() }?;
     Some(when(value != 0 && op.generation() == Generation::Rdna4, format!("th:TH_{name}")))
+}
+
+fn image_modifiers(instruction: &Instruction) -> Vec<String> {
+    let (memory, image) = (&instruction.memory, &instruction.image);
+    vec![
+        when(image.dmask != 0, format!("dmask:{:#x}", image.dmask)),
+        format!("dim:{}{}", Dimension::PREFIX, Dimension::NAMED[image.dimension as usize].0),
+        when(image.unorm, "unorm"),
+        when(memory.glc, "glc"),
+        when(memory.slc, "slc"),
+        when(memory.dlc, "dlc"),
+        when(image.r128, "r128"),
+        when(image.a16, "a16"),
+        when(memory.tfe, "tfe"),
+        when(image.lwe, "lwe"),
+        when(image.d16, "d16"),
+    ]
 }
 
 fn memory_modifiers(instruction: &Instruction) -> Vec<String> {

@@ -375,6 +375,7 @@ impl<'a> Declarations<'a> {
             name: name.text.clone(),
             ty,
             address,
+            format: None,
             span: name.span.clone(),
             from_device,
         });

@@ -86,7 +86,7 @@ fn inputs(trial: &Trial) -> Vec<String> {
             Register::Scalar(number) => Operand::Scalar(number),
             _ => return None,
         };
-        Some(format!("{} = {}", first.text(pointer.registers()), pointer.formula()))
+        Some(format!("{} = {}", first.text(pointer.registers()), pointer.formula(&trial.grid)))
     });
     observe::inputs(trial).into_iter().filter(|input| !is_default(input)).map(value).chain(pointers).collect()
 }

@@ -4,10 +4,10 @@
 //! leave the program: see [`is_settled`]. A NaN's payload is open too, so a float result goes to a register
 //! that nothing reads or writes again.
 
-use super::accesses;
 use super::operands::Builder;
 use super::random::Random;
 use super::trial::Trial;
+use super::{accesses, images};
 use crate::amd::isa::{
     Dpp, Encoding, Flow, Form, Generation, Instruction, Omod, Opcode, Place, Precision, Role, Select, Traits,
     Type, Unused,
@@ -49,6 +49,7 @@ impl Deck {
         for op in ops {
             match op.encoding.is_scalar_alu() || op.encoding.is_vector_alu() {
                 true => add_arithmetic(&mut builder, op),
+                false if op.encoding == Encoding::Mimg => images::add(&mut builder, op),
                 false => accesses::add(&mut builder, op),
             };
         }

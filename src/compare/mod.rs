@@ -7,6 +7,7 @@
 mod accesses;
 mod file;
 mod generate;
+mod images;
 mod observe;
 mod operands;
 mod random;

@@ -4,15 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::images;
 use crate::amd::isa::{Counter, Encoding, Form, Generation, Instruction, Operand, Type};
 use crate::amd::launch::{Launch, Mode, Register, Registers};
+use crate::amd::texture::build::sampler_words;
 use crate::amd::{Options, assemble};
 use crate::backend::Backend;
-use crate::exec::{FIRST_BUFFER_ADDRESS, Grid, Region, Stop};
+use crate::exec::{FIRST_BUFFER_ADDRESS, Format, Grid, Region, Sampler, Stop};
 
 /// Each lane has this much of every buffer, of LDS and of scratch memory to itself.
 pub const SLOT_BYTES: usize = 16;
 pub const SLOT_WORDS: usize = SLOT_BYTES / 4;
+/// Far from the edge and the middle of any texel, where rounding would show.
+const WITHIN_SLOT: f64 = 13.0 / 32.0;
 /// Room for the far slots of the `st64` instructions.
 const LDS_BYTES: u32 = 8192;
 
@@ -45,6 +49,13 @@ pub enum Pointer {
     SlotAddress(usize),
     Address(usize),
     Descriptor(usize),
+    /// The first texel of the lane's slot, where a slot has this many.
+    SlotTexel(usize),
+    /// A float: a place within the lane's slot, as a part of the buffer.
+    SlotFraction,
+    Texture(usize, &'static Format),
+    /// It takes the nearest texel, wraps, and passes a reference that is less.
+    Sampler,
 }
 
 impl Trial {
@@ -169,23 +180,29 @@ impl Trial {
 impl Pointer {
     pub fn buffer(self) -> Option<usize> {
         match self {
-            Pointer::SlotAddress(number) | Pointer::Address(number) | Pointer::Descriptor(number) => {
-                Some(number)
-            }
-            Pointer::Zero | Pointer::SlotOffset | Pointer::LdsSlot => None,
+            Pointer::SlotAddress(number)
+            | Pointer::Address(number)
+            | Pointer::Descriptor(number)
+            | Pointer::Texture(number, _) => Some(number),
+            _ => None,
         }
     }
 
     pub fn registers(self) -> u8 {
         match self {
-            Pointer::Zero | Pointer::SlotOffset | Pointer::LdsSlot => 1,
+            Pointer::Zero
+            | Pointer::SlotOffset
+            | Pointer::LdsSlot
+            | Pointer::SlotTexel(_)
+            | Pointer::SlotFraction => 1,
             Pointer::SlotAddress(_) | Pointer::Address(_) => 2,
-            Pointer::Descriptor(_) => 4,
+            Pointer::Descriptor(_) | Pointer::Sampler => 4,
+            Pointer::Texture(..) => 8,
         }
     }
 
     /// The same value as `words`, for a case.
-    pub fn formula(self) -> String {
+    pub fn formula(self, grid: &Grid) -> String {
         match self {
             Pointer::Zero => "0".to_owned(),
             Pointer::SlotOffset => format!("lane * {SLOT_BYTES}"),
@@ -193,6 +210,15 @@ impl Pointer {
             Pointer::SlotAddress(number) => format!("address(data{number}) + lane * {SLOT_BYTES}"),
             Pointer::Address(number) => format!("address(data{number})"),
             Pointer::Descriptor(number) => format!("descriptor(data{number})"),
+            Pointer::SlotTexel(texels) => format!("lane * {texels}"),
+            Pointer::SlotFraction => format!("bits(f32((lane + {WITHIN_SLOT}) / lanes))"),
+            Pointer::Texture(number, format) => {
+                let (words, address) =
+                    (images::descriptor(format, grid.lanes(), 0), format!("int(address(data{number}))"));
+                let rest: Vec<String> = words[1..].iter().map(|word| format!("{word:#x}")).collect();
+                format!("[{address} >> 8 & 0xffffffff, {address} >> 40 | {}]", rest.join(", "))
+            }
+            Pointer::Sampler => r#"sampler({compare: "less"})"#.to_owned(),
         }
     }
 
@@ -206,6 +232,12 @@ impl Pointer {
             Pointer::SlotAddress(_) => vec![slot, high],
             Pointer::Address(_) => vec![0, high],
             Pointer::Descriptor(_) => vec![0, high, (grid.lanes() * SLOT_BYTES) as u32, 0x3101_6fac],
+            Pointer::SlotTexel(texels) => vec![(lane * texels) as u32],
+            Pointer::SlotFraction => {
+                vec![(((lane as f64 + WITHIN_SLOT) / grid.lanes() as f64) as f32).to_bits()]
+            }
+            Pointer::Texture(_, format) => images::descriptor(format, grid.lanes(), high),
+            Pointer::Sampler => sampler_words(&Sampler { compare: Some(1), ..Sampler::default() }).to_vec(),
         }
     }
 }

@@ -11,6 +11,7 @@ pub mod float;
 mod fold;
 mod node;
 mod print;
+mod repeat;
 mod routine;
 #[cfg(test)]
 mod tests;
@@ -25,6 +26,7 @@ pub use node::{
     Access, AccessKind, Binary, Bit, Combine, DeviceOp, Node, Op, Parameter, Unary, Value, Variable,
 };
 pub use print::listing;
+pub use repeat::Repeat;
 pub use routine::Routine;
 pub use verify::verify;
 pub use wide::Wide;

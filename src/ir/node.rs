@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Routine;
+use super::{Repeat, Routine};
 
 /// A 32-bit word in each lane. A `u32` converts into one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -82,7 +82,9 @@ pub enum Op {
     Select,
     /// Has the routine's results, which `Result` nodes pick.
     Call(Arc<Routine>),
-    /// `[call or memory access]`
+    /// `[needed rounds, fixed values..., carried values...]`. Its results are the carried values at the end.
+    Repeat(Repeat),
+    /// `[call, loop or memory access]`
     Result(usize),
     /// The lane's position in its wave.
     Lane,
@@ -118,7 +120,11 @@ impl Op {
         use DeviceOp::{Lock, Unlock, Write};
         matches!(
             self,
-            Op::Set(_) | Op::SetIndexed { .. } | Op::Memory(_) | Op::Device(Write { .. } | Lock | Unlock)
+            Op::Set(_)
+                | Op::SetIndexed { .. }
+                | Op::Memory(_)
+                | Op::Repeat(_)
+                | Op::Device(Write { .. } | Lock | Unlock)
         )
     }
 

@@ -32,6 +32,7 @@ fn operation(node: &Node, name: impl Fn(Variable) -> String) -> String {
         Op::Binary(binary) => snake_case(binary),
         Op::Select => "select".into(),
         Op::Call(routine) => format!("call <{routine:?}>"),
+        Op::Repeat(repeat) => format!("repeat <{:?}>", repeat.body),
         Op::Result(index) => format!("result {index} of"),
         Op::Lane => "lane".into(),
         Op::Ballot { half } => format!("ballot {half} of"),

@@ -13,8 +13,8 @@ pub trait RoutineKey: Any + Debug + Send + Sync {}
 
 impl<T: Any + Debug + Send + Sync> RoutineKey for T {}
 
-/// Holds only `Input`, `Unary`, `Binary` and `Select` nodes. A process has one routine for each key and
-/// settings, so a routine is equal only to itself.
+/// Holds only `Input`, `Unary`, `Binary` and `Select` nodes, unless it is the body of a `Repeat`. A process has
+/// one routine for each key and settings, so a routine is equal only to itself.
 pub struct Routine {
     key: Box<dyn RoutineKey>,
     /// Its first inputs, where they were folded in as constants.
@@ -61,11 +61,12 @@ impl Builder {
             return body(self, settings, arguments);
         }
         let fixed: Vec<Option<u32>> = settings.iter().map(|setting| setting.constant()).collect();
-        let routine = Routine::with_settings(key, &fixed, inputs.len(), |b, inputs| {
+        let body = |b: &Builder, inputs: &[Value]| {
             let settings: Vec<Value> =
                 fixed.iter().zip(inputs).map(|(fixed, &input)| fixed.map_or(input, Value::from)).collect();
             body(b, &settings, &inputs[fixed.len()..])
-        });
+        };
+        let routine = Routine::find_or_build(key, &fixed, || Routine::build(inputs.len(), body));
         let result_count = routine.results.len();
         let call = self.push(Op::Call(routine), &inputs);
         (0..result_count).map(|index| self.push(Op::Result(index), &[call])).collect()
@@ -73,12 +74,21 @@ impl Builder {
 
     /// Copies a routine's nodes in, and gives its results.
     pub fn expand(&self, routine: &Routine, inputs: &[Value]) -> Vec<Value> {
+        self.expand_with(routine, inputs, Op::clone)
+    }
+
+    pub(super) fn expand_with(
+        &self,
+        routine: &Routine,
+        inputs: &[Value],
+        copy: impl Fn(&Op) -> Op,
+    ) -> Vec<Value> {
         let mut values: Vec<Value> = Vec::with_capacity(routine.nodes.len());
         for node in &routine.nodes {
             let arguments: Vec<Value> = node.arguments.iter().map(|value| value.renamed(&values)).collect();
             values.push(match node.op {
                 Op::Input(index) => inputs[index],
-                _ => self.push(node.op.clone(), &arguments),
+                _ => self.push(copy(&node.op), &arguments),
             });
         }
         routine.results.iter().map(|value| value.renamed(&values)).collect()
@@ -99,14 +109,13 @@ impl Routine {
         input_count: usize,
         body: impl FnOnce(&Builder, &[Value]) -> Vec<Value>,
     ) -> Arc<Routine> {
-        Routine::with_settings(key, &[], input_count, body)
+        Routine::find_or_build(key, &[], || Routine::build(input_count, body))
     }
 
-    fn with_settings<K: RoutineKey + PartialEq>(
+    pub(super) fn find_or_build<K: RoutineKey + PartialEq>(
         key: K,
         settings: &[Option<u32>],
-        input_count: usize,
-        body: impl FnOnce(&Builder, &[Value]) -> Vec<Value>,
+        build: impl FnOnce() -> Routine,
     ) -> Arc<Routine> {
         let find = |routines: &[Arc<Routine>]| {
             routines.iter().find(|known| known.key() == Some(&key) && known.settings == settings).cloned()
@@ -115,7 +124,7 @@ impl Routine {
             return routine;
         }
         // The body may call for other routines, so it runs with the library unlocked.
-        let built = Routine::build(input_count, body);
+        let built = build();
         let mut library = library();
         let routines = library.entry(TypeId::of::<K>()).or_default();
         find(routines).unwrap_or_else(|| {
@@ -127,7 +136,14 @@ impl Routine {
 
     /// A routine that nothing shares, to `evaluate`.
     pub fn build(input_count: usize, body: impl FnOnce(&Builder, &[Value]) -> Vec<Value>) -> Routine {
-        let b = Builder::for_routine();
+        Routine::build_in(Builder::for_routine(), input_count, body)
+    }
+
+    pub(super) fn build_in(
+        b: Builder,
+        input_count: usize,
+        body: impl FnOnce(&Builder, &[Value]) -> Vec<Value>,
+    ) -> Routine {
         let inputs: Vec<Value> = (0..input_count).map(|index| b.push(Op::Input(index), &[])).collect();
         let mut results = body(&b, &inputs);
         let nodes = without_unused(b.into_nodes(), &mut results);

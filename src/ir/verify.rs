@@ -3,7 +3,8 @@
 //! - An argument is a constant or an earlier node that has one value.
 //! - A node has as many arguments as its operation takes, and a `Set` has lost its share.
 //! - A `Result` picks from the latest call or access, which has such a result.
-//! - A block has no `Input` and no `Device` node, and a routine only arithmetic.
+//! - A block has no `Input` and no `Device` node, and a routine only arithmetic. A loop's body may also call
+//!   and access memory.
 //! - A shift's count is below 32, an index below its count, and an access has 1 to 8 bytes.
 //! - `next` is the same in every lane, and names only blocks that are among the successors.
 
@@ -63,6 +64,7 @@ pub fn verify(blocks: &[Block], is_uniform: impl Fn(Variable) -> bool) -> Result
 fn result_count(op: &Op) -> Option<usize> {
     match op {
         Op::Call(routine) => Some(routine.results.len()),
+        Op::Repeat(repeat) => Some(repeat.body.results.len()),
         Op::Memory(_) => Some(2),
         _ => None,
     }
@@ -86,6 +88,7 @@ fn check_shape(node: &Node, earlier: &[Node], in_routine: bool) -> Result<(), Fl
         Op::SetIndexed { .. } => 2,
         Op::Exchange(_) => 3,
         Op::Call(routine) => check_routine(routine)?,
+        Op::Repeat(repeat) => check_body(&repeat.body)?,
         Op::Memory(access) => match &access.kind {
             AccessKind::Load | AccessKind::CoherentLoad => 3,
             AccessKind::Store => 5,
@@ -118,6 +121,15 @@ fn check_routine(routine: &Routine) -> Result<usize, Flaw> {
         check_shape(node, &routine.nodes[..position], true)?;
     }
     Ok(routine.input_count)
+}
+
+/// Gives the number of its inputs, which is that of its loop's arguments.
+fn check_body(body: &Routine) -> Result<usize, Flaw> {
+    for (position, node) in body.nodes.iter().enumerate() {
+        let is_as_in_block = matches!(node.op, Op::Call(_) | Op::Result(_) | Op::Memory(_));
+        check_shape(node, &body.nodes[..position], !is_as_in_block)?;
+    }
+    Ok(body.input_count)
 }
 
 fn is_in_range(b: &Builder, op: &Op, arguments: &[Value]) -> bool {

@@ -35,6 +35,9 @@ pub fn opcodes(generation: Generation) -> Vec<Listed> {
         };
         let was_dropped = targets == "gfx1013" && !family.starts_with("VOP");
         let reaches_mode = mnemonic.starts_with("s_getreg") || mnemonic.starts_with("s_setreg");
+        let is_modelled_image = generation == Generation::Rdna2
+            && scope == "image"
+            && !["msaa", "bvh"].iter().any(|part| mnemonic.contains(part));
         Listed {
             mnemonic,
             family,
@@ -42,7 +45,7 @@ pub fn opcodes(generation: Generation) -> Vec<Listed> {
             example,
             bytes: bytes.split(' ').map(|byte| u8::from_str_radix(byte, 16).unwrap()).collect(),
             vop3_number: vop3_number.parse().ok(),
-            runs: (scope == "compute" && !was_dropped) || reaches_mode,
+            runs: (scope == "compute" && !was_dropped) || reaches_mode || is_modelled_image,
             targets,
         }
     };

@@ -236,7 +236,7 @@ impl Draft<'_> {
         }
         let plural = if expected == 1 { "" } else { "s" };
         let message = format!("`{}` takes {expected} operand{plural}, not {}", op.mnemonic, operands.len());
-        let returns = op.returns_on_request() && op.encoding != Encoding::Mubuf;
+        let returns = op.returns_on_request() && !op.returns_in_place();
         let modifier = if op.generation() == Generation::Rdna4 { "th:TH_ATOMIC_RETURN" } else { "glc" };
         let help = returns.then(|| format!("an atomic has a result if it has `{modifier}`, and only then"));
         error(message, extra.map_or(&word.range, |item| &item.range)).with_help(help)

@@ -10,6 +10,7 @@ mod immediates;
 mod instruction;
 mod lines;
 mod macros;
+mod mimg;
 mod modifiers;
 mod operand;
 mod parse;

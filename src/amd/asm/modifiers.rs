@@ -7,13 +7,31 @@ use super::instruction::Draft;
 use super::lines::Word;
 use super::parse::{Item, ItemKind};
 use super::symbols::Symbols;
-use super::{AsmResult, error};
+use super::{AsmResult, error, mimg};
 use crate::amd::isa::{Class, Dpp, Encoding, Form, Generation, Instruction, Omod, Source, Traits, names};
 use crate::base::diag::{self, TextError};
 
-const FLAGS: [&str; 11] =
-    ["clamp", "glc", "slc", "dlc", "offen", "idxen", "lds", "tfe", "gds", "row_mirror", "row_half_mirror"];
-const SETTINGS: [&str; 30] = [
+const FLAGS: [&str; 16] = [
+    "unorm",
+    "r128",
+    "lwe",
+    "a16",
+    "d16",
+    "clamp",
+    "glc",
+    "slc",
+    "dlc",
+    "offen",
+    "idxen",
+    "lds",
+    "tfe",
+    "gds",
+    "row_mirror",
+    "row_half_mirror",
+];
+const SETTINGS: [&str; 32] = [
+    "dmask",
+    "dim",
     "th",
     "scope",
     "byte_sel",
@@ -49,9 +67,9 @@ const SETTINGS: [&str; 30] = [
 pub struct Modifier<'a> {
     pub name: &'a str,
     /// False for a flag with `no` in front.
-    is_on: bool,
+    pub is_on: bool,
     /// What follows the colon, or the flag itself.
-    value: &'a Item,
+    pub value: &'a Item,
     range: &'a Range<usize>,
 }
 
@@ -137,6 +155,7 @@ pub fn apply(draft: &mut Draft, word: &Word, modifiers: &[Modifier]) -> AsmResul
             {
                 false
             }
+            Encoding::Mimg => mimg::apply(instruction, modifier, symbols)?,
             encoding if !encoding.is_vector_alu() => apply_to_memory(instruction, modifier, symbols)?,
             _ if is_dpp(modifier.name) || modifier.name == "dpp8" => {
                 apply_dpp(&mut instruction.form, modifier, symbols)?
@@ -150,6 +169,9 @@ pub fn apply(draft: &mut Draft, word: &Word, modifiers: &[Modifier]) -> AsmResul
                 modifier.range,
             ));
         }
+    }
+    if instruction.is_image() && !modifiers.iter().any(|modifier| modifier.name == "dim") {
+        return Err(word.error("an image instruction needs a dimension, such as `dim:SQ_RSRC_IMG_2D`"));
     }
     if matches!(instruction.form, Form::Dpp16(_))
         && !modifiers.iter().any(|modifier| is_dpp_control(modifier.name))

@@ -6,7 +6,7 @@ use super::instruction::Draft;
 use super::parse::{Item, ItemKind};
 use super::registers::{self, RegisterRun};
 use super::sections::{Fixup, FixupField};
-use super::{AsmResult, error, immediates};
+use super::{AsmResult, error, immediates, mimg};
 use crate::amd::isa::{Encoding, Form, Generation, Halves, Instruction, Operand, Place, Role, Source, Type};
 use crate::amd::rules::{self, Accepts};
 
@@ -62,6 +62,7 @@ fn set(instruction: &mut Instruction, role: Role, operand: Operand) {
         Role::Source(index) => instruction.sources[index].operand = operand,
         Role::Address => instruction.memory.address = number,
         Role::Base => instruction.memory.base = number,
+        Role::Sampler => instruction.image.sampler = operand.code() as u8,
         Role::ScalarOffset => instruction.memory.scalar_offset = Some(operand),
         Role::Offset => unreachable!("`fill_address` reads it"),
     }
@@ -72,6 +73,9 @@ fn fill_address(draft: &mut Draft, role: Role, item: &Item) -> AsmResult<bool> {
     let instruction = &mut draft.instruction;
     let is_off = item.word() == Some("off");
     match (role, instruction.op.encoding) {
+        (Role::Address, Encoding::Mimg) => {
+            mimg::fill_address(instruction, item, draft.symbols).map(|()| true)
+        }
         (Role::Base, Encoding::Global | Encoding::Scratch) | (Role::Address, Encoding::Scratch) if is_off => {
             Ok(true)
         }
@@ -116,6 +120,9 @@ fn check_register(
             Some("in wave32 a lane mask is one register, such as `vcc_lo` or `s4`")
         }
         (_, Type::Mask) => Some("in wave64 a lane mask is a pair, such as `vcc` or `s[4:5]`"),
+        (Role::Result(_) | Role::Source(_), _) if instruction.is_image() => {
+            Some("`dmask`, `d16` and `tfe` decide how many")
+        }
         (Role::Address, _) if instruction.op.encoding == Encoding::Global => {
             Some("the address is a pair before `off`, and one register before a scalar base")
         }

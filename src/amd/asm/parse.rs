@@ -112,6 +112,10 @@ fn item(pair: Pair<Rule>) -> AsmResult<Item> {
         Rule::register_range => {
             ItemKind::RegisterRange(name, items, registers::split_half(text.trim_end()).1)
         }
+        Rule::dimension => ItemKind::Expression(Expression {
+            terms: vec![Term::Symbol(text.into())],
+            ..Expression::default()
+        }),
         Rule::second => ItemKind::Second(name, items),
         Rule::negated => ItemKind::Call("neg".to_owned(), items),
         Rule::absolute => ItemKind::Call("abs".to_owned(), items),

@@ -6,6 +6,7 @@
 use super::bits::Bits;
 use super::memory::{buffer, data_share, flat, image_addresses, scalar_memory};
 use super::memory_rdna4;
+use super::mimg::image_fields;
 use crate::amd::isa::{
     Encoding, Form, Generation, Instruction, Operand, Place, Role, Source, Traits, Type, names,
 };
@@ -24,6 +25,10 @@ pub fn transfer(bits: &mut Bits, instruction: &mut Instruction) {
         Mimg | Vsample if bits.generation == Generation::Rdna4 => {}
         Smem | Mubuf | Mtbuf | Flat | Global | Scratch if bits.generation == Generation::Rdna4 => {
             memory_rdna4::transfer(bits, instruction)
+        }
+        Mimg if instruction.is_image() => {
+            image_addresses(bits, instruction);
+            image_fields(bits, instruction);
         }
         Mimg => image_addresses(bits, instruction),
         Vintrp | Vinterp | Ldsdir | Vsample | Exp => {}

@@ -122,7 +122,7 @@ fn rdna2_flat_address(bits: &mut Bits, op: &Opcode, memory: &mut Memory) {
     }
 }
 
-fn vector_data(bits: &mut Bits, result_at: u32, instruction: &mut Instruction) {
+pub fn vector_data(bits: &mut Bits, result_at: u32, instruction: &mut Instruction) {
     if let Some(source) = instruction.sources.first_mut() {
         bits.vector(40, &mut source.operand);
     }

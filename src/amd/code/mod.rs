@@ -7,6 +7,7 @@ mod bits;
 mod layout;
 mod memory;
 mod memory_rdna4;
+mod mimg;
 mod opcode;
 
 use bits::Bits;

@@ -43,9 +43,12 @@ impl Instruction {
             };
             read.extend(parts(self, Role::Source(index), halves));
         }
-        for role in [Role::Address, Role::Base, Role::ScalarOffset] {
+        for role in [Role::Address, Role::Base, Role::Sampler, Role::ScalarOffset] {
             read.extend(parts(self, role, Halves::WHOLE));
         }
+        read.extend(
+            self.listed_addresses().map(|register| RegisterHalves { register, halves: Halves::WHOLE }),
+        );
         let tests_vcc = self.op.has(Traits::TESTS_VCC)
             || self.sources.iter().any(|source| source.operand == Operand::Special(Special::Vccz));
         if tests_vcc {
@@ -89,7 +92,8 @@ fn parts(
     halves: Halves,
 ) -> impl Iterator<Item = RegisterHalves> + use<> {
     let first = instruction.operand(role).unwrap_or(Operand::NULL);
-    run(first, instruction.registers(role), halves)
+    let is_short_descriptor = role == Role::Base && instruction.image.r128;
+    run(first, instruction.registers(role) >> u8::from(is_short_descriptor), halves)
 }
 
 fn run(first: Operand, count: u8, halves: Halves) -> impl Iterator<Item = RegisterHalves> {

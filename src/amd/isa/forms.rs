@@ -1,7 +1,8 @@
 //! What follows from a row: its forms, the modifiers of each, and its operands in assembly text.
 
 use super::{
-    Class, Dpp, Encoding, Form, Generation, Instruction, Opcode, Operand, Place, Slot, Traits, Type,
+    Class, Dpp, Encoding, Form, Generation, ImageTraits, Instruction, Opcode, Operand, Place, Slot, Traits,
+    Type,
 };
 
 impl Opcode {
@@ -34,6 +35,11 @@ impl Opcode {
     /// Whether it is an atomic that returns what memory held only with `glc`. DS has opcodes for that.
     pub fn returns_on_request(&self) -> bool {
         self.facts.class == Class::Atomic && self.encoding != Encoding::Ds
+    }
+
+    /// Whether it is such an atomic, and its result goes to the registers of its data.
+    pub fn returns_in_place(&self) -> bool {
+        self.returns_on_request() && matches!(self.encoding, Encoding::Mubuf | Encoding::Mimg)
     }
 
     /// How many of its sources have a field, and so may have modifiers. They come first.
@@ -83,6 +89,7 @@ pub enum Role {
     Source(usize),
     Address,
     Base,
+    Sampler,
     ScalarOffset,
     /// The number that a prefetch has before its scalar offset.
     Offset,
@@ -113,6 +120,10 @@ impl Instruction {
                 let data = sources.chain(results).take(1);
                 data.chain([Role::Address, Role::Base, Role::ScalarOffset]).collect()
             }
+            Encoding::Mimg => {
+                let sampler = op.image.contains(ImageTraits::SAMPLER).then_some(Role::Sampler);
+                sources.chain(results).take(1).chain([Role::Address, Role::Base]).chain(sampler).collect()
+            }
             Encoding::Vopd => {
                 results.chain(sources).filter(|&role| self.slot(role).ty != Type::Mask).collect()
             }
@@ -141,6 +152,9 @@ impl Instruction {
             Role::Source(index) => Some(self.sources[index].operand),
             Role::Address => self.memory.address.map(Operand::Vector),
             Role::Base => self.memory.base.map(Operand::Scalar),
+            Role::Sampler => {
+                self.op.image.contains(ImageTraits::SAMPLER).then_some(Operand::Scalar(self.image.sampler))
+            }
             Role::ScalarOffset => self.memory.scalar_offset,
             Role::Offset => Some(Operand::Literal(self.memory.offset as u32)),
         }
@@ -150,7 +164,9 @@ impl Instruction {
         match role {
             Role::Result(index) => self.op.signature.results[index],
             Role::Source(index) => self.op.signature.sources[index],
-            Role::Address | Role::Base | Role::ScalarOffset | Role::Offset => Slot::new(Type::U32),
+            Role::Address | Role::Base | Role::Sampler | Role::ScalarOffset | Role::Offset => {
+                Slot::new(Type::U32)
+            }
         }
     }
 
@@ -158,6 +174,7 @@ impl Instruction {
     pub fn registers(&self, role: Role) -> u8 {
         let memory = &self.memory;
         match (role, self.op.encoding) {
+            _ if self.is_image() => self.image_registers(role),
             (Role::Address, Encoding::Mubuf | Encoding::Mtbuf) => {
                 u8::from(memory.offen) + u8::from(memory.idxen)
             }
@@ -182,7 +199,9 @@ impl Instruction {
             _ => 0..0,
         };
         let own = self.roles().into_iter().flat_map(of_role).filter_map(Operand::from_code);
-        own.chain(self.second.iter().flat_map(|second| second.named_registers())).collect()
+        own.chain(self.listed_addresses())
+            .chain(self.second.iter().flat_map(|second| second.named_registers()))
+            .collect()
     }
 
     /// Whether the operand's text says which half of a vector register it is, as in `v1.h`.

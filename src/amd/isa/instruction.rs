@@ -1,6 +1,6 @@
 //! A decoded instruction. Every modifier defaults to "no effect", so a reader need not know the form.
 
-use super::{Encoding, Opcode, Operand, Place, Slot, Type};
+use super::{Encoding, ImageFields, Opcode, Operand, Place, Slot, Type};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Instruction {
@@ -12,6 +12,7 @@ pub struct Instruction {
     pub sources: Vec<Source>,
     pub output: Output,
     pub memory: Memory,
+    pub image: ImageFields,
     /// An image's address may be a list of registers. These are the ones after `memory.address`, and any
     /// padding up to a whole word.
     pub more_addresses: Vec<u8>,
@@ -44,6 +45,7 @@ impl Instruction {
             sources: op.signature.sources.iter().map(source).collect(),
             output: Output::default(),
             memory: Memory { format, ..Memory::default() },
+            image: ImageFields::default(),
             more_addresses: Vec::new(),
             selector: 0,
             second: None,
@@ -55,7 +57,7 @@ impl Instruction {
     pub fn tie_operands(&mut self) {
         self.second.iter_mut().for_each(|second| second.tie_operands());
         let signature = &self.op.signature;
-        if self.op.encoding == Encoding::Mubuf && self.op.returns_on_request() && self.memory.glc {
+        if self.op.returns_in_place() && self.memory.glc {
             self.results[0] = self.sources[0].operand;
         }
         for (source, slot) in self.sources.iter_mut().zip(&signature.sources) {

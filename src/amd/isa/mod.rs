@@ -52,12 +52,14 @@
 //! | `ds_write2_b32`, `ds_read2_b32` | `<- U32, U32` and `U64 <-`, with [`Traits::TWO_OFFSETS`] |
 //! | `ds_append`, `global_load_dword_addtid` | `U32 <-`, with [`Traits::NO_ADDRESS`] |
 //! | `s_buffer_load_dword` | `U32 <-`, with [`Traits::DESCRIPTOR`] |
+//! | `image_load`, `image_store` | `U32 <-` and `<- U32`, with [`ImageTraits`]: `dmask` and `d16` give the width |
 //! | `buffer_gl0_inv`, `s_dcache_inv`, `ds_nop` | `<-` |
 
 mod counters;
 mod footprint;
 mod forms;
 mod instruction;
+mod mimg;
 pub mod names;
 mod opcode;
 mod operand;
@@ -70,6 +72,7 @@ pub use counters::{Counter, Waits};
 pub use footprint::{Halves, RegisterHalves};
 pub use forms::Role;
 pub use instruction::{Dpp, Form, Instruction, Memory, Omod, Output, Select, Source, Unused};
+pub use mimg::{AddressValue, Dimension, ImageFields, ImageTraits};
 pub use opcode::{Encoding, Opcode};
 pub use operand::{InlineFloat, Operand, Special};
 pub use operation::{Class, Facts, Flow, Operation, Precision, Traits, op};

@@ -1,11 +1,18 @@
 //! What an instruction is and does, whatever its name and number are in a generation.
 
-use super::{Counter, Signature, Waits};
+use super::{Counter, ImageTraits, Signature, Waits};
 use crate::amd::ops::Meaning;
 
 /// An operation with the forms and modifiers that its signature implies.
 pub fn op(name: impl Into<String>, facts: Facts, signature: Signature, meaning: Meaning) -> Operation {
-    Operation { name: name.into(), facts, signature, traits: Traits::empty(), meaning }
+    Operation {
+        name: name.into(),
+        facts,
+        signature,
+        traits: Traits::empty(),
+        image: ImageTraits::empty(),
+        meaning,
+    }
 }
 
 pub struct Operation {
@@ -15,6 +22,7 @@ pub struct Operation {
     pub facts: Facts,
     pub signature: Signature,
     pub traits: Traits,
+    pub image: ImageTraits,
     pub meaning: Meaning,
 }
 

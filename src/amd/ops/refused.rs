@@ -11,7 +11,10 @@ const REASONS: [(&str, &str); 12] = [
     ("refused_profiling", "it serves the hardware's profiler, which is not modelled"),
     ("refused_clock", "it reads a clock, so its result cannot be reproduced"),
     ("refused_graphics", "it needs the graphics pipeline, and only compute dispatches are run"),
-    ("refused_image", "it needs an image descriptor and the texture unit, which are not modelled"),
+    (
+        "refused_image",
+        "of the image instructions, only RDNA2's are modelled, without multisampling and ray tracing",
+    ),
     ("refused_gds", "it needs the global data share, which is not modelled"),
     ("refused_scalar_write", "RDNA2 dropped scalar stores, scratch and atomics, and they are not modelled"),
     ("refused_src2", "RDNA2 dropped the `src2` LDS instructions, and they are not modelled"),

@@ -37,7 +37,7 @@ impl Accepts {
             (Role::ScalarOffset, _) if !is_scalar && instruction.op.generation() != Generation::Rdna4 => {
                 Accepts::ScalarInline
             }
-            (Role::Base | Role::ScalarOffset, _) => Accepts::ScalarRegister,
+            (Role::Base | Role::Sampler | Role::ScalarOffset, _) => Accepts::ScalarRegister,
             (_, Place::Imm) => Accepts::Immediate,
             (_, Place::Literal) => Accepts::Literal,
             (Role::Source(_), _) if slot.ty == Type::Mask && names_masks => Accepts::ScalarNamed,

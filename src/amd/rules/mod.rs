@@ -3,6 +3,7 @@
 //! Text and machine code pass through the same rules, so the lowering sees nothing that LLVM refuses.
 
 mod accepts;
+mod mimg;
 mod together;
 
 pub use accepts::Accepts;
@@ -20,6 +21,9 @@ pub struct Violation {
 }
 
 pub fn check(instruction: &Instruction, target: Target) -> Result<(), Violation> {
+    if instruction.is_image() {
+        mimg::check_image(instruction).map_err(|message| Violation { role: None, message })?;
+    }
     let roles = instruction.roles();
     for &role in &roles {
         check_operand(instruction, role, target)
@@ -216,7 +220,7 @@ fn check_modifiers(instruction: &Instruction) -> Result<(), String> {
         ("`mul` or `div`", output.omod != Omod::None && !instruction.allows_omod()),
         ("`op_sel` on its result", output.op_sel && op_sel_entries <= op.field_sources() && !has_half_result),
         ("`lds`", memory.lds && !instruction.allows_lds()),
-        ("`tfe`", memory.tfe && (!is_plain_load || memory.lds)),
+        ("`tfe`", memory.tfe && (!is_plain_load || memory.lds) && !instruction.is_image()),
         ("`gds`", memory.gds && op.facts.class == Class::Shuffle && !op.has(Traits::SWIZZLE)),
         ("such `th`", op.encoding == Encoding::Smem && memory.hint > 3),
         (

@@ -5,6 +5,7 @@ use crate::amd::address::{LDS_APERTURE, NOT_FLAT, SCRATCH_APERTURE};
 use crate::amd::isa::{Encoding, Flow};
 use crate::amd::launch::Launch;
 use crate::amd::lower::variables::{JUMP_SITE, JUMP_TARGET};
+use crate::amd::texture::Unmodelled;
 use crate::amd::{Program, refused_after};
 use crate::exec::Stop;
 use crate::ir::{Access, AccessKind};
@@ -68,6 +69,9 @@ pub fn explain(cause: Cause, program: &Program, launch: &Launch, batch: &Batch, 
             }
             None => format!("in {whole_wave} is followed by no instruction that can run"),
         },
+        Cause::Access { address, .. } if let Some(reason) = Unmodelled::reason_at(address) => {
+            format!("in {whole_wave} does not run: {reason}")
+        }
         Cause::Access { access, lane, address } => {
             let launched = batch.lanes_of(wave);
             let who = match op.map(|op| op.encoding) {

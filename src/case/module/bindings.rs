@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::images::{self, texels};
+use super::images;
 use crate::base::diag::{Diagnostic, Span};
 use crate::case::declarations::Declarations;
 use crate::case::draft::Draft;
 use crate::exec::{Bindings, Bound, Format, Sampler, Slot};
-use crate::formula::compile::{Compiled, Compiler, Value};
+use crate::formula::compile::{Compiled, Compiler, Value, texels};
 use crate::formula::{Memory, Type};
 use crate::num::ScalarType;
 use crate::spirv::{Culprit, Misfit, Module};
@@ -39,6 +39,7 @@ impl Binder {
         if let Some(format) = &declared.format {
             let format = images::format(declarations, format)?;
             self.formats.insert(buffer, format);
+            declarations.scope.buffers[buffer].format = Some(format);
         }
         let bound = self.bound(buffer, 0, &declarations.scope.buffers[buffer].ty, &declared.ty.span)?;
         if declared.is_target {
@@ -95,7 +96,8 @@ impl Binder {
             return Err(span.error("`sampler` needs `binding N`, and may have `set N` and `index N`"));
         }
         let (sampler, _) = declarations.constants(span, |compiler| {
-            settings.map_or(Ok(Sampler::default()), |settings| images::sampler(compiler, settings))
+            let sampler = settings.map_or(Ok(Sampler::default()), |settings| compiler.sampler(settings))?;
+            sampler.check().map(|()| sampler)
         })?;
         self.bindings.samplers.insert(resolve(declarations, slot, 0, span)?, sampler);
         Ok(())

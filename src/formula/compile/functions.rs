@@ -80,6 +80,7 @@ const SPECIAL: &[&str] = &[
     "ballot(cond)",
     "address(buffer)",
     "descriptor(buffer[, fields])",
+    "sampler([settings])",
     "random(T[, lo, hi])",
     "normal(T[, mean, deviation])",
     "corners(T)",
@@ -130,6 +131,7 @@ impl Compiler<'_> {
             ("descriptor", [buffer, options @ ..]) if options.len() < 2 => {
                 self.descriptor(buffer, options.first(), span)?
             }
+            ("sampler", [] | [_]) => self.sampler_descriptor(arguments.first(), span)?,
             ("file", [path]) => self.file(path)?,
             ("file", [path, array]) => self.archived_array(path, array)?,
             ("raw_file", [path]) => self.raw_file(path)?,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Compiled, Compiler, Purpose, RegisterRef, Value, View};
 use crate::base::diag::Span;
 use crate::base::stack;
+use crate::exec::Format;
 use crate::formula::{Kind, Memory, Op, Term, Ty, Type};
 use crate::syntax::ast::{Expr, Name};
 
@@ -111,20 +112,20 @@ impl Compiler<'_> {
         })
     }
 
-    /// The address of a buffer or part of one, as an `int`, and its size.
-    fn extent(&mut self, buffer: &Expr) -> Compiled<(Term, u64)> {
+    /// The address of a buffer or part of one, as an `int`; that part; and its format if it is an image.
+    fn extent(&mut self, buffer: &Expr) -> Compiled<(Term, Arc<View>, Option<&'static Format>)> {
         let value = self.reference(buffer)?;
         if let Value::View(view) = &value
             && let (Memory::Buffer(index), None) = (view.memory, view.length)
         {
             let address = self.int(Op::Add, view.offset, self.scope.buffers[index].address, &buffer.span)?;
-            return Ok((address, view.ty.bytes()));
+            return Ok((address, Arc::clone(view), self.scope.buffers[index].format));
         }
         Err(self.expected("a buffer", &value, &buffer.span))
     }
 
     pub(super) fn address(&mut self, buffer: &Expr) -> Compiled<Term> {
-        let (address, _) = self.extent(buffer)?;
+        let (address, ..) = self.extent(buffer)?;
         self.apply(Op::Convert, Ty::U64, &[address], &buffer.span)
     }
 
@@ -134,11 +135,14 @@ impl Compiler<'_> {
         options: Option<&Expr>,
         span: &Span,
     ) -> Compiled<Value> {
-        let (address, bytes) = self.extent(buffer)?;
+        let (address, view, format) = self.extent(buffer)?;
+        if let Some(format) = format {
+            return self.image_descriptor((&view, address), format, options, span);
+        }
         let mut fields = options.map_or(Ok(Vec::new()), |options| self.descriptor_fields(options))?;
         let stride = fields.iter().find(|(name, _)| name == "stride").map_or(0, |&(_, stride)| stride);
         // What the case states comes later, and so wins.
-        fields.insert(0, ("records".into(), (bytes / stride.max(1) as u64).into()));
+        fields.insert(0, ("records".into(), (view.ty.bytes() / stride.max(1) as u64).into()));
         fields.insert(0, ("oob".into(), if stride == 0 { 3 } else { 1 }));
 
         let mut words = [0, 0, 0, RAW_WORD_3];
@@ -152,19 +156,12 @@ impl Compiler<'_> {
         }
         let high = self.int(Op::Shr, address, 32, span)?;
         let high = self.int(Op::Or, high, u64::from(words[1]), span)?;
-        let words = [address, high, Term::int(words[2]), Term::int(words[3])].into_iter();
-        words
-            .map(|word| self.apply(Op::Convert, Ty::U32, &[word], span).map(Value::from))
-            .collect::<Compiled<_>>()
-            .map(Value::List)
+        self.word_list(&[address, high, Term::int(words[2]), Term::int(words[3])], span)
     }
 
     fn descriptor_fields(&mut self, options: &Expr) -> Compiled<Vec<(String, i128)>> {
         let span = &options.span;
-        let fields = match self.reference(options)? {
-            Value::Record(fields) => fields,
-            other => return Err(self.expected("fields, as in `{stride: 16}`", &other, span)),
-        };
+        let fields = self.settings(options, "fields, as in `{stride: 16}`")?;
         let known = DESCRIPTOR_FIELDS.map(|(name, ..)| name);
         let number = |(name, value): &(String, Value)| {
             if !known.contains(&name.as_str()) {

@@ -17,6 +17,7 @@ mod random;
 mod ranges;
 mod registers;
 mod scope;
+mod texture;
 mod type_facts;
 mod value;
 
@@ -36,6 +37,7 @@ pub use names::BUILT_IN_VALUES;
 pub use probe::Probe;
 pub use registers::{MODE_FIELDS, Part, RegisterRef, RegisterTypes};
 pub use scope::{Binding, BufferDeclaration, Scope, SizeSet, Sizes};
+pub use texture::texels;
 pub use type_facts::TYPE_FACTS;
 pub use value::{Value, View};
 

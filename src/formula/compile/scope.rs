@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Names, Probe, Value};
 use crate::amd::launch::Mode;
 use crate::base::diag::Span;
-use crate::exec::Grid;
+use crate::exec::{Format, Grid};
 use crate::formula::{Memory, Type};
 use crate::syntax::ast::{Definition, Expr};
 
@@ -62,6 +62,8 @@ pub struct BufferDeclaration {
     pub name: String,
     pub ty: Type,
     pub address: u64,
+    /// Of an `image`.
+    pub format: Option<&'static Format>,
     pub span: Span,
     /// Its type depends on the device.
     pub from_device: bool,

@@ -50,7 +50,7 @@ impl Emitter<'_> {
             Op::Set(variable) => return self.store(m.variable(variable.0), word(0)),
             Op::SetIndexed { first, .. } => return self.store(indexed(first.0), word(1)),
             Op::Device(op) => return self.device(op, arguments),
-            Op::Input(_) | Op::Call(_) | Op::Ballot { .. } | Op::Memory(_) => {
+            Op::Input(_) | Op::Call(_) | Op::Repeat(_) | Op::Ballot { .. } | Op::Memory(_) => {
                 unreachable!("linking replaces {:?}", node.op)
             }
         })

@@ -73,6 +73,9 @@ pub fn shapes(row: &Listed, generation: Generation) -> Vec<Shape> {
         "VOP2" => &[(0, 9), (9, 8), (17, 8)],
         "VOPC" => &[(0, 9), (9, 8)],
         "VOP3" | "VOP3P" => VOP3,
+        "MIMG" => {
+            &[(3, 3), (7, 1), (8, 4), (12, 2), (15, 3), (25, 1), (32, 8), (40, 8), (48, 5), (53, 5), (62, 2)]
+        }
         "DS" => &[(0, 8), (8, 8), (17, 1), (32, 8), (40, 8), (48, 8), (56, 8)],
         "MUBUF" => {
             &[(0, 12), (12, 2), (14, 2), (16, 1), (32, 8), (40, 8), (48, 5), (54, 1), (55, 1), (56, 8)]
@@ -87,6 +90,14 @@ pub fn shapes(row: &Listed, generation: Generation) -> Vec<Shape> {
     let bytes = &row.bytes[..row.bytes.len() - 4 * usize::from(has_literal && !is_rdna2)];
     let bits = bytes.iter().rfold(0, |bits, &byte| bits << 8 | u128::from(byte));
     let mut shapes = vec![Shape { bits, words: bytes.len() / 4, fields: fields.to_vec() }];
+    if row.family == "MIMG" {
+        // With a list of addresses in one more word, and in two.
+        let listed = |words: usize| {
+            let fields = fields.iter().copied().chain([(64, 8), (72, 8)]).collect();
+            Shape { bits: bits | (words as u128) << 1 | 7 << 64, words: 2 + words, fields }
+        };
+        shapes.extend([1, 2].map(listed));
+    }
     if ["VOP1", "VOP2", "VOPC"].contains(&row.family) {
         let extended = |code: u128, word: u128, more: &[(u32, u32)]| Shape {
             bits: bits & 0xffff_fe00 | code | word << 32,

@@ -6,7 +6,9 @@
 use std::sync::Arc;
 use std::{fmt, thread};
 
-use gtest_engine::internal::amd::isa::{Form, Generation, Instruction, Opcode, Place, Slot, Traits, Type};
+use gtest_engine::internal::amd::isa::{
+    Dimension, Form, Generation, ImageTraits, Instruction, Opcode, Place, Slot, Traits, Type,
+};
 use gtest_engine::internal::amd::launch::Launch;
 use gtest_engine::internal::amd::ops::Meaning;
 use gtest_engine::internal::amd::{Options, Program, code, machine_code};
@@ -105,11 +107,13 @@ impl fmt::Debug for Swap {
 struct Shape {
     unit: &'static str,
     addressing: [bool; 3],
+    /// Of an image instruction: the kinds of its operands, and the registers of a 2D address.
+    image: (ImageTraits, usize),
     slots: [Vec<(Place, Type)>; 2],
 }
 
 impl Shape {
-    fn of(op: &Opcode) -> Shape {
+    fn of(op: &'static Opcode) -> Shape {
         let unit = match op.encoding {
             encoding if encoding.is_scalar_alu() => "scalar",
             encoding if encoding.is_vector_alu() => "vector",
@@ -123,8 +127,14 @@ impl Shape {
             _ if ty.registers(32) == 2 => (place, Type::U64),
             _ => (place, ty),
         };
+        let mut in_2d = Instruction::blank(op, Form::Native, 32);
+        in_2d.image.dimension = Dimension::D2;
         Shape {
             unit,
+            image: (
+                op.image & (ImageTraits::SAMPLER | ImageTraits::GATHER | ImageTraits::CONVERTS),
+                in_2d.address_length(),
+            ),
             addressing: [Traits::TWO_OFFSETS, Traits::NO_ADDRESS, Traits::DESCRIPTOR].map(|own| op.has(own)),
             slots: [&op.signature.results, &op.signature.sources]
                 .map(|slots| slots.iter().map(plain).collect()),

@@ -6,6 +6,7 @@
 mod atomic;
 mod buffer;
 mod format;
+mod image;
 mod lanes;
 mod lds;
 mod pointer;
@@ -23,7 +24,7 @@ use crate::amd::lower::Wave;
 use crate::ir::{AccessKind, Value};
 
 pub fn rows() -> Vec<Operation> {
-    [vector::rows(), format::rows(), lds::rows(), lanes::rows(), scalar::rows(), tiles::rows()]
+    [vector::rows(), format::rows(), image::rows(), lds::rows(), lanes::rows(), scalar::rows(), tiles::rows()]
         .into_iter()
         .flatten()
         .collect()

@@ -41,7 +41,7 @@ const TRANSFERS: [(&str, Transfer, Half); 22] = {
 };
 
 /// The 64-bit form of each ends in `_x2`.
-const ATOMICS: [(&str, Atomic); 16] = [
+pub const ATOMICS: [(&str, Atomic); 16] = [
     ("swap", Atomic::Swap),
     ("cmpswap", Atomic::CompareSwap),
     ("add", Atomic::Add),

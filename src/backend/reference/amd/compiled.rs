@@ -120,6 +120,10 @@ fn specialised(block: &Block, live: &Variables, lanes_on: u32) -> Block {
                 expanded = Some(b.expand(routine, &arguments));
                 Value::ZERO
             }
+            (Op::Repeat(repeat), _) => {
+                expanded = Some(b.unroll(repeat, &arguments));
+                Value::ZERO
+            }
             (&Op::Result(index), Some(results)) => results[index],
             (op, _) => b.push(op.clone(), &arguments),
         });

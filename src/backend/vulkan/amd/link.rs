@@ -8,6 +8,7 @@ use super::pages;
 use super::services::{FIRST_SHARED, Service, Services};
 use super::split::split;
 use crate::amd::lower::Lowered;
+use crate::amd::lower::variables::FIRST_FREE;
 use crate::backend::vulkan::driver::Pipeline;
 use crate::backend::waves::state::Slots;
 use crate::ir::{Access, Block, Op, Position, Variable};
@@ -62,6 +63,10 @@ pub fn link(programs: &[Lowered], lanes: u32, banks: u32) -> Kernel {
         base += program.blocks.len() as u32;
     }
     let first_service = shader.blocks.len();
+    shader
+        .blocks
+        .extend(services.loop_blocks(|service| service.is_always_called() || saves_by_call(service, &uses)));
+    let in_loops = first_service..shader.blocks.len();
     for (service, position, block) in services.blocks(lanes, banks) {
         if service == Service::Memory {
             shader.banks = banks;
@@ -82,7 +87,7 @@ pub fn link(programs: &[Lowered], lanes: u32, banks: u32) -> Kernel {
     });
     let programs = members.collect();
     let (variables, has_memory) = (shader.variables as usize, shader.banks > 0);
-    let pages = pages::cut(shader, first_service);
+    let pages = pages::cut(shader, in_loops);
     let positions = pages
         .iter()
         .enumerate()
@@ -106,6 +111,13 @@ pub fn merges_well(program: &Lowered) -> bool {
     loops(program).is_empty() && !nodes.any(|node| matches!(node.op, Op::GetIndexed { .. }))
 }
 
+/// The part of `size` that every program of the same kind shares, such as the loop of a sample.
+pub fn shared_size(program: &Lowered) -> usize {
+    let uses = count_uses([program]);
+    let has_loop = uses.keys().any(|service| matches!(service, Service::Loop(_)));
+    if has_loop { uses.keys().map(Service::size).sum() } else { 0 }
+}
+
 /// About how long these programs take to compile together, counted in arithmetic nodes.
 pub fn size<'a>(programs: impl Iterator<Item = &'a Lowered> + Clone) -> usize {
     let nodes: usize =
@@ -118,9 +130,19 @@ pub fn size<'a>(programs: impl Iterator<Item = &'a Lowered> + Clone) -> usize {
 fn count_uses<'a>(programs: impl IntoIterator<Item = &'a Lowered>) -> Uses {
     let mut uses = Uses::new();
     for service in programs.into_iter().flat_map(|program| services_of(&program.blocks)) {
-        *uses.entry(service).or_default() += 1;
+        let inner = match &service {
+            Service::Loop(body) if !uses.contains_key(&service) => {
+                body.nodes.iter().filter_map(Service::of).collect()
+            }
+            _ => Vec::new(),
+        };
+        inner.into_iter().chain([service]).for_each(|service| *uses.entry(service).or_default() += 1);
     }
     uses
+}
+
+fn saves_by_call(service: &Service, uses: &Uses) -> bool {
+    uses[service] * service.size() > service.size() + (uses[service] + 2) * CALL_SIZE
 }
 
 fn services_of(blocks: &[Block]) -> impl Iterator<Item = Service> {
@@ -147,11 +169,10 @@ fn add_program(shader: &mut Shader, services: &mut Services, program: &Lowered, 
     let mut starts = Vec::new();
     for (index, block) in program.blocks.iter().enumerate() {
         let is_called = |service: &Service| {
-            let saves = uses[service] * service.size() > service.size() + (uses[service] + 2) * CALL_SIZE;
-            *service == Service::Memory || saves && !inlined.contains(&index)
+            service.is_always_called() || saves_by_call(service, uses) && !inlined.contains(&index)
         };
         starts.push(shader.blocks.len());
-        shader.blocks.extend(split(block, base + index as u32, base, services, is_called));
+        shader.blocks.extend(split(block, (base + index as u32, base), FIRST_FREE, services, is_called));
     }
     starts.push(shader.blocks.len());
 
@@ -171,7 +192,7 @@ fn blocks_to_inline(program: &Lowered, loops: &[Range<usize>]) -> HashSet<usize>
     let growth_of = |block| {
         let services = services_of(std::slice::from_ref(block));
         services
-            .map(|service| if service == Service::Memory { LOOP_GROWTH + 1 } else { service.size() })
+            .map(|service| if service.is_always_called() { LOOP_GROWTH + 1 } else { service.size() })
             .sum()
     };
     let growths: Vec<usize> = program.blocks.iter().map(growth_of).collect();

@@ -122,7 +122,7 @@ impl Translator {
 
     /// Adds the next programs that have no pipeline yet, while they fit.
     fn add_upcoming(&mut self, members: &mut IndexMap<Key, Lowered>, wave: u32) {
-        let mut is_full = false;
+        let (mut is_full, limit) = (false, MERGED_NODES + 2 * link::shared_size(&members[0]));
         self.upcoming.retain(|(program, mode)| {
             if is_full || program.wave != wave {
                 return true;
@@ -134,7 +134,7 @@ impl Translator {
             let Some(lowered) = lowered(program, *mode, key.grain).ok().filter(link::merges_well) else {
                 return false;
             };
-            is_full = link::size(members.values().chain([&lowered])) > MERGED_NODES;
+            is_full = link::size(members.values().chain([&lowered])) > limit;
             if !is_full {
                 members.insert(key, lowered);
             }

@@ -13,18 +13,23 @@ use crate::spirv::emit::Shader;
 /// About how many nodes a page has, besides its services.
 const PAGE_NODES: usize = 6000;
 
-/// `whole` has its services from the block `first_service` on.
-pub fn cut(whole: Shader, first_service: usize) -> Vec<Shader> {
-    let ranges = ranges(&whole, first_service);
+/// `whole` ends with its services: first the blocks `in_loops`, which call others, and then the rest.
+pub fn cut(whole: Shader, in_loops: Range<usize>) -> Vec<Shader> {
+    let ranges = ranges(&whole, in_loops.start);
     if ranges.len() <= 1 {
         return vec![whole];
     }
     let page = |range: Range<usize>| {
-        let called: HashSet<u32> =
-            whole.blocks[range.clone()].iter().filter_map(|(_, block)| block.next.constant()).collect();
-        let services =
-            (first_service..whole.blocks.len()).filter(|&index| called.contains(&whole.blocks[index].0));
-        let kept: Vec<usize> = range.chain(services).collect();
+        let called_by = |callers: &[usize], services: Range<usize>| -> Vec<usize> {
+            let called: HashSet<u32> =
+                callers.iter().filter_map(|&index| whole.blocks[index].1.next.constant()).collect();
+            services.filter(|&index| called.contains(&whole.blocks[index].0)).collect()
+        };
+        let mut kept: Vec<usize> = range.collect();
+        if !called_by(&kept, in_loops.clone()).is_empty() {
+            kept.extend(in_loops.clone());
+        }
+        kept.extend(called_by(&kept, in_loops.end..whole.blocks.len()));
         let moved = |span: &Range<usize>| {
             Some(kept.binary_search(&span.start).ok()?..kept.binary_search(&(span.end - 1)).ok()? + 1)
         };

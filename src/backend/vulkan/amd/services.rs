@@ -9,6 +9,7 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 
 use super::memory_unit;
+use super::split::split;
 use crate::ir::{Access, AccessKind, Block, Builder, Combine, Node, Op, Routine, Value, Variable};
 
 /// Variables from here on are the same slots, the first ones, in every program of a shader.
@@ -16,11 +17,18 @@ pub const FIRST_SHARED: u32 = 1 << 30;
 
 pub const RETURN: Variable = Variable(FIRST_SHARED);
 
+/// A loop calls other services, so its variables lie above theirs: where it returns to, the site that it
+/// serves, its arguments, and then its temporaries.
+const LOOP_RETURN: Variable = Variable(FIRST_SHARED + 48);
+pub const LOOP_SITE: Variable = Variable(LOOP_RETURN.0 + 1);
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Service {
     Memory,
     Exchange(Combine),
     Routine(Arc<Routine>),
+    /// With the body of a `Repeat`.
+    Loop(Arc<Routine>),
 }
 
 impl Service {
@@ -30,6 +38,7 @@ impl Service {
             Op::Ballot { .. } => Some(Service::Exchange(Combine::Or)),
             Op::Exchange(combine) => Some(Service::Exchange(*combine)),
             Op::Call(routine) => Some(Service::Routine(routine.clone())),
+            Op::Repeat(repeat) => Some(Service::Loop(repeat.body.clone())),
             _ => None,
         }
     }
@@ -39,7 +48,7 @@ impl Service {
         match self {
             Service::Memory => 900,
             Service::Exchange(_) => 120,
-            Service::Routine(routine) => routine.nodes.len(),
+            Service::Routine(routine) | Service::Loop(routine) => routine.nodes.len(),
         }
     }
 
@@ -47,16 +56,30 @@ impl Service {
         match self {
             Service::Memory => 2,
             Service::Exchange(_) => 1,
-            Service::Routine(routine) => routine.results.len(),
+            Service::Routine(routine) | Service::Loop(routine) => routine.results.len(),
         }
     }
 
     pub fn result(&self, index: usize) -> Variable {
-        Variable(FIRST_SHARED + 1 + index as u32)
+        match self {
+            Service::Loop(body) => self.argument(body.input_count - body.results.len() + index),
+            _ => {
+                assert!(index < (LOOP_RETURN.0 - RETURN.0 - 1) as usize, "a routine has too many values");
+                Variable(RETURN.0 + 1 + index as u32)
+            }
+        }
     }
 
     pub fn argument(&self, index: usize) -> Variable {
-        self.result(self.result_count() + index)
+        match self {
+            Service::Loop(_) => Variable(LOOP_SITE.0 + 1 + index as u32),
+            _ => self.result(self.result_count() + index),
+        }
+    }
+
+    /// Whether a shader holds it once even where a copy would be smaller than a call.
+    pub fn is_always_called(&self) -> bool {
+        matches!(self, Service::Memory | Service::Loop(_))
     }
 }
 
@@ -93,12 +116,38 @@ impl Services {
                 b.set(service.argument(index), argument);
             }
         }
-        b.set(RETURN, back);
+        match op {
+            Op::Repeat(repeat) => {
+                b.set(LOOP_SITE, repeat.site);
+                b.set(LOOP_RETURN, back);
+            }
+            _ => b.set(RETURN, back),
+        }
         (position, back)
     }
 
+    /// The loops, each cut into pieces at its own calls. A round ends by going back to the first piece.
+    pub fn loop_blocks(&mut self, is_called: impl Fn(&Service) -> bool) -> Vec<(u32, Block)> {
+        let mut blocks = Vec::new();
+        for (service, position) in self.positions.clone() {
+            let Service::Loop(body) = &service else { continue };
+            let b = Builder::default();
+            let rounds = b.get(service.argument(0), true);
+            let values = (1..body.input_count).map(|index| b.get(service.argument(index), false));
+            let results = b.expand(body, &[b.ctz(rounds)].into_iter().chain(values).collect::<Vec<_>>());
+            results.into_iter().enumerate().for_each(|(index, result)| b.set(service.result(index), result));
+            let later = b.and(rounds, b.sub(rounds, 1));
+            b.set(service.argument(0), later);
+            let next = b.select(b.ne(later, 0), position, b.get(LOOP_RETURN, true));
+            let whole = Block::new(b.into_nodes(), next, Vec::new());
+            blocks.extend(split(&whole, (position, 0), service.argument(body.input_count), self, &is_called));
+        }
+        blocks
+    }
+
+    /// All but the loops.
     pub fn blocks(&self, lanes: u32, banks: u32) -> impl Iterator<Item = (Service, u32, Block)> {
-        self.positions.iter().map(move |(service, &position)| {
+        self.positions.iter().filter_map(move |(service, &position)| {
             let b = Builder::default();
             let argument = |index| b.get(service.argument(index), false);
             let (results, next) = match service {
@@ -113,9 +162,10 @@ impl Services {
                     let inputs: Vec<Value> = (0..routine.input_count).map(argument).collect();
                     (b.expand(routine, &inputs), b.get(RETURN, true))
                 }
+                Service::Loop(_) => return None,
             };
             results.into_iter().enumerate().for_each(|(index, result)| b.set(service.result(index), result));
-            (service.clone(), position, Block::new(b.into_nodes(), next, Vec::new()))
+            Some((service.clone(), position, Block::new(b.into_nodes(), next, Vec::new())))
         })
     }
 }

@@ -6,20 +6,19 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::services::{Service, Services};
-use crate::amd::lower::variables::FIRST_FREE;
 use crate::ir::{Block, Builder, Combine, Node, Op, Value, Variable};
 
 /// The pieces, each with its position. The first has `position`, and `base` is added to the next.
 pub fn split(
     block: &Block,
-    position: u32,
-    base: u32,
+    (position, base): (u32, u32),
+    first_temporary: Variable,
     services: &mut Services,
     is_called: impl Fn(&Service) -> bool,
 ) -> Vec<(u32, Block)> {
     let calls: Vec<Option<Service>> =
         block.nodes.iter().map(|node| Service::of(node).filter(&is_called)).collect();
-    let homes = Homes::new(block, &calls);
+    let homes = Homes::new(block, &calls, first_temporary);
     let mut pieces = Vec::new();
     let mut piece = Piece::new(position, &block.nodes, &homes.of_node);
     for (index, node) in block.nodes.iter().enumerate() {
@@ -109,7 +108,7 @@ struct Homes {
 }
 
 impl Homes {
-    fn new(block: &Block, calls: &[Option<Service>]) -> Homes {
+    fn new(block: &Block, calls: &[Option<Service>], first_temporary: Variable) -> Homes {
         let uses = Uses::new(block);
         let mut homes = Homes { of_node: vec![None; calls.len()], needless_sets: BTreeSet::new() };
         let mut temporaries: Vec<usize> = Vec::new();
@@ -135,7 +134,7 @@ impl Homes {
                             temporaries.len() - 1
                         });
                     temporaries[free] = last_use;
-                    Variable(FIRST_FREE.0 + free as u32)
+                    Variable(first_temporary.0 + free as u32)
                 }
             });
         }

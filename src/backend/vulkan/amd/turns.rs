@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::heap::{Heap, Layout};
 use super::link::{Kernel, Member, Page};
 use super::memory_unit::{ACCESS_FAULT, ADDRESS, HAS_FAULTED, REQUEST};
-use super::services::{FIRST_SHARED, Service};
+use super::services::{FIRST_SHARED, LOOP_SITE, Service};
 use crate::amd::launch::Launch;
 use crate::backend::vulkan::driver::{Buffer, Device};
 use crate::backend::waves::fault::Cause;
@@ -14,7 +14,7 @@ use crate::backend::waves::schedule::{Executor, groups_that_fit};
 use crate::backend::waves::state::{Batch, Slots};
 use crate::base::memory::Contents;
 use crate::exec::Stop;
-use crate::ir::{Parameter, Position};
+use crate::ir::{Access, Parameter, Position, Repeat, Variable};
 use crate::spirv::emit::MAX_FUEL;
 
 /// The fuel is tuned so that a dispatch takes about this long. That is long enough to hide its own
@@ -174,12 +174,14 @@ impl Executor for Turns<'_> {
         if payload & ACCESS_FAULT == 0 {
             return Ok(Cause::of_flow(payload - self.member.base, &self.member.slots, state, batch, wave));
         }
-        let argument = |index| &state[batch.place(Service::Memory.argument(index).0 - FIRST_SHARED, wave)];
+        let shared = |variable: Variable| &state[batch.place(variable.0 - FIRST_SHARED, wave)];
+        let argument = |index| shared(Service::Memory.argument(index));
         let lane = argument(REQUEST).iter().position(|request| request >> HAS_FAULTED & 1 != 0);
         let found = lane.zip(self.kernel.accesses.get(&(payload - ACCESS_FAULT)));
         let (lane, access) =
             found.ok_or_else(|| Stop::Error("the device reported a fault that no lane has".into()))?;
         let [lo, hi] = ADDRESS.map(|index| u64::from(argument(index)[lane]));
-        Ok(Cause::Access { access: access.clone(), lane, address: hi << 32 | lo })
+        let site = if access.site == Repeat::BODY_SITE { shared(LOOP_SITE)[0] } else { access.site };
+        Ok(Cause::Access { access: Access { site, ..access.clone() }, lane, address: hi << 32 | lo })
     }
 }

@@ -7,8 +7,9 @@ use crate::ir::{Bit, Builder, Value, Wide};
 
 /// A kind is an index into this. An odd one is signed.
 const KINDS: [&str; 7] = ["UNORM", "SNORM", "USCALED", "SSCALED", "UINT", "SINT", "FLOAT"];
+pub const UNORM: u32 = 0;
 const SCALED: u32 = 2;
-const INTEGER: u32 = 4;
+pub const INTEGER: u32 = 4;
 const FLOAT: u32 = 6;
 
 const WIDTH_BITS: u32 = 6;
@@ -16,21 +17,23 @@ const KIND_OFFSET: u32 = 4 * WIDTH_BITS;
 
 /// A format as one word: the width of each component from the lowest bits up, and then the kind.
 #[derive(Clone, Copy)]
-pub struct Shape(Value);
+pub struct Shape(pub Value);
 
 impl Shape {
     pub fn of(b: &Builder, format: Value) -> Shape {
         let [shape] = b.routine("buffer format", [], [format], |b, [], [format]| {
-            let shapes = buffer_formats().map(|(_, (widths, kind))| {
-                // A name has the highest bits first.
-                let widths = widths.split('_').filter_map(|width| width.parse::<u32>().ok());
-                let kind = KINDS.iter().take_while(|&&name| name != kind).count() as u32;
-                widths.fold(0, |packed, width| packed << WIDTH_BITS | width) | kind << KIND_OFFSET
-            });
+            let shapes = buffer_formats().map(|(_, (widths, kind))| Shape::packed(widths, kind));
             let table: Vec<u32> = [0].into_iter().chain(shapes).collect();
             [b.select(b.ult(format, table.len() as u32), b.lookup(&table, format), 0)]
         });
         Shape(shape)
+    }
+
+    /// Of a format by the parts of its name, which has the highest bits first.
+    pub fn packed(widths: &str, kind: &str) -> u32 {
+        let widths = widths.split('_').filter_map(|width| width.parse::<u32>().ok());
+        let kind = KINDS.iter().take_while(|&&name| name != kind).count() as u32;
+        widths.fold(0, |packed, width| packed << WIDTH_BITS | width) | kind << KIND_OFFSET
     }
 
     pub fn bytes(self, b: &Builder) -> Value {
@@ -39,10 +42,25 @@ impl Shape {
 
     /// The register's value for a descriptor's `selector`. A component that the format lacks is 0.
     pub fn load(self, b: &Builder, words: [Value; 4], selector: Value, register: Format) -> Value {
+        self.decode(b, self.pick(b, words, selector), selector, register)
+    }
+
+    /// A word that starts with the selected component, and its width.
+    pub fn pick(self, b: &Builder, words: [Value; 4], selector: Value) -> (Value, Value) {
         let component = b.and(selector, 3);
         let start = b.lookup(&[0, 1, 2, 3].map(|index| self.start(b, index)), component);
         let width = b.field(b.shr(self.0, b.mul(component, WIDTH_BITS)), 0, WIDTH_BITS);
-        let raw = b.shr(b.lookup(&words, b.shr(start, 5)), start);
+        (b.shr(b.lookup(&words, b.shr(start, 5)), start), width)
+    }
+
+    /// The register's value for what `pick` gave.
+    pub fn decode(
+        self,
+        b: &Builder,
+        (raw, width): (Value, Value),
+        selector: Value,
+        register: Format,
+    ) -> Value {
         let [value] = b.routine(
             ("from buffer format", register),
             [self.kind(b), width],
@@ -70,7 +88,7 @@ impl Shape {
         }
     }
 
-    fn kind(self, b: &Builder) -> Value {
+    pub fn kind(self, b: &Builder) -> Value {
         b.shr(self.0, KIND_OFFSET)
     }
 

@@ -4,7 +4,7 @@
 
 mod component;
 
-use component::Shape;
+pub use component::{INTEGER, Shape, UNORM};
 
 use super::buffer::Descriptor;
 use super::pointer::Pointer;
