@@ -145,6 +145,8 @@ fn format_and_selectors(format: &Format) -> (Option<u32>, u32) {
     let kind = match format.numeric {
         Numeric::Unorm => "UNORM",
         Numeric::Snorm => "SNORM",
+        Numeric::Uscaled => "USCALED",
+        Numeric::Sscaled => "SSCALED",
         Numeric::Uint => "UINT",
         Numeric::Sint => "SINT",
         Numeric::Float | Numeric::PackedFloat => "FLOAT",
