@@ -28,7 +28,7 @@ const EDITS: [(&str, &str, &str, &str, &str); 27] = [
         "error",
         "undeclared identifier",
     ),
-    (COMPUTE, "SIZE 4 FILL 0.0", "SIZE 4 FIL 0.0", "error", "did you mean `FILL`"),
+    (COMPUTE, "SIZE 4 FILL 0.0", "SIZE 4 FLIL 0.0", "error", "did you mean `FILL`"),
     (
         COMPUTE,
         "BUFFER shift DATA_TYPE int32 DATA -20",

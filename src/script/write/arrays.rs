@@ -17,6 +17,9 @@ const OWN_NAMES: &str = "i j k x y c abs all any after bitcast bits int isnan mo
 
 const VALUES_PER_LINE: usize = 16;
 
+/// Far beyond the limit on a case's buffers. Below it, no arithmetic on sizes overflows.
+const MAX_BYTES: usize = 1 << 40;
+
 /// The most cells that `DATA` may spread over.
 const MAX_LISTED_CELLS: usize = 1 << 22;
 
@@ -124,6 +127,9 @@ fn unique_name(wanted: &str, taken: &mut HashSet<String>) -> String {
 impl Array {
     fn new(buffer: &Buffer, level: usize, name: String) -> Parsed<Array> {
         let element = &buffer.element;
+        if buffer.elements().saturating_mul(element.stride) > MAX_BYTES {
+            return Err(buffer.span.error("a buffer takes at most 1 TiB"));
+        }
         let first = element.scalars[0].1;
         let alignments = element.scalars.iter().flat_map(|&(offset, scalar)| [offset, scalar.bytes()]);
         let alignment =

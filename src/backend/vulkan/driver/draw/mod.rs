@@ -17,6 +17,7 @@ use super::uploaded::{CaseMemory, Uploaded};
 use super::{Buffer, Device, Stop};
 use crate::base::memory::Contents;
 use crate::exec::{Bound, DrawSettings, Region, Vertices};
+use crate::spirv::Stage;
 use crate::work::DrawRun;
 use attachments::{Attachment, Canvas};
 
@@ -61,19 +62,18 @@ impl Device {
                 .iter()
                 .map(|own| (own.location, own.format.vulkan, own.stride, own.per_instance)),
         );
+        // Vulkan takes no fragment shader where there will be no fragments.
+        let modules = run.stages.iter().map(|stage| &*stage.module);
+        let modules = modules.filter(|module| !settings.state.discard || module.stage != Stage::Fragment);
         let recipe = Recipe {
-            stages: run
-                .stages
-                .iter()
-                .map(|stage| StageRecipe::new(&stage.module, Default::default()))
-                .collect(),
+            stages: modules.clone().map(|module| StageRecipe::new(module, Default::default())).collect(),
             layout: Layout::of_module(&run.joined, &run.stages[0].bindings),
             fixed: format!(
                 "{:?}",
                 (&settings.state, settings.framebuffer.size, settings.framebuffer.samples, formats, inputs)
             ),
         };
-        let words = Vec::from_iter(run.stages.iter().map(|stage| &*stage.module.words));
+        let words = Vec::from_iter(modules.map(|module| &*module.words));
         self.cached_pipeline(&words, recipe, |owned, stages, layout| {
             let pass = attachments::render_pass(owned, &attachments, settings.framebuffer.samples)?;
             state::create(
