@@ -87,7 +87,7 @@ impl LoadedShader {
         Ok(LoadedShader { text: Arc::new(text), kind, overrides, from_device })
     }
 
-    /// Applies the constants that the module has, and returns its size.
+    /// Applies the constants that the module has, and returns its size if it decides that.
     pub fn specialize(&mut self, toolchain: &Toolchain) -> Compiled<Option<[u32; 3]>> {
         let ShaderKind::Module(module) = &mut self.kind else { return Ok(None) };
         let values = toolchain.spec_values(&module.spec_constants, module.size_constants)?;
@@ -97,7 +97,13 @@ impl LoadedShader {
         *module = module
             .specialize(&values)
             .map_err(|misfit| self.text.header.error(misfit.message).with_suggestion(misfit.help))?;
-        Ok(Some(module.local_size))
+        if module.kernel.as_ref().is_none_or(|kernel| kernel.states_size) {
+            return Ok(Some(module.local_size));
+        }
+        if let Some((threads, _)) = toolchain.threads.filter(|(threads, _)| *threads != module.local_size) {
+            Arc::make_mut(module).local_size = threads;
+        }
+        Ok(None)
     }
 
     /// For when every `spec` is stated: on the way there, one value may not yet suit another.

@@ -23,6 +23,8 @@ pub struct Slot {
 pub struct Bindings {
     pub buffers: BTreeMap<Slot, Bound>,
     pub samplers: BTreeMap<Slot, Sampler>,
+    /// For an OpenCL kernel, the bytes of the push constants that each of its parameters takes.
+    pub arguments: Vec<Range<usize>>,
     pub leniency: Leniency,
 }
 

@@ -1,9 +1,10 @@
-//! Validation by `spirv-val`, for Vulkan 1.2, or 1.3 if the module's version needs it.
+//! Validation by `spirv-val`, for Vulkan 1.2, or 1.3 if the module's version needs it. An OpenCL kernel is
+//! held to SPIR-V's own rules.
 
 use super::tool::{self, SPIRV_OPT, SPIRV_VAL};
 use super::{Options, Request};
 use crate::base::diag::TextError;
-use crate::spirv::{Module, Stage, VERSION_1_6};
+use crate::spirv::{Module, Stage, VERSION_1_6, is_for_opencl};
 
 const MAGIC: u32 = 0x0723_0203;
 const HEADER_BYTES: usize = 20;
@@ -115,10 +116,14 @@ pub fn validate(
 /// The validator's complaint, if it has one.
 fn run_validator(words: &[u32], flags: &[&str], request: &Request) -> Result<Result<(), String>, TextError> {
     #[cfg(feature = "built-in-spirv-tools")]
-    if let Some(answer) = tool::built_in::validate(words, flags) {
+    if let Some(answer) = (!is_for_opencl(words)).then(|| tool::built_in::validate(words, flags)).flatten() {
         return Ok(answer);
     }
-    let environment = if words[1] >= VERSION_1_6 { "vulkan1.3" } else { "vulkan1.2" };
+    let environment = match words[1] {
+        _ if is_for_opencl(words) => "spv1.6",
+        VERSION_1_6.. => "vulkan1.3",
+        _ => "vulkan1.2",
+    };
     let mut command = SPIRV_VAL.command()?;
     command.args(["--target-env", environment, "--allow-localsizeid", "--uniform-buffer-standard-layout"]);
     let finished = tool::run(command.args(flags).arg("-"), bytemuck::cast_slice(words), request.deadline)?;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::bindings::{Culprit, Misfit};
 use super::interface::Varying;
+use super::kernel::KernelEntry;
 use super::needs::{ImageUses, Needs};
 use super::reflect::reflect;
 use super::stage::Stage;
@@ -19,6 +20,8 @@ pub struct Module {
     pub hash: blake3::Hash,
     pub stage: Stage,
     pub entry: String,
+    /// Present for an OpenCL kernel.
+    pub kernel: Option<KernelEntry>,
     /// The values that `specialize` gave. Every field below reflects them.
     pub specialization: BTreeMap<u32, Vec<u8>>,
     pub spec_constants: BTreeMap<u32, Scalar>,

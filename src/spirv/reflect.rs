@@ -5,13 +5,14 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
 
 use super::bindings::{Culprit, Misfit};
 use super::constants::Constant;
 use super::declarations::{Declarations, Variable};
 use super::instruction::{Instruction, instructions};
 use super::interface::varyings;
+use super::kernel::{KernelEntry, is_for_opencl};
 use super::module::{Descriptor, DescriptorKind, Module};
 use super::needs::{ImageUses, Values};
 use super::stage::Stage;
@@ -49,8 +50,17 @@ pub fn reflect(
         descriptors.extend(descriptor(variable, &declarations, |image| values.image_uses(&code, image))?);
     }
     descriptors.sort_by_key(|descriptor| (descriptor.set, descriptor.binding));
+    let is_size = |mode: &&Instruction| {
+        matches!(
+            ExecutionMode::from_u32(mode.word(1)),
+            Some(ExecutionMode::LocalSize | ExecutionMode::LocalSizeId)
+        )
+    };
+    let kernel =
+        is_for_opencl(&words).then(|| KernelEntry::new(&code, &declarations, modes.iter().any(is_size)));
+    let has_size = stage == Stage::Compute && kernel.as_ref().is_none_or(|kernel| kernel.states_size);
     let (local_size, size_constants) =
-        if stage == Stage::Compute { local_size(&modes, &declarations)? } else { ([1; 3], [None; 3]) };
+        if has_size { local_size(&modes, &declarations)? } else { ([1; 3], [None; 3]) };
     let is_entry = |it: &&Instruction| it.op == Op::EntryPoint && it.word(1) == function;
     let interface: HashSet<u32> =
         all.iter().filter(is_entry).flat_map(|it| it.words_from(2)).copied().collect();
@@ -63,6 +73,7 @@ pub fn reflect(
         hash: blake3::hash(bytemuck::cast_slice(&words)),
         stage,
         entry,
+        kernel,
         specialization,
         local_size,
         size_constants,
@@ -84,7 +95,9 @@ fn shader_error(message: impl Into<String>) -> Misfit {
 
 fn entry_point(all: &[Instruction], stage: Stage, wanted: Option<&str>) -> Result<(u32, String), Misfit> {
     let model = stage.execution_model() as u32;
-    let entries = all.iter().filter(|it| it.op == Op::EntryPoint && it.word(0) == model);
+    let is_of_stage =
+        |own: u32| own == model || stage == Stage::Compute && own == ExecutionModel::Kernel as u32;
+    let entries = all.iter().filter(|it| it.op == Op::EntryPoint && is_of_stage(it.word(0)));
     let (functions, names): (Vec<u32>, Vec<String>) = entries.map(|it| (it.word(1), it.string(2))).unzip();
     let name = match (wanted, names.as_slice()) {
         (_, []) => return Err(shader_error(format!("the shader has no {stage} entry point"))),

@@ -142,3 +142,40 @@ fn a_note_names_the_line_and_the_invocation_that_wrote_a_wrong_value() {
     let run = glsl("groups 2\nbuffer b: u32[8]", 4, body, "expect b = 1").run("--device llvmpipe");
     run.says("note: invocation 1 of group 1 last wrote the first wrong value").says("if (k == 5) b[k] = 2;");
 }
+
+/// The manual's example that has this text.
+fn example(text: &str) -> &'static str {
+    let blocks = include_str!("../../docs/spirv-reference.md").split("```").skip(1).step_by(2);
+    blocks.filter_map(|block| block.split_once('\n')).find(|(_, case)| case.contains(text)).unwrap().1
+}
+
+#[test]
+fn the_manuals_example_runs_at_each_of_its_sizes() {
+    Suite::new(&[("cases/a.gtest", example("wave size"))]).run("").ends(0, "3 passed, 0 failed, 0 skipped");
+}
+
+/// The manual's kernel, with one line of it replaced.
+fn kernel(old: &str, new: &str) -> Suite {
+    Suite::new(&[("cases/a.gtest", &example(old).replace(old, new))])
+}
+
+#[test]
+fn a_kernel_runs_and_is_audited_on_the_reference_when_the_device_is_vulkans() {
+    let run = kernel("groups 4", "groups 4").run("--device llvmpipe");
+    assert_eq!(run.statuses(), ["pass"]);
+    assert!(run.column("message")[0].contains("ran on the CPU reference"));
+    let run = kernel("groups 4", "groups 5").run("--device llvmpipe");
+    assert_eq!(run.report["cases"][0]["hazard"]["kind"], "out_of_range");
+    run.says("invocation 0 of group 4 reads").says("%old = OpLoad %u32 %place");
+}
+
+#[test]
+fn what_is_pushed_must_fit_a_kernels_arguments() {
+    for (push, message) in [
+        ("push address(x)", "the kernel has 2 arguments, and `push` gives 1"),
+        ("push address(x), u64(5)", "argument 2 needs 4 bytes, and `push` gives 8 bytes"),
+        ("push 0, 5", "argument 1 needs an `address(buffer)`"),
+    ] {
+        assert_eq!(kernel("push address(x), 5", push).run("").says(message).statuses(), ["error"]);
+    }
+}

@@ -122,6 +122,21 @@ impl Binder {
         module.check(&self.bindings, push_bytes).map_err(|misfit| self.located(draft, misfit, shader))
     }
 
+    /// Gives each parameter of an OpenCL kernel its pushed value.
+    pub fn bind_arguments(&mut self, draft: &Draft, module: &Module, shader: &Span) -> Compiled<()> {
+        let Some(kernel) = &module.kernel else { return Ok(()) };
+        let fields = match &draft.push {
+            Some((Type::Record(record), _)) => record.fields.as_slice(),
+            _ => &[],
+        };
+        let sizes: Vec<u64> = fields.iter().map(|field| field.ty.bytes()).collect();
+        kernel.check(&sizes).map_err(|misfit| self.located(draft, misfit, shader))?;
+        let ranges =
+            fields.iter().map(|field| field.offset as usize..(field.offset + field.ty.bytes()) as usize);
+        self.bindings.arguments = ranges.collect();
+        Ok(())
+    }
+
     fn located(&self, draft: &Draft, misfit: Misfit, shader: &Span) -> Diagnostic {
         let (span, ty) = match (misfit.culprit, &draft.push) {
             (Culprit::Push, Some((ty, span))) => (span, Some(ty)),

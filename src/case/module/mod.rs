@@ -142,6 +142,7 @@ impl ModuleSetup {
             return Err(header.error("`subgroups` belongs to compute shaders"));
         }
         self.binder.check(draft, module, header)?;
+        self.binder.bind_arguments(draft, module, header)?;
         self.used_specs.extend(module.specialization.keys());
         let (module, bindings) = (Arc::clone(module), self.binder.bindings.clone());
         Ok(ModuleRun { module, subgroup, bindings, indirect: None, device: Arc::default() })

@@ -36,8 +36,6 @@ pub struct Decoded {
     pub presets: Vec<(RowId, Preset)>,
     pub objects: Vec<Object>,
     pub private_words: usize,
-    /// Where a kernel's parameters lie in the push constants.
-    pub arguments: Vec<std::ops::Range<usize>>,
     /// It is an OpenCL kernel, whose control flow need not say where lanes meet again.
     pub is_kernel: bool,
     /// Under Vulkan's memory model, a barrier orders only what is also acquired.
@@ -146,6 +144,7 @@ pub struct Path {
     /// Reading it again may show what another invocation has stored.
     pub is_polled: bool,
     pub may_be_shared: bool,
+    pub may_be_buffer: bool,
 }
 
 impl Path {

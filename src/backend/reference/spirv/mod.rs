@@ -21,7 +21,7 @@ use super::{AuditReport, AuditRequest, Holder, UnsetResult};
 use crate::amd::launch::Registers;
 use crate::audit::{self, HazardKinds, InputRegion, Job, Ran, RegionAfter};
 use crate::base::memory::Contents;
-use crate::exec::{Capabilities, Region, Stop, Unfilled};
+use crate::exec::{Capabilities, ExtremeSize, Region, Stop, Unfilled};
 use crate::spirv::Module;
 use crate::work::{Finished, Input, ModuleRun};
 use decode::Setting;
@@ -39,7 +39,8 @@ const NAGA: u32 = 28;
 
 /// Turns away a module that the reference cannot run as a device of its own.
 pub fn admit(run: &ModuleRun, device: &Capabilities) -> Result<(), Stop> {
-    let (setting, width) = (setting(run, run.module.local_size, device), run.module.local_size[0]);
+    let (setting, width) =
+        (setting(run, run.module.local_size, device.subgroup_size), run.module.local_size[0]);
     if run.subgroup.full && !width.is_multiple_of(setting.subgroup_size) {
         let size = setting.subgroup_size;
         return Err(Stop::Unsupported(format!(
@@ -55,7 +56,7 @@ pub fn run(run: &ModuleRun, input: &Input, device: &Capabilities) -> Result<Fini
 }
 
 pub fn audit(run: &ModuleRun, input: &Input, request: &AuditRequest) -> AuditReport {
-    let setting = setting(run, input.grid.threads, request.device);
+    let setting = setting(run, input.grid.threads, input.grid.wave);
     let audited = with_interpreter(run, input, request, setting, |interpreter, job| {
         if request.follows_long_loops {
             return long_loops::follow(interpreter, job);
@@ -79,8 +80,12 @@ fn values_alone(device: &Capabilities) -> AuditRequest<'_> {
     }
 }
 
-fn setting(run: &ModuleRun, threads: [u32; 3], device: &Capabilities) -> Setting {
-    Setting { threads, subgroup_size: run.subgroup.size.unwrap_or(device.subgroup_size), traced: false }
+fn setting(run: &ModuleRun, threads: [u32; 3], usual_size: u32) -> Setting {
+    let extreme = run.subgroup.extreme.map(|extreme| match extreme {
+        ExtremeSize::Smallest => *SUBGROUP_SIZES.start(),
+        ExtremeSize::Largest => *SUBGROUP_SIZES.end(),
+    });
+    Setting { threads, subgroup_size: run.subgroup.size.or(extreme).unwrap_or(usual_size), traced: false }
 }
 
 fn with_interpreter<T>(
@@ -93,7 +98,7 @@ fn with_interpreter<T>(
     let decoded = decoded(&run.module, setting)?;
     let requires = |name: &str| request.requirements.iter().any(|required| required == name);
     let mut interpreter = Interpreter::new(&decoded, setting, run, input)?;
-    interpreter.counts_rounds = request.device.driver != super::PROVIDER.name;
+    interpreter.audits_a_driver = request.device.driver != super::PROVIDER.name;
     interpreter.robustness = Robustness {
         buffers: requires("robustBufferAccess2"),
         images: requires("robustImageAccess") || requires("robustImageAccess2"),

@@ -47,7 +47,7 @@ pub fn trace(
     observe: impl FnMut(&Shown) -> Result<(), Stop>,
 ) -> Result<Finished, Stop> {
     let observe = RefCell::new(observe);
-    let setting = Setting { traced: true, ..setting(run, input.grid.threads, device) };
+    let setting = Setting { traced: true, ..setting(run, input.grid.threads, input.grid.wave) };
     watch(run, input, device, setting, &|event| {
         if let Event::Shown(shown) = event { observe.borrow_mut()(&shown) } else { Ok(()) }
     })
@@ -61,7 +61,7 @@ pub fn last_writer(
     (suspect, byte): (usize, u64),
 ) -> Result<(Finished, Option<Writer>), Stop> {
     let last = Cell::new(None);
-    let finished = watch(run, input, device, setting(run, input.grid.threads, device), &|event| {
+    let finished = watch(run, input, device, setting(run, input.grid.threads, input.grid.wave), &|event| {
         match event {
             Event::Stored { region, bytes, writer } if region == suspect && bytes.contains(&byte) => {
                 last.set(Some(writer))

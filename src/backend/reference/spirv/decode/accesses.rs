@@ -101,6 +101,16 @@ impl Decoder<'_> {
             text: pointer.text.clone(),
             reach: self.reach(is_coherent, is_shared, scope.filter(|_| mask.intersects(flushing)))?,
             may_be_shared: matches!(pointer.class, Some(StorageClass::Workgroup | StorageClass::Generic)),
+            may_be_buffer: !matches!(
+                pointer.class,
+                Some(
+                    StorageClass::Workgroup
+                        | StorageClass::Function
+                        | StorageClass::Private
+                        | StorageClass::Input
+                        | StorageClass::UniformConstant
+                )
+            ),
             is_polled: is_coherent || mask.intersects(flushing | MemoryAccess::VOLATILE),
         };
         let indices = pointer.indices.iter().flat_map(|(_, index)| index.rows);

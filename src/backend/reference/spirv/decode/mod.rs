@@ -130,7 +130,6 @@ struct Decoder<'a> {
     /// The variables that cannot live in rows.
     in_memory: HashSet<u32>,
     private_words: usize,
-    arguments: Vec<std::ops::Range<usize>>,
     /// Each float control with the width that it is for.
     float_controls: Vec<(ExecutionMode, u32)>,
     is_kernel: bool,
@@ -165,7 +164,6 @@ impl<'a> Decoder<'a> {
             objects: Vec::new(),
             object_of: HashMap::new(),
             private_words: 0,
-            arguments: Vec::new(),
             float_controls: Vec::new(),
             is_kernel: false,
             is_hlsl: false,
@@ -353,7 +351,6 @@ impl<'a> Decoder<'a> {
             presets,
             objects: self.objects,
             private_words: self.private_words,
-            arguments: self.arguments,
             has_vulkan_model: self.has_vulkan_model,
             is_kernel: self.is_kernel,
             loads_eagerly: self.is_hlsl,

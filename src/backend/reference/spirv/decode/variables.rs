@@ -132,9 +132,6 @@ impl Decoder<'_> {
             self.draft.site = parameter.site;
             let (id, ty) = (parameter.id, self.ty(parameter.ty)?);
             let attribute = self.declarations.decoration(id, Decoration::FuncParamAttr);
-            let start =
-                self.arguments.last().map_or(0, |last| last.end).next_multiple_of(ty.bytes.max(1) as usize);
-            self.arguments.push(start..start + ty.bytes as usize);
             let mut pushed = Pointer::to(Rc::clone(&ty), self.name(id));
             // No id of the module is so large.
             self.place(&mut pushed, !id, Storage::Argument(at))?;

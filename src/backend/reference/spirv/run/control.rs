@@ -32,7 +32,7 @@ impl Stepper<'_, '_, '_> {
             self.is_shared_settled =
                 self.interpreter.is_shared_settled[at] && self.memory.seeks(HazardKind::Barrier);
             operations += segment.operations.len() + 1;
-            instructions += (segment.operations.len() + 1) * self.batch.rows.span.len().div_ceil(32);
+            instructions += self.interpreter.costs[at] * self.batch.rows.span.len().div_ceil(32);
             for operation in &segment.operations {
                 self.operation(operation)?;
             }
@@ -146,7 +146,7 @@ impl Stepper<'_, '_, '_> {
         let (batch, subgroups) = (&mut *self.batch, &self.interpreter.subgroups);
         edge.moves.iter().for_each(|&own| batch.rows.move_row(own));
         let active = &batch.rows.active;
-        if self.interpreter.counts_rounds && self.interpreter.is_loop_header[edge.target] {
+        if self.interpreter.audits_a_driver && self.interpreter.is_loop_header[edge.target] {
             batch.loops.count((!batch.rows.is_full).then_some(active), subgroups);
         }
         let pause = if edge.target <= from { batch.loops.back_edge() } else { Pause::Nobody };

@@ -62,7 +62,7 @@ impl<'job> Stepper<'_, '_, 'job> {
     /// No device drops a store through an address, so it fails even where nobody looks for hazards.
     pub fn refuse_wild_store(&self, operation: &RowOp, lane: usize) -> Result<(), Stop> {
         let is_address = Object::of_handle(self.batch.rows[operation.inputs[1]].value(lane)).is_none();
-        if !is_address || self.memory.seeks(HazardKind::OutOfRange) {
+        if !is_address || self.interpreter.audits_a_driver || self.memory.seeks(HazardKind::OutOfRange) {
             return Ok(());
         }
         let message = format!("{} stores outside every buffer", self.who(lane));

@@ -22,7 +22,7 @@ mod watching;
 use std::ops::Range;
 
 use super::decode::Setting;
-use super::decoded::{Action, Decoded, Exit, Fold, Preset, RowId, Storage, Team, fixed};
+use super::decoded::{Action, Decoded, Exit, Fold, Preset, RowId, RowOp, Segment, Storage, Team, fixed};
 use super::hazards::{Explainer, Source};
 use super::trace::Observer;
 use crate::audit::{Actors, GroupMemory, Groups, Hazard, Party, Race, Space, Turn};
@@ -37,6 +37,9 @@ use rows::Rows;
 /// The lanes of a batch: more would no longer keep a few dozen rows in the first cache.
 const BATCH_LANES: usize = 512;
 
+/// Auditing a word that is stored to a buffer takes about as long as so many operations.
+const STORE_COST: usize = 64;
+
 /// The accesses out of range that the device defines.
 #[derive(Clone, Copy, Default)]
 pub struct Robustness {
@@ -50,7 +53,8 @@ pub struct Robustness {
 pub struct Interpreter<'a> {
     pub explainer: Explainer<'a>,
     pub robustness: Robustness,
-    pub counts_rounds: bool,
+    /// Another device gives the values. Its loop rounds are counted, and its guards catch wild stores.
+    pub audits_a_driver: bool,
     decoded: &'a Decoded,
     resources: Resources<'a>,
     threads: [u32; 3],
@@ -62,6 +66,8 @@ pub struct Interpreter<'a> {
     subgroups: Vec<Range<usize>>,
     has_atomics: bool,
     is_loop_header: Vec<bool>,
+    /// What each segment counts toward the audit's budget.
+    costs: Vec<usize>,
     later_fences: Vec<phases::LaterFences>,
     is_shared_settled: Vec<bool>,
 }
@@ -139,7 +145,7 @@ impl<'a> Interpreter<'a> {
         Ok(Interpreter {
             explainer: Explainer::new(decoded),
             robustness: Robustness::default(),
-            counts_rounds: false,
+            audits_a_driver: false,
             decoded,
             resources,
             threads: input.grid.threads,
@@ -150,6 +156,7 @@ impl<'a> Interpreter<'a> {
             subgroups: subgroups.collect(),
             has_atomics: decoded.actions().any(|action| matches!(action, Action::Atomic(..))),
             is_loop_header,
+            costs: decoded.segments.iter().map(cost).collect(),
             later_fences: phases::later_fences(decoded),
             is_shared_settled: phases::settled_segments(decoded),
         })
@@ -269,7 +276,7 @@ impl Groups for Interpreter<'_> {
         }
         let launched = Lanes::of_range(0..groups.len() * self.group_size);
         batch.waiting.push((0, launched));
-        batch.loops.reset(if self.counts_rounds { self.subgroups.len() } else { 0 });
+        batch.loops.reset(if self.audits_a_driver { self.subgroups.len() } else { 0 });
         let (has_overtaken, has_device_fence, has_started) = (false, false, false);
         Batch {
             index,
@@ -288,7 +295,7 @@ impl Groups for Interpreter<'_> {
     }
 
     fn output(&self, batch: &mut Batch) -> Option<Ending> {
-        self.counts_rounds
+        self.audits_a_driver
             .then(|| Ending { loop_rounds: batch.loops.rounds(), instructions: batch.instructions })
     }
 
@@ -300,6 +307,15 @@ impl Groups for Interpreter<'_> {
         let element = (race.space == Space::Shared).then(|| self.shared_element(race.offset)).flatten();
         self.explainer.race(&Race { earlier, later, ..*race }, &self.actors(), element)
     }
+}
+
+fn cost(segment: &Segment) -> usize {
+    let cost = |operation: &RowOp| match &operation.action {
+        Action::Store(path) if path.may_be_buffer => STORE_COST * path.words.len(),
+        Action::Image(_) => STORE_COST,
+        _ => 1,
+    };
+    1 + segment.operations.iter().map(cost).sum::<usize>()
 }
 
 fn coordinate(index: usize, sizes: [u32; 3], axis: usize) -> u32 {

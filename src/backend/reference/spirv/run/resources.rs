@@ -66,9 +66,7 @@ impl<'a> Resources<'a> {
         // A case may have said that it pushes less than the shader declares.
         let mut push = input.push.to_vec();
         push.resize(push.len().max(run.module.push.as_ref().map_or(0, |block| block.bytes as usize)), POISON);
-        let argument = |at: usize| {
-            decoded.arguments[at].start.min(push.len())..decoded.arguments[at].end.min(push.len())
-        };
+        let argument = |at: usize| run.bindings.arguments[at].clone();
         let shared_size = |object: &Object| match object.storage {
             Storage::Shared { bytes, .. } => bytes.into(),
             Storage::SharedArgument(at) => {
