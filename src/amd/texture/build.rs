@@ -134,14 +134,24 @@ fn stated_pitch(
 
 /// A channel that the format lacks is 0, or 1 for alpha.
 fn format_and_selectors(format: &Format) -> (Option<u32>, u32) {
-    let bits = (8 * format.texel_bytes() / format.channels).to_string();
-    let (widths, channels) = match format.name.split('_').next().unwrap_or_default() {
-        "rgb10a2" => ("2_10_10_10".to_owned(), 4),
-        "rg11b10" => ("10_11_11".to_owned(), 3),
-        "rgb9e5" => return (Some(SHARED_EXPONENT), 0o1654),
-        "r64" => ("32_32".to_owned(), 2),
-        _ => (vec![bits; format.channels].join("_"), format.channels),
+    let channels = format.channel_bits();
+    let mut stored: Vec<_> = channels.iter().flatten().collect();
+    stored.sort_by_key(|bits| bits.start);
+    let selector = |channel: usize| {
+        let component = stored.iter().position(|&bits| Some(bits) == channels[channel].as_ref());
+        component.map_or(u32::from(channel == 3), |component| 4 + component as u32)
     };
+    let selectors = (0..4).rfold(0, |later, channel| later << 3 | selector(channel));
+    let widths = stored.iter().rev().map(|bits| bits.len().to_string()).collect::<Vec<_>>().join("_");
+    match widths.as_str() {
+        "9_9_9" => (Some(SHARED_EXPONENT), selectors),
+        // A 64-bit integer is two words, as for an atomic.
+        "64" if format.is_integer() => (number_of(format, "32_32"), 0o1054),
+        widths => (number_of(format, widths), selectors),
+    }
+}
+
+fn number_of(format: &Format, widths: &str) -> Option<u32> {
     let kind = match format.numeric {
         Numeric::Unorm => "UNORM",
         Numeric::Snorm => "SNORM",
@@ -151,14 +161,9 @@ fn format_and_selectors(format: &Format) -> (Option<u32>, u32) {
         Numeric::Sint => "SINT",
         Numeric::Float | Numeric::PackedFloat => "FLOAT",
     };
-    let number = match format.name.ends_with("_srgb") {
-        true => IMAGE_FORMATS.iter().find(|own| SRGB.contains(&own.0) && own.1 == widths).map(|own| own.0),
-        false => buffer_formats().find(|&(_, own)| own == (&widths, kind)).map(|(number, _)| number.into()),
-    };
-    (
-        number,
-        if format.name.starts_with("bgra") { 0o7456 } else { [0o1004, 0o1054, 0o1654, 0o7654][channels - 1] },
-    )
+    let of_buffers = buffer_formats().map(|(number, (widths, kind))| (u32::from(number), widths, kind));
+    let mut all = of_buffers.chain(IMAGE_FORMATS);
+    all.find(|own| (SRGB.contains(&own.0), own.1, own.2) == (format.is_srgb(), widths, kind)).map(|own| own.0)
 }
 
 pub fn sampler_words(sampler: &Sampler) -> [u32; 4] {
