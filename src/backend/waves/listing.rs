@@ -22,7 +22,7 @@ pub fn ir_listing(program: &Program, mode: Mode) -> Result<String, String> {
 }
 
 pub fn variable_name(variable: ir::Variable) -> String {
-    use variables::{FLAT_SCRATCH, JUMP_SITE, JUMP_TARGET, MODE};
+    use variables::{FLAT_SCRATCH, HAS_SIGNALLED, JUMP_SITE, JUMP_TARGET, MODE};
     let own = [
         (MODE, "mode"),
         (FLAT_SCRATCH[0], "flat_scratch_lo"),
@@ -30,6 +30,7 @@ pub fn variable_name(variable: ir::Variable) -> String {
         (JUMP_TARGET[0], "jump_target_lo"),
         (JUMP_TARGET[1], "jump_target_hi"),
         (JUMP_SITE, "jump_site"),
+        (HAS_SIGNALLED, "has_signalled"),
     ];
     let named = own.into_iter().find(|&(known, _)| known == variable).map(|(_, name)| name.to_owned());
     let register = || variables::register(variable).map(|register| register.to_string());

@@ -74,7 +74,7 @@ impl<'a> Start<'a> {
         );
         let is_set = match values {
             Some(words) => !(is_zeroed && program.kernel.is_some() && words.iter().all(|&word| word == 0)),
-            None => variable == variables::MODE,
+            None => matches!(variable, variables::MODE | variables::HAS_SIGNALLED),
         };
         Start { variable, values, is_set, unset: unset.and_then(find) }
     }
