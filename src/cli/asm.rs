@@ -1,4 +1,4 @@
-//! `gtest asm`: RDNA2 assembly to machine code.
+//! `gtest asm`: AMD assembly to machine code.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -10,7 +10,7 @@ use crate::amd::{self, Options, Target};
 use crate::base::diag::{Diagnostic, Source};
 use crate::base::files;
 
-/// Assemble RDNA2 text into machine code
+/// Assemble AMD text into machine code
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -1,4 +1,4 @@
-//! `gtest disasm`: machine code to RDNA2 assembly.
+//! `gtest disasm`: machine code to AMD assembly.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -8,7 +8,7 @@ use super::console::{print, print_error};
 use crate::amd;
 use crate::base::diag::Diagnostic;
 
-/// Print RDNA2 machine code as text that assembles to the same bytes
+/// Print AMD machine code as text that assembles to the same bytes
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
