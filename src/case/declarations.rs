@@ -67,7 +67,7 @@ impl<'a> Declarations<'a> {
                 names: test.shared_lets.clone(),
                 buffers: Vec::new(),
                 sizes: Sizes { grid, from_device: SizeSet::NONE },
-                mode: Mode::default(),
+                mode: environment.default_mode(),
                 seed_from_device: false,
                 driver: environment.driver.as_str().into(),
                 declared_drivers: environment.declared_drivers.clone(),
@@ -260,7 +260,7 @@ impl<'a> Declarations<'a> {
             let kernel = kernel.as_ref().and_then(|program| program.kernel.as_ref());
             self.declared_threads = kernel.and_then(|kernel| kernel.threads);
             self.declared_wave = kernel.map(|kernel| kernel.wave);
-            self.rebase_mode(kernel.map_or(Mode::default(), |kernel| kernel.mode));
+            self.rebase_mode(kernel.map_or(self.environment.default_mode(), |kernel| kernel.mode));
         }
         self.shader = Some(read);
         self.specialize(&shader.language.span)
@@ -295,7 +295,7 @@ impl<'a> Declarations<'a> {
         }
     }
 
-    /// Gives each float mode that the case has not set its value in `base`.
+    /// Gives each mode that the case has not set its value in `base`.
     fn rebase_mode(&mut self, base: Mode) {
         let own = self.scope.mode;
         let source = |field: &str| if self.stated_modes.contains(field) { own } else { base };
@@ -306,6 +306,7 @@ impl<'a> Declarations<'a> {
             denorm64: source("denorm64").denorm64,
             ieee: source("ieee").ieee,
             dx10_clamp: source("dx10_clamp").dx10_clamp,
+            unaligned: source("unaligned").unaligned,
         };
     }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::audit_mode::AuditMode;
+use crate::amd::launch::{Mode, Profile};
 use crate::exec::Capabilities;
 use crate::formula::compile::Probe;
 use crate::shader;
@@ -19,6 +20,8 @@ pub struct Environment {
     pub device: Option<Arc<Capabilities>>,
     /// Stands in for every `seed` statement.
     pub seed: Option<u64>,
+    /// Gives the modes that a case does not set.
+    pub profile: Option<Profile>,
     /// `None` leaves it to the suite's settings.
     pub audit: Option<AuditMode>,
     pub max_buffer_bytes: u64,
@@ -36,6 +39,7 @@ impl Default for Environment {
             subgroup_size: 32,
             device: None,
             seed: None,
+            profile: None,
             audit: None,
             max_buffer_bytes: 4 << 30,
             compilers: shader::Settings::default(),
@@ -46,6 +50,10 @@ impl Default for Environment {
 }
 
 impl Environment {
+    pub fn default_mode(&self) -> Mode {
+        self.profile.map_or(Mode::default(), Profile::mode)
+    }
+
     pub fn of(device: &Capabilities) -> Environment {
         Environment {
             driver: device.driver.clone(),

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::amd::isa::{Form, Generation, Instruction};
 use crate::amd::launch::Mode;
+use crate::amd::launch::Register::{self, ExecHi, ExecLo};
 use crate::backend::RunnerAccount;
 use crate::case::Case;
 
@@ -43,12 +44,15 @@ pub enum Cause {
     /// A MODE that does not round to nearest.
     Rounding,
     Wave64,
+    /// Scalar code that writes `exec` in a partial wave, and so may switch on lanes that were not launched.
+    Unlaunched,
 }
 
 impl Exercised {
     pub(super) fn by(case: &Case, account: &RunnerAccount) -> Exercised {
         let (mut opcodes, mut causes) = (BTreeSet::new(), BTreeSet::new());
-        for run in case.amd_runs() {
+        for (run, grid) in case.dispatches().filter_map(|own| Some((own.work.amd()?, own.grid))) {
+            let has_partial_wave = !grid.lanes_per_group().is_multiple_of(grid.wave as usize);
             let (mode, usual) = (run.mode, Mode::default());
             let flushes = (mode.denorm32, mode.denorm64) != (usual.denorm32, usual.denorm64);
             let rounds = (mode.round32, mode.round64) != (usual.round32, usual.round64);
@@ -63,6 +67,7 @@ impl Exercised {
             {
                 opcodes.insert(instruction.op.mnemonic);
                 causes.extend(causes_of(instruction));
+                causes.extend((has_partial_wave && sets_exec(instruction)).then_some(Cause::Unlaunched));
             }
         }
         let generation = case.amd_runs().next().map(|run| run.program.target.generation());
@@ -78,6 +83,15 @@ impl Exercised {
 
 pub fn generation_name(generation: Generation) -> String {
     format!("{generation:?}").to_lowercase()
+}
+
+/// A vector instruction can only switch lanes off.
+fn sets_exec(instruction: &Instruction) -> bool {
+    instruction.op.encoding.is_scalar_alu()
+        && instruction
+            .writes()
+            .iter()
+            .any(|written| matches!(Register::of(written.register), Some(ExecLo | ExecHi)))
 }
 
 fn causes_of(instruction: &Instruction) -> impl Iterator<Item = Cause> + use<> {

@@ -9,6 +9,7 @@ use indicatif::{ProgressBar, ProgressFinish};
 use super::UNUSABLE;
 use super::asm::target_parser;
 use super::console::{print, print_error};
+use crate::amd::launch::Profile;
 use crate::base::diag::Diagnostic;
 use crate::compare::{self, Finding, Listener, Options};
 use crate::settings::Timeout;
@@ -36,6 +37,9 @@ pub struct Args {
     /// The generation whose instructions are drawn
     #[arg(long, default_value = "rdna2", value_parser = target_parser())]
     target: crate::amd::Target,
+    /// Keep to what one machine runs: `console` is gfx1013, MODE 0xc0 and full waves
+    #[arg(long, value_name = "NAME", conflicts_with = "target")]
+    profile: Option<Profile>,
     /// How many programs to run
     #[arg(short = 'n', long, value_name = "N", default_value = "2000")]
     programs: NonZeroU64,
@@ -59,7 +63,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
     let timeout = args.timeout.map_or(crate::sweep::DEFAULT_TIMEOUT, |timeout| timeout.0);
     let target = match (&args.runner, Target::named(args.device.as_deref())) {
-        (Some(command), _) => Target::runner(command, Some(timeout)),
+        (Some(command), _) => Target::runner(command, Some(timeout), args.profile),
         (None, device @ Target::Named(_)) if !device.is_reference() => device,
         (None, _) => {
             return Err(Diagnostic::new("--device must name a Vulkan device, to compare with the CPU"));
@@ -69,6 +73,7 @@ pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
     print(format!("comparing {} with the CPU reference", label.name));
     let options = Options {
         generation: args.target.generation(),
+        profile: args.profile,
         seed: args.seed,
         programs: args.programs.get(),
         filters: args.filter,

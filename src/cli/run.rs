@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use super::console::{Console, print, print_error};
 use super::selection::Selection;
 use super::{UNUSABLE, summary, watch};
+use crate::amd::launch::Profile;
 use crate::base::diag::Diagnostic;
 use crate::case::AuditMode;
 use crate::check::Status;
@@ -39,6 +40,9 @@ pub struct Args {
     /// Send rdna2 cases to this shell command instead (docs/runners.md); writes no snapshot
     #[arg(long, value_name = "COMMAND", conflicts_with_all = ["prune", "validate"])]
     runner: Option<String>,
+    /// Keep to what one machine runs: `console` is gfx1013, MODE 0xc0 and full waves; turns snapshots off
+    #[arg(long, value_name = "NAME", conflicts_with = "prune")]
+    profile: Option<Profile>,
     /// What to do with snapshots [default: new, or check if CI is set]
     #[arg(long, value_name = "MODE")]
     snapshots: Option<Mode>,
@@ -101,9 +105,14 @@ pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
 fn sweep_or_watch(args: &Args) -> Result<ExitCode, Diagnostic> {
     let options = SweepOptions {
         seed: args.seed,
+        profile: args.profile,
         audit: args.audit,
         snapshots: args.policy()?,
-        baseline: BaselineOptions { path: args.baseline.clone(), record: args.record_baseline },
+        baseline: BaselineOptions {
+            path: args.baseline.clone(),
+            record: args.record_baseline,
+            profile: args.profile,
+        },
         repeat: args.repeat,
         worker_spacing: args.worker_spacing.map(|spacing| Duration::from_millis(spacing.into())),
         validate: args.validate,
@@ -198,14 +207,17 @@ impl Args {
     }
 
     fn policy(&self) -> Result<Policy, Diagnostic> {
-        let mode = match (self.seed, self.snapshots) {
+        let changer = self.seed.map(|_| "--seed").or(self.profile.map(|_| "--profile"));
+        let mode = match (changer, self.snapshots) {
             (None, Some(Mode::Off)) if self.prune => {
                 return Err(Diagnostic::new("--prune needs snapshots to be on"));
             }
             (None, mode) => mode,
             (Some(_), None | Some(Mode::Off)) => Some(Mode::Off),
-            (Some(_), Some(_)) => {
-                return Err(Diagnostic::new("--seed changes the results, so it implies `--snapshots off`"));
+            (Some(option), Some(_)) => {
+                return Err(Diagnostic::new(format!(
+                    "{option} changes the results, so it implies `--snapshots off`"
+                )));
             }
         };
         let mode = match (&self.runner, mode) {
@@ -223,7 +235,11 @@ impl Args {
     fn targets(&self, options: &SweepOptions) -> Result<Vec<Target>, Diagnostic> {
         if let Some(command) = &self.runner {
             super::runner::refuse_device(self.device.as_deref())?;
-            return Ok(vec![Target::runner(command, self.selection.timeout.map(|timeout| timeout.0))]);
+            return Ok(vec![Target::runner(
+                command,
+                self.selection.timeout.map(|timeout| timeout.0),
+                self.profile,
+            )]);
         }
         if self.device.as_deref() != Some("all") {
             return Ok(vec![Target::named(self.device.as_deref())]);
@@ -246,6 +262,7 @@ impl Args {
             ("--baseline", self.baseline.as_ref().map(|path| path.display().to_string())),
             ("--audit", self.audit.map(|mode| mode.name().to_owned())),
             ("--seed", self.seed.map(|seed| seed.to_string())),
+            ("--profile", self.profile.map(|profile| profile.name().to_owned())),
             ("--timeout", self.selection.timeout.map(|timeout| timeout.0.as_secs_f64().to_string())),
             ("--repeat", (self.repeat.get() > 1).then(|| self.repeat.to_string())),
             ("--snapshots", (self.snapshots == Some(Mode::Off)).then(|| "off".to_owned())),

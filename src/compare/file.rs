@@ -54,6 +54,7 @@ fn settings(trial: &Trial) -> Vec<String> {
             format!("mode.denorm64 = {}", mode.denorm64 != 0),
             format!("mode.ieee = {}", mode.ieee),
             format!("mode.dx10_clamp = {}", mode.dx10_clamp),
+            format!("mode.unaligned = {}", mode.unaligned),
         ]
     };
     let sizes = [

@@ -7,11 +7,12 @@
 use super::operands::Builder;
 use super::random::Random;
 use super::trial::Trial;
-use super::{accesses, images};
+use super::{Options, accesses, images};
 use crate::amd::isa::{
     Dpp, Encoding, Flow, Form, Generation, Instruction, Omod, Opcode, Place, Precision, Role, Select, Traits,
     Type, Unused,
 };
+use crate::amd::launch::Profile;
 use crate::amd::ops::Meaning;
 use crate::amd::{Target, machine_code};
 use crate::base::diag::Diagnostic;
@@ -22,14 +23,24 @@ const TRIES: usize = 16;
 
 pub struct Deck {
     generation: Generation,
+    profile: Option<Profile>,
     random: Random,
     all: Vec<&'static Opcode>,
     left: Vec<&'static Opcode>,
 }
 
 impl Deck {
-    pub fn new(generation: Generation, seed: u64, filters: &[String]) -> Result<Deck, Diagnostic> {
-        let mut all: Vec<&Opcode> = generation.opcodes().iter().filter(|op| is_settled(op)).collect();
+    pub fn new(options: &Options) -> Result<Deck, Diagnostic> {
+        let &Options { generation, profile, seed, ref filters, .. } = options;
+        let is_wanted = |op: &&Opcode| match profile {
+            Some(profile) => {
+                op.targets.contains(&profile.target())
+                    && !op.has(Traits::SETS_ROUNDING | Traits::SETS_DENORMALS)
+            }
+            None => generation != Generation::Rdna2 || op.targets.contains(&Target::Gfx1030),
+        };
+        let mut all: Vec<&Opcode> =
+            generation.opcodes().iter().filter(is_wanted).filter(|op| is_settled(op)).collect();
         let matches = |op: &Opcode, filter: &String| op.mnemonic.contains(&filter.to_ascii_lowercase());
         if let Some(filter) = filters.iter().find(|filter| !all.iter().any(|op| matches(op, filter))) {
             return Err(Diagnostic::new(format!(
@@ -38,14 +49,14 @@ impl Deck {
             .with_help("docs/runners.md says which are left out"));
         }
         all.retain(|op| filters.is_empty() || filters.iter().any(|filter| matches(op, filter)));
-        Ok(Deck { generation, random: Random::new(seed), all, left: Vec::new() })
+        Ok(Deck { generation, profile, random: Random::new(seed), all, left: Vec::new() })
     }
 
     pub fn deal(&mut self) -> Trial {
         let mut ops: Vec<&Opcode> = (0..OPCODES_PER_PROGRAM).map(|_| self.next()).collect();
         // After these, few lanes may be left to show a fault in the others.
         ops.sort_by_key(|op| op.signature.results.iter().any(|slot| slot.place == Place::Exec));
-        let mut builder = Builder::new(self.generation, &mut self.random);
+        let mut builder = Builder::new(self.generation, self.profile, &mut self.random);
         for op in ops {
             match op.encoding.is_scalar_alu() || op.encoding.is_vector_alu() {
                 true => add_arithmetic(&mut builder, op),
@@ -69,9 +80,8 @@ fn is_settled(op: &Opcode) -> bool {
     let (facts, sources) = (op.facts, &op.signature.sources);
     let stays_inside = matches!(facts.flow, Flow::Next | Flow::Barrier | Flow::Branch | Flow::Jump);
     let is_subvector_loop = facts.flow == Flow::Branch && !op.signature.results.is_empty();
-    (op.generation() != Generation::Rdna2 || op.targets.contains(&Target::Gfx1030))
-// A tile is larger than a lane's slot, or has to hold copies of other lanes' values.
-&& !op.signature.results.iter().chain(sources).any(|slot| matches!(slot.ty, Type::Tile(..)))
+    // A tile is larger than a lane's slot, or has to hold copies of other lanes' values.
+    !op.signature.results.iter().chain(sources).any(|slot| matches!(slot.ty, Type::Tile(..)))
 // The halves of a split barrier only work as a pair.
 && !op.has(Traits::SIGNALS_BARRIER) && (facts.flow != Flow::Barrier || sources.is_empty())
         && matches!(op.meaning, Meaning::Runs(_))

@@ -22,6 +22,7 @@ use observe::Observation;
 use trial::Trial;
 
 use crate::amd::isa::Generation;
+use crate::amd::launch::Profile;
 use crate::backend::Backend;
 use crate::backend::reference::Reference;
 use crate::base::diag::Diagnostic;
@@ -29,6 +30,8 @@ use crate::exec::Stop;
 
 pub struct Options {
     pub generation: Generation,
+    /// It has one chip of that generation.
+    pub profile: Option<Profile>,
     pub seed: u64,
     pub programs: u64,
     /// An opcode is drawn if its mnemonic holds any of these, or if there are none.
@@ -75,7 +78,7 @@ pub fn run(
     options: &Options,
     listener: &mut dyn Listener,
 ) -> Result<Tally, Diagnostic> {
-    let mut deck = Deck::new(options.generation, options.seed, &options.filters)?;
+    let mut deck = Deck::new(options)?;
     let mut search = Search { machine, options, tally: Tally::default(), known_wrong: BTreeSet::new() };
     while search.tally.programs < options.programs && search.tally.stopped.is_none() {
         search.explore(deck.deal(), listener)?;

@@ -7,6 +7,7 @@ use super::generate::float_result;
 use super::random::Random;
 use super::trial::{Pointer, SLOT_WORDS, State, Trial, after};
 use crate::amd::isa::{Generation, InlineFloat, Instruction, Operand, Place, Role, Traits, Type};
+use crate::amd::launch::Profile;
 use crate::amd::launch::{Mode, Register};
 use crate::amd::rules::Accepts;
 use crate::exec::Grid;
@@ -27,13 +28,14 @@ pub struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(generation: Generation, random: &'a mut Random) -> Builder<'a> {
+    pub fn new(generation: Generation, profile: Option<Profile>, random: &'a mut Random) -> Builder<'a> {
         let wave = random.pick(&[32, 64]);
         let grid = Grid { wave, threads: [wave, 1, 1], groups: [WAVES, 1, 1] };
         let mode = match random.one_in(2) {
             true => Mode::default(),
             false => Mode::from_bits(random.bits() as u32 & 0x30f | u32::from(denormal_modes(random)) << 4),
         };
+        let (target, mode) = profile.map_or((generation.target(), mode), |own| (own.target(), own.mode()));
         let mut state = State::default();
         let mut add = |register, draw: &mut dyn FnMut() -> u32| {
             let exists = wave == 64 || !matches!(register, Register::ExecHi | Register::VccHi);
@@ -47,8 +49,7 @@ impl<'a> Builder<'a> {
         add(Register::VccHi, &mut || mask(random));
         add(Register::Scc, &mut || random.below(2) as u32);
         add(Register::M0, &mut || 0);
-        let trial =
-            Trial { generation, grid, mode, instructions: Vec::new(), state, pointers: BTreeMap::new() };
+        let trial = Trial { target, grid, mode, instructions: Vec::new(), state, pointers: BTreeMap::new() };
         Builder { random, trial, free: [1, 0], results: Vec::new() }
     }
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::images;
-use crate::amd::isa::{Counter, Encoding, Form, Generation, Instruction, Operand, Type};
+use crate::amd::isa::{Counter, Encoding, Form, Instruction, Operand, Type};
 use crate::amd::launch::{Launch, Mode, Register, Registers};
 use crate::amd::texture::build::sampler_words;
-use crate::amd::{Options, assemble};
+use crate::amd::{Options, Target, assemble};
 use crate::backend::Backend;
 use crate::exec::{FIRST_BUFFER_ADDRESS, Format, Grid, Region, Sampler, Stop};
 
@@ -22,7 +22,7 @@ const LDS_BYTES: u32 = 8192;
 
 #[derive(Clone)]
 pub struct Trial {
-    pub generation: Generation,
+    pub target: Target,
     /// A group is one wave.
     pub grid: Grid,
     pub mode: Mode,
@@ -86,7 +86,7 @@ impl Trial {
     }
 
     pub fn options(&self) -> Options {
-        Options { target: self.generation.target(), wave: self.grid.wave }
+        Options { target: self.target, wave: self.grid.wave }
     }
 
     /// With the waits and labels that the instructions need.
@@ -100,8 +100,10 @@ impl Trial {
             };
             let is_memory = !op.encoding.is_scalar_alu() && !op.encoding.is_vector_alu();
             if is_memory && !instruction.results.is_empty() && instruction.returns() && !is_last {
-                let waits =
-                    Counter::wait_text(&[Counter::Load, Counter::Lds, Counter::Scalar], self.generation);
+                let waits = Counter::wait_text(
+                    &[Counter::Load, Counter::Lds, Counter::Scalar],
+                    self.target.generation(),
+                );
                 text.extend(waits.lines().map(|wait| format!("  {wait}\n")));
             }
             if self.instructions[..index].last().is_some_and(is_branch) || (is_last && is_branch(instruction))
@@ -150,7 +152,7 @@ impl Trial {
 
     /// With `s_nop` for its instructions.
     pub fn doing_nothing(&self) -> Trial {
-        let nop = self.generation.opcode("s_nop").expect("the table has it");
+        let nop = self.target.generation().opcode("s_nop").expect("the table has it");
         Trial {
             instructions: vec![Instruction::blank(nop, Form::Native, self.grid.wave)],
             ..self.keeping(|_, _| false)

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::amd::launch::Profile;
 use crate::base::diag::{Diagnostic, Source};
 use crate::base::{files, yaml};
 use crate::check::Status;
@@ -19,6 +20,8 @@ pub struct BaselineOptions {
     /// In place of the suite's own for the driver.
     pub path: Option<PathBuf>,
     pub record: bool,
+    /// A run under one has a baseline of its own.
+    pub profile: Option<Profile>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -40,7 +43,9 @@ impl Baseline {
         driver: &str,
         options: &BaselineOptions,
     ) -> Result<Option<Baseline>, Diagnostic> {
-        let usual = || shown(&root.join("baselines").join(driver.replace('/', "_") + ".yaml")).to_owned();
+        let suffix = options.profile.map_or(String::new(), |profile| format!("-{}", profile.name()));
+        let name = format!("{}{suffix}.yaml", driver.replace('/', "_"));
+        let usual = || shown(&root.join("baselines").join(name)).to_owned();
         let path = options.path.clone().unwrap_or_else(usual);
         if options.record && files::at_stake(&path)?.is_none() {
             return Ok(Some(Baseline {

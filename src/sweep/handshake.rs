@@ -3,6 +3,7 @@
 
 use std::time::{Duration, Instant};
 
+use crate::amd::launch::Profile;
 use crate::backend::Backend;
 use crate::backend::runner::Runner;
 use crate::base::diag::{Diagnostic, Source};
@@ -11,7 +12,7 @@ use crate::check::{self, Status};
 use crate::exec::Stop;
 
 /// Starts the command and holds it to the handshake case.
-pub fn start_runner(command: &str, limit: Duration) -> Result<Runner, Diagnostic> {
+pub fn start_runner(command: &str, limit: Duration, profile: Option<Profile>) -> Result<Runner, Diagnostic> {
     let broken = |why: String| {
         Diagnostic::new(format!(
             "the runner `{command}` failed the handshake, so the fault lies in its adapter or in one of \
@@ -19,7 +20,7 @@ pub fn start_runner(command: &str, limit: Duration) -> Result<Runner, Diagnostic
         ))
     };
     let deadline = Instant::now() + limit;
-    let mut runner = Runner::new(command, "");
+    let mut runner = Runner::new(command, "", profile);
     runner.connect(deadline).map_err(|stop| match stop {
         Stop::Crash(why) => broken(why),
         _ => broken(format!(
@@ -27,13 +28,13 @@ pub fn start_runner(command: &str, limit: Duration) -> Result<Runner, Diagnostic
             limit.as_secs_f64()
         )),
     })?;
-    run_case(&mut runner, deadline).map_err(broken)?;
+    run_case(&mut runner, profile, deadline).map_err(broken)?;
     Ok(runner)
 }
 
 /// It must pass in the first wave size that the runner supports.
-fn run_case(runner: &mut Runner, deadline: Instant) -> Result<(), String> {
-    let environment = Environment::of(runner.capabilities());
+fn run_case(runner: &mut Runner, profile: Option<Profile>, deadline: Instant) -> Result<(), String> {
+    let environment = Environment { profile, ..Environment::of(runner.capabilities()) };
     let source = Source::new("handshake.gtest", include_str!("handshake.gtest"));
     let mut why = String::new();
     for plan in case::load_source(source, &environment).map_err(|error| error.to_string())?.cases {

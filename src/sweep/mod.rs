@@ -15,6 +15,7 @@ pub mod last_failed;
 mod ledger;
 mod pool;
 mod process;
+mod profile;
 mod protocol;
 mod queue;
 mod rounds;
@@ -35,6 +36,7 @@ pub use discover::{SuiteFile, discover};
 pub use target::{DeviceLabel, Target};
 pub use worker::serve_if_worker;
 
+use crate::amd::launch::Profile;
 use crate::base::diag::Diagnostic;
 use crate::case::AuditMode;
 use crate::report::CaseResult;
@@ -84,6 +86,7 @@ pub struct SweepOptions {
     /// Overrides the suite's setting.
     pub timeout: Option<Duration>,
     pub seed: Option<u64>,
+    pub profile: Option<Profile>,
     /// Overrides the suite's setting.
     pub audit: Option<AuditMode>,
     /// A case runs if its id holds any of these, or if there are none.
@@ -111,6 +114,7 @@ impl SweepOptions {
             worker_spacing: None,
             timeout: None,
             seed: None,
+            profile: None,
             audit: None,
             filters: Vec::new(),
             snapshots: snapshot::Policy::default(),

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::case_list::CaseList;
 use super::target::{DeviceLabel, Target};
+use crate::amd::launch::Profile;
 use crate::backend::Listed;
 use crate::case::AuditMode;
 use crate::check::Outcome;
@@ -26,6 +27,7 @@ pub struct WorkerSetup {
     pub validate: bool,
     pub dump: Option<OsString>,
     pub seed: Option<u64>,
+    pub profile: Option<Profile>,
     pub audit: Option<AuditMode>,
     pub snapshots_off: bool,
     /// A case passes once the device has admitted it.

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::handshake;
+use crate::amd::launch::Profile;
 use crate::backend::reference::{self, Reference};
 use crate::backend::runner::Runner;
 use crate::backend::{self, Backend, OpenOptions};
@@ -25,6 +26,7 @@ pub enum Target {
         limit: Duration,
         /// Its name, once it has passed.
         passed_as: Option<String>,
+        profile: Option<Profile>,
     },
 }
 
@@ -48,9 +50,9 @@ impl Target {
     }
 
     /// From the value of `--runner`. However short a case's time, a runner gets some seconds to start.
-    pub fn runner(command: &str, timeout: Option<Duration>) -> Target {
+    pub fn runner(command: &str, timeout: Option<Duration>, profile: Option<Profile>) -> Target {
         let limit = timeout.unwrap_or(super::DEFAULT_TIMEOUT).max(Duration::from_secs(5));
-        Target::Runner { command: command.to_owned(), limit, passed_as: None }
+        Target::Runner { command: command.to_owned(), limit, passed_as: None, profile }
     }
 
     /// For a worker that joins a sweep. A runner that has once started well costs only a case if it does not.
@@ -79,8 +81,8 @@ impl Target {
         let options = OpenOptions { selector: None, validate };
         let mut note = None;
         let opened: Result<Box<dyn Backend>, OpenError> = match self {
-            Target::Runner { command, limit, passed_as } => match options.refuse_any("a runner") {
-                Ok(()) => Ok(Box::new(open_runner(command, *limit, passed_as.as_deref())?)),
+            Target::Runner { command, limit, passed_as, profile } => match options.refuse_any("a runner") {
+                Ok(()) => Ok(Box::new(open_runner(command, *limit, passed_as.as_deref(), *profile)?)),
                 Err(refusal) => Err(refusal),
             },
             Target::Named(name) => backend::open(OpenOptions { selector: Some(name), ..options }),
@@ -103,9 +105,14 @@ impl Target {
     }
 }
 
-fn open_runner(command: &str, limit: Duration, passed_as: Option<&str>) -> Result<Runner, Diagnostic> {
-    let Some(name) = passed_as else { return handshake::start_runner(command, limit) };
-    let mut runner = Runner::new(command, name);
+fn open_runner(
+    command: &str,
+    limit: Duration,
+    passed_as: Option<&str>,
+    profile: Option<Profile>,
+) -> Result<Runner, Diagnostic> {
+    let Some(name) = passed_as else { return handshake::start_runner(command, limit, profile) };
+    let mut runner = Runner::new(command, name, profile);
     // If it fails now, that is for the first case to find.
     runner.connect(Instant::now() + limit).ok();
     Ok(runner)

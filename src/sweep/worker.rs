@@ -20,10 +20,10 @@ use rayon::prelude::*;
 use rustix::process::{Signal, getpid, kill_process_group};
 
 use super::case_list::CaseList;
-use super::dump;
 use super::protocol::{
     self, Built, CaseAddress, Loaded, Ran, Started, WORKER_ARGUMENT, WorkerRequest, WorkerSetup, name_hash,
 };
+use super::{dump, profile};
 use crate::backend::{self, Backend};
 use crate::base::diag::Diagnostic;
 use crate::base::inputs;
@@ -182,6 +182,7 @@ impl Worker {
         let device = self.backend.as_ref().map(|own| Environment::of(own.capabilities())).unwrap_or_default();
         let environment = Arc::new(Settings::load(&root)?.environment(Environment {
             seed: self.setup.seed,
+            profile: self.setup.profile,
             audit: self.setup.audit,
             ..device
         }));
@@ -204,12 +205,16 @@ impl Worker {
             let dump =
                 self.setup.dump.as_ref().map(|directory| dump::folder(directory.as_ref(), path, plan.name()));
             let test_hash = if self.setup.snapshots_off { String::new() } else { plan.test_hash() };
-            Ok(BuiltCase { case: plan.build(&file.environment, deadline)?, dump, test_hash })
+            let case = plan.build(&file.environment, deadline)?;
+            Ok(match profile::exclude(&case, plan, &file.environment, deadline) {
+                Some(outcome) => Err(Box::new(outcome)),
+                None => Ok(BuiltCase { case, dump, test_hash }),
+            })
         });
         built.map_err(|error| {
             let reason = if Instant::now() >= deadline { Reason::Timeout } else { Reason::Error };
             Box::new(Outcome::new(reason, error.to_string()))
-        })
+        })?
     }
 
     /// An error here is met again, and reported, when its case is built and run.

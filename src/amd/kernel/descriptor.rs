@@ -159,6 +159,7 @@ impl RawDescriptor {
             denorm64: self.get(DENORM_64) as u8,
             ieee: self.get(IEEE) == 1,
             dx10_clamp: self.get(DX10_CLAMP) == 1,
+            ..Mode::default()
         }
     }
 }

@@ -65,8 +65,8 @@ pub fn check(program: &Program) -> Result<Needs<'_>, TextError> {
 
 /// Whether the instruction could run as a part of the program.
 pub fn accepts(program: &Program, located: &Located) -> bool {
-    let cuts = Cuts { program, mode: Some(Mode::default().bits()), starts: Vec::new() };
-    cuts.lower_run(&Wave::new(program, cuts.mode, located), std::slice::from_ref(located)).is_ok()
+    let cuts = Cuts { program, mode: Mode::default(), is_mode_fixed: true, starts: Vec::new() };
+    cuts.lower_run(&cuts.wave(located), std::slice::from_ref(located)).is_ok()
 }
 
 pub fn lower(program: &Program, mode: Mode, grain: Grain) -> Result<Lowered, TextError> {
@@ -76,15 +76,14 @@ pub fn lower(program: &Program, mode: Mode, grain: Grain) -> Result<Lowered, Tex
         let (blocks, found) = cuts.blocks()?;
         let sets_mode =
             blocks.iter().flat_map(|block| &block.nodes).any(|node| node.op == Op::Set(variables::MODE));
-        if found.iter().all(|offset| cuts.block_at(*offset).is_some()) && !(sets_mode && cuts.mode.is_some())
-        {
+        if found.iter().all(|offset| cuts.block_at(*offset).is_some()) && !(sets_mode && cuts.is_mode_fixed) {
             let entry = cuts.position(program.entry, program.entry);
             let blocks =
                 if grain == Grain::Branches { ir::choose_shares(blocks) } else { without_shares(blocks) };
             return Ok(Lowered { blocks, offsets: cuts.starts, entry });
         }
         cuts.add_starts(found);
-        cuts.mode = cuts.mode.filter(|_| !sets_mode);
+        cuts.is_mode_fixed &= !sets_mode;
     }
 }
 
@@ -97,15 +96,17 @@ fn without_shares(mut blocks: Vec<Block>) -> Vec<Block> {
 
 struct Cuts<'a> {
     program: &'a Program,
-    /// MODE, while no instruction is known to change it.
-    mode: Option<u32>,
+    /// What the program starts with.
+    mode: Mode,
+    /// No instruction is known to change MODE.
+    is_mode_fixed: bool,
     /// The offsets at which blocks start, rising.
     starts: Vec<u32>,
 }
 
 impl<'a> Cuts<'a> {
     fn new(program: &'a Program, mode: Mode, grain: Grain) -> Cuts<'a> {
-        let mut cuts = Cuts { program, mode: Some(mode.bits()), starts: Vec::new() };
+        let mut cuts = Cuts { program, mode, is_mode_fixed: true, starts: Vec::new() };
         let mut starts = BTreeSet::from([program.entry]);
         let mut previous_end = None;
         let longest = if grain == Grain::Instructions { 1 } else { LONGEST_BLOCK };
@@ -118,6 +119,10 @@ impl<'a> Cuts<'a> {
         }
         cuts.add_starts(starts);
         cuts
+    }
+
+    fn wave(&self, first: &'a Located) -> Wave<'a> {
+        Wave::new(self.program, self.mode, self.is_mode_fixed, first)
     }
 
     fn add_starts(&mut self, offsets: BTreeSet<u32>) {
@@ -144,7 +149,7 @@ impl<'a> Cuts<'a> {
         let (mut blocks, mut found) = (Vec::new(), BTreeSet::new());
         let mut rest = self.program.instructions.as_slice();
         while let [first, ..] = rest {
-            let wave = Wave::new(self.program, self.mode, first);
+            let wave = self.wave(first);
             let count = self.lower_run(&wave, rest)?;
             found.insert(first.offset);
             found.extend(self.likely_targets(&wave, &rest[count..]));

@@ -22,6 +22,7 @@ pub struct Wave<'a> {
     pub(super) code_address: u64,
     /// MODE, in a program that never changes it.
     fixed_mode: Option<u32>,
+    allows_unaligned: bool,
     current: RefCell<BTreeMap<Variable, Value>>,
     unsaved: RefCell<BTreeSet<Variable>>,
     pub(super) lane_bits: RefCell<HashMap<(Value, u32), Bit>>,
@@ -38,12 +39,13 @@ impl Deref for Wave<'_> {
 }
 
 impl<'a> Wave<'a> {
-    pub(super) fn new(program: &Program, fixed_mode: Option<u32>, first: &'a Located) -> Wave<'a> {
+    pub(super) fn new(program: &Program, mode: Mode, is_mode_fixed: bool, first: &'a Located) -> Wave<'a> {
         Wave {
             builder: Builder::default(),
             size: program.wave,
             code_address: program.address,
-            fixed_mode,
+            fixed_mode: is_mode_fixed.then(|| mode.bits()),
+            allows_unaligned: mode.unaligned,
             current: RefCell::default(),
             unsaved: RefCell::default(),
             lane_bits: RefCell::default(),
@@ -55,6 +57,10 @@ impl<'a> Wave<'a> {
     /// 32 or 64.
     pub fn size(&self) -> u32 {
         self.size
+    }
+
+    pub fn allows_unaligned(&self) -> bool {
+        self.allows_unaligned
     }
 
     /// The instruction being lowered.

@@ -6,7 +6,7 @@ use super::compute::{compute, words};
 use crate::amd::isa::{Facts, Instruction, Operand, Operation, Traits, Type, op, sig};
 use crate::amd::lower::Wave;
 use crate::amd::lower::alu::{Fetch, Frame};
-use crate::amd::lower::variables::{M0, SCALAR_COUNT};
+use crate::amd::lower::variables::{M0, SCALAR_COUNT, VECTOR_COUNT};
 use crate::ir::{Bit, Value, Wide};
 
 #[rustfmt::skip]
@@ -117,10 +117,12 @@ impl Relative {
     /// Of the source and of the result.
     fn offsets(self, w: &Wave) -> [Option<Value>; 2] {
         let m0 = w.sgpr(M0);
+        // `m0` has no sign, so adding it must not wrap round to a lower register.
+        let whole = Some(w.umin(m0, VECTOR_COUNT));
         match self {
-            Relative::From => [Some(m0), None],
-            Relative::To => [None, Some(m0)],
-            Relative::Both => [Some(m0); 2],
+            Relative::From => [whole, None],
+            Relative::To => [None, whole],
+            Relative::Both => [whole; 2],
             Relative::Apart => [0, 16].map(|offset| Some(w.field(m0, offset, 10))),
         }
     }
@@ -172,6 +174,9 @@ fn swap_relative(w: &Wave, instruction: &Instruction) -> Result<(), String> {
         Relative::Apart.offsets(w).map(|offset| offset.unwrap_or(Value::ZERO));
     let source = indexed(w, instruction.sources[0].operand, source_offset, 0);
     let result = indexed(w, instruction.results[0], result_offset, 0);
+    // If either is past the last register, neither is written.
+    let both_exist = w.ult(w.umax(source, result), VECTOR_COUNT);
+    let [source, result] = [source, result].map(|number| w.select(both_exist, number, VECTOR_COUNT));
     let (from_source, from_result) = (w.vgpr_indexed(source), w.vgpr_indexed(result));
     w.write_vgpr_indexed(result, from_source);
     w.write_vgpr_indexed(source, from_result);

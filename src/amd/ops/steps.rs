@@ -98,8 +98,7 @@ fn fix_quotient(f: Floats, sources: [Float; 3]) -> Float {
             (underflows, f.underflow(format, negative)),
             (b.negate(f.is_finite(quotient)), f.overflow(format, negative)),
         ];
-        let kept = b.either((format != F32).into(), f.keeps_denormal_results(format));
-        let signed = f.neg_if(negative, f.first_of(special, f.abs(f.flush_unless(kept, quotient))));
+        let signed = f.neg_if(negative, f.first_of(special, f.abs(quotient)));
         f.nan_or(
             &[numerator, denominator],
             f.select(b.both(is_infinite, is_zero), Float::invalid(format), signed),
@@ -161,5 +160,6 @@ fn on_face(f: Floats, direction: [Float; 3], faces: Faces) -> Float {
 
 fn twice_major_axis(f: Floats, direction: [Float; 3]) -> Float {
     let major = on_face(f, direction, |_, [x, y, z]| [x, x, y, y, z, z]);
-    f.select(f.is_zero_or_denormal(major), Float::zero(F32), flushing(f).ldexp(major, 1))
+    // The sum makes -0 into +0, unless MODE rounds down.
+    flushing(f).add(flushing(f).ldexp(major, 1), Float::zero(F32))
 }

@@ -64,7 +64,11 @@ fn check_operand(instruction: &Instruction, role: Role, target: Target) -> Resul
             Err(format!("{count} registers from v{first} go past v255"))
         }
         Operand::Scalar(first) => {
-            check_scalar_range(first, count)?;
+            // LLVM cannot write it, but a descriptor may run on from s104 and s105 into `vcc`.
+            let is_buffer = matches!(instruction.op.encoding, Encoding::Mubuf | Encoding::Mtbuf);
+            if !(is_buffer && role == Role::Base && first == SCALAR_REGISTERS - 2) {
+                check_scalar_range(first, count)?;
+            }
             check_scalar_use(instruction, role, first)
         }
         Operand::Special(special)

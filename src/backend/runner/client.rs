@@ -9,15 +9,18 @@ use serde::de::DeserializeOwned;
 use super::process::RunnerProcess;
 use super::protocol::{self, Hello, MemoryBlock, Reply, Request, VERSION};
 use super::wrapper::Wrapper;
+use crate::amd::launch::Profile;
+use crate::amd::launch::{Launch, Registers};
 use crate::backend::{Backend, RunnerAccount};
 use crate::base::subprocess::Loss;
-use crate::exec::{Capabilities, Stop};
+use crate::exec::{Capabilities, Grid, Stop};
 use crate::work::{AmdRun, Finished, Input, Work};
 
 const SHOWN_CHARACTERS: usize = 200;
 
 pub struct Runner {
     command: String,
+    profile: Option<Profile>,
     capabilities: Capabilities,
     process: Option<RunnerProcess>,
     last_id: u64,
@@ -26,10 +29,11 @@ pub struct Runner {
 
 impl Runner {
     /// Nothing is started yet. A runner that cannot start is for [`Runner::connect`] or the first run to find.
-    pub fn new(command: &str, name: &str) -> Runner {
+    pub fn new(command: &str, name: &str, profile: Option<Profile>) -> Runner {
         let capabilities = Capabilities::plain(name, "runner");
         Runner {
             command: command.to_owned(),
+            profile,
             capabilities,
             process: None,
             last_id: 0,
@@ -67,6 +71,14 @@ fn amd_run(work: &Work) -> Result<&AmdRun, Stop> {
     work.amd().ok_or_else(|| Stop::Unsupported("a runner takes only `rdna2` shaders".into()))
 }
 
+/// Drops the lanes that the `sent` grid has beyond the `stated` one.
+fn keep_launched_lanes(registers: &mut Registers, stated: Grid, sent: Grid) {
+    for (_, words) in registers.iter_mut().filter(|(register, _)| register.is_vector()) {
+        let groups = words.chunks(sent.lanes_per_group());
+        *words = groups.flat_map(|group| &group[..stated.lanes_per_group()]).copied().collect();
+    }
+}
+
 impl Backend for Runner {
     fn capabilities(&self) -> &Capabilities {
         &self.capabilities
@@ -82,14 +94,27 @@ impl Backend for Runner {
 
     fn run(&mut self, work: &Work, input: &Input) -> Result<Finished, Stop> {
         let run = amd_run(work)?;
-        let launch = run.launch(input);
+        let stated = run.launch(input);
+        let full = self.profile.map(|_| stated.with_full_waves());
+        let launch = match &full {
+            Some((grid, registers)) => Launch { grid: *grid, registers, ..stated },
+            None => stated,
+        };
         let wrapper = Wrapper::new(&run.program, &launch)?;
         self.account.wrapper_opcodes.extend(&wrapper.opcodes);
         self.last_id += 1;
-        let reply = self.exchange(&wrapper.request(self.last_id), launch.deadline)?;
+        let mut request = wrapper.request(self.last_id);
+        if let Some(profile) = self.profile {
+            request.target = profile.target().name().to_owned();
+        }
+        let reply = self.exchange(&request, launch.deadline)?;
         let culprit = reply.offset.and_then(|offset| wrapper.instruction_at(offset));
         match reply {
-            Reply { memory: Some(memory), .. } => wrapper.results(memory),
+            Reply { memory: Some(memory), .. } => {
+                let mut finished = wrapper.results(memory)?;
+                keep_launched_lanes(&mut finished.registers, input.grid, launch.grid);
+                Ok(finished)
+            }
             Reply { unsupported: Some(why), .. } => {
                 let words: Vec<&str> =
                     why.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect();

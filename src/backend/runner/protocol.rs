@@ -31,6 +31,9 @@ pub struct Request {
     pub thread_ids: usize,
     pub vgprs: u32,
     pub mode: u32,
+    /// Addresses lose their low bits, as in the alignment mode `DWORD`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub force_alignment: bool,
     pub lds: u32,
     pub scratch: u32,
     pub memory: Vec<MemoryBlock>,

@@ -27,6 +27,7 @@ pub fn set(declarations: &mut Declarations, assignment: &Assignment, span: &Span
             "round64" => mode.round64 = rounding(compiler, formula)?,
             "ieee" => mode.ieee = compiler.flag(formula)?,
             "dx10_clamp" => mode.dx10_clamp = compiler.flag(formula)?,
+            "unaligned" => mode.unaligned = compiler.flag(formula)?,
             "denorm32" => mode.denorm32 = 3 * u8::from(compiler.flag(formula)?),
             _ => mode.denorm64 = 3 * u8::from(compiler.flag(formula)?),
         }

@@ -12,7 +12,8 @@ use crate::syntax::ast::{Name, Subscript};
 
 const LAST_SCALAR: u8 = 105;
 
-pub const MODE_FIELDS: &[&str] = &["ieee", "dx10_clamp", "denorm32", "denorm64", "round32", "round64"];
+pub const MODE_FIELDS: &[&str] =
+    &["ieee", "dx10_clamp", "denorm32", "denorm64", "round32", "round64", "unaligned"];
 
 /// One register, a half of one or a range.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -255,6 +256,7 @@ impl Compiler<'_> {
         Ok(Value::Term(match field.text.as_str() {
             "ieee" => Term::bool(mode.ieee),
             "dx10_clamp" => Term::bool(mode.dx10_clamp),
+            "unaligned" => Term::bool(mode.unaligned),
             "denorm32" => Term::bool(mode.denorm32 != 0),
             "denorm64" => Term::bool(mode.denorm64 != 0),
             "round32" => Term::int(mode.round32 as u32),

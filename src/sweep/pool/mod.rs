@@ -113,6 +113,7 @@ impl<'a> Pool<'a> {
             validate: options.validate,
             dump: options.dump.clone().map(Into::into),
             seed: options.seed,
+            profile: options.profile,
             audit: options.audit,
             snapshots_off: options.snapshots.is_off(),
             admit_only: options.task == Task::Admit,

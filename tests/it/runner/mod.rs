@@ -2,6 +2,7 @@
 
 mod compare;
 mod faulty;
+mod profile;
 mod protocol;
 mod scorecard;
 mod wrapper;

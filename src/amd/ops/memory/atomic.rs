@@ -1,7 +1,7 @@
 //! What each atomic makes of the value in memory.
 
 use super::{Pointer, Unit};
-use crate::amd::isa::{Class, Facts, Precision};
+use crate::amd::isa::{Class, Facts, Generation, Precision};
 use crate::amd::launch::Mode;
 use crate::amd::lower::Wave;
 use crate::ir::float::{Float, Floats, Format, Rounding};
@@ -79,19 +79,20 @@ impl Atomic {
         let is_float = self.is_float();
         let mode = if is_float { w.mode() } else { Value::ZERO };
         let data: Vec<Value> = operands.iter().copied().chain(mode.node().map(|_| mode)).collect();
-        let routine = Routine::shared((self, bytes, mode.constant()), 2 + data.len(), |b, inputs| {
-            let number = |first: usize| {
-                Wide::new(inputs[first], if words == 2 { inputs[first + 1] } else { Value::ZERO })
-            };
-            let (old, x, y) = (number(0), number(2), number(2 + operands.len() - words));
-            let mode = mode.constant().map_or(inputs[inputs.len() - 1], Value::from);
-            let new = if is_float {
-                self.of_floats(b, mode, words, [old, x, y])
-            } else {
-                self.of_integers(b, words, [old, x, y])
-            };
-            vec![new.lo, if words == 2 { new.hi } else { Value::ZERO }]
-        });
+        let generation = is_float.then(|| w.located().instruction.op.generation());
+        let routine =
+            Routine::shared((self, bytes, mode.constant(), generation), 2 + data.len(), |b, inputs| {
+                let number = |first: usize| {
+                    Wide::new(inputs[first], if words == 2 { inputs[first + 1] } else { Value::ZERO })
+                };
+                let (old, x, y) = (number(0), number(2), number(2 + operands.len() - words));
+                let mode = mode.constant().map_or(inputs[inputs.len() - 1], Value::from);
+                let new = match generation {
+                    Some(generation) => self.of_floats(b, generation, mode, words, [old, x, y]),
+                    None => self.of_integers(b, words, [old, x, y]),
+                };
+                vec![new.lo, if words == 2 { new.hi } else { Value::ZERO }]
+            });
         pointer.access(w, AccessKind::Atomic(routine), bytes, &data).words()[..words].to_vec()
     }
 
@@ -123,33 +124,43 @@ impl Atomic {
     }
 
     /// MODE decides about denormals alone: NaNs are treated as in IEEE mode, and sums round to nearest.
-    fn of_floats(self, b: &Builder, mode: Value, words: usize, numbers: [Wide; 3]) -> Wide {
+    /// Of two NaNs the operand's is stored, so it comes first.
+    fn of_floats(
+        self,
+        b: &Builder,
+        generation: Generation,
+        mode: Value,
+        words: usize,
+        numbers: [Wide; 3],
+    ) -> Wide {
         let ieee = Mode::default().bits() ^ Mode { ieee: false, ..Mode::default() }.bits();
         let f = Floats::new(b, b.or(mode, ieee)).with_rounding(Rounding::NEAREST_EVEN);
         let format = if words == 2 { Format::F64 } else { Format::F32 };
         let [old, x, y] = numbers.map(|number| Float::from_words(b, format, &number.words()));
         let bits = |number: Float| Wide::new(number.words()[0], number.top);
-        // `min` and `max` flush only to compare, and store the operand as it was.
-        let unflushed = |chosen: Float| {
+        // RDNA2 was measured to store a flushed winner of `min` and `max`, and an unflushed operand of a
+        // swap. AMD's guides to the later generations have both the other way round.
+        let is_rdna2 = generation == Generation::Rdna2;
+        let winner = |chosen: Float| {
             let is = |operand: Float| b.eq64(bits(chosen), bits(f.source(operand)));
-            f.select(is(old), old, f.select(is(x), x, chosen))
+            if is_rdna2 { chosen } else { f.select(is(old), old, f.select(is(x), x, chosen)) }
         };
         bits(match self {
-            Atomic::FloatMin => unflushed(f.min(old, x)),
-            Atomic::FloatMax => unflushed(f.max(old, x)),
+            Atomic::FloatMin => winner(f.min(x, old)),
+            Atomic::FloatMax => winner(f.max(x, old)),
             Atomic::MinNumber | Atomic::MaxNumber => {
                 let old = f.select(f.is_nan(old), x, old);
                 let x = f.select(f.is_nan(x), old, x);
-                unflushed(if self == Atomic::MinNumber { f.min(old, x) } else { f.max(old, x) })
+                winner(if self == Atomic::MinNumber { f.min(old, x) } else { f.max(old, x) })
             }
             Atomic::AddF16x2 | Atomic::AddBf16x2 => {
                 let [low, high] = [0, 16].map(|at| {
-                    add_halves(f, self == Atomic::AddBf16x2, [old, x].map(|own| b.field(own.top, at, 16)))
+                    add_halves(f, self == Atomic::AddBf16x2, [x, old].map(|own| b.field(own.top, at, 16)))
                 });
                 Float::from_top(format, b.insert(low, high, 16, 16))
             }
-            Atomic::FloatAdd => f.add(old, x),
-            _ => f.select(f.compare(old, y).equal, f.source(x), old),
+            Atomic::FloatAdd => f.add(x, old),
+            _ => f.select(f.compare(old, y).equal, if is_rdna2 { x } else { f.source(x) }, old),
         })
     }
 }

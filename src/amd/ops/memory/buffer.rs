@@ -62,7 +62,7 @@ pub struct BufferPointer {
     is_bound: Bit,
     index: Value,
     offset: Value,
-    /// Added to the address, but neither checked nor swizzled.
+    /// It is not swizzled, and only a raw buffer's range check counts it.
     scalar_offset: Value,
 }
 
@@ -86,16 +86,19 @@ impl BufferPointer {
         BufferPointer { offset: w.add(self.offset, bytes), ..self }
     }
 
-    pub fn is_in_range(self, w: &Wave) -> Bit {
-        let Descriptor { stride, records, flags, .. } = self.descriptor;
-        let has_index = w.ult(self.index, records);
-        let by_mode = [
-            w.both(has_index, w.ult(self.offset, stride)),
-            has_index,
-            w.ne(records, 0),
-            w.ult(self.offset, records),
-        ];
-        w.both(self.is_bound, w.ne(w.lookup(&by_mode, w.field(flags, 28, 2)), 0))
+    /// Whether all of the `bytes` bytes from here on are.
+    pub fn is_in_range(self, w: &Wave, bytes: Value) -> Bit {
+        let Descriptor { stride, records, swizzle, flags, .. } = self.descriptor;
+        let mode = w.field(flags, 28, 2);
+        let is_swizzled = w.both(w.ne(swizzle, 0), w.ne(stride, 0));
+        let is_raw = w.both(w.eq(mode, 3), w.negate(is_swizzled));
+        // Differences that stop at 0, since the sum of the offsets could wrap.
+        let less = |x: Value, y: Value| w.sub(x, w.umin(x, y));
+        let size = w.select(is_raw, less(records, self.scalar_offset), stride);
+        let (fits, has_index) = (w.uge(less(size, self.offset), bytes), w.ult(self.index, records));
+        let by_mode =
+            [w.both(has_index, fits), has_index, w.ne(records, 0), w.both(w.either(is_raw, has_index), fits)];
+        w.both(self.is_bound, w.ne(w.lookup(&by_mode, mode), 0))
     }
 
     pub fn address(self, w: &Wave) -> Wide {

@@ -87,14 +87,28 @@ impl Pointer {
         Pointer { enabled: w.both(self.enabled, bit), ..self }
     }
 
-    /// Whether a descriptor's range check lets the word here through.
-    pub fn is_in_range(self, w: &Wave) -> Bit {
-        if let Location::Buffer(buffer) = self.location { buffer.is_in_range(w) } else { Bit::TRUE }
+    /// Whether a descriptor's range check lets `bytes` bytes from here through.
+    pub fn is_in_range(self, w: &Wave, bytes: Value) -> Bit {
+        let Location::Buffer(buffer) = self.location else { return Bit::TRUE };
+        // An access whose address is rounded down ends that much earlier.
+        buffer.is_in_range(w, w.sub(bytes, dropped_bits(w, || buffer.address(w).lo, bytes)))
+    }
+
+    /// Where unaligned accesses are off, LDS rounds an address down to a multiple of the whole size.
+    fn aligned_in_lds(self, w: &Wave, bytes: u32) -> Pointer {
+        match self.location {
+            Location::Local { aperture: LDS_APERTURE, offset } if !w.allows_unaligned() => {
+                let offset = w.and(offset, !(bytes.next_power_of_two() - 1));
+                Pointer { location: Location::Local { aperture: LDS_APERTURE, offset }, ..self }
+            }
+            _ => self,
+        }
     }
 
     pub fn load(self, w: &Wave, kind: AccessKind, bytes: u32) -> Vec<Value> {
+        let first = self.aligned_in_lds(w, bytes);
         let part = |(start, size): (u32, u32)| {
-            let found = self.plus(w, start).access(w, kind.clone(), size, &[]);
+            let found = first.plus(w, start).access(w, kind.clone(), size, &[]);
             found.words().into_iter().take(size.div_ceil(4) as usize)
         };
         self.parts(bytes).flat_map(part).collect()
@@ -104,7 +118,7 @@ impl Pointer {
         for (start, size) in self.parts(bytes) {
             let first = start as usize / 4;
             let data = [words[first], if size > 4 { words[first + 1] } else { Value::ZERO }];
-            self.plus(w, start).access(w, AccessKind::Store, size, &data);
+            self.aligned_in_lds(w, bytes).plus(w, start).access(w, AccessKind::Store, size, &data);
         }
     }
 
@@ -116,8 +130,7 @@ impl Pointer {
 
     /// Gives what memory held, and 0 in a lane that is switched off or out of range.
     pub fn access(self, w: &Wave, kind: AccessKind, bytes: u32, data: &[Value]) -> Wide {
-        let last_word = self.plus(w, bytes.saturating_sub(4));
-        let enabled = w.all([self.enabled, self.is_in_range(w), last_word.is_in_range(w)]);
+        let enabled = w.both(self.enabled, self.is_in_range(w, bytes.into()));
         if enabled == Bit::FALSE {
             return 0.into();
         }
@@ -131,6 +144,13 @@ impl Pointer {
             }
             Location::Buffer(buffer) => buffer.address(w),
         };
+        let address = Wide::new(w.sub(address.lo, dropped_bits(w, || address.lo, bytes.into())), address.hi);
         w.access(Access { kind, bytes, site: w.located().offset }, enabled, address, data)
     }
+}
+
+/// What an access takes off its address where unaligned accesses are off: it rounds it down to a
+/// multiple of its size, or of a word if that is less.
+fn dropped_bits(w: &Wave, address: impl FnOnce() -> Value, bytes: Value) -> Value {
+    if w.allows_unaligned() { Value::ZERO } else { w.and(address(), w.sub(w.umin(bytes, 4), 1)) }
 }

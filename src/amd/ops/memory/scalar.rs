@@ -54,7 +54,8 @@ pub fn pointer(w: &Wave, instruction: &Instruction, scalar_offset: Value, bytes:
     );
     let (base, enabled): (Wide, Bit) = if instruction.op.has(Traits::DESCRIPTOR) {
         let Descriptor { base, stride, records, .. } = Descriptor::of(w, instruction);
-        (base, w.ult64(offset, w.umul_wide(w.umax(stride, 1), records)))
+        let last_byte = w.or64(offset, u64::from(bytes - 1));
+        (base, w.ult64(last_byte, w.umul_wide(w.umax(stride, 1), records)))
     } else {
         (memory.base.map_or(0.into(), |first| w.sgpr_pair(first)), Bit::TRUE)
     };

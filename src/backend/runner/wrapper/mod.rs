@@ -93,6 +93,7 @@ impl<'a> Wrapper<'a> {
             thread_ids: thread_ids(launch),
             vgprs: plan.vector_count,
             mode: launch.mode.bits(),
+            force_alignment: !launch.mode.unaligned,
             lds: launch.lds,
             scratch: launch.scratch,
             memory,

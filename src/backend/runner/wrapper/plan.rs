@@ -1,17 +1,16 @@
 //! Decides how each register gets its value, and finds the wrapper registers of its own.
 
 use std::collections::BTreeSet;
-use std::iter::repeat;
 use std::sync::Arc;
 
 use super::{FIRST_GROUP_ID, USER_DESCRIPTOR};
 use crate::amd::Program;
 use crate::amd::isa::{Class, Generation, Operand, Traits};
-use crate::amd::launch::{Launch, Register, Registers};
+use crate::amd::launch::{Launch, Register};
 use crate::amd::lower::variables::SCALAR_COUNT;
 use crate::backend::reference;
 use crate::base::memory::POISON_WORD;
-use crate::exec::{Grid, Stop};
+use crate::exec::Stop;
 use crate::work::Finished;
 
 /// `v0` to `v2` arrive with the thread's coordinates.
@@ -123,7 +122,8 @@ impl Plan {
         program: &Arc<Program>,
         launch: &Launch,
     ) -> Result<Option<u8>, Stop> {
-        let (grid, registers) = with_idle_lanes(launch);
+        // The lanes that start switched off count too.
+        let (grid, registers) = launch.with_full_waves();
         let launch = &Launch { grid, registers: &registers, ..launch.clone() };
         let mut unset: Vec<u8> = candidates.to_vec();
         unset.retain(|&number| !self.loaded.contains(&Register::Vector(number)));
@@ -145,20 +145,6 @@ impl Plan {
         };
         Ok(unset.iter().copied().rev().step_by(unset.len().div_ceil(MOST_TRIES).max(1)).find(is_unreached))
     }
-}
-
-/// The same launch with whole waves, so that the reference also shows the lanes that start switched off.
-fn with_idle_lanes(launch: &Launch) -> (Grid, Registers) {
-    let (launched, all) =
-        (launch.grid.lanes_per_group(), launch.grid.waves_per_group() * launch.grid.wave as usize);
-    let mut registers = launch.registers.clone();
-    for (_, words) in registers.iter_mut().filter(|(register, _)| register.is_vector()) {
-        let padded = words
-            .chunks(launched)
-            .flat_map(|group| group.iter().copied().chain(repeat(POISON_WORD)).take(all));
-        *words = padded.collect();
-    }
-    (Grid { threads: [all as u32, 1, 1], ..launch.grid }, registers)
 }
 
 /// The value that it starts with in every lane, also in those that are not launched.

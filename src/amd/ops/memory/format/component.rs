@@ -12,6 +12,8 @@ const SCALED: u32 = 2;
 pub const INTEGER: u32 = 4;
 const FLOAT: u32 = 6;
 
+const LARGEST_F16: u32 = 65504;
+
 const WIDTH_BITS: u32 = 6;
 const KIND_OFFSET: u32 = 4 * WIDTH_BITS;
 
@@ -71,6 +73,14 @@ impl Shape {
         b.select(b.both(b.uge(selector, 4), b.ne(width, 0)), value, b.select(b.eq(selector, 1), one, 0))
     }
 
+    /// The selector of component `c % n` for that of component `c`, where the format has `n`.
+    pub fn wrapped(self, b: &Builder, selector: Value) -> Value {
+        let lacks = |component| b.eq(self.width(b, component), 0);
+        let of_three = b.select(b.both(lacks(3), b.eq(selector, 7)), 4, selector);
+        let wrapped = b.select(lacks(1), 4, b.select(lacks(2), b.and(selector, 5), of_three));
+        b.select(b.uge(selector, 4), wrapped, selector)
+    }
+
     /// Adds a component to the element's words.
     pub fn store(self, b: &Builder, words: &mut [Value; 4], component: u32, value: Value, register: Format) {
         let (start, width) = (self.start(b, component), self.width(b, component));
@@ -114,7 +124,7 @@ struct Component<'a> {
 }
 
 impl Component<'_> {
-    /// `raw` has the component in its low bits.
+    /// `raw` has the component in its low bits. What a 16-bit register cannot hold saturates.
     fn decode(&self, raw: Value, register: Format) -> Value {
         let (b, f) = (self.b, self.floats());
         let (at_top, spare) = (b.shl(raw, b.neg(self.width)), b.neg(self.width));
@@ -130,7 +140,9 @@ impl Component<'_> {
             digit
         });
         let quotient = Wide::new(b.or(b.or(b.shl(digits[1], 16), digits[2]), b.ne(rest, 0)), digits[0]);
-        let magnitude = b.select64(is_scaled, b.abs(integer), quotient);
+        let whole =
+            if register == Format::F16 { b.umin(b.abs(integer), LARGEST_F16) } else { b.abs(integer) };
+        let magnitude = b.select64(is_scaled, whole, quotient);
         let fixed =
             f.convert_scaled(register, negative, magnitude, b.select(is_scaled, 0, 48u32.wrapping_neg()));
 
@@ -139,17 +151,22 @@ impl Component<'_> {
         let [half, single] = [half, Float::from_top(Format::F32, integer)]
             .map(|float| converted(f.with_rounding(Rounding::TOWARD_ZERO), register, float).top);
         let float = b.select(b.eq(self.width, 32), single, half);
-        b.select(is(b, self.kind, FLOAT), float, b.select(is(b, self.kind, INTEGER), integer, fixed.top))
+        let held = if register == Format::F16 { self.saturated(integer, 0xffff.into()) } else { integer };
+        b.select(is(b, self.kind, FLOAT), float, b.select(is(b, self.kind, INTEGER), held, fixed.top))
     }
 
-    /// Everything saturates. Normalized values round half away from zero, and the others toward zero.
+    /// Everything saturates. Floats round toward zero, and normalized values half away from it. A scaled
+    /// value is stored as if it were normalized, so it does not survive a load and a store.
     fn encode(&self, value: Value, register: Format) -> Value {
         let (b, f) = (self.b, self.floats());
         let given = Float::from_words(b, register, &[value]);
         let single = converted(f, Format::F32, given);
         let half = converted(f.with_rounding(Rounding::TOWARD_ZERO), Format::F16, given);
         let is_dropped = b.all([b.ult(self.width, 16), f.sign_bit(half), b.negate(f.is_nan(half))]);
-        let small = b.select(is_dropped, 0, b.shr(half.top, self.missing_half_bits()));
+        let cut = b.shr(half.top, self.missing_half_bits());
+        let loses_payload =
+            b.both(f.is_nan(half), b.eq(b.shr(b.field(half.top, 0, 10), self.missing_half_bits()), 0));
+        let small = b.select(is_dropped, 0, b.or(cut, loses_payload));
         let float = b.select(b.eq(self.width, 32), single.top, small);
 
         let extended = if register == Format::F16 {
@@ -157,17 +174,17 @@ impl Component<'_> {
         } else {
             value
         };
-        let scaled = f.to_integer(single, Rounding::TOWARD_ZERO, i32::MIN.into()..=i32::MAX.into());
-        let is_integer = is(b, self.kind, INTEGER);
-        let number = b.select(
-            is_integer,
-            extended,
-            b.select(is(b, self.kind, SCALED), scaled, self.normalized(single)),
-        );
-        let signed = b.smax(b.smin(number, self.largest()), b.not(self.largest()));
-        let unsigned = b.umin(b.select(is_integer, number, b.smax(number, 0)), self.largest());
-        let raw = b.select(is(b, self.kind, FLOAT), float, b.select(self.is_signed(), signed, unsigned));
+        let normalized = self.normalized(single);
+        let normalized = b.select(self.is_signed(), normalized, b.smax(normalized, 0));
+        let number = b.select(is(b, self.kind, INTEGER), self.saturated(extended, self.mask()), normalized);
+        let raw = b.select(is(b, self.kind, FLOAT), float, number);
         b.and(raw, self.mask())
+    }
+
+    /// `number` held to the range of an integer that has the bits of `mask`, and is signed as the kind is.
+    fn saturated(&self, number: Value, mask: Value) -> Value {
+        let (b, largest) = (self.b, self.b.shr(mask, 1));
+        b.select(self.is_signed(), b.smax(b.smin(number, largest), b.not(largest)), b.umin(number, mask))
     }
 
     /// `x` held to `[-1, 1]`, times the largest value, as a signed integer. A NaN gives 0.
@@ -181,9 +198,9 @@ impl Component<'_> {
         b.select(f.sign_bit(x), b.neg(rounded), rounded)
     }
 
-    /// The conversions do not depend on MODE.
+    /// The conversions do not depend on MODE, and make no NaN quiet.
     fn floats(&self) -> Floats<'_> {
-        Floats::new(self.b, Mode::default().bits())
+        Floats::new(self.b, Mode { ieee: false, ..Mode::default() }.bits())
     }
 
     fn is_signed(&self) -> Bit {
@@ -203,9 +220,17 @@ impl Component<'_> {
     }
 }
 
-/// A float that needs no conversion keeps its bits, a signalling NaN too.
+/// A NaN keeps the top of its payload, or 1 if that is all zeros.
 fn converted(f: Floats, format: Format, x: Float) -> Float {
-    if x.format == format { x } else { f.convert(format, x) }
+    match (x.format, format) {
+        (Format::F32, Format::F16) => {
+            let magnitude = f.b.or(Float::infinity(format).top, f.b.umax(f.b.field(x.top, 13, 10), 1));
+            let nan = f.neg_if(f.sign_bit(x), Float::from_top(format, magnitude));
+            f.select(f.is_nan(x), nan, f.convert(format, x))
+        }
+        (Format::F16, Format::F32) => f.convert(format, x),
+        _ => x,
+    }
 }
 
 #[cfg(test)]
@@ -252,8 +277,8 @@ mod tests {
             ("UNORM", 8, 0.5, 128),
             ("UNORM", 8, f32::NAN, 0),
             ("SNORM", 8, f32::NEG_INFINITY, 0x81),
-            ("USCALED", 10, 2000.0, 1023),
-            ("SSCALED", 8, -3.9, 0xfd),
+            ("USCALED", 10, 2.0, 1023),
+            ("SSCALED", 8, -3.9, 0x81),
             ("FLOAT", 16, 1e9, 0x7bff),
             ("FLOAT", 11, 1.5, 0x3e0),
             ("FLOAT", 10, -1.0, 0),

@@ -73,7 +73,7 @@ fn load(name: String, count: u32, packing: Packing) -> Operation {
                 words[word] = w.or(words[word], pointer.load(w, AccessKind::Load, bytes)[0]);
             }
             let component =
-                |register| element.shape.load(w, words, element.selector(w, register), packing.format());
+                |register| element.shape.load(w, words, element.load_selector(w, register), packing.format());
             let mut values: Vec<Value> = (0..count).map(component).collect();
             if packing == Packing::Halves {
                 if count == 3 {
@@ -112,26 +112,33 @@ fn store(name: String, count: u32, packing: Packing) -> Operation {
 struct Element {
     shape: Shape,
     selectors: Value,
+    is_typed: bool,
     pointer: Pointer,
 }
 
 impl Element {
     fn of(w: &Wave, instruction: &Instruction, pointer: Pointer) -> Element {
         let descriptor = Descriptor::of(w, instruction);
-        let (format, selectors) = match instruction.op.encoding {
-            Encoding::Mtbuf => (
-                u32::from(rdna2_format(instruction.op.generation(), instruction.memory.format)).into(),
-                IN_ORDER.into(),
-            ),
-            _ => (descriptor.format(w), descriptor.selectors(w)),
+        let is_typed = instruction.op.encoding == Encoding::Mtbuf;
+        let (format, selectors) = if is_typed {
+            let format = rdna2_format(instruction.op.generation(), instruction.memory.format);
+            (u32::from(format).into(), IN_ORDER.into())
+        } else {
+            (descriptor.format(w), descriptor.selectors(w))
         };
         let shape = Shape::of(w, format);
-        let fits = |start| w.either(w.ule(shape.bytes(w), start), pointer.plus(w, start).is_in_range(w));
-        Element { shape, selectors, pointer: pointer.only_if(w, w.all([0, 4, 8, 12].map(fits))) }
+        let pointer = pointer.only_if(w, pointer.is_in_range(w, shape.bytes(w)));
+        Element { shape, selectors, is_typed, pointer }
     }
 
     fn selector(&self, w: &Wave, register: u32) -> Value {
         w.field(self.selectors, 3 * register, 3)
+    }
+
+    /// For a component that the format lacks, `tbuffer_` loads 0 and `buffer_` another component.
+    fn load_selector(&self, w: &Wave, register: u32) -> Value {
+        let selector = self.selector(w, register);
+        if self.is_typed { selector } else { self.shape.wrapped(w, selector) }
     }
 
     /// Each access that some format needs, enabled for those: with its word of the element, and size.

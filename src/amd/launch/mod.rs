@@ -1,11 +1,17 @@
 //! What one dispatch of an RDNA2 program starts from and ends with, on any executor.
 
+mod profile;
+
 use std::collections::{BTreeMap, BTreeSet};
+use std::iter::repeat;
 use std::time::Instant;
+
+pub use profile::Profile;
 
 use super::isa::{Generation, Operand};
 use super::lower::variables;
 
+use crate::base::memory::POISON_WORD;
 use crate::exec::{Grid, Region};
 
 /// One 32-bit word of a wave's state that a case can set or read back.
@@ -66,7 +72,7 @@ pub enum Rounding {
     TowardZero,
 }
 
-/// The float fields of the MODE register. The 64-bit ones also govern f16.
+/// The float fields of the MODE register, of which the 64-bit ones also govern f16, and the alignment mode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Mode {
     pub round32: Rounding,
@@ -76,12 +82,22 @@ pub struct Mode {
     pub denorm64: u8,
     pub ieee: bool,
     pub dx10_clamp: bool,
+    /// Not in MODE: a driver sets it in `SH_MEM_CONFIG`. Without it, addresses lose their low bits.
+    pub unaligned: bool,
 }
 
 impl Default for Mode {
     fn default() -> Mode {
         let nearest = Rounding::NearestEven;
-        Mode { round32: nearest, round64: nearest, denorm32: 3, denorm64: 3, ieee: true, dx10_clamp: true }
+        Mode {
+            round32: nearest,
+            round64: nearest,
+            denorm32: 3,
+            denorm64: 3,
+            ieee: true,
+            dx10_clamp: true,
+            unaligned: true,
+        }
     }
 }
 
@@ -91,7 +107,7 @@ impl Mode {
 
     /// As it acts in a generation.
     pub fn within(self, generation: Generation) -> Mode {
-        Mode::from_bits(self.bits() | if generation == Generation::Rdna4 { Mode::GONE_IN_RDNA4 } else { 0 })
+        if generation == Generation::Rdna4 { Mode { ieee: true, dx10_clamp: true, ..self } } else { self }
     }
 
     /// The fields of a value of the MODE register.
@@ -101,7 +117,7 @@ impl Mode {
         let [round32, round64] =
             [0, 2].map(|shift| [NearestEven, Up, Down, TowardZero][usize::from(pair(shift))]);
         let (dx10_clamp, ieee) = (pair(8) & 1 != 0, pair(8) & 2 != 0);
-        Mode { round32, round64, denorm32: pair(4), denorm64: pair(6), ieee, dx10_clamp }
+        Mode { round32, round64, denorm32: pair(4), denorm64: pair(6), ieee, dx10_clamp, ..Mode::default() }
     }
 
     /// The value of the MODE register.
@@ -129,4 +145,20 @@ pub struct Launch<'a> {
     pub read_back: &'a BTreeSet<Register>,
     pub memory: &'a [Region<'a>],
     pub deadline: Instant,
+}
+
+impl Launch<'_> {
+    /// The grid and the registers of the same launch with full waves. `exec` leaves the added lanes off.
+    pub fn with_full_waves(&self) -> (Grid, Registers) {
+        let (launched, all) =
+            (self.grid.lanes_per_group(), self.grid.waves_per_group() * self.grid.wave as usize);
+        let mut registers = self.registers.clone();
+        for (_, words) in registers.iter_mut().filter(|(register, _)| register.is_vector()) {
+            let padded = words
+                .chunks(launched)
+                .flat_map(|group| group.iter().copied().chain(repeat(POISON_WORD)).take(all));
+            *words = padded.collect();
+        }
+        (Grid { threads: [all as u32, 1, 1], ..self.grid }, registers)
+    }
 }
