@@ -6,8 +6,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::amd::isa::{Form, Generation, Instruction};
-use crate::amd::launch::Mode;
 use crate::amd::launch::Register::{self, ExecHi, ExecLo};
+use crate::amd::launch::{Mode, Profile};
 use crate::backend::RunnerAccount;
 use crate::case::Case;
 
@@ -54,7 +54,9 @@ impl Exercised {
         for (run, grid) in case.dispatches().filter_map(|own| Some((own.work.amd()?, own.grid))) {
             let has_partial_wave = !grid.lanes_per_group().is_multiple_of(grid.wave as usize);
             let (mode, usual) = (run.mode, Mode::default());
-            let flushes = (mode.denorm32, mode.denorm64) != (usual.denorm32, usual.denorm64);
+            // Under the profile every case has its mode, which would then take the blame for any of them.
+            let flushes = (mode.denorm32, mode.denorm64) != (usual.denorm32, usual.denorm64)
+                && mode != Profile::Console.mode();
             let rounds = (mode.round32, mode.round64) != (usual.round32, usual.round64);
             let shared = [
                 (flushes, Cause::Denormals),

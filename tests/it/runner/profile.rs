@@ -71,6 +71,7 @@ fn run_skips_what_is_outside_it_and_still_fails_what_is_wrong() {
     let run = suite.run(&format!("--jobs 1 {RECORDING_RUNNER}"));
     assert_eq!(run.statuses(), ["pass", "pass", "skip", "fail", "skip", "skip"]);
     run.says("hold only in another mode").says("sets another mode").says("gfx1013 has no `v_dot4_u32_u8");
+    assert!(!run.report.to_string().contains("denormals"), "what all cases share is no cause");
     // The handshake is one.
     assert_eq!(check_requests(&suite), 4);
 }
