@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::float::SingleOperation;
 use super::{Repeat, Routine};
 
 /// A 32-bit word in each lane. A `u32` converts into one.
@@ -117,21 +118,26 @@ pub enum Op {
 impl Op {
     /// Whether the node must run even if nothing uses its result.
     pub fn has_effect(&self) -> bool {
-        use DeviceOp::{Lock, Unlock, Write};
+        use DeviceOp::{Barrier, Lock, Unlock, Write, WriteWord};
         matches!(
             self,
             Op::Set(_)
                 | Op::SetIndexed { .. }
                 | Op::Memory(_)
                 | Op::Repeat(_)
-                | Op::Device(Write { .. } | Lock | Unlock)
+                | Op::Device(Write { .. } | WriteWord { .. } | Lock | Unlock | Barrier)
         )
     }
 
     /// Whether two such nodes with the same arguments always have the same result.
     pub fn is_repeatable(&self) -> bool {
         !self.has_effect()
-            && !matches!(self, Op::Get(_) | Op::GetIndexed { .. } | Op::Device(DeviceOp::Read { .. }))
+            && !matches!(
+                self,
+                Op::Get(_)
+                    | Op::GetIndexed { .. }
+                    | Op::Device(DeviceOp::Read { .. } | DeviceOp::ReadWord { .. })
+            )
     }
 }
 
@@ -232,7 +238,7 @@ impl AccessKind {
     }
 }
 
-/// What a `Memory` node is made of on a Vulkan device. No lowered program has these.
+/// What `Memory` nodes and some calls are made of on a Vulkan device. No lowered program has these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum DeviceOp {
     Parameter(Parameter),
@@ -253,6 +259,19 @@ pub enum DeviceOp {
     Lock,
     /// `[held, lock]`
     Unlock,
+    /// `[word]`, which counts from the start of the bank.
+    ReadWord {
+        bank: u32,
+    },
+    /// `[enabled, word, value]`
+    WriteWord {
+        bank: u32,
+    },
+    /// Waits for the wave's other lanes, and orders the accesses before it and after it.
+    Barrier,
+    /// `[sources...]`: the device's own f32 operation, rounded to nearest. A result that is not exactly zero,
+    /// and no larger than the least normal, becomes a NaN.
+    Float(SingleOperation),
 }
 
 /// The push constants of a generated shader, in order.

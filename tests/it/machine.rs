@@ -1,6 +1,8 @@
 //! How programs run: progress, ordering, faults and sizes. Each runs on the CPU and on Vulkan, under
 //! the validation layer, and its shader passes `spirv-val`.
 
+mod speculation;
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -14,7 +16,7 @@ use gtest_engine::internal::backend::vulkan::amd::spirv_modules;
 use gtest_engine::internal::backend::vulkan::driver::{self, Device};
 use gtest_engine::internal::case;
 use gtest_engine::internal::exec::{FIRST_BUFFER_ADDRESS, Grid, Region, Stop};
-use gtest_engine::internal::work::{AmdRun, Work};
+use gtest_engine::internal::work::{AmdRun, Finished, Work};
 
 /// `v0` is `tid`, `v1` is `lane`, `s2` is `group`, and `s[0:1]` points to `memory`.
 #[derive(Clone)]
@@ -36,6 +38,15 @@ struct Outcome {
     v2: Vec<u32>,
     vcc: Vec<u32>,
     memory: Vec<u32>,
+}
+
+impl Outcome {
+    fn of(finished: Finished) -> Outcome {
+        let words = (*finished.memory[0]).as_ref().chunks(4).map(bytemuck::pod_read_unaligned::<u32>);
+        let [v2, vcc] =
+            [Register::Vector(2), Register::VccLo].map(|register| finished.registers[&register].clone());
+        Outcome { v2, vcc, memory: words.collect() }
+    }
 }
 
 impl Setup {
@@ -80,11 +91,7 @@ impl Setup {
     }
 
     fn run_on(&self, machine: &mut dyn Backend, program: &Arc<Program>) -> Result<Outcome, Stop> {
-        let finished = self.with_launch(|launch| machine.launch(program, launch))?;
-        let words = (*finished.memory[0]).as_ref().chunks(4).map(bytemuck::pod_read_unaligned::<u32>);
-        let [v2, vcc] =
-            [Register::Vector(2), Register::VccLo].map(|register| finished.registers[&register].clone());
-        Ok(Outcome { v2, vcc, memory: words.collect() })
+        self.with_launch(|launch| machine.launch(program, launch)).map(Outcome::of)
     }
 
     /// The outcome that both machines agree on.

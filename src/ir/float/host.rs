@@ -18,7 +18,7 @@ pub struct HostFloat {
 }
 
 /// The operations on f32 that are worth a place in an interpreter's inner loop.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum SingleOperation {
     Add,
     Multiply,

@@ -1,4 +1,5 @@
-//! Writes blocks of `ir` as a SPIR-V compute shader that needs no optional feature.
+//! Writes blocks of `ir` as a SPIR-V compute shader that needs no optional feature, unless it
+//! has a `DeviceOp::Float`.
 //!
 //! A workgroup is one wave, and an invocation one lane. The shader loads the wave's variables, runs
 //! blocks until the wave stops or its fuel is spent, and stores the variables again. Blocks stand
@@ -7,6 +8,7 @@
 //! Invariant: control flow is the same in all invocations wherever there is a barrier, and no loop
 //! runs without using fuel. Some drivers silently end a shader's loops after 65,535 rounds in all.
 
+mod floats;
 mod module;
 mod nodes;
 mod state;
@@ -14,6 +16,7 @@ mod state;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+pub use floats::FLOAT_FEATURES;
 use module::{Id, Module};
 use rspirv::spirv::Op;
 
@@ -45,6 +48,8 @@ pub struct Shader {
     pub loops: Vec<Range<usize>>,
     /// Whether any other jump goes backwards.
     pub repeats: bool,
+    /// Its time to run matters more than its time to compile.
+    pub is_for_speed: bool,
 }
 
 impl Shader {
@@ -80,15 +85,17 @@ impl Shader {
         if self.banks == 0 { Binding::Regions as u32 } else { Binding::FirstBank as u32 + self.banks }
     }
 
+    fn ops(&self) -> impl Iterator<Item = &ir::Op> {
+        self.blocks.iter().flat_map(|(_, block)| &block.nodes).map(|node| &node.op)
+    }
+
     fn variables_of(&self, counts: fn(&ir::Op) -> bool) -> BTreeSet<u32> {
-        let ops = self.blocks.iter().flat_map(|(_, block)| &block.nodes).map(|node| &node.op);
-        ops.filter(|op| counts(op)).flat_map(ir::Op::variables).map(|variable| variable.0).collect()
+        self.ops().filter(|op| counts(op)).flat_map(ir::Op::variables).map(|variable| variable.0).collect()
     }
 
     /// The variables that some node reaches by a computed index.
     fn indexed(&self) -> Range<u32> {
-        let nodes = self.blocks.iter().flat_map(|(_, block)| &block.nodes);
-        let ranges = nodes.filter_map(|node| match node.op {
+        let ranges = self.ops().filter_map(|op| match *op {
             ir::Op::GetIndexed { first, count } | ir::Op::SetIndexed { first, count } => {
                 Some(first.0..first.0 + count)
             }

@@ -12,7 +12,7 @@ use rspirv::spirv::{
 };
 
 use super::{Binding, Shader};
-use crate::ir::{self, Parameter};
+use crate::ir::{self, DeviceOp, Parameter};
 
 pub type Id = u32;
 
@@ -25,11 +25,13 @@ pub const CELL_SETS: u32 = 3;
 pub struct Module {
     builder: RefCell<Builder>,
     constants: RefCell<HashMap<u32, Id>>,
+    float_zeros: RefCell<HashMap<u32, Id>>,
     /// The block that instructions go to.
     label: Cell<Id>,
     /// Loops so far.
     loops: Cell<u32>,
     pub lanes: u32,
+    pub is_for_speed: bool,
     pub word_type: Id,
     pub bit_type: Id,
     pub glsl: Id,
@@ -67,7 +69,11 @@ impl Module {
         let push_constants = m.declare_push_constants();
         let built_ins =
             [BuiltIn::LocalInvocationId, BuiltIn::WorkgroupId].map(|name| m.declare_built_in(name));
-        m.open_entry_point(built_ins);
+        let main = m.open_entry_point(built_ins);
+        if shader.ops().any(|op| matches!(op, ir::Op::Device(DeviceOp::Float(_)))) {
+            m.declare_floats(main);
+        }
+        m.is_for_speed = shader.is_for_speed;
 
         m.indexed = shader.indexed();
         m.array = m.declare(StorageClass::Function, m.array_type(m.indexed.len().max(1) as u32));
@@ -81,8 +87,7 @@ impl Module {
         (m.parameters, [m.lane, m.wave_index]) = (parameters.collect(), ids);
         m.invocation = m.word(Op::IAdd, [m.word(Op::IMul, [m.wave_index, m.constant(m.lanes)]), m.lane]);
         m.store(m.rounds, m.constant(0));
-        let mut nodes = shader.blocks.iter().flat_map(|(_, block)| &block.nodes);
-        if nodes.any(|node| matches!(node.op, ir::Op::Exchange(_))) {
+        if shader.ops().any(|op| matches!(op, ir::Op::Exchange(_))) {
             m.clear_cells();
         }
         m
@@ -131,16 +136,35 @@ impl Module {
         variable
     }
 
-    fn open_entry_point(&self, interface: [Id; 2]) {
-        {
+    fn open_entry_point(&self, interface: [Id; 2]) -> Id {
+        let main = {
             let mut b = self.builder.borrow_mut();
             let void = b.type_void();
             let signature = b.type_function(void, []);
             let main = b.begin_function(void, None, FunctionControl::NONE, signature).expect(WELL_FORMED);
             b.entry_point(ExecutionModel::GLCompute, main, "main", interface);
             b.execution_mode(main, ExecutionMode::LocalSize, [self.lanes, 1, 1]);
-        }
+            main
+        };
         self.open(self.fresh_id());
+        main
+    }
+
+    /// Some devices take only one way to round for all widths, so f16 has it too.
+    fn declare_floats(&self, main: Id) {
+        let mut b = self.builder.borrow_mut();
+        b.extension("SPV_KHR_float_controls");
+        for capability in
+            [Capability::Float64, Capability::RoundingModeRTE, Capability::SignedZeroInfNanPreserve]
+        {
+            b.capability(capability);
+        }
+        for width in [16, 32, 64] {
+            b.execution_mode(main, ExecutionMode::RoundingModeRTE, [width]);
+        }
+        for width in [32, 64] {
+            b.execution_mode(main, ExecutionMode::SignedZeroInfNanPreserve, [width]);
+        }
     }
 
     fn clear_cells(&self) {
@@ -170,6 +194,18 @@ impl Module {
 
     pub fn vector_type(&self, length: u32) -> Id {
         self.builder.borrow_mut().type_vector(self.word_type, length)
+    }
+
+    pub fn float_type(&self, width: u32) -> Id {
+        self.builder.borrow_mut().type_float(width, None)
+    }
+
+    pub fn float_zero(&self, width: u32) -> Id {
+        let declare = || {
+            let ty = self.float_type(width);
+            self.builder.borrow_mut().constant_null(ty)
+        };
+        *self.float_zeros.borrow_mut().entry(width).or_insert_with(declare)
     }
 
     pub fn pair_type(&self) -> Id {
@@ -211,6 +247,13 @@ impl Module {
 
     pub fn bit<const N: usize>(&self, op: Op, operands: [Id; N]) -> Id {
         self.compute(op, self.bit_type, operands.map(Operand::IdRef))
+    }
+
+    /// A float operation that the driver may not fuse or reorder with others.
+    pub fn rounded(&self, op: Op, ty: Id, operands: [Id; 2]) -> Id {
+        let result = self.compute(op, ty, operands.map(Operand::IdRef));
+        self.decorate(result, Decoration::NoContraction, None);
+        result
     }
 
     pub fn effect<const N: usize>(&self, op: Op, operands: [Id; N]) {
@@ -260,6 +303,14 @@ impl Module {
     pub fn buffer_element(&self, binding: usize, index: Id) -> Id {
         let (variable, element) = self.buffers[binding];
         self.element(StorageClass::StorageBuffer, element, variable, &[self.constant(0), index])
+    }
+
+    /// A word of a buffer whose elements have two.
+    pub fn buffer_word(&self, binding: usize, index: Id) -> Id {
+        let [element, word] =
+            [Op::ShiftRightLogical, Op::BitwiseAnd].map(|op| self.word(op, [index, self.constant(1)]));
+        let path = [self.constant(0), element, word];
+        self.element(StorageClass::StorageBuffer, self.word_type, self.buffers[binding].0, &path)
     }
 
     pub fn load_element(&self, binding: usize, index: Id) -> Id {

@@ -1,5 +1,7 @@
 //! The SPIR-V of each `ir` node.
 
+use std::cell::Cell;
+
 use rspirv::dr::Operand;
 use rspirv::spirv::{GlslStd450Op, Op as Spirv, Scope};
 
@@ -8,7 +10,8 @@ use super::module::{CELL_SETS, Id, Module};
 use crate::ir::{Binary, Block, Combine, DeviceOp, Node, Op, Parameter, Unary, Value};
 
 pub fn emit_block(m: &Module, block: &Block) {
-    let mut emitter = Emitter { m, values: Vec::with_capacity(block.nodes.len()) };
+    let mut emitter =
+        Emitter { m, values: Vec::with_capacity(block.nodes.len()), exchanged: Cell::new(None) };
     for node in &block.nodes {
         let value = emitter.node(node);
         emitter.values.push(value);
@@ -25,9 +28,14 @@ enum Emitted {
     Nothing,
 }
 
+/// How an exchange combines, and its cell and value.
+type Written = (Combine, [Value; 2]);
+
 struct Emitter<'a> {
     m: &'a Module,
     values: Vec<Emitted>,
+    /// What the latest exchange wrote, and its set of cells.
+    exchanged: Cell<Option<(Written, Id)>>,
 }
 
 impl Emitter<'_> {
@@ -44,7 +52,13 @@ impl Emitter<'_> {
             Op::Select => self.select(self.bit(arguments[0]), [arguments[1], arguments[2]]),
             Op::Result(index) => m.part(word(0), index as u32),
             Op::Lane => m.lane,
-            Op::Exchange(combine) => self.exchange(combine, [0, 1, 2].map(word)),
+            Op::Exchange(combine) => {
+                let written = (combine, [arguments[0], arguments[1]]);
+                let earlier = self.exchanged.get().filter(|&(earlier, _)| earlier == written);
+                let set = earlier.map_or_else(|| self.exchange(combine, [0, 1].map(word)), |(_, set)| set);
+                self.exchanged.set(Some((written, set)));
+                m.load(m.cell(set, word(2)))
+            }
             Op::Get(variable) => m.load(m.variable(variable.0)),
             Op::GetIndexed { first, .. } => m.load(indexed(first.0)),
             Op::Set(variable) => return self.store(m.variable(variable.0), word(0)),
@@ -144,9 +158,11 @@ impl Emitter<'_> {
         }
     }
 
+    /// Gives the set of cells to read, which lasts until the next exchange.
+    ///
     /// Three sets of cells make one barrier enough. After it, every lane has finished reading the
     /// set before this one, and none writes that set again until it has passed the next barrier.
-    fn exchange(&self, combine: Combine, [cell, value, cell_to_read]: [Id; 3]) -> Id {
+    fn exchange(&self, combine: Combine, [cell, value]: [Id; 2]) -> Id {
         let m = self.m;
         let op = match combine {
             Combine::Or => Spirv::AtomicOr,
@@ -155,11 +171,10 @@ impl Emitter<'_> {
         let set = m.load(m.cell_set);
         m.word(op, [m.cell(set, cell), m.constant(Scope::Workgroup as u32), m.constant(0), value]);
         m.barrier();
-        let result = m.load(m.cell(set, cell_to_read));
         let next = self.following_set(set);
         m.store(m.cell(self.following_set(next), m.lane), m.constant(0));
         m.store(m.cell_set, next);
-        result
+        set
     }
 
     fn following_set(&self, set: Id) -> Id {
@@ -191,6 +206,24 @@ impl Emitter<'_> {
                 );
                 m.store(m.buffer_element(bank_binding(bank), word(1)), cell);
             }),
+            DeviceOp::ReadWord { bank } => {
+                return Emitted::Word(m.load(m.buffer_word(bank_binding(bank), word(0))));
+            }
+            DeviceOp::WriteWord { bank } => {
+                m.when(self.bit(arguments[0]), |m| {
+                    m.store(m.buffer_word(bank_binding(bank), word(1)), word(2))
+                });
+            }
+            DeviceOp::Barrier => {
+                m.fence();
+                m.barrier();
+            }
+            DeviceOp::Float(operation) => {
+                // A driver may fold `x * 0` or `x + 0` with no care for the sign.
+                let hidden = |index| m.word(Spirv::BitwiseOr, [word(index), m.parameter(Parameter::Zero)]);
+                let sources: Vec<Id> = (0..arguments.len()).map(hidden).collect();
+                return Emitted::Word(m.float_operation(operation, &sources));
+            }
             DeviceOp::Lock => {
                 let take = |m: &Module| m.word(Spirv::AtomicExchange, set_lock(1));
                 let was_held = m.word_when(self.bit(arguments[0]), m.constant(1), take);

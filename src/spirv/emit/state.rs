@@ -14,6 +14,7 @@ use crate::ir::Parameter;
 
 /// Variables per loop. Each round has a select for each of them.
 const RUN: u32 = 32;
+const RUN_FOR_SPEED: u32 = 8;
 
 impl Module {
     pub fn load_state(&self, used: &BTreeSet<u32>) {
@@ -59,15 +60,16 @@ impl Module {
         }
     }
 
-    /// Ranges that cover `variables`: the indexed ones, and others of at most `RUN`.
+    /// Ranges that cover `variables`: the indexed ones, and others of at most a run's length.
     fn runs(&self, variables: &BTreeSet<u32>) -> Vec<Range<u32>> {
+        let length = if self.is_for_speed { RUN_FOR_SPEED } else { RUN };
         let mut runs: Vec<Range<u32>> = Vec::new();
         for &number in variables {
             let is_plain = |run: &Range<u32>| run.start >= self.indexed.end || number < self.indexed.start;
             match runs.last_mut() {
                 Some(run) if run.contains(&number) => {}
                 _ if self.indexed.contains(&number) => runs.push(self.indexed.clone()),
-                Some(run) if is_plain(run) && number < run.start + RUN => run.end = number + 1,
+                Some(run) if is_plain(run) && number < run.start + length => run.end = number + 1,
                 _ => runs.push(number..number + 1),
             }
         }

@@ -7,9 +7,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::memory_unit::{BANK_SHIFT, CELL_BYTES};
+use super::speculation::{Owner, Window};
 use crate::amd::Program;
 use crate::amd::address::{LDS_APERTURE, READ_GRANULE, SCRATCH_APERTURE};
 use crate::amd::launch::Launch;
+use crate::amd::program::CODE_STARTS;
 use crate::backend::vulkan::driver::{Buffer, Device, Limits};
 use crate::backend::waves::schedule::{BATCH_BYTES, groups_that_fit};
 use crate::base::memory::{Contents, POISON};
@@ -96,6 +98,32 @@ impl<'a> Layout<'a> {
     pub fn lock_count(&self) -> usize {
         let bytes = self.banks.iter().chain(&self.own_bank).sum::<usize>();
         (bytes / CELL_BYTES).next_power_of_two().min(MAX_LOCKS)
+    }
+
+    /// What the table says, for a shader that has it as constants.
+    pub fn windows(&self, waves_per_group: u32) -> Vec<Window> {
+        let window = |address, [readable, writable]: [u32; 2], place: &Place, owner| Window {
+            address,
+            readable,
+            writable,
+            bank: place.bank as u32,
+            first_byte: place.bytes.start as u32,
+            owner,
+        };
+        let of_region = |(region, place): &(Region, Place)| {
+            let writable = if CODE_STARTS.contains(&region.address) { 0 } else { region.bytes.len() as u32 };
+            window(region.address, [place.bytes.len() as u32, writable], place, Owner::Launch)
+        };
+        let stride = |local: &Local| local.length.next_multiple_of(CELL_BYTES as u32);
+        let locals = [
+            (LDS_APERTURE, &self.lds, Owner::Group { waves: waves_per_group, stride: stride(&self.lds) }),
+            (SCRATCH_APERTURE, &self.scratch, Owner::Lane { stride: stride(&self.scratch) }),
+        ];
+        let locals =
+            locals.map(|(address, local, owner)| window(address, [local.length; 2], &local.place, owner));
+        let mut windows = Vec::from_iter(self.regions.iter().map(of_region).chain(locals));
+        windows.sort_by_key(|window| window.address);
+        windows
     }
 
     pub fn upload(&self, device: &Device) -> Result<Heap, Stop> {

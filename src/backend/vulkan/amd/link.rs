@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::pages;
 use super::services::{FIRST_SHARED, Service, Services};
+use super::speculation::calls_to_save;
 use super::split::split;
 use crate::amd::lower::Lowered;
 use crate::amd::lower::variables::FIRST_FREE;
@@ -20,6 +21,9 @@ const CALL_SIZE: usize = 40;
 /// How much a program may grow so that its loops call no service. On some drivers each call costs
 /// a pass over the whole shader.
 const LOOP_GROWTH: usize = 2500;
+
+/// In a shader for speed, how much a program may grow so that it calls no routine at all.
+const GROWTH_FOR_SPEED: usize = 16_000;
 
 /// The shaders of some programs, and what the host must know to run them.
 pub struct Kernel {
@@ -46,20 +50,28 @@ pub struct Member {
     /// Added to each of its positions, a fault's included.
     pub base: u32,
     pub entry: Position,
+    pub calls_to_save: usize,
 }
 
 type Uses = HashMap<Service, usize>;
 
-pub fn link(programs: &[Lowered], lanes: u32, banks: u32) -> Kernel {
+pub fn link(programs: &[Lowered], lanes: u32, banks: u32, is_for_speed: bool) -> Kernel {
     let uses = count_uses(programs);
     let mut services = Services::after(programs.iter().map(|program| program.blocks.len() as u32).sum());
-    let mut shader =
-        Shader { lanes, variables: 1, banks: 0, blocks: Vec::new(), loops: Vec::new(), repeats: false };
+    let mut shader = Shader {
+        lanes,
+        variables: 1,
+        banks: if is_for_speed { banks } else { 0 },
+        blocks: Vec::new(),
+        loops: Vec::new(),
+        repeats: false,
+        is_for_speed,
+    };
     let (mut base, mut parts) = (0, Vec::new());
     for program in programs {
         let first = shader.blocks.len();
         add_program(&mut shader, &mut services, program, base, &uses);
-        parts.push((first..shader.blocks.len(), base, program.entry));
+        parts.push((first..shader.blocks.len(), base, program));
         base += program.blocks.len() as u32;
     }
     let first_service = shader.blocks.len();
@@ -80,10 +92,15 @@ pub fn link(programs: &[Lowered], lanes: u32, banks: u32) -> Kernel {
         variables_of(&shader.blocks).filter_map(|variable| variable.0.checked_sub(FIRST_SHARED)).max();
     let shared = last_shared.map_or(0, |last| last + 1);
     assign_slots(&mut shader.blocks[first_service..], shared);
-    let members = parts.into_iter().map(|(range, base, entry)| {
+    let members = parts.into_iter().map(|(range, base, program)| {
         let slots = assign_slots(&mut shader.blocks[range], shared);
         shader.variables = shader.variables.max(slots.count);
-        Member { slots, base, entry: Position::from_word(entry.word() + base) }
+        Member {
+            slots,
+            base,
+            entry: Position::from_word(program.entry.word() + base),
+            calls_to_save: calls_to_save(program),
+        }
     });
     let programs = members.collect();
     let (variables, has_memory) = (shader.variables as usize, shader.banks > 0);
@@ -154,7 +171,7 @@ fn variables_of(blocks: &[(u32, Block)]) -> impl Iterator<Item = Variable> {
 }
 
 /// The blocks that each backward jump spans.
-fn loops(program: &Lowered) -> Vec<Range<usize>> {
+pub fn loops(program: &Lowered) -> Vec<Range<usize>> {
     let span = |(last, block): (usize, &Block)| {
         let backward =
             block.successors.iter().map(|&first| first as usize).filter(move |&first| first <= last);
@@ -166,10 +183,17 @@ fn loops(program: &Lowered) -> Vec<Range<usize>> {
 fn add_program(shader: &mut Shader, services: &mut Services, program: &Lowered, base: u32, uses: &Uses) {
     let mut loops = loops(program);
     let inlined = blocks_to_inline(program, &loops);
+    let routines = uses.iter().filter(|(service, _)| matches!(service, Service::Routine(_)));
+    let routines_fit =
+        routines.map(|(service, uses)| uses * service.size()).sum::<usize>() <= GROWTH_FOR_SPEED;
+    let is_for_speed = shader.is_for_speed;
+    let is_copied =
+        |service: &Service| is_for_speed && (routines_fit || matches!(service, Service::Exchange(_)));
     let mut starts = Vec::new();
     for (index, block) in program.blocks.iter().enumerate() {
         let is_called = |service: &Service| {
-            service.is_always_called() || saves_by_call(service, uses) && !inlined.contains(&index)
+            service.is_always_called()
+                || saves_by_call(service, uses) && !inlined.contains(&index) && !is_copied(service)
         };
         starts.push(shader.blocks.len());
         shader.blocks.extend(split(block, (base + index as u32, base), FIRST_FREE, services, is_called));

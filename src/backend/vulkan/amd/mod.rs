@@ -1,13 +1,15 @@
 //! Translates AMD programs to SPIR-V and runs them on a Vulkan device.
 //!
 //! Compiling costs far more than running. So registers, addresses and sizes are data, a pipeline
-//! serves every launch of its program, and small programs share one.
+//! serves every launch of its program, and small programs share one. Only a large launch
+//! gets a shader that is made for it; see `speculation`.
 
 mod heap;
 mod link;
 mod memory_unit;
 mod pages;
 mod services;
+mod speculation;
 mod split;
 mod turns;
 
@@ -19,15 +21,19 @@ use heap::Layout;
 use indexmap::IndexMap;
 use link::Kernel;
 use lru::LruCache;
+use speculation::Guesses;
+pub use speculation::Held;
 use turns::Turns;
 
 use crate::amd::launch::{Launch, Mode};
 use crate::amd::lower::{Grain, Lowered, lower};
 use crate::amd::{Program, Target};
 use crate::backend::vulkan::driver::Device;
+use crate::backend::waves::fault::Halt;
 use crate::backend::waves::{lowered, schedule, with_any_jump};
 use crate::base::diag::TextError;
 use crate::exec::Stop;
+pub use crate::spirv::emit::FLOAT_FEATURES;
 use crate::work::Finished;
 
 /// How many programs, and how many kernels among them, are kept for reuse.
@@ -46,6 +52,7 @@ pub struct Translator {
     /// With the program's index in the kernel.
     compiled: LruCache<Key, (Arc<Kernel>, usize)>,
     upcoming: Vec<(Arc<Program>, Mode)>,
+    held: Held,
 }
 
 /// Everything that a program's SPIR-V depends on.
@@ -57,6 +64,7 @@ struct Key {
     grain: Grain,
     banks: u32,
     may_merge: bool,
+    guesses: Guesses,
 }
 
 impl Key {
@@ -69,19 +77,25 @@ impl Key {
             grain: Grain::Branches,
             banks: 1,
             may_merge: true,
+            guesses: Guesses::default(),
         }
     }
 }
 
 /// The shaders that run a program on its own: one, unless it is large.
 pub fn spirv_modules(program: &Program, mode: Mode) -> Result<Vec<Vec<u32>>, TextError> {
-    let kernel = link::link(&[lower(program, mode, Grain::Branches)?], program.wave, 1);
+    let kernel = link::link(&[lower(program, mode, Grain::Branches)?], program.wave, 1, false);
     Ok(kernel.pages.into_iter().map(|page| page.words).collect())
 }
 
 impl Translator {
     pub fn new(device: Arc<Device>) -> Translator {
-        Translator { device, compiled: LruCache::new(KEPT_PROGRAMS), upcoming: Vec::new() }
+        Translator {
+            device,
+            compiled: LruCache::new(KEPT_PROGRAMS),
+            upcoming: Vec::new(),
+            held: Held::default(),
+        }
     }
 
     pub fn run(&mut self, program: &Arc<Program>, launch: &Launch) -> Result<Finished, Stop> {
@@ -89,11 +103,32 @@ impl Translator {
         let (banks, may_merge) = (layout.bank_count(), launch.grid.lanes() <= MERGED_LANES);
         with_any_jump(|grain| {
             let key = Key { grain, banks, may_merge, ..Key::new(program, launch.mode) };
-            let (kernel, index) = self.compile(program, key)?;
-            let mut turns = Turns::new(&self.device, &kernel, index, &layout, launch)?;
-            let registers = schedule::run(&mut turns, program, launch)?;
-            Ok(Finished { registers, memory: turns.into_contents()? })
+            // The driver compiles no kernel before it runs.
+            let (general, index) = self.compile(program, key.clone())?;
+            let (calls, windows) =
+                (general.programs[index].calls_to_save, layout.windows(launch.grid.waves_per_group() as u32));
+            let mut guesses = Guesses::new(launch.grid.lanes(), calls, &self.device.info, windows);
+            loop {
+                let (kernel, index) = match guesses.any() {
+                    true => self.compile(program, Key { guesses: guesses.clone(), ..key.clone() })?,
+                    false => (general.clone(), index),
+                };
+                self.held = guesses.kinds();
+                let mut turns = Turns::new(&self.device, &kernel, index, &layout, launch)?;
+                guesses = match schedule::run(&mut turns, program, launch) {
+                    Ok(registers) => return Ok(Finished { registers, memory: turns.into_contents()? }),
+                    Err(_) if turns.doubts != 0 => guesses.without(turns.doubts),
+                    // A block notes its doubts at its end, so a fault within it may be a wrong guess's doing.
+                    Err(Halt::Stop(Stop::Fault { .. })) if guesses.any() => Guesses::default(),
+                    Err(halt) => return Err(halt),
+                };
+            }
         })
+    }
+
+    /// The guesses that the latest launch ended with. Results do not show them, so tests ask.
+    pub fn held(&self) -> Held {
+        self.held
     }
 
     /// Names programs that are likely to run soon, so that they can be compiled together.
@@ -105,12 +140,13 @@ impl Translator {
         if let Some(compiled) = self.compiled.get(&key) {
             return Ok(compiled.clone());
         }
-        let mut members = IndexMap::from([(key.clone(), lowered(program, key.mode, key.grain)?)]);
+        let first = key.guesses.apply(lowered(program, key.mode, key.grain)?, program.wave);
+        let mut members = IndexMap::from([(key.clone(), first)]);
         if key == Key::new(program, key.mode) && link::merges_well(&members[0]) {
             self.add_upcoming(&mut members, program.wave);
         }
         let (keys, programs): (Vec<Key>, Vec<_>) = members.into_iter().unzip();
-        let kernel = Arc::new(link::link(&programs, program.wave, key.banks));
+        let kernel = Arc::new(link::link(&programs, program.wave, key.banks, key.guesses.any()));
         while self.kept_kernels() >= KEPT_KERNELS {
             self.compiled.pop_lru();
         }

@@ -1,12 +1,14 @@
 //! Runs one launch on a device. A turn of all waves of a batch is one dispatch.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use super::heap::{Heap, Layout};
 use super::link::{Kernel, Member, Page};
 use super::memory_unit::{ACCESS_FAULT, ADDRESS, HAS_FAULTED, REQUEST};
 use super::services::{FIRST_SHARED, LOOP_SITE, Service};
+use super::speculation::DOUBTS;
 use crate::amd::launch::Launch;
 use crate::backend::vulkan::driver::{Buffer, Device};
 use crate::backend::waves::fault::Cause;
@@ -34,6 +36,8 @@ pub struct Turns<'a> {
     heap: Option<Heap>,
     /// The fuel of all running waves together.
     fuel: usize,
+    /// The guesses that were wrong. Any ends the run.
+    pub doubts: u32,
 }
 
 pub struct Waves {
@@ -51,7 +55,16 @@ impl<'a> Turns<'a> {
         launch: &'a Launch,
     ) -> Result<Turns<'a>, Stop> {
         let heap = kernel.has_memory.then(|| layout.upload(device)).transpose()?;
-        Ok(Turns { device, kernel, member: &kernel.programs[index], layout, launch, heap, fuel: 0 })
+        Ok(Turns {
+            device,
+            kernel,
+            member: &kernel.programs[index],
+            layout,
+            launch,
+            heap,
+            fuel: 0,
+            doubts: 0,
+        })
     }
 
     pub fn into_contents(self) -> Result<Vec<Contents>, Stop> {
@@ -71,6 +84,12 @@ impl<'a> Turns<'a> {
             words[parameter as usize] = value as u32;
         }
         words
+    }
+
+    /// Where the state buffer has every lane's `DOUBTS`.
+    fn doubt_bytes(&self, batch: &Batch) -> Option<Range<usize>> {
+        let (slot, row) = (self.member.slots.get(DOUBTS)? as usize, 4 * batch.stride());
+        Some(slot * row..(slot + 1) * row)
     }
 
     fn page_at(&self, position: Position) -> Option<usize> {
@@ -155,6 +174,9 @@ impl Executor for Turns<'_> {
     fn start(&mut self, batch: &Batch) -> Result<Waves, Stop> {
         let mut state = self.device.buffer(4 * self.kernel.variables * batch.stride())?;
         self.member.slots.fill(bytemuck::cast_slice_mut(state.write(0..state.length())), self.launch, batch);
+        if let Some(bytes) = self.doubt_bytes(batch) {
+            state.write(bytes).fill(0);
+        }
         let own_bank = if self.heap.is_some() { self.layout.new_own_bank(self.device)? } else { None };
         Ok(Waves { positions: self.device.buffer(8 * batch.waves())?, state, own_bank })
     }
@@ -162,7 +184,12 @@ impl Executor for Turns<'_> {
     fn advance(&mut self, waves: &mut Waves, batch: &Batch, positions: &mut [Position]) -> Result<(), Stop> {
         let pages: BTreeSet<usize> =
             positions.iter().filter_map(|&position| self.page_at(position)).collect();
-        pages.into_iter().try_for_each(|page| self.run_page(page, waves, batch, positions))
+        pages.into_iter().try_for_each(|page| self.run_page(page, waves, batch, positions))?;
+        if let Some(bytes) = self.doubt_bytes(batch) {
+            let lanes: &[u32] = bytemuck::cast_slice(waves.state.read(bytes)?);
+            self.doubts = lanes.iter().fold(0, |all, doubts| all | doubts);
+        }
+        if self.doubts == 0 { Ok(()) } else { Err(Stop::Error("a guess was wrong".into())) }
     }
 
     fn state<'a>(&self, waves: &'a mut Waves) -> Result<&'a [u32], Stop> {
