@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Instant;
 
+use super::explain;
 use super::hazard::LocatedHazard;
 use super::state::State;
 use super::unset::{Moment, UseFinder};
@@ -125,7 +126,8 @@ impl Taint {
             let finder = UseFinder { run: Moment { before, after }, unset: &checked, deadline };
             if let Some(used) = finder.in_check(check)? {
                 let hazard = self.runs_in(used.memory, used.bits()).next().map(|(_, hazard)| hazard);
-                return Ok(hazard.map(|number| self.hazards.swap_remove(number)));
+                let element = Some(explain::element_name(case, used.memory, used.bits().start / 8));
+                return Ok(hazard.map(|number| LocatedHazard { element, ..self.hazards.swap_remove(number) }));
             }
         }
         Ok(None)

@@ -1,11 +1,13 @@
 //! Turns nodes into steps whose values have no slots yet.
 
+mod masks;
+mod memory;
+
 use std::collections::HashMap;
 
 use super::layout::Layout;
 use super::step::{Action, Slot, Task};
 use super::transfer::Transfer;
-use crate::amd::address::NOT_FLAT;
 use crate::amd::lower::variables;
 use crate::ir::{Access, Binary, Combine, Node, Op, Value, Variable};
 
@@ -209,69 +211,6 @@ impl<'a> Translator<'a> {
         }
     }
 
-    /// The low and the high word of the scalar mask whose bits `bit` has, lane by lane.
-    fn mask(&self, bit: Value) -> Option<[Value; 2]> {
-        let node = &self.nodes[bit.node()?];
-        match (&node.op, node.arguments.as_slice()) {
-            (Op::Select, &[is_low, low, high]) if self.is_by_lane(is_low, |lane| (lane < 32).into()) => {
-                Some([self.mask_word(low)?, self.mask_word(high)?])
-            }
-            _ => Some([self.mask_word(bit)?; 2]),
-        }
-    }
-
-    /// The scalar whose bit `lane % 32` is `bit`.
-    fn mask_word(&self, bit: Value) -> Option<Value> {
-        if let Value::Constant(bit @ (0 | 1)) = bit {
-            return Some(bit.wrapping_neg().into());
-        }
-        let [is_clear, Value::Constant(1)] = self.operands(bit, Binary::Xor)? else { return None };
-        let [picked, Value::ZERO] = self.operands(is_clear, Binary::Equal)? else { return None };
-        let [x, y] = self.operands(picked, Binary::And)?;
-        let (word, picker) = if self.is_scalar(x) { (x, y) } else { (y, x) };
-        (self.is_scalar(word) && self.is_by_lane(picker, |lane| 1 << (lane % 32))).then_some(word)
-    }
-
-    fn is_by_lane(&self, value: Value, rule: fn(u32) -> u32) -> bool {
-        matches!(self.get(value), Ok(Translated::ByLane(words)) if (0..).zip(words.iter()).all(|(lane, &word)| word == rule(lane)))
-    }
-
-    /// A comparison's mask is `exec & ballot(x < y)`, for which no lane's bit need be worked out.
-    fn ballot(&mut self, bit: Value, half: u8) -> Operand {
-        if let Some(&known) = self.ballots.get(&(bit, half)) {
-            return known;
-        }
-        let nodes = self.nodes;
-        let logic = bit.node().filter(|&index| self.is_bit[index]).map(|index| &nodes[index]);
-        let word = match (self.mask(bit), logic.map(|node| (&node.op, node.arguments.as_slice()))) {
-            (Some(halves), _) => self.scalar(halves[usize::from(half)]),
-            (_, Some((&Op::Binary(binary @ (Binary::And | Binary::Or | Binary::Xor)), &[x, y]))) => {
-                let sources = vec![self.ballot(x, half), self.ballot(y, half)];
-                self.push(Action::ScalarBinary(binary), sources, true)
-            }
-            (_, Some((&Op::Binary(comparison), arguments))) => {
-                self.on_rows(Action::BallotOf(comparison, half), arguments, true)
-            }
-            _ => match bit.constant() {
-                Some(bit) => self.scalar(bit.wrapping_neg().into()),
-                None => self.on_rows(Action::Ballot(half), &[bit], true),
-            },
-        };
-        self.ballots.insert((bit, half), word);
-        word
-    }
-
-    /// Whether the next node is a comparison, a mask's bit, or logic on such.
-    fn gives_bit(&self, node: &Node) -> bool {
-        let is_bit =
-            |value: &Value| value.node().map_or(value.constant() < Some(2), |index| self.is_bit[index]);
-        match node.op {
-            Op::Binary(Binary::Equal | Binary::Less | Binary::LessSigned) => true,
-            Op::Binary(Binary::And | Binary::Or | Binary::Xor) => node.arguments.iter().all(is_bit),
-            _ => self.mask(Value::Node(self.translated.len() as u32)).is_some(),
-        }
-    }
-
     fn exchange(&mut self, combine: Combine, cell: Value, value: Value, source: Value) -> Operand {
         let has_own_cell = cell.node().is_some_and(|index| self.nodes[index].op == Op::Lane);
         if has_own_cell && self.is_scalar(source) {
@@ -284,38 +223,6 @@ impl<'a> Translator<'a> {
         } else {
             self.on_rows(Action::Exchange(combine), &[cell, value, source], false)
         }
-    }
-
-    /// Most addresses are a scalar base plus a row of offsets. Finding the base again spares the steps
-    /// of a 64-bit sum, and shows that all lanes have one high word.
-    fn memory(&mut self, mut transfer: Transfer, arguments: &[Value]) -> Translated {
-        let (enabled, mut low, mut high) = (arguments[0], arguments[1], arguments[2]);
-        let select = high.node().map(|index| &self.nodes[index]).filter(|node| node.op == Op::Select);
-        if let Some(&[_, marked, plain]) = select.map(|node| node.arguments.as_slice())
-            && self.operands(marked, Binary::Or) == Some([plain, Value::Constant((NOT_FLAT >> 32) as u32)])
-        {
-            (high, transfer.reaches_apertures) = (plain, false);
-        }
-        let mut addend = Value::ZERO;
-        if let Some([x, y]) =
-            self.operands(low, Binary::Add).filter(|terms| terms.iter().any(|&term| self.is_scalar(term)))
-        {
-            let is_carry = |value| {
-                self.operands(value, Binary::Less)
-                    .is_some_and(|[sum, term]| sum == low && [x, y].contains(&term))
-            };
-            let without_carry = match self.operands(high, Binary::Add) {
-                Some([rest, carry] | [carry, rest]) if is_carry(carry) => Some(rest),
-                _ => is_carry(high).then_some(Value::ZERO),
-            };
-            if let Some(rest) = without_carry {
-                (high, (addend, low)) = (rest, if self.is_scalar(x) { (x, y) } else { (y, x) });
-            }
-        }
-        let mut sources = vec![self.operand(enabled), self.scalar(addend), self.row(low), self.operand(high)];
-        sources.extend(arguments[3..].iter().map(|&value| self.operand(value)));
-        let words = transfer.access.bytes.div_ceil(4) as usize;
-        self.detailed(Action::Detailed, Task::Memory(transfer), sources, words)
     }
 
     fn announce(&mut self, node: &Node) {
