@@ -66,9 +66,9 @@ impl Words {
 
     #[inline]
     pub fn tidy(&mut self) {
-        if self.histories.len() > self.next_collection + self.pasts.len() / 16 + 2048 {
+        if self.histories.len() > self.next_collection + self.pasts.len() / 64 + 2048 {
             self.histories.collect_garbage(&mut self.pasts);
-            self.next_collection = 2 * self.histories.len();
+            self.next_collection = self.histories.len() / 4 * 5;
         }
     }
 }

@@ -22,6 +22,7 @@ mod suite;
 
 mod assembler_commands;
 mod audit;
+mod audit_amd;
 mod code_map;
 mod debugging;
 mod documents;

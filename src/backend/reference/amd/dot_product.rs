@@ -67,8 +67,9 @@ fn step<const N: usize, const WORDS: usize, const FRACTION: u32>(
     rows: [[&[u32; N]; 2]; WORDS],
     sums: &mut [u32; N],
 ) -> bool {
-    let mut is_odd = false;
-    for (lane, sum) in sums.iter_mut().enumerate() {
+    // A copy, which the compiler knows to overlap no source.
+    let (mut own, mut is_odd) = (*sums, false);
+    for (lane, sum) in own.iter_mut().enumerate() {
         let field = (*sum >> 23 & 0xff) as i32;
         is_odd |= (field == 0xff) | (field == 0) & (*sum << 1 != 0);
         let old = Term {
@@ -77,22 +78,21 @@ fn step<const N: usize, const WORDS: usize, const FRACTION: u32>(
             grid: if (field == 0) & (WORDS == 1) { NO_GRID } else { field.max(1) - 127 } - 26,
         };
         let (mut products, mut grid) = ([[old; 2]; WORDS], old.grid);
-        for (terms, [x, y]) in products.iter_mut().zip(rows) {
-            *terms = [0, 16].map(
-                #[inline(always)]
-                |shift| multiply::<FRACTION>(x[lane] >> shift, y[lane] >> shift, WORDS == 2, &mut is_odd),
-            );
+        for (terms, [x, y]) in products.iter_mut().zip(&rows) {
+            let (x, y) = (x[lane], y[lane]);
+            terms[0] = multiply::<FRACTION>(x, y, WORDS == 2, &mut is_odd);
+            terms[1] = multiply::<FRACTION>(x >> 16, y >> 16, WORDS == 2, &mut is_odd);
             grid = grid.max(terms[0].grid).max(terms[1].grid);
         }
         let (mut total, mut sign) = (coarsened(old.magnitude, old.grid, grid), 0);
         if WORDS == 1 {
-            for term in products[0] {
+            for term in &products[0] {
                 total += coarsened(term.magnitude, term.grid, grid) ^ term.sign ^ old.sign;
             }
             (total, sign) = (if grid == NO_GRID { 0 } else { total }, old.sign);
         } else {
             total = if (total == 0) & (grid > -126) { 0 } else { coarsened(old.signed(), old.grid, grid) };
-            for [low, high] in products {
+            for [low, high] in &products {
                 let own = low.grid.max(high.grid);
                 total += coarsened(
                     coarsened(low.signed(), low.grid, own) + coarsened(high.signed(), high.grid, own),
@@ -105,6 +105,7 @@ fn step<const N: usize, const WORDS: usize, const FRACTION: u32>(
         is_odd |= (total != 0) & !(1..0xff).contains(&((rounded >> 23 & 0xff) as i32 + grid));
         *sum = if total == 0 { 0 } else { rounded.wrapping_add((grid << 23) as u32) ^ (sign << 31) as u32 };
     }
+    *sums = own;
     is_odd
 }
 
@@ -113,7 +114,7 @@ fn step<const N: usize, const WORDS: usize, const FRACTION: u32>(
 fn multiply<const FRACTION: u32>(x: u32, y: u32, is_rdna4: bool, is_odd: &mut bool) -> Term {
     let top_field = (1 << (15 - FRACTION)) - 1;
     let (mut magnitude, mut grid) = (1 << (24 - 2 * FRACTION), -24);
-    for bits in [x, y] {
+    for &bits in &[x, y] {
         let (field, fraction) = ((bits >> FRACTION) as i32 & top_field, bits as i32 & ((1 << FRACTION) - 1));
         let denormal = if is_rdna4 || FRACTION == 10 { fraction } else { 0 };
         *is_odd |= field == top_field;
