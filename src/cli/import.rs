@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::console;
+use crate::audit::HazardKind;
 use crate::base::diag::{Diagnostic, Source};
 use crate::base::files;
 use crate::script;
@@ -36,7 +37,11 @@ fn import(path: &Path, print: bool) -> Result<(), Diagnostic> {
         let help = format!("a script's name ends in .{}", script::ENDINGS.join(", ."));
         return Err(Diagnostic::new(format!("{} is not a script", path.display())).with_help(help));
     }
-    let text = &script::translate(&Source::read(path)?)?.text;
+    // A case is audited and a script is not, so these keep the verdict.
+    let hazards = HazardKind::ALL.into_iter().filter(|&kind| kind != HazardKind::Unwaited);
+    let allowed: String =
+        hazards.map(|kind| format!("allow {} \"the script was not audited\"\n", kind.name())).collect();
+    let text = allowed + &script::translate(&Source::read(path)?)?.text;
     if print {
         console::print(text.trim_end());
         return Ok(());

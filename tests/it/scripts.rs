@@ -7,6 +7,22 @@ const DRAW: &str = include_str!("../../cases/scripts/draw.amber");
 const BUFFERS: &str = include_str!("../../cases/scripts/buffers.shader_test");
 const TRIANGLES: &str = include_str!("../../cases/scripts/triangles.vkscript");
 
+const RACE: &str = "\
+#!amber
+SHADER compute racing GLSL
+#version 450
+layout(binding = 0) buffer Last { uint last; };
+void main() { last = gl_WorkGroupID.x; }
+END
+BUFFER last DATA_TYPE uint32 DATA 9 END
+PIPELINE compute groups
+  ATTACH racing
+  BIND BUFFER last AS storage DESCRIPTOR_SET 0 BINDING 0
+END
+RUN groups 2 1 1
+EXPECT last IDX 0 LT 2
+";
+
 /// Each script with one edit, and what must come of it: the status, and a part of the message.
 const EDITS: [(&str, &str, &str, &str, &str); 27] = [
     (COMPUTE, "EQ 1 1.5 2 2.5", "EQ 1 1.5 2 2.5001", "fail", "values[3]"),
@@ -94,6 +110,12 @@ fn an_import_gives_the_verdict_of_its_script_and_replaces_nothing() {
     assert_eq!(run.statuses(), ["pass", "pass", "pass", "pass", "fail"]);
     assert_eq!(suite.gtest("import --print a.amber").stdout, suite.read("a.gtest"));
     assert!(suite.read("a.gtest").contains("buffer values: f32[4] = f32(1.0 + i * 0.5)\n"));
+
+    // Both groups write one word, which only the audit minds.
+    suite.write("race.amber", RACE);
+    suite.gtest("import race.amber");
+    assert_eq!(suite.run("--snapshots off race.amber race.gtest").statuses(), ["pass", "pass"]);
+    assert_eq!(suite.run("--audit on race.amber").statuses(), ["fail"]);
 
     suite.write("a.gtest", "# edited");
     let again = suite.gtest("import a.amber");
