@@ -1,6 +1,6 @@
 //! Amber's and VkRunner's scripts: their verdicts, the lines that messages point at, and `gtest import`.
 
-use crate::suite::Suite;
+use crate::suite::{Run, Suite};
 
 const COMPUTE: &str = include_str!("../../cases/scripts/compute.amber");
 const DRAW: &str = include_str!("../../cases/scripts/draw.amber");
@@ -72,6 +72,10 @@ const EDITS: [(&str, &str, &str, &str, &str); 27] = [
     ),
 ];
 
+fn on_vulkan(suite: &Suite, arguments: &str) -> Run {
+    suite.gtest(&format!("run --report report.json {arguments}"))
+}
+
 fn ending(script: &str) -> &'static str {
     if script == BUFFERS { "shader_test" } else { "amber" }
 }
@@ -83,7 +87,7 @@ fn an_edit_gives_its_verdict_at_its_line() {
         assert_eq!(script.matches(old).count(), 1, "{old}");
         suite.write(&format!("cases/{number:02}.{}", ending(script)), &script.replace(old, new));
     }
-    let run = suite.run("");
+    let run = on_vulkan(&suite, "");
     assert_eq!(run.statuses(), EDITS.map(|(_, _, _, status, _)| status));
     for (message, (script, old, new, _, cause)) in run.column("message").into_iter().zip(EDITS) {
         let line = script[..script.find(old).unwrap()].matches('\n').count() + new.lines().count();
@@ -106,7 +110,7 @@ fn an_import_gives_the_verdict_of_its_script_and_replaces_nothing() {
     ];
     let suite = Suite::new(&scripts);
     assert_eq!(suite.gtest("import a.amber b.amber c.shader_test d.vkscript e.amber").code, Some(0));
-    let run = suite.run("--snapshots off a.gtest b.gtest c.gtest d.gtest e.gtest");
+    let run = on_vulkan(&suite, "--snapshots off a.gtest b.gtest c.gtest d.gtest e.gtest");
     assert_eq!(run.statuses(), ["pass", "pass", "pass", "pass", "fail"]);
     assert_eq!(suite.gtest("import --print a.amber").stdout, suite.read("a.gtest"));
     assert!(suite.read("a.gtest").contains("buffer values: f32[4] = f32(1.0 + i * 0.5)\n"));
@@ -114,8 +118,8 @@ fn an_import_gives_the_verdict_of_its_script_and_replaces_nothing() {
     // Both groups write one word, which only the audit minds.
     suite.write("race.amber", RACE);
     suite.gtest("import race.amber");
-    assert_eq!(suite.run("--snapshots off race.amber race.gtest").statuses(), ["pass", "pass"]);
-    assert_eq!(suite.run("--audit on race.amber").statuses(), ["fail"]);
+    assert_eq!(on_vulkan(&suite, "--snapshots off race.amber race.gtest").statuses(), ["pass", "pass"]);
+    assert_eq!(on_vulkan(&suite, "--audit on race.amber").statuses(), ["fail"]);
 
     suite.write("a.gtest", "# edited");
     let again = suite.gtest("import a.amber");
@@ -128,8 +132,11 @@ fn a_script_needs_no_snapshot_and_no_probe_and_may_be_saved_on_windows() {
     let windows = format!("\u{feff}{}", COMPUTE.replace('\n', "\r\n"));
     let unprobed: String = DRAW.split_inclusive('\n').filter(|line| !line.starts_with("EXPECT")).collect();
     let suite = Suite::new(&[("cases/a.amber", &windows), ("cases/b.amber", &unprobed)]);
-    assert_eq!(suite.run_with(&[("CI", "1")], "").statuses(), ["pass", "pass"]);
-    assert_eq!(suite.run("cases/a.amber::a --snapshots accept").statuses(), ["pass"]);
+    assert_eq!(
+        suite.finish(suite.command("run --report report.json").env("CI", "1").output().unwrap()).statuses(),
+        ["pass", "pass"]
+    );
+    assert_eq!(on_vulkan(&suite, "cases/a.amber::a --snapshots accept").statuses(), ["pass"]);
     assert!(!suite.has("snapshots"));
 }
 
@@ -143,7 +150,7 @@ fn a_nan_satisfies_only_a_probe_for_one() {
             &format!("#!amber\nBUFFER b DATA_TYPE float DATA nan END\nEXPECT b IDX 0 {probe}\n"),
         );
     }
-    assert_eq!(suite.run("").statuses(), [&["pass"][..], &["fail"; 7]].concat());
+    assert_eq!(on_vulkan(&suite, "").statuses(), [&["pass"][..], &["fail"; 7]].concat());
 }
 
 #[test]
@@ -155,7 +162,7 @@ fn what_cannot_run_is_named() {
         ("cases/d.amber", "BUFFER b DATA_TYPE float DATA 1 END\n"),
         ("cases/e.amber", "#!amber\n"),
     ]);
-    let run = suite.run("");
+    let run = on_vulkan(&suite, "");
     assert_eq!(run.statuses(), ["skip", "skip", "error", "error", "error"]);
     let causes = ["ray tracing", "OpenCL C", "has no `END`", "needs `#!amber`", "neither runs nor probes"];
     assert!(
@@ -171,8 +178,8 @@ fn a_dumped_png_reads_back() {
         layout(location = 0) out vec4 colour;\nvoid main() { colour = vec4(floor(gl_FragCoord.xy), 9, 200) / 255; }\nend\n";
     let suite =
         Suite::new(&[("cases/a.gtest", &format!("{draw}expect pixels[y][x] = [9, y, x, 200] within 1"))]);
-    assert_eq!(suite.run("--snapshots off --dump dump").statuses(), ["pass"]);
+    assert_eq!(on_vulkan(&suite, "--snapshots off --dump dump").statuses(), ["pass"]);
     let check = "expect pixels[y][x][c] = file(\"../dump/cases/a/a/pixels.png\")[y][x][[2, 1, 0, 3][c]]";
     suite.write("cases/a.gtest", &format!("{draw}{check}"));
-    assert_eq!(suite.run("--snapshots off").statuses(), ["pass"]);
+    assert_eq!(on_vulkan(&suite, "--snapshots off").statuses(), ["pass"]);
 }
