@@ -34,11 +34,14 @@ impl<'a> Reads<'a> {
         Reads { block, used: vec![Vec::new(); block.steps.len()], goal, found: false, deadline }
     }
 
-    pub fn add(&mut self, columns: &[Column], step: usize, elements: impl Iterator<Item = usize>) {
-        if self.block.steps[step].has_results {
-            let (used, len) = (&mut self.used[step], columns[step].len());
-            used.resize(len, false);
-            elements.for_each(|element| used[element.min(len - 1)] = true);
+    /// A column may hold one value for all its elements. They are still distinct reads, unless the step is uniform.
+    pub fn add(&mut self, step: usize, elements: impl Iterator<Item = usize>) {
+        let (own, used) = (&self.block.steps[step], &mut self.used[step]);
+        if own.has_results {
+            for element in elements.map(|element| if own.uniform { 0 } else { element }) {
+                used.resize(used.len().max(element + 1), false);
+                used[element] = true;
+            }
         }
     }
 
@@ -78,7 +81,7 @@ impl<'a> Reads<'a> {
                     let (choice, items) = needed.split_at(1);
                     for &k in &elements {
                         let item = items[(columns[choice[0]].get(k) as usize).min(items.len() - 1)];
-                        self.add(columns, item, std::iter::once(k));
+                        self.add(item, std::iter::once(k));
                     }
                     needed = choice;
                 }
@@ -88,22 +91,16 @@ impl<'a> Reads<'a> {
                         Reduction { body, node: step.node, operands: &operands, deadline: self.deadline };
                     let frame = inner[index].as_mut().expect("a reduction has a frame");
                     stack::deeper(|| {
-                        self.mark_range(
-                            &reduction,
-                            frame,
-                            columns,
-                            &needed[3..3 + body.captures],
-                            elements.clone(),
-                        )
+                        self.mark_range(&reduction, frame, &needed[3..3 + body.captures], elements.clone())
                     })?;
                     // What is left is the rank of a `sort`.
                     let bounds = if self.follows_selection(&reduction) { &needed[..2] } else { &[] };
-                    bounds.iter().for_each(|&bound| self.add(columns, bound, elements.iter().copied()));
+                    bounds.iter().for_each(|&bound| self.add(bound, elements.iter().copied()));
                     needed = &needed[3 + body.captures..];
                 }
                 _ => {}
             }
-            needed.iter().for_each(|&operand| self.add(columns, operand, elements.iter().copied()));
+            needed.iter().for_each(|&operand| self.add(operand, elements.iter().copied()));
         }
         Ok(())
     }
@@ -119,12 +116,12 @@ impl<'a> Reads<'a> {
         &mut self,
         reduction: &Reduction,
         frame: &mut Frame,
-        columns: &[Column],
         captures: &[usize],
         mut elements: Vec<usize>,
     ) -> Result<(), Diagnostic> {
         // Equal results of two lanes are still two reads.
-        if captures.iter().all(|&step| !self.block.steps[step].has_results || columns[step].len() == 1) {
+        if captures.iter().all(|&step| !self.block.steps[step].has_results || self.block.steps[step].uniform)
+        {
             elements.dedup_by(|element, kept| reduction.is_same_for(*element, *kept));
         }
         let body = &reduction.body.block;
@@ -132,15 +129,15 @@ impl<'a> Reads<'a> {
             let (mut reads, [keep, _]) =
                 (Reads::new(body, self.goal, self.deadline), reduction.results(frame));
             if self.follows_selection(reduction) {
-                reads.add(&frame.columns, body.roots[0], 0..batch.rows());
+                reads.add(body.roots[0], 0..batch.rows());
             }
-            reads.add(&frame.columns, body.roots[1], (0..batch.rows()).filter(|&row| keep.get(row) != 0));
+            reads.add(body.roots[1], (0..batch.rows()).filter(|&row| keep.get(row) != 0));
             reads.mark(frame, 0, |_| true)?;
             self.found |= reads.found;
             let elements: Vec<usize> = batch.elements().collect();
             for (index, step) in body.steps.iter().enumerate() {
                 if let Action::Captured(capture) = step.action {
-                    self.add(columns, captures[capture], reads.elements(index).map(|row| elements[row]));
+                    self.add(captures[capture], reads.elements(index).map(|row| elements[row]));
                 }
             }
             Ok(!self.found)
