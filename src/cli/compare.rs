@@ -55,6 +55,9 @@ pub struct Args {
     /// Stop at N differences
     #[arg(long, value_name = "N", default_value = "50")]
     limit: NonZeroUsize,
+    /// Copies of the runner or the device to use at once [default: the cores, within memory]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
     /// Time limit of each program [default: 60]
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<Timeout>,
@@ -80,9 +83,11 @@ pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
         timeout,
         limit: args.limit.get(),
         restarts: args.runner.is_some(),
+        jobs: args.jobs.map_or_else(|| crate::sweep::default_jobs().get(), usize::from),
     };
     let bar = ProgressBar::new(options.programs).with_finish(ProgressFinish::AndClear);
-    let tally = compare::run(&mut *backend, &options, &mut Writer { folder: &args.out, bar })?;
+    let open_another = || target.open(false).ok().map(|(backend, _)| backend);
+    let tally = compare::run(&mut *backend, &open_another, &options, &mut Writer { folder: &args.out, bar })?;
 
     if let Some(why) = tally.stopped {
         print(format!("stopped: {why}"));

@@ -93,7 +93,7 @@ fn inputs(trial: &Trial) -> Vec<String> {
 }
 
 /// What the program changes or the machine gets wrong. The other half of a register is checked with it.
-fn checks(Difference { trial, expected, actual }: &Difference) -> Vec<String> {
+fn checks(Difference { trial, expected, actual, .. }: &Difference) -> Vec<String> {
     let before = observe::results(trial, &trial.state);
     let is_telling = |&(index, own): &(usize, &Observation)| {
         let is_wrong = actual.as_ref().map_or(true, |actual| own.first_difference(&actual[index]).is_some());
@@ -142,14 +142,25 @@ mod tests {
     /// Shrinking may fail to remove anything, and a runner's message may hold anything.
     #[test]
     fn a_whole_program_is_written_as_a_case_that_passes_on_the_reference() {
+        let options = |generation| crate::compare::Options {
+            generation,
+            profile: None,
+            seed: 1,
+            programs: 24,
+            filters: Vec::new(),
+            timeout: Duration::MAX,
+            limit: 1,
+            restarts: false,
+            jobs: 1,
+        };
         let (mut decks, mut backend) =
-            (Generation::ALL.map(|own| Deck::new(own, 1, &[]).unwrap()), Reference);
+            (Generation::ALL.map(|own| Deck::new(&options(own)).unwrap()), Reference);
         let (environment, time) = (Environment::of(backend.capabilities()), Duration::from_secs(600));
         for round in 0..24 * decks.len() {
             let trial = decks[round / 24].deal();
             let expected = observe::results(&trial, &trial.run(&mut Reference, time).unwrap());
             let actual = Err("it died\nskip \"why\"\rskip \"why\"".to_owned());
-            let text = write(&Difference { trial, expected, actual }, "a test");
+            let text = write(&Difference { trial, expected, actual, broke_down: false }, "a test");
             let file = load_source(Source::new("a.gtest", &text), &environment);
             let case = file.and_then(|file| file.cases[0].build(&environment, Instant::now() + time));
             let outcome = check::run(

@@ -5,6 +5,7 @@
 //! one of the two. `generate` says what is left out.
 
 mod accesses;
+mod crew;
 mod file;
 mod generate;
 mod images;
@@ -17,6 +18,7 @@ mod trial;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use crew::{Crew, HAND, Opener};
 use generate::Deck;
 use observe::Observation;
 use trial::Trial;
@@ -42,6 +44,8 @@ pub struct Options {
     pub limit: usize,
     /// The machine can go on after a crash or a timeout, as a runner can and a device cannot.
     pub restarts: bool,
+    /// How many machines run programs at once.
+    pub jobs: usize,
 }
 
 /// A shrunk difference.
@@ -75,17 +79,28 @@ pub trait Listener {
 
 pub fn run(
     machine: &mut dyn Backend,
+    open_another: Opener,
     options: &Options,
     listener: &mut dyn Listener,
 ) -> Result<Tally, Diagnostic> {
     let mut deck = Deck::new(options)?;
     let mut search = Search { machine, options, tally: Tally::default(), known_wrong: BTreeSet::new() };
-    while search.tally.programs < options.programs && search.tally.stopped.is_none() {
-        search.explore(deck.deal(), listener)?;
-        search.tally.programs += 1;
-        listener.program_done();
-    }
-    Ok(search.tally)
+    std::thread::scope(|scope| {
+        let crew = Crew::new(scope, options.jobs - 1, open_another, options.timeout);
+        while search.tally.programs < options.programs && search.tally.stopped.is_none() {
+            let count = (options.programs - search.tally.programs).min((options.jobs * HAND) as u64);
+            let trials = Vec::from_iter((0..count).map(|_| search.without_known_wrong(&deck.deal())));
+            let results = crew.run(search.machine, &trials);
+            for (trial, result) in trials.into_iter().zip(results) {
+                if search.tally.stopped.is_none() {
+                    search.explore(trial, result, listener)?;
+                    search.tally.programs += 1;
+                    listener.program_done();
+                }
+            }
+        }
+        Ok(search.tally)
+    })
 }
 
 struct Search<'a> {
@@ -97,7 +112,7 @@ struct Search<'a> {
 
 enum Comparison {
     Same,
-    Unsupported,
+    Unsupported(String),
     Differs(Difference),
 }
 
@@ -106,24 +121,30 @@ struct Difference {
     expected: Vec<Observation>,
     /// Or why the machine gave no result.
     actual: Result<Vec<Observation>, String>,
+    /// The machine crashed or ran out of time.
+    broke_down: bool,
 }
 
 impl Search<'_> {
     /// Goes on with the rest of a program after a wrong instruction, and with its halves if it is turned down.
-    fn explore(&mut self, whole: Trial, listener: &mut dyn Listener) -> Result<(), Diagnostic> {
+    fn explore(
+        &mut self,
+        whole: Trial,
+        mut known: Option<Comparison>,
+        listener: &mut dyn Listener,
+    ) -> Result<(), Diagnostic> {
+        let whole_length = whole.instructions.len();
         let mut waiting = vec![whole];
         while let Some(trial) = waiting.pop().filter(|_| self.tally.stopped.is_none()) {
-            let trial = trial.keeping(|_, instruction| {
-                !instruction.operations().any(|own| self.known_wrong.contains(own.op.mnemonic))
-            });
+            let trial = self.without_known_wrong(&trial);
             let length = trial.instructions.len();
             if length == 0 {
                 continue;
             }
-            match self.compare(&trial)? {
+            match self.compare(&trial, known.take().filter(|_| length == whole_length))? {
                 Comparison::Same => self.tally.compared.extend(trial.mnemonics()),
-                Comparison::Unsupported if length == 1 => self.tally.unsupported.extend(trial.mnemonics()),
-                Comparison::Unsupported => {
+                Comparison::Unsupported(_) if length == 1 => self.tally.unsupported.extend(trial.mnemonics()),
+                Comparison::Unsupported(_) => {
                     waiting.extend(
                         [false, true].map(|first| trial.keeping(|index, _| (index < length / 2) == first)),
                     );
@@ -169,42 +190,50 @@ impl Search<'_> {
     }
 
     fn difference_in(&mut self, trial: &Trial) -> Option<Difference> {
-        match self.tally.stopped.is_none().then(|| self.compare(trial))? {
+        match self.tally.stopped.is_none().then(|| self.compare(trial, None))? {
             Ok(Comparison::Differs(difference)) => Some(difference),
             _ => None,
         }
     }
 
-    fn compare(&mut self, trial: &Trial) -> Result<Comparison, Diagnostic> {
-        let reference = trial.run(&mut Reference, self.options.timeout).map_err(|stop| {
-            Diagnostic::new(format!(
-                "the reference gave no result ({}) for:\n{}",
-                describe(stop),
-                trial.text()
-            ))
-        })?;
-        let expected = observe::results(trial, &reference);
-        let actual = match trial.run(self.machine, self.options.timeout) {
-            Ok(state) => Ok(observe::results(trial, &state)),
-            Err(Stop::Unsupported(why)) => {
-                self.tally.refusal = Some(why);
-                return Ok(Comparison::Unsupported);
-            }
-            Err(stop) => {
-                if !self.options.restarts && matches!(stop, Stop::Crash(_) | Stop::Timeout) {
-                    self.stop("the device is lost");
-                }
-                Err(describe(stop))
-            }
-        };
-        let agrees = |actual: &Vec<Observation>| {
-            expected.iter().zip(actual).all(|(a, b)| a.first_difference(b).is_none())
-        };
-        if actual.as_ref().is_ok_and(agrees) {
-            return Ok(Comparison::Same);
-        }
-        Ok(Comparison::Differs(Difference { trial: trial.clone(), expected, actual }))
+    fn without_known_wrong(&self, trial: &Trial) -> Trial {
+        trial.keeping(|_, instruction| {
+            !instruction.operations().any(|own| self.known_wrong.contains(own.op.mnemonic))
+        })
     }
+
+    /// Runs the program, unless its result is `known`.
+    fn compare(&mut self, trial: &Trial, known: Option<Comparison>) -> Result<Comparison, Diagnostic> {
+        let comparison = known.map_or_else(|| compare(self.machine, trial, self.options.timeout), Ok)?;
+        match &comparison {
+            Comparison::Unsupported(why) => self.tally.refusal = Some(why.clone()),
+            Comparison::Differs(Difference { broke_down: true, .. }) if !self.options.restarts => {
+                self.stop("the device is lost");
+            }
+            _ => {}
+        }
+        Ok(comparison)
+    }
+}
+
+fn compare(machine: &mut dyn Backend, trial: &Trial, timeout: Duration) -> Result<Comparison, Diagnostic> {
+    let reference = trial.run(&mut Reference, timeout).map_err(|stop| {
+        Diagnostic::new(format!("the reference gave no result ({}) for:\n{}", describe(stop), trial.text()))
+    })?;
+    let expected = observe::results(trial, &reference);
+    let outcome = trial.run(machine, timeout);
+    let broke_down = matches!(outcome, Err(Stop::Crash(_) | Stop::Timeout));
+    let actual = match outcome {
+        Ok(state) => Ok(observe::results(trial, &state)),
+        Err(Stop::Unsupported(why)) => return Ok(Comparison::Unsupported(why)),
+        Err(stop) => Err(describe(stop)),
+    };
+    let agrees =
+        |actual: &Vec<Observation>| expected.iter().zip(actual).all(|(a, b)| a.first_difference(b).is_none());
+    if actual.as_ref().is_ok_and(agrees) {
+        return Ok(Comparison::Same);
+    }
+    Ok(Comparison::Differs(Difference { trial: trial.clone(), expected, actual, broke_down }))
 }
 
 fn describe(stop: Stop) -> String {

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::images;
+use crate::amd::Program;
 use crate::amd::isa::{Counter, Encoding, Form, Instruction, Operand, Type};
 use crate::amd::launch::{Launch, Mode, Register, Registers};
 use crate::amd::texture::build::sampler_words;
 use crate::amd::{Options, Target, assemble};
 use crate::backend::Backend;
 use crate::exec::{FIRST_BUFFER_ADDRESS, Format, Grid, Region, Sampler, Stop};
+use crate::work::{AmdRun, Work};
 
 /// Each lane has this much of every buffer, of LDS and of scratch memory to itself.
 pub const SLOT_BYTES: usize = 16;
@@ -60,7 +62,6 @@ pub enum Pointer {
 
 impl Trial {
     pub fn run(&self, machine: &mut dyn Backend, timeout: Duration) -> Result<State, Stop> {
-        let program = assemble(&self.text(), self.options()).map_err(|error| Stop::Error(error.message))?;
         let memory = self.state.buffers.iter().map(|(&number, words)| Region {
             address: buffer_address(number),
             bytes: bytemuck::cast_slice(words),
@@ -75,7 +76,7 @@ impl Trial {
             memory: &memory.collect::<Vec<_>>(),
             deadline: Instant::now() + timeout,
         };
-        let finished = machine.launch(&Arc::new(program), &launch)?;
+        let finished = machine.launch(&self.program()?, &launch)?;
         let words = finished.memory.iter().map(|bytes| {
             (**bytes).as_ref().as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
         });
@@ -83,6 +84,21 @@ impl Trial {
             buffers: self.state.buffers.keys().copied().zip(words).collect(),
             registers: finished.registers,
         })
+    }
+
+    pub fn work(&self) -> Result<Work, Stop> {
+        let (lds, scratch) = (self.lds(), self.scratch());
+        Ok(Work::Amd(AmdRun {
+            program: self.program()?,
+            mode: self.mode,
+            lds,
+            scratch,
+            arguments: Vec::new(),
+        }))
+    }
+
+    fn program(&self) -> Result<Arc<Program>, Stop> {
+        assemble(&self.text(), self.options()).map(Arc::new).map_err(|error| Stop::Error(error.message))
     }
 
     pub fn options(&self) -> Options {

@@ -23,7 +23,7 @@ fn run_assembler(
     version: Version,
     request: &Request,
 ) -> Result<Result<Vec<u8>, String>, TextError> {
-    #[cfg(feature = "built-in-spirv-tools")]
+    #[cfg(feature = "spirv-tools-bindings")]
     if let Some(answer) = tool::built_in::assemble(text, version, &request.options.flags) {
         return Ok(answer);
     }

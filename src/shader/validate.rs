@@ -115,7 +115,7 @@ pub fn validate(
 
 /// The validator's complaint, if it has one.
 fn run_validator(words: &[u32], flags: &[&str], request: &Request) -> Result<Result<(), String>, TextError> {
-    #[cfg(feature = "built-in-spirv-tools")]
+    #[cfg(feature = "spirv-tools-bindings")]
     if let Some(answer) = (!is_for_opencl(words)).then(|| tool::built_in::validate(words, flags)).flatten() {
         return Ok(answer);
     }

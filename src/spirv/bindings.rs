@@ -1,6 +1,6 @@
 //! Whether what a case binds fits a module. None of it needs a device.
 
-use super::module::{Block, Descriptor, DescriptorKind, Module};
+use super::module::{Descriptor, DescriptorKind, InterfaceBlock, Module};
 use super::types::{Dimension, ImageType};
 use crate::exec::{Bindings, Bound, Slot, Unfilled};
 
@@ -154,7 +154,7 @@ impl Descriptor {
     }
 }
 
-fn check_block(block: &Block, bytes: usize, what: &str, culprit: Culprit) -> Result<(), Misfit> {
+fn check_block(block: &InterfaceBlock, bytes: usize, what: &str, culprit: Culprit) -> Result<(), Misfit> {
     if bytes as u64 >= block.bytes {
         return Ok(());
     }

@@ -7,7 +7,7 @@ use rspirv::spirv::{Decoration, Dim, FPEncoding, Op};
 
 use super::constants::Constant;
 use super::instruction::Instruction;
-use super::module::Block;
+use super::module::InterfaceBlock;
 use super::needs::CooperativeMatrix;
 use super::types::{Dimension, ImageType, Kind, Length, Scalar, Type};
 use crate::exec::{Format, Numeric};
@@ -79,7 +79,7 @@ impl Declarations {
         self.constants.iter().find(|(id, _)| is_wanted(**id)).map(|(_, constant)| constant)
     }
 
-    pub fn block(&self, id: u32) -> Block {
+    pub fn block(&self, id: u32) -> InterfaceBlock {
         let mut layout = String::from("offset  bytes  member");
         if let Kind::Struct { members } = &self.ty(id).kind {
             for (member, &ty) in (0..).zip(members) {
@@ -92,7 +92,7 @@ impl Declarations {
                 layout += &format!("\n{offset:>6}  {bytes:>5}  {name}{}", self.describe(ty));
             }
         }
-        Block { bytes: self.ty(id).extent, layout }
+        InterfaceBlock { bytes: self.ty(id).extent, layout }
     }
 
     fn describe(&self, mut id: u32) -> String {

@@ -26,7 +26,7 @@ pub use interface::Varying;
 pub use kernel::{KernelEntry, is_for_opencl};
 pub use lines::InstructionAt;
 pub use logical_layout::with_logical_layouts;
-pub use module::{Block, Descriptor, DescriptorKind, Module};
+pub use module::{Descriptor, DescriptorKind, InterfaceBlock, Module};
 pub use needs::{
     CooperativeMatrix, DENORM_INDEPENDENCE, ImageUses, MatrixNeed, Needs, ROUNDING_INDEPENDENCE,
 };

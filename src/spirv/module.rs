@@ -31,7 +31,7 @@ pub struct Module {
     pub size_constants: [Option<u32>; 3],
     /// Sorted by set and binding. Variables that alias one binding each have an entry.
     pub descriptors: Vec<Descriptor>,
-    pub push: Option<Block>,
+    pub push: Option<InterfaceBlock>,
     /// Those that it uses, and all that it declares. Built-in ones are left out.
     pub inputs: Vec<Varying>,
     pub outputs: Vec<Varying>,
@@ -54,15 +54,15 @@ pub struct Descriptor {
 
 #[derive(Clone, Debug)]
 pub enum DescriptorKind {
-    Storage(Block),
-    Uniform(Block),
+    Storage(InterfaceBlock),
+    Uniform(InterfaceBlock),
     Image(ImageType),
     ImageWithSampler(ImageType),
     Sampler,
 }
 
 #[derive(Clone, Debug)]
-pub struct Block {
+pub struct InterfaceBlock {
     /// The least that a buffer must hold.
     pub bytes: u64,
     /// A table of its members.

@@ -35,7 +35,7 @@ pub use defined::Names;
 pub use functions::function_names;
 pub use names::BUILT_IN_VALUES;
 pub use probe::Probe;
-pub use registers::{MODE_FIELDS, Part, RegisterRef, RegisterTypes};
+pub use registers::{MODE_FIELDS, RegisterPart, RegisterRef, RegisterTypes};
 pub use scope::{Binding, BufferDeclaration, Scope, SizeSet, Sizes};
 pub use texture::texels;
 pub use type_facts::TYPE_FACTS;

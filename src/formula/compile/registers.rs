@@ -19,14 +19,14 @@ pub const MODE_FIELDS: &[&str] =
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct RegisterRef {
     pub cells: Vec<Memory>,
-    pub part: Part,
+    pub part: RegisterPart,
     /// The `k` of `v1[k]`.
     pub lane: Option<Term>,
     pub after: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Part {
+pub enum RegisterPart {
     Whole,
     Low,
     High,
@@ -34,7 +34,7 @@ pub enum Part {
 
 impl RegisterRef {
     pub fn new(cells: Vec<Memory>) -> RegisterRef {
-        RegisterRef { cells, part: Part::Whole, lane: None, after: false }
+        RegisterRef { cells, part: RegisterPart::Whole, lane: None, after: false }
     }
 
     pub fn is_reserved(name: &str) -> bool {
@@ -45,18 +45,18 @@ impl RegisterRef {
 
     pub(super) fn named(name: &str, span: &Span) -> Compiled<Option<RegisterRef>> {
         let (cell, part) = match name {
-            "m0" => (Memory::M0, Part::Whole),
-            "scc" => (Memory::Scc, Part::Whole),
-            "exec" => (Memory::Exec, Part::Whole),
-            "exec_lo" => (Memory::Exec, Part::Low),
-            "exec_hi" => (Memory::Exec, Part::High),
-            "vcc" => (Memory::Vcc, Part::Whole),
-            "vcc_lo" => (Memory::Vcc, Part::Low),
-            "vcc_hi" => (Memory::Vcc, Part::High),
+            "m0" => (Memory::M0, RegisterPart::Whole),
+            "scc" => (Memory::Scc, RegisterPart::Whole),
+            "exec" => (Memory::Exec, RegisterPart::Whole),
+            "exec_lo" => (Memory::Exec, RegisterPart::Low),
+            "exec_hi" => (Memory::Exec, RegisterPart::High),
+            "vcc" => (Memory::Vcc, RegisterPart::Whole),
+            "vcc_lo" => (Memory::Vcc, RegisterPart::Low),
+            "vcc_hi" => (Memory::Vcc, RegisterPart::High),
             _ if !Self::is_reserved(name) => return Ok(None),
             _ => match (name.split_at(1), name[1..].parse()) {
-                (("v", _), Ok(number)) => (Memory::Vector(number), Part::Whole),
-                (("s", _), Ok(number @ ..=LAST_SCALAR)) => (Memory::Scalar(number), Part::Whole),
+                (("v", _), Ok(number)) => (Memory::Vector(number), RegisterPart::Whole),
+                (("s", _), Ok(number @ ..=LAST_SCALAR)) => (Memory::Scalar(number), RegisterPart::Whole),
                 _ => {
                     let help =
                         format!("the registers are v0 to v255 and s0 to s{LAST_SCALAR}; `v[4:5]` is a pair");
@@ -68,11 +68,11 @@ impl RegisterRef {
     }
 
     pub(super) fn half(&self, field: &Name) -> Compiled<RegisterRef> {
-        let splits =
-            self.part == Part::Whole && matches!(self.cells[..], [Memory::Vector(_) | Memory::Scalar(_)]);
+        let splits = self.part == RegisterPart::Whole
+            && matches!(self.cells[..], [Memory::Vector(_) | Memory::Scalar(_)]);
         match field.text.as_str() {
-            "lo" if splits => Ok(RegisterRef { part: Part::Low, ..self.clone() }),
-            "hi" if splits => Ok(RegisterRef { part: Part::High, ..self.clone() }),
+            "lo" if splits => Ok(RegisterRef { part: RegisterPart::Low, ..self.clone() }),
+            "hi" if splits => Ok(RegisterRef { part: RegisterPart::High, ..self.clone() }),
             _ => Err(no_field("this register", field, if splits { &["lo", "hi"] } else { &[] })),
         }
     }
@@ -87,7 +87,7 @@ impl RegisterRef {
 
     /// All of `exec` or `vcc`.
     pub fn is_mask(&self) -> bool {
-        self.cell_bytes() == 8 && self.part == Part::Whole
+        self.cell_bytes() == 8 && self.part == RegisterPart::Whole
     }
 
     fn cell_bytes(&self) -> u64 {
@@ -97,16 +97,17 @@ impl RegisterRef {
     /// The unsigned type of its width. A mask is as wide as the wave.
     pub fn unsigned(&self, wave: u32) -> ScalarType {
         match (self.part, self.cell_bytes(), self.cells.len()) {
-            (Part::Whole, 8, _) if wave == 32 => ScalarType::U32,
-            (Part::Whole, 8, _) | (_, _, 2) => ScalarType::U64,
-            (Part::Low | Part::High, 4, _) => ScalarType::U16,
+            (RegisterPart::Whole, 8, _) if wave == 32 => ScalarType::U32,
+            (RegisterPart::Whole, 8, _) | (_, _, 2) => ScalarType::U64,
+            (RegisterPart::Low | RegisterPart::High, 4, _) => ScalarType::U16,
             _ => ScalarType::U32,
         }
     }
 
-    fn halves(&self) -> impl Iterator<Item = (Memory, Part)> {
-        let halves =
-            [Part::Low, Part::High].into_iter().filter(|&half| self.part == Part::Whole || self.part == half);
+    fn halves(&self) -> impl Iterator<Item = (Memory, RegisterPart)> {
+        let halves = [RegisterPart::Low, RegisterPart::High]
+            .into_iter()
+            .filter(|&half| self.part == RegisterPart::Whole || self.part == half);
         halves.flat_map(|half| self.cells.iter().map(move |&cell| (cell, half)))
     }
 
@@ -118,7 +119,7 @@ impl RegisterRef {
 /// The registers that have been set, and the type that each was set with.
 #[derive(Clone, Debug, Default)]
 pub struct RegisterTypes {
-    set: HashSet<(Memory, Part)>,
+    set: HashSet<(Memory, RegisterPart)>,
     typed: Vec<(RegisterRef, ScalarType)>,
 }
 
@@ -233,7 +234,7 @@ impl Compiler<'_> {
         let size = register.cell_bytes() * if ty == Ty::Bool { 8 } else { 1 };
         let start = self.int(Op::Mul, cell, size, span)?;
         let offset =
-            self.int(Op::Add, start, if register.part == Part::High { size / 2 } else { 0 }, span)?;
+            self.int(Op::Add, start, if register.part == RegisterPart::High { size / 2 } else { 0 }, span)?;
         Ok(register.cells.iter().map(|&memory| (memory, offset)).collect())
     }
 

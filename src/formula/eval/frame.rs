@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::load::{self, Stretch};
 use super::range::Reduction;
-use super::schedule::{Action, Block, Step};
+use super::schedule::{Action, Sequence, Step};
 use super::{Column, Coverage, operations, unset};
 use crate::base::diag::Diagnostic;
 use crate::base::stack;
@@ -24,7 +24,7 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn new(block: &Block, deadline: Instant) -> Result<Frame, Diagnostic> {
+    pub fn new(block: &Sequence, deadline: Instant) -> Result<Frame, Diagnostic> {
         let mut frame = Frame::default();
         for (index, step) in block.steps.iter().enumerate() {
             frame.columns.push(step.empty());
@@ -43,7 +43,7 @@ impl Frame {
     }
 
     /// Fills each captured column, given its place among the captures.
-    pub fn capture(&mut self, block: &Block, mut fill: impl FnMut(&mut Column, usize)) {
+    pub fn capture(&mut self, block: &Sequence, mut fill: impl FnMut(&mut Column, usize)) {
         self.stretches.fill(None);
         for (step, column) in block.steps.iter().zip(&mut self.columns) {
             if let Action::Captured(capture) = step.action {
@@ -54,7 +54,7 @@ impl Frame {
 
     pub fn run(
         &mut self,
-        block: &Block,
+        block: &Sequence,
         start: u64,
         len: usize,
         deadline: Instant,

@@ -33,7 +33,7 @@ pub use coverage::Coverage;
 pub use faults::Fault;
 use frame::Frame;
 use reads::{Goal, Reads};
-use schedule::{Block, Scheduler};
+use schedule::{Scheduler, Sequence};
 pub use unset::{Unset, UnsetUse};
 
 /// The memory that a formula runs against.
@@ -73,7 +73,7 @@ pub fn in_time(deadline: Instant) -> Result<(), Diagnostic> {
 pub struct Plan<'a> {
     graph: &'a Graph,
     domain: &'a Domain,
-    block: Block<'a>,
+    block: Sequence<'a>,
     /// Holds what is the same at every position, so that no thread computes it again.
     first_frame: Frame,
     assertion: Option<Assertion>,

@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::Column;
 use super::frame::Frame;
 use super::range::Reduction;
-use super::schedule::{Action, Block};
+use super::schedule::{Action, Sequence};
 use crate::base::diag::Diagnostic;
 use crate::base::stack;
 use crate::formula::Op;
@@ -22,7 +22,7 @@ pub enum Goal {
 
 /// For each step of a block, the elements of its column that the root's value comes from.
 pub struct Reads<'a> {
-    block: &'a Block<'a>,
+    block: &'a Sequence<'a>,
     used: Vec<Vec<bool>>,
     goal: Goal,
     pub found: bool,
@@ -30,7 +30,7 @@ pub struct Reads<'a> {
 }
 
 impl<'a> Reads<'a> {
-    pub fn new(block: &'a Block<'a>, goal: Goal, deadline: Instant) -> Reads<'a> {
+    pub fn new(block: &'a Sequence<'a>, goal: Goal, deadline: Instant) -> Reads<'a> {
         Reads { block, used: vec![Vec::new(); block.steps.len()], goal, found: false, deadline }
     }
 

@@ -12,7 +12,7 @@ use crate::base::stack;
 use crate::formula::graph::Node;
 use crate::formula::{Domain, Fold, Graph, Kind, Memory, Op, Run, Term, Ty};
 
-pub struct Block<'a> {
+pub struct Sequence<'a> {
     pub steps: Vec<Step<'a>>,
     pub roots: Vec<usize>,
     /// Positions per chunk, few enough for the columns to stay in the cache.
@@ -24,7 +24,7 @@ pub struct Block<'a> {
 /// The block of a reduction, whose roots are `keep, item`, and what all threads have learnt from it.
 pub struct Body<'a> {
     pub fold: Fold,
-    pub block: Block<'a>,
+    pub block: Sequence<'a>,
     /// How many terms it takes from the enclosing block.
     pub captures: usize,
     pub checkpoints: Checkpoints,
@@ -79,7 +79,7 @@ pub enum Action<'a> {
     Reduce(Box<Body<'a>>),
 }
 
-impl Block<'_> {
+impl Sequence<'_> {
     pub fn has_loop(&self) -> bool {
         self.steps.iter().any(|step| !step.uniform && matches!(step.action, Action::Reduce(..)))
     }
@@ -94,12 +94,12 @@ pub struct Scheduler<'a> {
 }
 
 impl<'a> Scheduler<'a> {
-    pub fn schedule(&self, roots: &[Term]) -> Block<'a> {
+    pub fn schedule(&self, roots: &[Term]) -> Sequence<'a> {
         self.block(roots, None, &mut Vec::new())
     }
 
     /// The block of the reduction with this counter. Terms from outside are added to `captures`.
-    fn block(&self, roots: &[Term], counter: Option<usize>, captures: &mut Vec<Term>) -> Block<'a> {
+    fn block(&self, roots: &[Term], counter: Option<usize>, captures: &mut Vec<Term>) -> Sequence<'a> {
         const COLUMN_BUDGET: usize = 1 << 21;
         let mut actions = BTreeMap::new();
         let mut pending = roots.to_vec();
@@ -143,7 +143,7 @@ impl<'a> Scheduler<'a> {
         });
         let chunk = inner_chunks.fold((COLUMN_BUDGET / (most_alive(&steps) + 1)).clamp(2, 2048), usize::min);
         let counter = steps.iter().position(|step| matches!(step.action, Action::Counter));
-        Block { steps, roots, chunk, counter }
+        Sequence { steps, roots, chunk, counter }
     }
 
     /// The step that holds a term. A constant gets one on first use.

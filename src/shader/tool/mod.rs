@@ -1,6 +1,6 @@
 //! Finds external tools and runs them until a deadline.
 
-#[cfg(feature = "built-in-spirv-tools")]
+#[cfg(feature = "spirv-tools-bindings")]
 pub mod built_in;
 
 use std::io;
@@ -46,7 +46,7 @@ impl Tool {
 
     /// Changes when the tool does, and costs no run of it.
     pub fn identity(&self) -> Result<&[u8], TextError> {
-        #[cfg(feature = "built-in-spirv-tools")]
+        #[cfg(feature = "spirv-tools-bindings")]
         if built_in::stands_in_for(self.names[0]) && !self.is_installed() {
             return Ok(b"built in");
         }

@@ -180,7 +180,7 @@ impl<'a> Layout<'a> {
             .collect::<Result<Vec<_>, _>>()?;
         let part = |(region, place): &(Region, Place)| {
             let bytes = place.bytes.start..place.bytes.start + region.bytes.len();
-            Box::new(Part { bank: banks[place.bank].clone(), bytes }) as Contents
+            Box::new(BankPiece { bank: banks[place.bank].clone(), bytes }) as Contents
         };
         Ok(buffers.map(part).collect())
     }
@@ -225,12 +225,12 @@ fn filled(device: &Device, length: usize, byte: u8) -> Result<Buffer, Stop> {
 }
 
 /// One buffer's share of a bank.
-struct Part {
+struct BankPiece {
     bank: Arc<Contents>,
     bytes: Range<usize>,
 }
 
-impl AsRef<[u8]> for Part {
+impl AsRef<[u8]> for BankPiece {
     fn as_ref(&self) -> &[u8] {
         &(**self.bank).as_ref()[self.bytes.clone()]
     }

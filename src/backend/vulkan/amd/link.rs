@@ -26,7 +26,7 @@ const LOOP_GROWTH: usize = 2500;
 const GROWTH_FOR_SPEED: usize = 16_000;
 
 /// The shaders of some programs, and what the host must know to run them.
-pub struct Kernel {
+pub struct Linked {
     pub pages: Vec<Page>,
     /// A page that has the block at each position.
     pub page_at: HashMap<u32, usize>,
@@ -55,7 +55,7 @@ pub struct Member {
 
 type Uses = HashMap<Service, usize>;
 
-pub fn link(programs: &[Lowered], lanes: u32, banks: u32, is_for_speed: bool) -> Kernel {
+pub fn link(programs: &[Lowered], lanes: u32, banks: u32, is_for_speed: bool) -> Linked {
     let uses = count_uses(programs);
     let mut services = Services::after(programs.iter().map(|program| program.blocks.len() as u32).sum());
     let mut shader = Shader {
@@ -109,7 +109,7 @@ pub fn link(programs: &[Lowered], lanes: u32, banks: u32, is_for_speed: bool) ->
         .iter()
         .enumerate()
         .flat_map(|(index, page)| page.blocks.iter().map(move |&(position, _)| (position, index)));
-    Kernel {
+    Linked {
         page_at: positions.collect(),
         pages: pages
             .iter()

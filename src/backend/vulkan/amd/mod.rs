@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 use heap::Layout;
 use indexmap::IndexMap;
-use link::Kernel;
+use link::Linked;
 use lru::LruCache;
 use speculation::Guesses;
 pub use speculation::Held;
@@ -50,7 +50,7 @@ const MERGED_LANES: usize = 1 << 14;
 pub struct Translator {
     device: Arc<Device>,
     /// With the program's index in the kernel.
-    compiled: LruCache<Key, (Arc<Kernel>, usize)>,
+    compiled: LruCache<Key, (Arc<Linked>, usize)>,
     upcoming: Vec<(Arc<Program>, Mode)>,
     held: Held,
 }
@@ -136,7 +136,7 @@ impl Translator {
         self.upcoming = upcoming.to_vec();
     }
 
-    fn compile(&mut self, program: &Program, key: Key) -> Result<(Arc<Kernel>, usize), Stop> {
+    fn compile(&mut self, program: &Program, key: Key) -> Result<(Arc<Linked>, usize), Stop> {
         if let Some(compiled) = self.compiled.get(&key) {
             return Ok(compiled.clone());
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use super::heap::{Heap, Layout};
-use super::link::{Kernel, Member, Page};
+use super::link::{Linked, Member, Page};
 use super::memory_unit::{ACCESS_FAULT, ADDRESS, HAS_FAULTED, REQUEST};
 use super::services::{FIRST_SHARED, LOOP_SITE, Service};
 use super::speculation::DOUBTS;
@@ -29,7 +29,7 @@ const OVERTIME: Duration = Duration::from_secs(2);
 
 pub struct Turns<'a> {
     device: &'a Device,
-    kernel: &'a Kernel,
+    kernel: &'a Linked,
     member: &'a Member,
     layout: &'a Layout<'a>,
     launch: &'a Launch<'a>,
@@ -49,7 +49,7 @@ pub struct Waves {
 impl<'a> Turns<'a> {
     pub fn new(
         device: &'a Device,
-        kernel: &'a Kernel,
+        kernel: &'a Linked,
         index: usize,
         layout: &'a Layout,
         launch: &'a Launch,
