@@ -32,7 +32,7 @@ pub fn check(case: &Case, max_buffer_bytes: u64) -> Result<(), Diagnostic> {
                 }
                 let read = dispatch.checks.iter().flat_map(|check| check.formulas.graph.results_read());
                 registers.extend(read.filter(is_vector));
-                let limit = max_buffer_bytes / COPIES_OF_A_REGISTER;
+                let limit = max_buffer_bytes.max(1 << 30) / COPIES_OF_A_REGISTER;
                 if registers.len() as u64 * lanes * 4 > limit {
                     let needed =
                         format!("{} vector registers are set or checked in {lanes} lanes", registers.len());

@@ -93,7 +93,7 @@ impl Target {
                      GTEST_DEVICE=cpu asks for it."
                 ))),
                 Err(OpenError::Unavailable(why)) if !validate => {
-                    note = Some(format!("{why}\nUntil then, rdna2 cases run on the CPU reference."));
+                    note = Some(format!("{why}\nUntil then, cases run on the CPU reference."));
                     Ok(Box::new(Reference))
                 }
                 opened => opened,

@@ -48,7 +48,7 @@ fn asm_locates_an_error_and_overwrites_nothing() {
 #[test]
 fn ops_lists_what_matches_with_its_status() {
     let suite = Suite::new(&[]);
-    assert!(suite.gtest("ops").stdout.ends_with("997 run, 248 refused\n"));
+    assert!(suite.gtest("ops").stdout.ends_with("1106 run, 139 refused\n"));
     let listing = suite.gtest("ops 'V_ADD*ci'").stdout;
     assert_eq!(
         listing,

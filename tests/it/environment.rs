@@ -66,6 +66,6 @@ expect v1 = lane + 5
     assert_eq!(open("grid.npy").into_vec::<i16>().unwrap(), [0, -1, -2, -3, -4, -5]);
     assert_eq!(open("rows.npy").dtype().descr(), "[('tag', '<u1'), ('', '|V3'), ('values', '<f4', (2,)), ]");
 
-    suite.run("--dump cases/a.gtest").says("cannot dump to");
+    suite.run("--dump cases/a.gtest").says("cannot write cases/a.gtest");
     suite.run("--dump out --device all").refuses("one device");
 }

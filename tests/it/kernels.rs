@@ -156,7 +156,7 @@ fn a_request_that_does_not_fit_the_file_is_refused() {
                 .contains("not for gfx1013")
         );
         let other = open(&compile(&[kind, "-mcpu=gfx1100"]), entry("calls")).map(drop).unwrap_err();
-        assert!(other.message.contains("-mcpu=gfx1030"), "{other:?}");
+        assert!(other.message.contains("for gfx1100: its language is `rdna3`"), "{other:?}");
     }
 }
 
@@ -257,10 +257,9 @@ fn a_descriptor_may_be_written_by_hand_and_needs_no_metadata() {
         (5, [0, 0, 1, 1]),
         (6, [0x8000_0002, 0x10_0002, 0x8000_0002, 0x10_0002]),
     ];
-    assert_eq!(
-        start.registers,
-        Registers::from(expected.map(|(number, words)| (Register::Scalar(number), words.to_vec())))
-    );
+    let mut expected = Registers::from(expected.map(|(number, words)| (Register::Scalar(number), words.to_vec())));
+    expected.insert(Register::Vector(0), (0..40).chain(0..40).collect());
+    assert_eq!(start.registers, expected);
 }
 
 #[test]

@@ -62,10 +62,10 @@ fn a_wrong_call_is_status_2_and_names_its_cause() {
 }
 
 #[test]
-fn without_vulkan_rdna2_runs_on_the_cpu_and_other_languages_are_errors() {
+fn without_vulkan_cases_run_on_the_cpu() {
     let suite = Suite::new(&[("cases/a.gtest", &passing("t", 1)), ("cases/b.gtest", GLSL)]);
     let run = suite.run_with(&NO_DRIVER, "");
-    assert_eq!(run.says("CPU reference").says("mesa-vulkan-drivers").statuses(), ["pass", "error"]);
+    assert_eq!(run.says("CPU reference").says("mesa-vulkan-drivers").statuses(), ["pass", "pass"]);
     suite.run_with(&NO_DRIVER, "--device llvmpipe").refuses("mesa-vulkan-drivers");
     suite.finish(suite.command("devices").envs(NO_DRIVER).output().unwrap()).refuses("mesa-vulkan-drivers");
 }
@@ -243,7 +243,7 @@ fn a_dump_leaves_nothing_of_an_earlier_run_and_keeps_suites_apart() {
     let suite = Suite::new(&[("x/a.gtest", &passing("t", 1)), ("y/a.gtest", &passing("t", 2))]);
     suite.run("x y --dump out");
     assert!(suite.has("out/x/a/t/v1.npy") && suite.has("out/y/a/t/v1.npy"));
-    suite.write("x/a.gtest", &test("t", 1, "require shaderFloat64\nexpect v1 = 1"));
+    suite.write("x/a.gtest", &test("t", 1, "require rayQuery\nexpect v1 = 1"));
     suite.write("out/x/a/t/mine.npy", "");
     suite.run("x --dump out");
     assert!(!suite.has("out/x/a/t/v1.npy") && suite.has("out/x/a/t/mine.npy"));
