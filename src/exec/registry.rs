@@ -1,7 +1,7 @@
 //! The names of Vulkan's features and extensions, and which of them allow each part of SPIR-V.
 //!
 //! They are the words of `require` and of every back end's capabilities, so they need no driver.
-//! `scripts/vulkan_registry.py` makes the table.
+//! `tools/vulkan_registry.py` makes the table.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::LazyLock;

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Prints src/exec/registry.txt, from the vk.xml of Khronos's Vulkan-Headers.
 
-Usage: scripts/vulkan_registry.py path/to/vk.xml > src/exec/registry.txt
+Usage: tools/vulkan_registry.py path/to/vk.xml > src/exec/registry.txt
 """
 
 import re
@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element, parse
 
 HEADER = """\
-# Made by scripts/vulkan_registry.py from Khronos's Vulkan registry (vk.xml 1.4.{patch}, Apache-2.0 OR MIT).
+# Made by tools/vulkan_registry.py from Khronos's Vulkan registry (vk.xml 1.4.{patch}, Apache-2.0 OR MIT).
 #   features VERSION|EXTENSION,... STRUCTURE_TYPE NAME...   the flags of a feature structure, in order
 #   spirv CAPABILITY|SPV_EXTENSION NAME...                  any one of the names allows it
 #   extensions VERSION|- NAME...                            extensions, and the version that includes them
