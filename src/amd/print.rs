@@ -75,8 +75,15 @@ fn is_canonical(instruction: &Instruction, bytes: &[u8]) -> bool {
         && (!has_op_sel || instruction.op_sel_entries() > 0 || instruction.is_short_vector())
         && !has_unspoken_selects(instruction)
         && !has_odd_padding(instruction)
+        && !has_descriptor_in_vcc(instruction)
         && hint_text(instruction).is_some()
         && code::encode(instruction).iter().flat_map(|word| word.to_le_bytes()).eq(bytes.iter().copied())
+}
+
+/// The hardware runs a buffer's descriptor in s104, s105 and `vcc`, but no text names those four.
+fn has_descriptor_in_vcc(instruction: &Instruction) -> bool {
+    matches!(instruction.op.encoding, Encoding::Mubuf | Encoding::Mtbuf)
+        && instruction.operand(Role::Base) == Some(Operand::Scalar(names::SCALAR_REGISTERS - 2))
 }
 
 /// From RDNA3 on, LLVM has no `op_sel` for `v_cndmask_b16`, or for a product of vectors or matrices with no halves to pick.

@@ -257,7 +257,8 @@ fn a_descriptor_may_be_written_by_hand_and_needs_no_metadata() {
         (5, [0, 0, 1, 1]),
         (6, [0x8000_0002, 0x10_0002, 0x8000_0002, 0x10_0002]),
     ];
-    let mut expected = Registers::from(expected.map(|(number, words)| (Register::Scalar(number), words.to_vec())));
+    let mut expected =
+        Registers::from(expected.map(|(number, words)| (Register::Scalar(number), words.to_vec())));
     expected.insert(Register::Vector(0), (0..40).chain(0..40).collect());
     assert_eq!(start.registers, expected);
 }

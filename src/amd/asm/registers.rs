@@ -64,9 +64,7 @@ fn in_bank(bank: &str, first: i64, last: i64, range: &Range<usize>) -> AsmResult
         "s" => i64::from(SCALAR_REGISTERS),
         _ => i64::from(TRAP_REGISTERS),
     };
-    // A buffer's descriptor may run on from the last two registers into `vcc`. The rules refuse any other use.
-    let ends_in_vcc = bank == "s" && (first, last) == (size - 2, size + 1);
-    if first < 0 || (first.max(last) >= size && !ends_in_vcc) {
+    if first < 0 || first.max(last) >= size {
         return Err(error(format!("no such register: they go from {bank}0 to {bank}{}", size - 1), range));
     }
     if last < first {

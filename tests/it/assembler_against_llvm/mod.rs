@@ -206,6 +206,7 @@ fn llvm_cannot_parse(line: &str) -> bool {
             && line.contains("op_sel"))
         || (line.starts_with("v_s_") && line.contains("exec"))
         || (line.starts_with("v_dot4_f32") && line.contains("0.15915494"))
-        || (line.contains("MSAA_ARRAY") && (line.contains("_sample") || line.contains("_gather")))
+        || (line.contains("MSAA_ARRAY")
+            && ["_sample", "_gather", "_mip"].iter().any(|form| line.contains(form)))
         || (line.starts_with("v_ldexp_f16") && line.contains("0x3c00"))
 }
