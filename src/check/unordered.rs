@@ -118,8 +118,9 @@ impl Layout<'_> {
                 let selected = chunk.checked(0, None)?;
                 chunk.checked(1, Some(selected))?;
                 let (mut row, mut column) = (chunk.start as usize / width, chunk.start as usize % width);
+                let selected_here = selected.count(chunk.len);
                 chunk.checked(2, Some(selected))?.for_each_bits(chunk.len, |k, bits| {
-                    if selected.get(k) != 0 {
+                    if selected_here == chunk.len || selected.get(k) != 0 {
                         let bits =
                             any_nan.filter(|float| float.is_nan(bits)).map_or(bits, |float| float.nan());
                         table.cells[row * self.width + first_column + column] =
@@ -128,7 +129,7 @@ impl Layout<'_> {
                     }
                     (row, column) = if column + 1 == width { (row + 1, 0) } else { (row, column + 1) };
                 });
-                count += selected.count(chunk.len) as u64;
+                count += selected_here as u64;
                 Ok(())
             })?;
             table.counts.push(count);

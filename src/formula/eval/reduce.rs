@@ -74,6 +74,8 @@ impl Reduction<'_> {
                 return Ok(());
             }
             totals.extend((0..len).map(|k| folded.total(k)));
+        } else if let Some(ends) = self.rising_ends(len) {
+            return self.scan(frame, out, &ends);
         } else {
             totals.resize(len, Ok(None));
             let mut jobs = self.jobs(&mut totals);
@@ -82,9 +84,50 @@ impl Reduction<'_> {
             self.take_steps(frame, &jobs, &mut totals)?;
             jobs.last().inspect(|job| self.remember(job.element, totals[job.element]));
         }
-        for total in totals {
-            out.push(total.and_then(|total| total.map_or_else(|| self.of_nothing(), Ok)));
+        totals.into_iter().for_each(|total| out.push(self.value_of(total)));
+        Ok(())
+    }
+
+    fn value_of(&self, total: Total) -> Result<i128, Fault> {
+        total?.map_or_else(|| self.of_nothing(), Ok)
+    }
+
+    /// Where each range ends, if they differ in nothing else and none ends before its neighbour, as in a prefix sum.
+    fn rising_ends(&self, len: usize) -> Option<Vec<i128>> {
+        let are_alike = self.operands[..1].iter().chain(self.captures()).all(|own| own.len() == 1)
+            && self.operands[2].count(len) == len
+            && self.operands[..3].iter().all(|own| !own.has_faults());
+        let ends = (are_alike && len > 1).then(|| Vec::from_iter((0..len).map(|k| self.operands[1].get(k))));
+        ends.filter(|ends| ends.is_sorted())
+    }
+
+    /// Goes through the longest range once, and gives each element the total so far at its end.
+    fn scan(&self, frame: &mut Frame, out: &mut Column, ends: &[i128]) -> Result<(), Diagnostic> {
+        let start = self.operands[0].get(0);
+        let (mut first, mut totals) =
+            (Job { element: 0, steps: start..ends[0].max(start), after: None }, [Ok(None)]);
+        let (mut at, last) = (first.steps.end, ends[ends.len() - 1]);
+        self.resume(Some(&mut first), &mut totals);
+        self.take_steps(frame, &[first], &mut totals)?;
+        let [mut total] = totals;
+        // The steps whose items the frame holds.
+        let mut held = at..at;
+        for &end in ends {
+            while at < end && total.is_ok() {
+                if at == held.end {
+                    let (mut batch, mut rest) = (Batch::default(), at..last);
+                    batch.take(0, &mut rest, self.body.block.chunk);
+                    self.run_batch(frame, &batch)?;
+                    held = at..rest.start;
+                }
+                let until = end.min(held.end);
+                total =
+                    self.add_rows(total, frame, (at - held.start) as usize..(until - held.start) as usize);
+                at = until;
+            }
+            out.push(self.value_of(total));
         }
+        self.remember(ends.len() - 1, total);
         Ok(())
     }
 
@@ -175,17 +218,19 @@ impl Reduction<'_> {
         totals: &mut [Total],
     ) -> Result<(), Diagnostic> {
         self.run_batch(frame, batch)?;
-        let [keep, items] = self.results(frame);
-        let is_clean = !keep.has_faults() && !items.has_faults();
         for (piece, source) in batch.pieces.drain(..).zip(sources.drain(..)) {
-            totals[piece.element] = totals[source].and_then(|total| {
-                let rows = piece.rows.clone();
-                let quick =
-                    is_clean.then(|| kernels::fold(self.body.fold, total, keep, items, rows)).flatten();
-                quick.map_or_else(|| self.add_one_by_one(total, keep, items, piece.rows), Ok)
-            });
+            totals[piece.element] = self.add_rows(totals[source], frame, piece.rows);
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    fn add_rows(&self, total: Total, frame: &Frame, rows: Range<usize>) -> Total {
+        let (total, [keep, items]) = (total?, self.results(frame));
+        let is_clean = !keep.has_faults() && !items.has_faults();
+        let quick =
+            is_clean.then(|| kernels::fold(self.body.fold, total, keep, items, rows.clone())).flatten();
+        quick.map_or_else(|| self.add_one_by_one(total, keep, items, rows), Ok)
     }
 
     fn add_one_by_one(
