@@ -80,7 +80,7 @@ fn a_snapshot_that_cargo_insta_overlooks_fails() -> Result<(), Failed> {
 
 fn nextest_is_told_of_wholly_skipped_files() -> Result<(), Failed> {
     let suite = suite(&[
-        ("lacks", "require shaderFloat64\nexpect v1 = 1"),
+        ("lacks", "require rayQuery\nexpect v1 = 1"),
         ("partly", "for k in 0..2\nskip \"no\" if k == 0\nexpect v1 = 1"),
         ("runs", "snapshot v1"),
         ("skips", "skip \"no\" if driver == \"cpu\"\nexpect v1 = 1"),

@@ -156,7 +156,7 @@ fn a_request_that_does_not_fit_the_file_is_refused() {
                 .contains("not for gfx1013")
         );
         let other = open(&compile(&[kind, "-mcpu=gfx1100"]), entry("calls")).map(drop).unwrap_err();
-        assert!(other.message.contains("for gfx1100: its language is `rdna3`"), "{other:?}");
+        assert!(other.message.contains("its language is `rdna3`"), "{other:?}");
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::blame::{self, BadCase, GoodCases, Suspect};
 use super::{Grade, Score};
-use crate::amd::isa::{Class, Generation};
+use crate::amd::isa::{Class, Encoding, Generation};
 use crate::check::{ExpectedBy, Reason, Status};
 use crate::report::CaseResult;
 
@@ -51,16 +51,22 @@ pub fn weigh<'a>(
     for (bad_ending, good_endings) in
         [(&[Ending::Failed], &[Ending::Passed][..]), (&[Ending::Refused], &[Ending::Passed, Ending::Failed])]
     {
+        let is_failure = *bad_ending == [Ending::Failed];
+        let telling =
+            |case| in_wrapper(case).filter(move |own| !(is_failure && only_fills(*own, generation)));
         let mut good = GoodCases::new();
         for case in ended(good_endings) {
-            let held: BTreeSet<Suspect> = in_programs(case).chain(in_wrapper(case)).collect();
+            let held: BTreeSet<Suspect> = in_programs(case).chain(telling(case)).collect();
             held.into_iter().for_each(|suspect| *good.entry(suspect).or_default() += 1);
         }
         let good_count = ended(good_endings).count();
         let bad: Vec<BadCase> = ended(bad_ending)
-            .map(|case| describe(case, subjects(case, generation, &uses), generation, &good, good_count))
+            .map(|case| {
+                // What every wrapper has, the handshake has tried.
+                let of_wrapper = telling(case).filter(|own| good.get(own).copied().unwrap_or(0) < good_count);
+                describe(case, subjects(case, generation, &uses), of_wrapper, generation, &good)
+            })
             .collect();
-        let is_failure = *bad_ending == [Ending::Failed];
         for ((case, described), culprits) in ended(bad_ending).zip(&bad).zip(blame::explain(&bad, &good)) {
             for &culprit in &culprits {
                 let own = evidence.entry(culprit).or_default();
@@ -117,13 +123,12 @@ fn subjects<'a>(
     active
 }
 
-/// `good` counts among `good_count` cases.
 fn describe<'a>(
     case: &'a CaseResult,
     subjects: Vec<&'a str>,
+    of_wrapper: impl Iterator<Item = Suspect<'a>>,
     generation: Generation,
     good: &GoodCases<'a>,
-    good_count: usize,
 ) -> BadCase<'a> {
     let may_be_guilty = |suspect: &Suspect| match *suspect {
         Suspect::Opcode(name) if !subjects.contains(&name) => {
@@ -132,9 +137,14 @@ fn describe<'a>(
         }
         _ => true,
     };
-    // What every wrapper has, the handshake has tried.
-    let of_wrapper = in_wrapper(case).filter(|suspect| good.get(suspect).copied().unwrap_or(0) < good_count);
     BadCase { holds: in_programs(case).chain(of_wrapper).filter(may_be_guilty).collect(), subjects }
+}
+
+/// A wrapper fills LDS and scratch memory with the poison, which a right program never reads. So a pass says
+/// nothing for the store that did it. Counted, such passes would clear a wrong `ds_write_b32`.
+fn only_fills(of_wrapper: Suspect, generation: Generation) -> bool {
+    let Suspect::Opcode(mnemonic) = of_wrapper else { return false };
+    generation.opcode(mnemonic).is_some_and(|op| matches!(op.encoding, Encoding::Ds | Encoding::Scratch))
 }
 
 fn changes_no_result(mnemonic: &str, generation: Generation) -> bool {

@@ -8,7 +8,7 @@ use crate::suite::Suite;
 #[test]
 fn it_finds_and_shrinks_each_planted_fault() {
     let suite = Suite::new(&[]);
-    faulty::gtest(&suite, "compare --programs 300 --out cases")
+    faulty::gtest(&suite, "compare --jobs 1 --programs 300 --out cases")
         .says("1 unsupported")
         .ends(1, "programs: 300, differences: 6");
 

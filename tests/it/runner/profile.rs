@@ -88,7 +88,7 @@ fn it_has_a_baseline_of_its_own_and_no_snapshots() {
 fn compare_keeps_to_it() {
     let suite = Suite::new(&[]);
     suite
-        .gtest(&format!("compare --programs 100 {RECORDING_RUNNER}"))
+        .gtest(&format!("compare --jobs 1 --programs 100 {RECORDING_RUNNER}"))
         .ends(0, "programs: 100, differences: 0");
     assert!(check_requests(&suite) > 100);
 }
