@@ -68,7 +68,10 @@ fn settings(trial: &Trial) -> Vec<String> {
         .filter(|(_, size, usual)| size != usual)
         .map(|(name, size, _)| format!("{name} {size}"));
     let usual = modes(Mode::default());
-    sizes.chain(modes(trial.mode).into_iter().filter(|line| !usual.contains(line))).collect()
+    // Shrinking may take away the store before a load. Both sides then read the poison.
+    let excuse = (trial.lds() + trial.scratch() > 0)
+        .then(|| "allow uninitialized \"LDS and scratch memory start as the poison\"".to_owned());
+    sizes.chain(modes(trial.mode).into_iter().filter(|line| !usual.contains(line))).chain(excuse).collect()
 }
 
 fn inputs(trial: &Trial) -> Vec<String> {

@@ -122,8 +122,11 @@ impl<'a> Builder<'a> {
 
     fn allocate(&mut self, is_vector: bool, count: u8) -> Option<(u8, Register)> {
         let [vector, scalar] = &mut self.free;
-        let (free, alignment, end) =
-            if is_vector { (vector, 1, VECTORS) } else { (scalar, count.min(4), SCALARS) };
+        let (free, alignment, end) = if is_vector {
+            (vector, 1, VECTORS)
+        } else {
+            (scalar, count.next_power_of_two().min(4), SCALARS)
+        };
         let first = free.next_multiple_of(alignment);
         *free = first.checked_add(count).filter(|&next| next <= end)?;
         Some((first, if is_vector { Register::Vector(first) } else { Register::Scalar(first) }))
