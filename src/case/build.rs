@@ -142,6 +142,8 @@ impl<'a> CaseBuilder<'a> {
             StatementKind::Skip { reason, condition } => {
                 self.case.skip = self.reason(reason, condition.as_ref())?
             }
+            // It does not hold, or there would be no such case. It may have an error, though.
+            StatementKind::Omit(condition) => _ = self.draft.declarations.omits(condition)?,
             StatementKind::Xfail { reason, condition } => {
                 let reason = self.reason(reason, condition.as_ref())?;
                 self.case.xfail = self.case.xfail.take().or(reason);

@@ -10,7 +10,7 @@ use super::module::specs::Specs;
 use super::plan::{Choice, Surroundings, Test};
 use super::shader::{self, LoadedShader, ShaderKind, Toolchain, is_amd};
 use super::shader_text::{self, ShaderId};
-use super::shape;
+use super::{generations, shape};
 use crate::amd::launch::Mode;
 use crate::base::diag::Span;
 use crate::exec::{FIRST_BUFFER_ADDRESS, Grid, MAX_LANES};
@@ -68,6 +68,7 @@ impl<'a> Declarations<'a> {
                 buffers: Vec::new(),
                 sizes: Sizes { grid, from_device: SizeSet::NONE },
                 mode: environment.default_mode(),
+                generation: test.generation(environment.generation),
                 seed_from_device: false,
                 driver: environment.driver.as_str().into(),
                 declared_drivers: environment.declared_drivers.clone(),
@@ -82,7 +83,7 @@ impl<'a> Declarations<'a> {
             declared_threads: None,
             declared_wave: None,
             stated_modes: BTreeSet::new(),
-            is_amd: test.statements().find_map(|statement| first_shader(statement)).is_none_or(is_amd),
+            is_amd: test.shaders().next().is_none_or(is_amd),
             shader: None,
             specs: Specs::default(),
             required: test.statements().flat_map(|statement| required_names(statement)).collect(),
@@ -127,6 +128,17 @@ impl<'a> Declarations<'a> {
     pub fn applies(&mut self, condition: Option<&Expr>) -> Compiled<bool> {
         let Some(condition) = condition else { return Ok(true) };
         Ok(self.constants(&condition.span, |compiler| compiler.flag(condition))?.0)
+    }
+
+    /// The condition of an `omit`. It decides which cases there are, before anything is set up.
+    pub fn omits(&self, condition: &Expr) -> Compiled<bool> {
+        let mut compiler = self.compiler(Purpose::Constant);
+        let holds = compiler.flag(condition)?;
+        if compiler.reads.device || compiler.reads.mode || compiler.reads.sizes != SizeSet::NONE {
+            let message = "`omit` cannot depend on the device, a size or a mode";
+            return Err(condition.span.error(message).with_help("use `skip`, or a name from a `for`"));
+        }
+        Ok(holds)
     }
 
     pub fn note_sizes(&mut self, sizes: SizeSet, span: &Span) {
@@ -271,7 +283,11 @@ impl<'a> Declarations<'a> {
         let required = Arc::clone(&self.required);
         let (text, from_device) = self
             .constants(&shader.language.span, |compiler| shader_text::expand(compiler, shader, &required))?;
-        LoadedShader::new(text, from_device, &self.toolchain())
+        let target = generations::target(shader, self.environment.generation);
+        if shader.is_onward && (target.is_none() || text.binary.is_some()) {
+            return Err(text.header.error("`onward` belongs to AMD assembly"));
+        }
+        LoadedShader::new(text, target, from_device, &self.toolchain())
     }
 
     /// Notes that the current shader runs, with the constants that it has now.
@@ -398,13 +414,5 @@ fn required_names(statement: &Statement) -> Vec<String> {
             body.iter().flat_map(|statement| required_names(statement)).collect()
         }
         _ => Vec::new(),
-    }
-}
-
-fn first_shader(statement: &Statement) -> Option<&ast::Shader> {
-    match &statement.kind {
-        StatementKind::Shader(shader) => Some(shader),
-        StatementKind::Repeat { body, .. } => body.iter().find_map(|statement| first_shader(statement)),
-        _ => None,
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::audit_mode::AuditMode;
+use crate::amd::isa::Generation;
 use crate::amd::launch::{Mode, Profile};
 use crate::exec::Capabilities;
 use crate::formula::compile::Probe;
@@ -22,6 +23,8 @@ pub struct Environment {
     pub seed: Option<u64>,
     /// Gives the modes that a case does not set.
     pub profile: Option<Profile>,
+    /// Keeps to the tests that serve it, and builds them for it.
+    pub generation: Option<Generation>,
     /// `None` leaves it to the suite's settings.
     pub audit: Option<AuditMode>,
     pub max_buffer_bytes: u64,
@@ -40,6 +43,7 @@ impl Default for Environment {
             device: None,
             seed: None,
             profile: None,
+            generation: None,
             audit: None,
             max_buffer_bytes: 4 << 30,
             compilers: shader::Settings::default(),

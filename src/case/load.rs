@@ -25,7 +25,9 @@ pub fn load_source(source: Arc<Source>, environment: &Environment) -> Result<Cas
     let mut includes = Includes { open: vec![identity], ..Includes::default() };
     let statements = includes.insert(&syntax::parse(&source)?, 0)?;
     let mut cases = Vec::new();
-    for test in tests(statements, &source)? {
+    let mut tests = tests(statements, &source)?;
+    tests.retain(|test| environment.generation.is_none_or(|asked| test.serves(asked)));
+    for test in tests {
         matrix::expand(&Arc::new(test), environment, &mut cases)?;
     }
     let mut names = HashSet::new();
@@ -63,6 +65,9 @@ impl Includes {
                 StatementKind::For { .. } if repeats > 0 => {
                     let help = "`for` makes separate cases; `repeat k in a..b` repeats inside one";
                     return Err(span.error("`for` cannot stand inside `repeat`").with_help(help));
+                }
+                StatementKind::Omit(_) if repeats > 0 => {
+                    return Err(span.error("`omit` cannot stand inside `repeat`"));
                 }
                 StatementKind::Repeat { .. } if repeats == MAX_NESTING => return Err(syntax::too_deep(span)),
                 StatementKind::Repeat { rounds, body } => {

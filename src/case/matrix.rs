@@ -1,4 +1,4 @@
-//! Expands a test's `for` lines into cases. It reads only the declarations that they may depend on.
+//! Expands a test's `for` and `omit` lines into cases. It reads only the declarations that they may depend on.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -18,13 +18,25 @@ use crate::syntax::{MAX_NESTING, too_deep};
 pub fn expand(test: &Arc<Test>, environment: &Environment, cases: &mut Vec<CasePlan>) -> Compiled<()> {
     let mut statements: Vec<&Statement> = test.statements().map(|statement| &**statement).collect();
     let is_for = |statement: &&Statement| matches!(statement.kind, StatementKind::For { .. });
-    statements.truncate(statements.iter().rposition(is_for).map_or(0, |last| last + 1));
+    let is_omit = |statement: &&Statement| matches!(statement.kind, StatementKind::Omit(_));
+    let last = statements.iter().rposition(|statement| is_for(statement) || is_omit(statement));
+    statements.truncate(last.map_or(0, |last| last + 1));
     if let Some(statement) = statements.iter().copied().filter(is_for).nth(MAX_NESTING) {
         return Err(too_deep(&statement.span));
     }
     let declarations = Declarations::new(test, environment, Instant::now() + environment.expansion_time);
     let compiles = may_read_threads(&statements);
-    Expansion { test, cases, choices: Vec::new(), compiles }.descend(&statements, declarations)
+    let earlier = cases.len();
+    Expansion { test, cases, choices: Vec::new(), omitted: 0, compiles }
+        .descend(&statements, declarations)?;
+    // A later generation may well lack all that a test is about.
+    let is_as_written = test.generation(environment.generation) == test.generation(None);
+    match statements.into_iter().find(is_omit) {
+        Some(omit) if cases.len() == earlier && is_as_written => {
+            Err(omit.span.error("every case of this test is omitted, so it would not run"))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Whether a `for` line leads, through any `let`, to a name whose value may follow from a group's size.
@@ -55,6 +67,8 @@ struct Expansion<'a> {
     test: &'a Arc<Test>,
     cases: &'a mut Vec<CasePlan>,
     choices: Vec<Arc<Choice>>,
+    /// They count towards the limit, since finding them takes as long.
+    omitted: usize,
     /// A module is compiled for the size that it declares.
     compiles: bool,
 }
@@ -62,6 +76,13 @@ struct Expansion<'a> {
 impl Expansion<'_> {
     fn descend(&mut self, statements: &[&Statement], mut declarations: Declarations) -> Compiled<()> {
         for (position, statement) in statements.iter().enumerate() {
+            if let StatementKind::Omit(condition) = &statement.kind
+                && declarations.omits(condition).unwrap_or(false)
+            {
+                self.check_room()?;
+                self.omitted += 1;
+                return Ok(());
+            }
             let StatementKind::For { names, over } = &statement.kind else {
                 // Building the case reports the error, unless a `skip` comes first.
                 let _ = declarations.declare_for_matrix(statement, self.compiles);
@@ -89,12 +110,17 @@ impl Expansion<'_> {
         self.add_case(None)
     }
 
-    fn add_case(&mut self, stopped: Option<Diagnostic>) -> Compiled<()> {
-        if self.cases.len() == MAX_CASES {
+    fn check_room(&self) -> Compiled<()> {
+        if self.cases.len() + self.omitted == MAX_CASES {
             let last_for =
                 self.test.statements().filter(|own| matches!(own.kind, StatementKind::For { .. })).last();
             return Err(too_many_cases(last_for.map_or(&self.test.span, |statement| &statement.span)));
         }
+        Ok(())
+    }
+
+    fn add_case(&mut self, stopped: Option<Diagnostic>) -> Compiled<()> {
+        self.check_room()?;
         let labels: Vec<&str> = self.choices.iter().map(|choice| choice.label.as_str()).collect();
         let name = if labels.is_empty() {
             self.test.name.clone()

@@ -15,6 +15,7 @@ mod draw;
 mod environment;
 mod expectation;
 mod footprint;
+mod generations;
 mod labels;
 mod load;
 mod matrix;

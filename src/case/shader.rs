@@ -77,10 +77,15 @@ impl LoadedShader {
         matches!(&self.kind, ShaderKind::Module(module) if module.stage != Stage::Compute)
     }
 
-    pub fn new(text: ShaderText, from_device: bool, toolchain: &Toolchain) -> Compiled<LoadedShader> {
+    pub fn new(
+        text: ShaderText,
+        target: Option<Target>,
+        from_device: bool,
+        toolchain: &Toolchain,
+    ) -> Compiled<LoadedShader> {
         let overrides = shader::overrides(&toolchain.request(&text, &BTreeMap::new()))
             .map_err(|error| text.locate(error))?;
-        let kind = match Target::from_name(text.header.text()) {
+        let kind = match target {
             Some(target) => ShaderKind::Amd { target, kernel: load_kernel(&text, target)? },
             None => ShaderKind::Module(toolchain.compile(&text, &overrides)?),
         };

@@ -66,7 +66,9 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
     let timeout = args.timeout.map_or(crate::sweep::DEFAULT_TIMEOUT, |timeout| timeout.0);
     let target = match (&args.runner, Target::named(args.device.as_deref())) {
-        (Some(command), _) => Target::runner(command, Some(timeout), args.profile),
+        (Some(command), _) => {
+            Target::runner(command, Some(timeout), args.profile, Some(args.target.generation()))
+        }
         (None, device @ Target::Named(_)) if !device.is_reference() => device,
         (None, _) => {
             return Err(Diagnostic::new("--device must name a Vulkan device, to compare with the CPU"));

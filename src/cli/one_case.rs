@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
+use super::selection::generation_parser;
+use crate::amd::isa::Generation;
 use crate::base::diag::Diagnostic;
 use crate::case::{self, Case, CasePlan, Environment};
 use crate::settings::{Settings, Timeout, is_within};
@@ -18,6 +20,9 @@ pub struct OneCase {
     /// Replace the case's seed
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    /// Build a shader that says `onward` for this generation
+    #[arg(long, value_parser = generation_parser())]
+    target: Option<Generation>,
     /// Time limit [default: 60, or gtest.yaml's]
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<Timeout>,
@@ -32,8 +37,12 @@ impl OneCase {
             return Err(Diagnostic::new(message).with_help("name one case: FILE.gtest::NAME"));
         };
         let settings = Settings::load(&file.root)?;
-        let environment = settings.environment(Environment { seed: self.seed, ..device });
+        let environment =
+            settings.environment(Environment { seed: self.seed, generation: self.target, ..device });
         let plans = case::load(&file.path, &environment)?.cases;
+        if let (Some(generation), []) = (self.target, &plans[..]) {
+            return Err(Diagnostic::new(format!("{} has no case for {generation}", file.path.display())));
+        }
         let plan = choose(&plans, file.only.iter().flatten().next()).map_err(|(problem, candidates)| {
             let listed = candidates
                 .iter()

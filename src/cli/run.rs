@@ -26,6 +26,7 @@ Examples:
   gtest run --filter f16 --device swiftshader  Some cases, on a chosen device
   gtest run --runner 'python3 adapter.py'      On your own translator, with a scorecard
   gtest run --runner ./adapter --record-baseline  From now on, only a change fails
+  gtest run cases/rdna? --target rdna4         What serves RDNA4, built for it
   gtest run --watch cases/add.gtest            Again whenever it is saved
   gtest run --shard 2/4 --report shard2.json   A quarter of the files, for `gtest merge`
 
@@ -37,11 +38,11 @@ pub struct Args {
     /// A part of a device's or driver's name, its index, `cpu` or `all` [default: the best]
     #[arg(short, long, value_name = "NAME|INDEX", env = "GTEST_DEVICE")]
     device: Option<String>,
-    /// Send rdna2 cases to this shell command instead (docs/runners.md); writes no snapshot
+    /// Send AMD cases to this shell command instead (docs/runners.md); writes no snapshot
     #[arg(long, value_name = "COMMAND", conflicts_with_all = ["prune", "validate"])]
     runner: Option<String>,
     /// Keep to what one machine runs: `console` is gfx1013, MODE 0xc0 and full waves; turns snapshots off
-    #[arg(long, value_name = "NAME", conflicts_with = "prune")]
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["prune", "target"])]
     profile: Option<Profile>,
     /// What to do with snapshots [default: new, or check if CI is set]
     #[arg(long, value_name = "MODE")]
@@ -53,7 +54,7 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// Remove the snapshots and entries that have no case
-    #[arg(long, conflicts_with = "seed")]
+    #[arg(long, conflicts_with_all = ["seed", "target"])]
     prune: bool,
     /// Hold the run to this baseline [default: baselines/DRIVER.yaml in the suite, if it is there]
     #[arg(long, value_name = "FILE")]
@@ -111,7 +112,7 @@ fn sweep_or_watch(args: &Args) -> Result<ExitCode, Diagnostic> {
         baseline: BaselineOptions {
             path: args.baseline.clone(),
             record: args.record_baseline,
-            profile: args.profile,
+            variant: args.profile.map(Profile::name).or(args.target_name()),
         },
         repeat: args.repeat,
         worker_spacing: args.worker_spacing.map(|spacing| Duration::from_millis(spacing.into())),
@@ -184,7 +185,8 @@ pub fn run_pass(
         report.score(report.devices.clone());
     }
     report.attach_sources();
-    last_failed::record(files, &report.cases, report.complete && options.filters.is_empty());
+    let is_unfiltered = options.filters.is_empty() && options.generation.is_none();
+    last_failed::record(files, &report.cases, report.complete && is_unfiltered);
 
     summary::print_details(&report, args.slowest, args.selection.verbose);
     summary::print_snapshots(&tally);
@@ -206,8 +208,16 @@ impl Args {
         if self.last_failed { last_failed::select(files) } else { files }
     }
 
+    fn target_name(&self) -> Option<&'static str> {
+        self.selection.target.map(|generation| generation.target().name())
+    }
+
     fn policy(&self) -> Result<Policy, Diagnostic> {
-        let changer = self.seed.map(|_| "--seed").or(self.profile.map(|_| "--profile"));
+        let changer = self
+            .seed
+            .map(|_| "--seed")
+            .or(self.profile.map(|_| "--profile"))
+            .or(self.selection.target.map(|_| "--target"));
         let mode = match (changer, self.snapshots) {
             (None, Some(Mode::Off)) if self.prune => {
                 return Err(Diagnostic::new("--prune needs snapshots to be on"));
@@ -239,6 +249,7 @@ impl Args {
                 command,
                 self.selection.timeout.map(|timeout| timeout.0),
                 self.profile,
+                self.selection.target,
             )]);
         }
         if self.device.as_deref() != Some("all") {
@@ -263,6 +274,7 @@ impl Args {
             ("--audit", self.audit.map(|mode| mode.name().to_owned())),
             ("--seed", self.seed.map(|seed| seed.to_string())),
             ("--profile", self.profile.map(|profile| profile.name().to_owned())),
+            ("--target", self.target_name().map(str::to_owned)),
             ("--timeout", self.selection.timeout.map(|timeout| timeout.0.as_secs_f64().to_string())),
             ("--repeat", (self.repeat.get() > 1).then(|| self.repeat.to_string())),
             ("--snapshots", (self.snapshots == Some(Mode::Off)).then(|| "off".to_owned())),

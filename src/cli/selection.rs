@@ -4,9 +4,11 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use clap::builder::{PathBufValueParser, TypedValueParser};
+use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+use crate::amd::Target;
+use crate::amd::isa::Generation;
 use crate::base::diag::Diagnostic;
 use crate::report::{Destination, Report, Shard, ShardOfSweep};
 use crate::settings::Timeout;
@@ -20,6 +22,9 @@ pub struct Selection {
     /// Take only the cases whose id contains TEXT; repeat it to take more
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     pub filter: Vec<String>,
+    /// Take only the AMD cases that serve this generation, and build them for it; turns snapshots off
+    #[arg(long, value_parser = generation_parser())]
+    pub target: Option<Generation>,
     /// Take the K-th of N parts of the files
     #[arg(long, value_name = "K/N")]
     pub shard: Option<Shard>,
@@ -46,6 +51,11 @@ pub struct Reports {
     pub destinations: Vec<Destination>,
 }
 
+pub fn generation_parser() -> impl TypedValueParser<Value = Generation> {
+    let names = PossibleValuesParser::new(Generation::ALL.map(|generation| generation.target().name()));
+    names.try_map(|name| Target::from_name(&name).map(Target::generation).ok_or("no such generation"))
+}
+
 impl Reports {
     /// Comes before any work. From here on a kill leaves reports that say so, and not the last run's.
     pub fn begin(&self, arguments: &[PathBuf], is_merge: bool) -> Result<(), Diagnostic> {
@@ -68,7 +78,7 @@ impl Selection {
     pub fn part_of(&self, found: &[SuiteFile], command: &str) -> Option<ShardOfSweep> {
         let shard = self.shard?;
         let names: Vec<_> = found.iter().map(|file| (&file.name, &file.only)).collect();
-        let selection = serde_json::json!([command, self.filter, names]).to_string();
+        let selection = serde_json::json!([command, self.filter, self.target, names]).to_string();
         let selection = format!("{:.16}", blake3::hash(selection.as_bytes()).to_hex());
         Some(ShardOfSweep { shard, selection, drivers: Vec::new() })
     }
@@ -82,6 +92,7 @@ impl Selection {
         let options = SweepOptions {
             jobs: self.jobs.unwrap_or_else(sweep::default_jobs),
             timeout: self.timeout.map(|timeout| timeout.0),
+            generation: self.target,
             filters: self.filter.clone(),
             fail_fast: self.fail_fast,
             show_output: self.verbose,

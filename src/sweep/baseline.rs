@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::amd::launch::Profile;
 use crate::base::diag::{Diagnostic, Source};
 use crate::base::{files, yaml};
 use crate::check::Status;
@@ -20,8 +19,8 @@ pub struct BaselineOptions {
     /// In place of the suite's own for the driver.
     pub path: Option<PathBuf>,
     pub record: bool,
-    /// A run under one has a baseline of its own.
-    pub profile: Option<Profile>,
+    /// The name of the run's profile or generation, each of which has a baseline of its own.
+    pub variant: Option<&'static str>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -43,7 +42,7 @@ impl Baseline {
         driver: &str,
         options: &BaselineOptions,
     ) -> Result<Option<Baseline>, Diagnostic> {
-        let suffix = options.profile.map_or(String::new(), |profile| format!("-{}", profile.name()));
+        let suffix = options.variant.map_or(String::new(), |variant| format!("-{variant}"));
         let name = format!("{}{suffix}.yaml", driver.replace('/', "_"));
         let usual = || shown(&root.join("baselines").join(name)).to_owned();
         let path = options.path.clone().unwrap_or_else(usual);

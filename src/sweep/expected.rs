@@ -66,7 +66,8 @@ impl<'a> Expectations<'a> {
         let mut messages = Vec::new();
         for (driver, known) in self.plan.settings[file.root.as_path()].known_failures_in(&file.name) {
             let Some(name) = known.name() else { continue };
-            let may_be_elsewhere = self.driver.as_deref() != Some(driver) && cases.may_have_elsewhere(name);
+            let may_be_elsewhere = self.plan.options.generation.is_some()
+                || self.driver.as_deref() != Some(driver) && cases.may_have_elsewhere(name);
             if !may_be_elsewhere && cases.find(name).is_empty() {
                 let help = suggest(name, cases.names()).map(|help| format!("; {help}")).unwrap_or_default();
                 messages.push(names_no_case(known) + &help);

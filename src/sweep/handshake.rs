@@ -3,6 +3,7 @@
 
 use std::time::{Duration, Instant};
 
+use crate::amd::isa::Generation;
 use crate::amd::launch::Profile;
 use crate::backend::Backend;
 use crate::backend::runner::Runner;
@@ -12,7 +13,12 @@ use crate::check::{self, Status};
 use crate::exec::Stop;
 
 /// Starts the command and holds it to the handshake case.
-pub fn start_runner(command: &str, limit: Duration, profile: Option<Profile>) -> Result<Runner, Diagnostic> {
+pub fn start_runner(
+    command: &str,
+    limit: Duration,
+    profile: Option<Profile>,
+    generation: Option<Generation>,
+) -> Result<Runner, Diagnostic> {
     let broken = |why: String| {
         Diagnostic::new(format!(
             "the runner `{command}` failed the handshake, so the fault lies in its adapter or in one of \
@@ -28,22 +34,32 @@ pub fn start_runner(command: &str, limit: Duration, profile: Option<Profile>) ->
             limit.as_secs_f64()
         )),
     })?;
-    run_case(&mut runner, profile, deadline).map_err(broken)?;
+    let asked = generation.or(profile.map(|profile| profile.target().generation()));
+    let generations = asked.as_ref().map_or(&Generation::ALL[..], std::slice::from_ref);
+    run_case(&mut runner, profile, generations, deadline).map_err(broken)?;
     Ok(runner)
 }
 
-/// It must pass in the first wave size that the runner supports.
-fn run_case(runner: &mut Runner, profile: Option<Profile>, deadline: Instant) -> Result<(), String> {
-    let environment = Environment { profile, ..Environment::of(runner.capabilities()) };
-    let source = Source::new("handshake.gtest", include_str!("handshake.gtest"));
+/// It must pass in the first generation and wave size that the runner supports.
+fn run_case(
+    runner: &mut Runner,
+    profile: Option<Profile>,
+    generations: &[Generation],
+    deadline: Instant,
+) -> Result<(), String> {
     let mut why = String::new();
-    for plan in case::load_source(source, &environment).map_err(|error| error.to_string())?.cases {
-        let case = plan.build(&environment, deadline).map_err(|error| error.to_string())?;
-        let outcome = check::run(&case, runner, deadline);
-        match outcome.status {
-            Status::Pass => return Ok(()),
-            Status::Skip => why = outcome.message,
-            _ => return Err(outcome.message),
+    for &generation in generations {
+        let environment =
+            Environment { profile, generation: Some(generation), ..Environment::of(runner.capabilities()) };
+        let source = Source::new("handshake.gtest", include_str!("handshake.gtest"));
+        for plan in case::load_source(source, &environment).map_err(|error| error.to_string())?.cases {
+            let case = plan.build(&environment, deadline).map_err(|error| error.to_string())?;
+            let outcome = check::run(&case, runner, deadline);
+            match outcome.status {
+                Status::Pass => return Ok(()),
+                Status::Skip => why = outcome.message,
+                _ => return Err(outcome.message),
+            }
         }
     }
     Err(why)

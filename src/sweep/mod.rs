@@ -36,6 +36,7 @@ pub use discover::{SuiteFile, discover};
 pub use target::{DeviceLabel, Target};
 pub use worker::serve_if_worker;
 
+use crate::amd::isa::Generation;
 use crate::amd::launch::Profile;
 use crate::base::diag::Diagnostic;
 use crate::case::AuditMode;
@@ -87,6 +88,8 @@ pub struct SweepOptions {
     pub timeout: Option<Duration>,
     pub seed: Option<u64>,
     pub profile: Option<Profile>,
+    /// Takes only the cases that serve it, and builds them for it.
+    pub generation: Option<Generation>,
     /// Overrides the suite's setting.
     pub audit: Option<AuditMode>,
     /// A case runs if its id holds any of these, or if there are none.
@@ -115,6 +118,7 @@ impl SweepOptions {
             timeout: None,
             seed: None,
             profile: None,
+            generation: None,
             audit: None,
             filters: Vec::new(),
             snapshots: snapshot::Policy::default(),

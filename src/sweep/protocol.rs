@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::case_list::CaseList;
 use super::target::{DeviceLabel, Target};
+use crate::amd::isa::Generation;
 use crate::amd::launch::Profile;
 use crate::backend::Listed;
 use crate::case::AuditMode;
@@ -28,6 +29,7 @@ pub struct WorkerSetup {
     pub dump: Option<OsString>,
     pub seed: Option<u64>,
     pub profile: Option<Profile>,
+    pub generation: Option<Generation>,
     pub audit: Option<AuditMode>,
     pub snapshots_off: bool,
     /// A case passes once the device has admitted it.

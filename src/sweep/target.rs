@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::handshake;
+use crate::amd::isa::Generation;
 use crate::amd::launch::Profile;
 use crate::backend::reference::{self, Reference};
 use crate::backend::runner::Runner;
@@ -19,7 +20,7 @@ pub enum Target {
     Best,
     /// The value of `--device`.
     Named(String),
-    /// Another program, which runs `rdna2` cases by the runner protocol.
+    /// Another program, which runs AMD cases by the runner protocol.
     Runner {
         command: String,
         /// For it to start and pass the handshake.
@@ -27,6 +28,8 @@ pub enum Target {
         /// Its name, once it has passed.
         passed_as: Option<String>,
         profile: Option<Profile>,
+        /// Of all its cases, if that is known.
+        generation: Option<Generation>,
     },
 }
 
@@ -50,9 +53,14 @@ impl Target {
     }
 
     /// From the value of `--runner`. However short a case's time, a runner gets some seconds to start.
-    pub fn runner(command: &str, timeout: Option<Duration>, profile: Option<Profile>) -> Target {
+    pub fn runner(
+        command: &str,
+        timeout: Option<Duration>,
+        profile: Option<Profile>,
+        generation: Option<Generation>,
+    ) -> Target {
         let limit = timeout.unwrap_or(super::DEFAULT_TIMEOUT).max(Duration::from_secs(5));
-        Target::Runner { command: command.to_owned(), limit, passed_as: None, profile }
+        Target::Runner { command: command.to_owned(), limit, passed_as: None, profile, generation }
     }
 
     /// For a worker that joins a sweep. A runner that has once started well costs only a case if it does not.
@@ -81,10 +89,20 @@ impl Target {
         let options = OpenOptions { selector: None, validate };
         let mut note = None;
         let opened: Result<Box<dyn Backend>, OpenError> = match self {
-            Target::Runner { command, limit, passed_as, profile } => match options.refuse_any("a runner") {
-                Ok(()) => Ok(Box::new(open_runner(command, *limit, passed_as.as_deref(), *profile)?)),
-                Err(refusal) => Err(refusal),
-            },
+            Target::Runner { command, limit, passed_as, profile, generation } => {
+                match (options.refuse_any("a runner"), passed_as) {
+                    (Err(refusal), _) => Err(refusal),
+                    (_, None) => {
+                        Ok(Box::new(handshake::start_runner(command, *limit, *profile, *generation)?))
+                    }
+                    (_, Some(name)) => {
+                        let mut runner = Runner::new(command, name, *profile);
+                        // If it fails now, that is for the first case to find.
+                        runner.connect(Instant::now() + *limit).ok();
+                        Ok(Box::new(runner))
+                    }
+                }
+            }
             Target::Named(name) => backend::open(OpenOptions { selector: Some(name), ..options }),
             Target::Best => match backend::open(options) {
                 // Nobody reads the log of a green run.
@@ -103,17 +121,4 @@ impl Target {
         let Capabilities { name, driver, is_gpu, .. } = backend.capabilities().clone();
         Ok((backend, DeviceLabel { name, driver, is_gpu, note }))
     }
-}
-
-fn open_runner(
-    command: &str,
-    limit: Duration,
-    passed_as: Option<&str>,
-    profile: Option<Profile>,
-) -> Result<Runner, Diagnostic> {
-    let Some(name) = passed_as else { return handshake::start_runner(command, limit, profile) };
-    let mut runner = Runner::new(command, name, profile);
-    // If it fails now, that is for the first case to find.
-    runner.connect(Instant::now() + limit).ok();
-    Ok(runner)
 }

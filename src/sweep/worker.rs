@@ -183,6 +183,7 @@ impl Worker {
         let environment = Arc::new(Settings::load(&root)?.environment(Environment {
             seed: self.setup.seed,
             profile: self.setup.profile,
+            generation: self.setup.generation,
             audit: self.setup.audit,
             ..device
         }));

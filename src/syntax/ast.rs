@@ -172,6 +172,7 @@ pub enum StatementKind {
     Use(String),
     Require { names: Vec<Name>, condition: Option<Expr> },
     Skip { reason: Expr, condition: Option<Expr> },
+    Omit(Expr),
     Xfail { reason: Expr, condition: Option<Expr> },
     Allow { kind: Name, reason: Expr, condition: Option<Expr> },
     Setting(Setting, Vec<Expr>),
@@ -270,6 +271,8 @@ pub struct Assignment {
 #[derive(Clone, Debug)]
 pub struct Shader {
     pub language: Name,
+    /// It serves later generations too.
+    pub is_onward: bool,
     pub stage: Option<Name>,
     pub entry: Option<Expr>,
     pub version: Option<Expr>,

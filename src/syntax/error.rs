@@ -9,6 +9,7 @@ use crate::base::diag::{Diagnostic, suggest};
 pub const STATEMENTS: &[(&str, &str)] = &[
     ("test", "test \"name\""),
     ("for", "for name[, name...] in LIST or a..b"),
+    ("omit", "omit if cond"),
     ("let", "let name[(a, b)] = formula"),
     ("use", "use \"file\""),
     ("require", "require feature[, feature...] [if cond]"),
@@ -33,7 +34,7 @@ pub const STATEMENTS: &[(&str, &str)] = &[
     ("spec", "spec ID = formula"),
     (
         "shader",
-        "shader LANG [entry \"name\"] [version \"1.N\"] [flags|validator|optimize \"...\"], then `from \"file\"` or lines of text and `end`",
+        "shader LANG [onward] [entry \"name\"] [version \"1.N\"] [flags|validator|optimize \"...\"], then `from \"file\"` or lines of text and `end`",
     ),
     ("robustness", "robustness off [if cond]"),
     ("dispatch", "dispatch [from counts] [queued]"),
@@ -65,6 +66,7 @@ pub const CLAUSES: &[&str] = &[
     "validator",
     "optimize",
     "from",
+    "onward",
     "queued",
     "if",
     "in",

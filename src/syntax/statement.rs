@@ -62,6 +62,9 @@ impl Reader<'_> {
                     _ => StatementKind::Xfail { reason, condition },
                 }
             }
+            Rule::omit => {
+                StatementKind::Omit(self.next_formula(&mut Children::of(parts.required(Rule::condition)))?)
+            }
             Rule::allow => StatementKind::Allow {
                 kind: self.name(&parts.required(Rule::name)),
                 reason: self.next_formula(parts)?,
@@ -142,6 +145,7 @@ impl Reader<'_> {
         };
         Ok(Shader {
             language: self.name(&parts.required(Rule::name)),
+            is_onward: parts.optional(Rule::onward).is_some(),
             stage: parts.optional(Rule::stage).map(|stage| self.name(&stage)),
             entry: self.clause(parts, Rule::entry)?,
             version: self.clause(parts, Rule::version)?,

@@ -3,13 +3,13 @@ if exists('b:current_syntax')
 endif
 
 " A word is a keyword only in its position, so these are matches and not `syntax keyword`.
-syntax match gtestClause /\v<(for|in|if|where|within|or|ulp|percent|mask|exact|unordered|binding|set|index|format|level|dynamic|entry|version|flags|validator|optimize|from|queued)>[([]@!/
-syntax match gtestBuiltIn /\v<(lanes?|tid|groups?|threads|wave|driver|true|false|poison|inf|nan|pi|any)>/
+syntax match gtestClause /\v<(for|in|if|where|within|or|ulp|percent|mask|exact|unordered|binding|set|index|format|level|dynamic|entry|version|flags|validator|optimize|from|onward|queued)>[([]@!/
+syntax match gtestBuiltIn /\v<(lanes?|tid|groups?|threads|wave|driver|rdna|true|false|poison|inf|nan|pi|any)>/
 syntax match gtestFunction /\v<\h\w*\(@=/
 syntax match gtestType /\v<([ui](8|16|32|64)|f(16|32|64)|bf16)>/
 syntax match gtestRegister /\v<([vs]\d+>|[vs]\[@=|m0>|scc>|(exec|vcc)(_lo|_hi)?>)/
 syntax match gtestNumber /\v<(0[xX][0-9a-fA-F_]+(\.\x+)?([pP][-+]?\d+)?|0[bB][01_]+|\d[0-9_]*(\.\d+)?([eE][-+]?\d+)?)>/
-syntax match gtestStatement /\v^\s*\zs(test|for|let|use|require|skip|xfail|allow|seed|wave|threads|groups|subgroups|lds|scratch|buffer|image|target|sampler|bind|unbind|push|spec|shader|robustness|dispatch|draw|finish|expect|assert|snapshot|repeat|end)>(\s*[=[.])@!/
+syntax match gtestStatement /\v^\s*\zs(test|for|omit|let|use|require|skip|xfail|allow|seed|wave|threads|groups|subgroups|lds|scratch|buffer|image|target|sampler|bind|unbind|push|spec|shader|robustness|dispatch|draw|finish|expect|assert|snapshot|repeat|end)>(\s*[=[.])@!/
 syntax region gtestString start=/"/ skip=/\\./ end=/"/ oneline
 syntax match gtestComment /#.*/ contains=@Spell
 syntax cluster gtestFormula contains=gtestClause,gtestBuiltIn,gtestFunction,gtestType,gtestRegister,gtestNumber,gtestString
@@ -21,7 +21,7 @@ syntax match gtestAssemblyComment /;.*/ contained
 syntax match gtestSlashComment "//.*" contained
 syntax cluster gtestShaderText contains=gtestInterpolation,gtestDirective,gtestSlashComment,gtestNumber
 syntax region gtestShader matchgroup=gtestStatement start=/\v^\s*shader\s+\w+>([^#]*<from>)@!/ end=/\v^\s*end\ze\s*(#.*)?$/ contains=@gtestShaderText
-syntax region gtestAssembly matchgroup=gtestStatement start=/\v^\s*shader\s+(rdna2|gfx1030|gfx1013|spirv)>([^#]*<from>)@!/ end=/\v^\s*end\ze\s*(#.*)?$/
+syntax region gtestAssembly matchgroup=gtestStatement start=/\v^\s*shader\s+(rdna[0-9]|gfx[0-9]+|spirv)>([^#]*<from>)@!/ end=/\v^\s*end\ze\s*(#.*)?$/
       \ contains=@gtestShaderText,gtestInstruction,gtestRegister,gtestAssemblyComment
 syntax sync fromstart
 

@@ -2,8 +2,10 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 /// The chips of one generation share their encodings and their opcode table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Generation {
     Rdna2,
     Rdna3,
@@ -12,6 +14,11 @@ pub enum Generation {
 
 impl Generation {
     pub const ALL: [Generation; 3] = [Generation::Rdna2, Generation::Rdna3, Generation::Rdna4];
+
+    /// The one in its name.
+    pub fn number(self) -> u8 {
+        2 + self as u8
+    }
 
     /// The major version in its chips' names: 10 for gfx1030.
     pub fn major(self) -> u8 {

@@ -14,7 +14,7 @@ use crate::syntax::{MAX_NESTING, too_deep};
 /// The reserved names that are neither registers nor types.
 pub const BUILT_IN_VALUES: &[&str] = &[
     "lane", "tid", "group", "lanes", "threads", "groups", "wave", "driver", "true", "false", "poison", "inf",
-    "nan", "pi",
+    "nan", "pi", "rdna",
 ];
 
 /// Of a `let` that spares work where it is not reached, each for one condition.
@@ -224,6 +224,11 @@ impl<'a> Compiler<'a> {
             "threads" => Term::int(self.read_sizes(SizeSet::THREADS).lanes_per_group() as u64),
             "groups" => Term::int(self.read_sizes(SizeSet::GROUPS).group_count() as u64),
             "wave" => Term::int(self.read_sizes(SizeSet::WAVE).wave),
+            "rdna" => {
+                let unknown =
+                    || span.error("`rdna` is the generation of an AMD shader, and this test has none");
+                Term::int(self.scope.generation.ok_or_else(unknown)?.number())
+            }
             "true" => Term::TRUE,
             "false" => Term::FALSE,
             "inf" => Term::real(f64::INFINITY),

@@ -4,6 +4,7 @@ use std::ops::{BitOr, BitOrAssign};
 use std::sync::Arc;
 
 use super::{Names, Probe, Value};
+use crate::amd::isa::Generation;
 use crate::amd::launch::Mode;
 use crate::base::diag::Span;
 use crate::exec::{Format, Grid};
@@ -16,6 +17,8 @@ pub struct Scope {
     pub buffers: Vec<BufferDeclaration>,
     pub sizes: Sizes,
     pub mode: Mode,
+    /// `None` in a test with no AMD shader.
+    pub generation: Option<Generation>,
     /// `driver` gives this very string, so that a comparison can tell it from an equal one.
     pub driver: Arc<str>,
     pub declared_drivers: Arc<[String]>,

@@ -114,6 +114,7 @@ impl<'a> Pool<'a> {
             dump: options.dump.clone().map(Into::into),
             seed: options.seed,
             profile: options.profile,
+            generation: options.generation,
             audit: options.audit,
             snapshots_off: options.snapshots.is_off(),
             admit_only: options.task == Task::Admit,

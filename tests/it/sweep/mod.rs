@@ -2,6 +2,7 @@
 
 mod baseline;
 mod command;
+mod generations;
 pub mod html;
 mod outputs;
 mod reports;
