@@ -1,13 +1,15 @@
-//! AMD RDNA2: the opcode table, the assembler and disassembler, and the lowering to `ir`.
+//! AMD's RDNA2, RDNA3 and RDNA4: the opcode tables, the assembler and disassembler, and the lowering to `ir`.
 
-pub mod launch;
-
+pub mod address;
 mod asm;
 pub mod code;
+pub mod fault;
 mod flow;
 mod image;
 pub mod isa;
 pub mod kernel;
+pub mod launch;
+pub mod lower;
 pub mod ops;
 mod print;
 pub mod program;
@@ -18,6 +20,3 @@ mod waitcnt;
 pub use isa::Target;
 pub use print::{disassemble, disassemble_file};
 pub use program::{Artefact, CODE_ADDRESS, Options, Program, Request, assemble, load, machine_code};
-pub mod address;
-pub mod lower;
-pub use flow::refused_after;

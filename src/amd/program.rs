@@ -7,7 +7,8 @@ use std::ops::{Range, RangeInclusive};
 use super::image::CodeImage;
 use super::isa::{Instruction, Target, Type};
 use super::kernel::{self, Kernel};
-use super::{asm, flow, lower, waitcnt};
+use super::lower::{self, Lowerings};
+use super::{asm, flow, waitcnt};
 use crate::base::diag::TextError;
 
 /// Where a program's `code` lies in its own address space, to be read but not written.
@@ -42,6 +43,7 @@ pub struct Program {
     pub instructions: Vec<Located>,
     /// What the compiler said about the kernel, if the program is one.
     pub kernel: Option<Kernel>,
+    pub lowerings: Lowerings,
 }
 
 #[derive(Clone, Debug)]
@@ -144,7 +146,17 @@ impl Program {
         let (image, _) = read(Artefact::Binary(code), options.into())?;
         let instructions = flow::instructions_at(&image, offsets, options)?;
         let (Options { target, wave }, code, end) = (options, image.code, image.text.end);
-        Ok(Program { target, wave, code, address: CODE_ADDRESS, entry: 0, end, instructions, kernel: None })
+        Ok(Program {
+            target,
+            wave,
+            code,
+            address: CODE_ADDRESS,
+            entry: 0,
+            end,
+            instructions,
+            kernel: None,
+            lowerings: Lowerings::default(),
+        })
     }
 
     fn new(artefact: Artefact, request: Request) -> Result<Program, TextError> {
@@ -152,7 +164,17 @@ impl Program {
         let (entry, kernel) = kernel::choose(&image, request)?;
         let wave = kernel.as_ref().map(|kernel| kernel.wave).or(request.wave).unwrap_or(DEFAULT_WAVE);
         let (code, end, instructions) = (Vec::new(), image.text.end, Vec::new());
-        let bare = Program { target, wave, code, address: CODE_ADDRESS, entry, end, instructions, kernel };
+        let bare = Program {
+            target,
+            wave,
+            code,
+            address: CODE_ADDRESS,
+            entry,
+            end,
+            instructions,
+            kernel,
+            lowerings: Lowerings::default(),
+        };
         let can_run = |located: &Located| lower::accepts(&bare, located);
         let instructions = flow::instructions(&image, entry, Options { target, wave }, &can_run)?;
         Ok(Program { code: image.code, instructions, ..bare })

@@ -6,7 +6,6 @@ pub mod runner;
 #[cfg(test)]
 mod toy;
 pub mod vulkan;
-pub mod waves;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

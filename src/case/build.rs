@@ -354,7 +354,11 @@ impl<'a> CaseBuilder<'a> {
 
     fn add_work(&mut self, work: Work, shader: Arc<ShaderText>, span: &Span) -> Compiled<()> {
         let (grid, draft) = (self.draft.declarations.scope.sizes.grid, &mut self.draft);
-        self.register_types = work.amd().map(|_| self.amd.evaluate_registers(draft, span)).transpose()?;
+        self.register_types = work
+            .amd()
+            .map(|_| self.amd.compile_registers(draft, span))
+            .transpose()?
+            .map(|setup| setup.add_to(draft, span));
         draft.steps.push(Step::Dispatch(Dispatch {
             grid,
             shader,
@@ -410,7 +414,7 @@ impl<'a> CaseBuilder<'a> {
     fn check(&mut self, span: &Span, compile: impl FnOnce(&mut Compiler) -> Compiled<Check>) -> Compiled<()> {
         self.dispatch_for_check(span)?;
         let mut compiler = self.draft.declarations.compiler(Purpose::Check);
-        compiler.registers = self.register_types.as_ref();
+        compiler.registers = self.register_types.as_ref().map(|types| types as _);
         let check = compile(&mut compiler)?;
         let is_register = |(memory, _): (Memory, Term)| !matches!(memory, Memory::Buffer(_));
         if compiler.registers.is_none()

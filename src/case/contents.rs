@@ -1,14 +1,15 @@
 //! The statements that fill memory: a buffer's initial value, assignments and `push`.
 
+use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 
-use super::amd::AmdSetup;
+use super::amd::{AmdSetup, RegisterSetup};
 use super::draft::Draft;
 use super::place::{self, Formula, Place};
 use super::{Step, Store, store};
 use crate::base::diag::Span;
 use crate::base::memory::POISON;
-use crate::formula::compile::{Compiled, Compiler, Purpose, Value, View};
+use crate::formula::compile::{Compiled, Compiler, Purpose, RegisterSource, RegisterTypes, Value, View};
 use crate::formula::{Memory, Op, Term, Ty, Type};
 use crate::num::ScalarType;
 use crate::syntax::ast::{Assignment, Buffer, Expr};
@@ -104,22 +105,34 @@ impl Filler<'_, '_> {
         &mut self,
         memory: Memory,
         span: &Span,
-        mut compile: impl FnMut(&mut Compiler) -> Compiled<Store>,
+        compile: impl FnOnce(&mut Compiler) -> Compiled<Store>,
     ) -> Compiled<Store> {
         let ordinal = self.draft.next_ordinal(memory);
         let key = self.draft.random_key(memory, ordinal);
-        let mut registers = None;
-        loop {
-            let mut compiler = self.draft.declarations.compiler(Purpose::Setup(key));
-            compiler.registers = registers.as_ref();
-            let store = compile(&mut compiler);
-            let reads = compiler.reads;
-            if store.is_ok() || !reads.missed_registers {
-                self.draft.declarations.note_sizes(reads.sizes, span);
-                return store;
-            }
-            registers = Some(self.amd.evaluate_registers(self.draft, span)?);
+        let (draft, amd) = (&*self.draft, RefCell::new(&mut *self.amd));
+        let registers =
+            OnDemand { setup: OnceCell::new(), compile: || amd.borrow_mut().compile_registers(draft, span) };
+        let mut compiler = draft.declarations.compiler(Purpose::Setup(key));
+        compiler.registers = Some(&registers);
+        let store = compile(&mut compiler);
+        let reads = compiler.reads;
+        if let Some(setup) = registers.setup.into_inner() {
+            setup?.add_to(self.draft, span);
         }
+        self.draft.declarations.note_sizes(reads.sizes, span);
+        store
+    }
+}
+
+/// Register statements wait for the dispatch, unless a formula reads a register before it.
+struct OnDemand<F> {
+    setup: OnceCell<Compiled<RegisterSetup>>,
+    compile: F,
+}
+
+impl<F: Fn() -> Compiled<RegisterSetup>> RegisterSource for OnDemand<F> {
+    fn types(&self) -> Compiled<&RegisterTypes> {
+        self.setup.get_or_init(&self.compile).as_ref().map(|setup| &setup.types).map_err(Clone::clone)
     }
 }
 

@@ -4,9 +4,8 @@ use std::process::ExitCode;
 
 use super::console;
 use super::one_case::OneCase;
-use crate::amd::Program;
+use crate::amd::{Program, lower};
 use crate::backend::vulkan::amd::spirv_modules;
-use crate::backend::waves::ir_listing;
 use crate::base::diag::Diagnostic;
 use crate::case::{Dispatch, Environment};
 use crate::spirv;
@@ -80,7 +79,7 @@ fn text_of(dispatch: &Dispatch, part: ShaderForm) -> Result<String, String> {
     match (part, &dispatch.work) {
         (ShaderForm::Source, _) => Ok(dispatch.shader.text.clone()),
         (ShaderForm::Code, Work::Amd(run)) => Ok(listing(&run.program)),
-        (ShaderForm::Ir, Work::Amd(run)) => ir_listing(&run.program, run.mode),
+        (ShaderForm::Ir, Work::Amd(run)) => lower::listing(&run.program, run.mode),
         (ShaderForm::Code | ShaderForm::Ir, _) => Ok(String::new()),
         (ShaderForm::Spirv, work) => {
             let modules = match work {

@@ -8,6 +8,8 @@ mod format;
 pub mod registry;
 mod sampler;
 
+use std::ops::Range;
+
 pub use addresses::Addresses;
 pub use bindings::{Bindings, Bound, Leniency, Slot, Texels, Unfilled};
 pub use device::{Capabilities, OpenError};
@@ -16,6 +18,8 @@ pub use draw::{
 };
 pub use format::{Format, Numeric};
 pub use sampler::{Sampler, SamplerValue};
+
+use crate::base::diag::TextError;
 
 /// In one dispatch.
 pub const MAX_LANES: u64 = 1 << 26;
@@ -49,6 +53,13 @@ impl Grid {
 
     pub fn waves(&self) -> usize {
         self.waves_per_group() * self.group_count()
+    }
+
+    /// The lanes of the dispatch that one of its waves holds. The last wave of a group may be short.
+    pub fn lanes_of(&self, wave: usize) -> Range<usize> {
+        let group = wave / self.waves_per_group() * self.lanes_per_group();
+        let first = group + wave % self.waves_per_group() * self.wave as usize;
+        first..(first + self.wave as usize).min(group + self.lanes_per_group())
     }
 
     /// The wave of the dispatch that holds `lane`, and the lane's position in it.
@@ -103,4 +114,10 @@ pub enum Stop {
     Error(String),
     /// The device was lost or the runner died.
     Crash(String),
+}
+
+impl From<TextError> for Stop {
+    fn from(error: TextError) -> Stop {
+        Stop::Error(error.message)
+    }
 }

@@ -6,6 +6,7 @@
 
 mod block;
 mod builder;
+mod device;
 mod evaluate;
 pub mod float;
 mod fold;
@@ -21,10 +22,9 @@ mod word;
 
 pub use block::{Block, Position, choose_shares};
 pub use builder::Builder;
+pub use device::{DeviceOp, Parameter};
 pub use evaluate::Bits;
-pub use node::{
-    Access, AccessKind, Binary, Bit, Combine, DeviceOp, Node, Op, Parameter, Unary, Value, Variable,
-};
+pub use node::{Access, AccessKind, Binary, Bit, Combine, Node, Op, Unary, Value, Variable};
 pub use print::listing;
 pub use repeat::Repeat;
 pub use routine::Routine;

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use super::float::SingleOperation;
-use super::{Repeat, Routine};
+use super::{DeviceOp, Repeat, Routine};
 
 /// A 32-bit word in each lane. A `u32` converts into one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -62,7 +61,7 @@ impl From<Bit> for Value {
     }
 }
 
-/// A word per lane that outlives a block: a register, or a temporary of an executor.
+/// A word per lane that outlives a block: a register, or a temporary of a back end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Variable(pub u32);
 
@@ -118,26 +117,19 @@ pub enum Op {
 impl Op {
     /// Whether the node must run even if nothing uses its result.
     pub fn has_effect(&self) -> bool {
-        use DeviceOp::{Barrier, Lock, Unlock, Write, WriteWord};
-        matches!(
-            self,
-            Op::Set(_)
-                | Op::SetIndexed { .. }
-                | Op::Memory(_)
-                | Op::Repeat(_)
-                | Op::Device(Write { .. } | WriteWord { .. } | Lock | Unlock | Barrier)
-        )
+        match self {
+            Op::Device(device) => device.has_effect(),
+            _ => matches!(self, Op::Set(_) | Op::SetIndexed { .. } | Op::Memory(_) | Op::Repeat(_)),
+        }
     }
 
     /// Whether two such nodes with the same arguments always have the same result.
     pub fn is_repeatable(&self) -> bool {
-        !self.has_effect()
-            && !matches!(
-                self,
-                Op::Get(_)
-                    | Op::GetIndexed { .. }
-                    | Op::Device(DeviceOp::Read { .. } | DeviceOp::ReadWord { .. })
-            )
+        match self {
+            Op::Get(_) | Op::GetIndexed { .. } => false,
+            Op::Device(device) if device.reads_memory() => false,
+            _ => !self.has_effect(),
+        }
     }
 }
 
@@ -236,60 +228,4 @@ impl AccessKind {
     pub fn writes(&self) -> bool {
         matches!(self, AccessKind::Store | AccessKind::Atomic(_))
     }
-}
-
-/// What `Memory` nodes and some calls are made of on a Vulkan device. No lowered program has these.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum DeviceOp {
-    Parameter(Parameter),
-    /// The wave's position in its dispatch.
-    WaveIndex,
-    /// `[address low, address high]`: the four words of the last row of the region table that starts
-    /// at or below the address. A row's first two words are its start, and the first row's is 0.
-    FindRegion,
-    /// `[cell]`: the two words of an 8-byte cell of memory.
-    Read {
-        bank: u32,
-    },
-    /// `[enabled, cell, low, high]`
-    Write {
-        bank: u32,
-    },
-    /// `[enabled, lock]`: tries once, and gives whether this lane now holds the lock.
-    Lock,
-    /// `[held, lock]`
-    Unlock,
-    /// `[word]`, which counts from the start of the bank.
-    ReadWord {
-        bank: u32,
-    },
-    /// `[enabled, word, value]`
-    WriteWord {
-        bank: u32,
-    },
-    /// Waits for the wave's other lanes, and orders the accesses before it and after it.
-    Barrier,
-    /// `[sources...]`: the device's own f32 operation, rounded to nearest. A result that is not exactly zero,
-    /// and no larger than the least normal, becomes a NaN.
-    Float(SingleOperation),
-}
-
-/// The push constants of a generated shader, in order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Parameter {
-    /// A 0 that the driver's compiler cannot see.
-    Zero,
-    /// Lanes in the state buffer: the distance from one variable to the next.
-    Stride,
-    /// Loop rounds after which a wave stops, to go on in a later dispatch.
-    Fuel,
-    /// A power of two, and at least 2.
-    RegionRows,
-    /// A power of two.
-    Locks,
-    WavesPerGroup,
-}
-
-impl Parameter {
-    pub const COUNT: usize = Parameter::WavesPerGroup as usize + 1;
 }

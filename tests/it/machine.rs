@@ -414,9 +414,9 @@ fn a_loop_may_span_several_shaders() {
 fn a_check_finds_what_a_program_needs_or_cannot_do() {
     let program =
         ONE_WAVE.program("ds_swizzle_b32 v2, v0\n scratch_load_dword v3, v0, off\n ds_write_b32 v0, v0");
-    let needs = lower::check(&program).unwrap();
+    let needs = lower::check(&program, Mode::default()).unwrap();
     assert_eq!([needs.scratch, needs.lds].map(|located| located.unwrap().offset), [8, 16]);
-    let error = lower::check(&ONE_WAVE.program("ds_add_u32 v0, v1 gds")).unwrap_err();
+    let error = lower::check(&ONE_WAVE.program("ds_add_u32 v0, v1 gds"), Mode::default()).unwrap_err();
     assert!(error.message.contains("`gds` does not run") && error.range.is_some(), "{error:?}");
 }
 

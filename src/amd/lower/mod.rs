@@ -1,16 +1,20 @@
 //! Turns a program into blocks of `ir`, by asking each instruction's row for its meaning.
 //!
-//! Every executor runs these blocks, so they agree on what an instruction does.
+//! Every back end runs these blocks, so they agree on what an instruction does.
 
 pub mod alu;
+mod cache;
 mod exit;
+mod listing;
 mod masks;
 pub mod variables;
 mod wave;
 
 use std::collections::BTreeSet;
 
+pub use cache::Lowerings;
 use exit::Exit;
+pub use listing::listing;
 pub use wave::Wave;
 
 use super::Program;
@@ -50,8 +54,8 @@ pub struct Needs<'a> {
 }
 
 /// Finds what a program needs, or its first instruction that cannot run.
-pub fn check(program: &Program) -> Result<Needs<'_>, TextError> {
-    let lowered = lower(program, Mode::default(), Grain::Branches)?;
+pub fn check(program: &Program, mode: Mode) -> Result<Needs<'_>, TextError> {
+    let lowered = program.lowered(mode, Grain::Branches)?;
     let first_access = |aperture: u64| {
         lowered.blocks.iter().flat_map(|block| &block.nodes).find_map(|node| match &node.op {
             Op::Memory(access) if node.arguments[2] == Wide::from(aperture).hi => {
@@ -69,7 +73,7 @@ pub fn accepts(program: &Program, located: &Located) -> bool {
     cuts.lower_run(&cuts.wave(located), std::slice::from_ref(located)).is_ok()
 }
 
-pub fn lower(program: &Program, mode: Mode, grain: Grain) -> Result<Lowered, TextError> {
+fn lower(program: &Program, mode: Mode, grain: Grain) -> Result<Lowered, TextError> {
     let mut cuts = Cuts::new(program, mode, grain);
     // Lowering can find a new start of a block or a write to MODE. Each is found only once.
     loop {

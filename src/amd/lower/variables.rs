@@ -1,5 +1,6 @@
 //! The `ir` variable that holds each part of a wave's state.
 
+use crate::amd::isa::Operand;
 use crate::amd::launch::Register;
 use crate::ir::Variable;
 
@@ -22,7 +23,7 @@ pub const JUMP_TARGET: [Variable; 2] = [scalar(132), scalar(133)];
 pub const JUMP_SITE: Variable = scalar(134);
 /// 1 between a split barrier's signal and its wait.
 pub const HAS_SIGNALLED: Variable = scalar(135);
-/// This variable and all after it are free for an executor.
+/// This variable and all after it are free for a back end.
 pub const FIRST_FREE: Variable = scalar(136);
 
 pub const fn vector(number: u8) -> Variable {
@@ -58,4 +59,19 @@ pub fn register(variable: Variable) -> Option<Register> {
         Some(number @ (0..SCALAR_COUNT | 108..124)) => Some(Scalar(number as u8)),
         _ => [M0, Scc, ExecLo, ExecHi, VccLo, VccHi].into_iter().find(|&named| of(named) == variable),
     }
+}
+
+pub fn name(variable: Variable) -> String {
+    let own = [
+        (MODE, "mode"),
+        (FLAT_SCRATCH[0], "flat_scratch_lo"),
+        (FLAT_SCRATCH[1], "flat_scratch_hi"),
+        (JUMP_TARGET[0], "jump_target_lo"),
+        (JUMP_TARGET[1], "jump_target_hi"),
+        (JUMP_SITE, "jump_site"),
+        (HAS_SIGNALLED, "has_signalled"),
+    ];
+    let named = own.into_iter().find(|&(known, _)| known == variable).map(|(_, name)| name.to_owned());
+    let of_register = || register(variable).map(|register| register.to_string());
+    named.or_else(of_register).unwrap_or_else(|| Operand::Scalar(variable.0 as u8).text(1))
 }

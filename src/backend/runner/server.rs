@@ -11,7 +11,7 @@ use crate::amd::isa::Generation;
 use crate::amd::kernel::{coordinates, group_ids, lane_ids};
 use crate::amd::launch::{Launch, Mode, Register, Registers};
 use crate::amd::program::CODE_STARTS;
-use crate::amd::{Options, Program, Target, lower};
+use crate::amd::{Options, Program, Target};
 use crate::backend::Backend;
 use crate::exec::{Grid, Region, Stop};
 use crate::exec::{MAX_AMD_THREADS, MAX_LANES};
@@ -116,10 +116,7 @@ fn program(request: &Request) -> Result<Program, Stop> {
         Some(offsets) => Program::from_code_at(&request.code.data, offsets, options),
         None => Program::from_code(&request.code.data, options),
     };
-    program
-        .map(|program| Program { address: request.code.address, ..program })
-        .and_then(|program| lower::check(&program).map(drop).map(|()| program))
-        .map_err(|error| Stop::Error(error.message))
+    Ok(Program { address: request.code.address, ..program? })
 }
 
 fn first_registers(request: &Request, generation: Generation, grid: &Grid) -> Registers {

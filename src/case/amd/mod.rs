@@ -6,16 +6,18 @@ mod registers;
 
 use std::sync::Arc;
 
+pub use registers::RegisterSetup;
 use registers::RegisterStatements;
 
 use super::ShaderText;
 use super::declarations::Declarations;
 use super::draft::Draft;
+use crate::amd::launch::Mode;
 use crate::amd::{self, Program, Target, lower};
 use crate::base::diag::Span;
 use crate::exec::MAX_AMD_THREADS;
 use crate::formula::Memory;
-use crate::formula::compile::{Compiled, RegisterTypes};
+use crate::formula::compile::Compiled;
 use crate::syntax::ast::{Assignment, Expr};
 use crate::work::AmdRun;
 
@@ -74,10 +76,10 @@ impl AmdSetup {
         self.first_statement.get_or_insert_with(|| statement.clone());
     }
 
-    /// Adds the steps that give the registers their values, for the statement at `span`.
-    pub fn evaluate_registers(&mut self, draft: &mut Draft, span: &Span) -> Compiled<RegisterTypes> {
+    /// What gives the registers their values, for the statement at `span`.
+    pub fn compile_registers(&mut self, draft: &Draft, span: &Span) -> Compiled<RegisterSetup> {
         let target = self.assembled.as_ref().map(|own| own.program.target).unwrap_or_default();
-        self.registers.evaluate_all(draft, target.generation(), span)
+        self.registers.compile_all(draft, target.generation(), span)
     }
 
     /// The work of a dispatch of this shader, once it is seen to fit the settings.
@@ -93,7 +95,7 @@ impl AmdSetup {
         let is_current = |own: &Assembled| Arc::ptr_eq(&own.text, text) && own.program.wave == wave;
         let assembled = match self.assembled.take().filter(is_current) {
             Some(assembled) => assembled,
-            None => assemble(text, target, compiled_kernel, wave)?,
+            None => assemble(text, target, compiled_kernel, wave, draft.declarations.scope.mode)?,
         };
         let stated = [self.lds, self.scratch];
         let ([lds, scratch], arguments) = match &assembled.program.kernel {
@@ -132,13 +134,14 @@ fn assemble(
     target: Target,
     compiled_kernel: Option<&Arc<Program>>,
     wave: u32,
+    mode: Mode,
 ) -> Compiled<Assembled> {
     let request = amd::Request { target, wave: Some(wave), entry: text.entry.as_deref() };
     let program = match compiled_kernel.filter(|program| program.wave == wave) {
         Some(program) => Arc::clone(program),
         None => Arc::new(amd::load(text.artefact(), request).map_err(|error| text.locate(error))?),
     };
-    let needs = lower::check(&program).map_err(|error| text.locate(error))?;
+    let needs = lower::check(&program, mode).map_err(|error| text.locate(error))?;
     let [lds, scratch] =
         [needs.lds, needs.scratch].map(|first| first.map(|located| text.span_of(located.range.clone())));
     Ok(Assembled { text: Arc::clone(text), program, lds, scratch })

@@ -44,6 +44,23 @@ impl RegisterStatement {
     }
 }
 
+/// The steps that give the registers their values, and the types that they then have.
+pub struct RegisterSetup {
+    pub types: RegisterTypes,
+    steps: Vec<Step>,
+}
+
+impl RegisterSetup {
+    /// The registers' values follow from the sizes, which the statement at `span` thereby reads.
+    pub fn add_to(self, draft: &mut Draft, span: &Span) -> RegisterTypes {
+        let sizes = SizeSet::WAVE | SizeSet::THREADS | SizeSet::GROUPS;
+        draft.declarations.note_sizes(sizes, span);
+        draft.declarations.read_device |= draft.declarations.scope.sizes.from_device.overlaps(sizes);
+        draft.steps.extend(self.steps);
+        self.types
+    }
+}
+
 /// What a statement does to the registers.
 struct Effect {
     /// The register, and whether it is set lane by lane as a mask.
@@ -66,26 +83,23 @@ impl RegisterStatements {
         self.needed.push(statement);
     }
 
-    /// Adds the steps that give the registers their values, for the statement at `span`.
-    pub fn evaluate_all(
+    pub fn compile_all(
         &mut self,
-        draft: &mut Draft,
+        draft: &Draft,
         generation: Generation,
         span: &Span,
-    ) -> Compiled<RegisterTypes> {
+    ) -> Compiled<RegisterSetup> {
         let dimensions = draft.declarations.threads.as_ref().map_or(1, |threads| threads.dimensions);
         let is_packed = dimensions > 1 && generation != Generation::Rdna2;
         let dimensions = if is_packed { 1 } else { dimensions };
-        let (grid, _) = draft.declarations.constants(span, |compiler| {
-            Ok(compiler.read_sizes(SizeSet::WAVE | SizeSet::THREADS | SizeSet::GROUPS))
-        })?;
-        draft.steps.push(Step::ResetRegisters { grid, dimensions });
-        let mut types = RegisterTypes::default();
+        let grid = draft.declarations.scope.sizes.grid;
+        let steps = vec![Step::ResetRegisters { grid, dimensions }];
+        let mut setup = RegisterSetup { types: RegisterTypes::default(), steps };
         for number in 0..dimensions as u8 {
-            types.set(&RegisterRef::new(vec![Memory::Vector(number)]), ScalarType::U32);
+            setup.types.set(&RegisterRef::new(vec![Memory::Vector(number)]), ScalarType::U32);
         }
         if is_packed {
-            self.evaluate(draft, &RegisterStatement::packed_ids(span)?, &mut types)?;
+            self.compile(draft, &RegisterStatement::packed_ids(span)?, &mut setup)?;
         }
         let now = (grid, draft.declarations.scope.mode);
         if self.needed_under.replace(now) != Some(now) && self.reads_sizes_or_modes {
@@ -94,23 +108,23 @@ impl RegisterStatements {
         let statements = std::mem::take(&mut self.needed);
         let effects = statements
             .iter()
-            .map(|statement| self.evaluate(draft, statement, &mut types))
+            .map(|statement| self.compile(draft, statement, &mut setup))
             .collect::<Compiled<Vec<_>>>()?;
         self.needed = still_needed(statements, effects);
-        Ok(types)
+        Ok(setup)
     }
 
-    fn evaluate(
+    fn compile(
         &mut self,
-        draft: &mut Draft,
+        draft: &Draft,
         statement: &RegisterStatement,
-        types: &mut RegisterTypes,
+        RegisterSetup { types, steps }: &mut RegisterSetup,
     ) -> Compiled<Effect> {
         let Assignment { place, formula, selection } = &*statement.assignment;
         let mut compiler = draft
             .declarations
             .compiler(Purpose::Setup(draft.random_key(statement.memory, statement.ordinal)));
-        (compiler.registers, compiler.round) = (Some(&*types), &statement.round);
+        (compiler.registers, compiler.round) = (Some(&*types as _), &statement.round);
         let place = Place::resolve(&mut compiler, place, selection.as_ref())?;
         let Target::Register(register) = &place.target else {
             return Err(place.span.error("this is no longer a register at the dispatch"));
@@ -121,7 +135,7 @@ impl RegisterStatements {
         let selection = selection.as_ref().map(|condition| &condition.span);
         let store = Store::new(&mut compiler, writes, &statement.span, selection, false)?;
         self.reads_sizes_or_modes |= compiler.reads.named_size || compiler.reads.mode;
-        draft.steps.push(Step::Store(store));
+        steps.push(Step::Store(store));
 
         for (word, ty) in part_types.iter().enumerate() {
             let part = if part_types.len() == 1 { (**register).clone() } else { register.word(word) };

@@ -35,7 +35,7 @@ pub use defined::Names;
 pub use functions::function_names;
 pub use names::BUILT_IN_VALUES;
 pub use probe::Probe;
-pub use registers::{MODE_FIELDS, RegisterPart, RegisterRef, RegisterTypes};
+pub use registers::{MODE_FIELDS, RegisterPart, RegisterRef, RegisterSource, RegisterTypes};
 pub use scope::{Binding, BufferDeclaration, Scope, SizeSet, Sizes};
 pub use texture::texels;
 pub use type_facts::TYPE_FACTS;
@@ -66,8 +66,6 @@ pub struct Reads {
     pub poison: bool,
     /// A name that stands for another constant each time round, such as the index of a `repeat`.
     pub counter: bool,
-    /// A register was read, but the compiler was given no [`RegisterTypes`].
-    pub missed_registers: bool,
 }
 
 impl Reads {
@@ -82,7 +80,7 @@ pub struct Compiler<'a> {
     pub reads: Reads,
     /// The text and value of each buffer element and register read, to explain a mismatch.
     pub inputs: Vec<(String, Term)>,
-    pub registers: Option<&'a RegisterTypes>,
+    pub registers: Option<&'a dyn RegisterSource>,
     /// The names of the `repeat` round that the statement stood in, if that has ended.
     pub round: &'a [(String, Binding)],
     pub scope: &'a Scope,

@@ -1,4 +1,4 @@
-//! RDNA2's registers as formulas name and read them.
+//! AMD's registers as formulas name and read them.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -30,6 +30,17 @@ pub enum RegisterPart {
     Whole,
     Low,
     High,
+}
+
+/// Asked only once a formula reads a register, since the answer may take the register statements to be compiled.
+pub trait RegisterSource {
+    fn types(&self) -> Compiled<&RegisterTypes>;
+}
+
+impl RegisterSource for RegisterTypes {
+    fn types(&self) -> Compiled<&RegisterTypes> {
+        Ok(self)
+    }
 }
 
 impl RegisterRef {
@@ -181,15 +192,14 @@ impl Compiler<'_> {
     }
 
     pub(super) fn read_register(&mut self, register: &RegisterRef, span: &Span) -> Compiled<Term> {
-        let Some(types) = self.registers else {
-            self.reads.missed_registers = true;
+        let Some(source) = self.registers else {
             return Err(match self.purpose {
                 super::Purpose::Constant => self.not_constant(span),
                 _ => span.error("registers belong to `shader rdna2`"),
             });
         };
         let (after, wave) = (register.after || self.context.after, self.scope.sizes.grid.wave);
-        let ty = match types.get(register, wave) {
+        let ty = match source.types()?.get(register, wave) {
             _ if register.is_mask() || register.cells == [Memory::Scc] => Ty::Bool,
             _ if after => Ty::Typed(register.unsigned(wave)),
             Some(ty) => Ty::Typed(ty),

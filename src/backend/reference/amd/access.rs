@@ -11,12 +11,12 @@ use super::transfer::Transfer;
 use super::unset::SET;
 use super::wave::{LoadIntoLds, Wave};
 use crate::amd::address::{LDS_APERTURE, NOT_FLAT, READ_GRANULE, SCRATCH_APERTURE};
+use crate::amd::fault::Cause;
 use crate::amd::isa::Counter;
 use crate::audit::{
     self, AccessKind, GroupMemory, HazardKind, Held, Origin, Scope, Space, Stream, Unset, lanes_in,
 };
 use crate::backend::reference::trace::MemoryWrite;
-use crate::backend::waves::fault::Cause;
 use crate::base::memory::POISON;
 use crate::ir;
 

@@ -9,7 +9,6 @@ use super::wave::Wave;
 use crate::amd::isa::{Counter, Instruction, Traits};
 use crate::amd::lower::variables;
 use crate::audit::{GroupMemory, Hazard, HazardKind, Involved, Origin, Race, Space};
-use crate::backend::waves::variable_name;
 use crate::ir::Variable;
 
 impl Machine<'_> {
@@ -35,7 +34,7 @@ impl Machine<'_> {
     }
 
     fn name_lane(&self, wave: usize, lane: usize) -> String {
-        match self.lanes_of(wave).nth(lane) {
+        match self.launch.grid.lanes_of(wave).nth(lane) {
             Some(lane) => format!("lane {lane}"),
             None => format!("lane {lane} of {}, which was not launched,", self.name_wave(wave)),
         }
@@ -242,7 +241,7 @@ impl Machine<'_> {
         };
         let (subject, role, cure) = match source {
             Source::Register(variable) => {
-                let name = variable_name(variable);
+                let name = variables::name(variable);
                 let cure = format!(
                     "set {name} first, in the program or in the case, in every lane and every half that is used"
                 );

@@ -11,11 +11,10 @@ use super::unset::Shadow;
 use super::waits::{Counts, Passage, Waits, issued_by};
 use super::wave::{self, Caches, Wave};
 use crate::amd::Program;
+use crate::amd::fault::{Cause, Halt, explain};
 use crate::amd::launch::{Launch, Register, Registers};
-use crate::amd::lower::variables::{self, JUMP_SITE, JUMP_TARGET};
+use crate::amd::lower::variables;
 use crate::audit::{Actors, GroupMemory, Groups, Hazard, Origin, Race, Space, Stream, Turn};
-use crate::backend::waves::fault::{Cause, Halt, explain};
-use crate::backend::waves::state::Batch;
 use crate::base::memory::POISON_WORD;
 use crate::exec::Stop;
 use crate::ir::{Position, Variable};
@@ -81,7 +80,6 @@ impl<'a> Start<'a> {
 }
 
 pub struct Group<const N: usize> {
-    index: usize,
     pub waves: Vec<Wave<N>>,
     caches: Caches<N>,
 }
@@ -98,11 +96,6 @@ pub struct ReadBack {
 impl Machine<'_> {
     pub fn actors(&self) -> Actors {
         Actors { per_group: self.launch.grid.waves_per_group(), per_row: 1, per_subgroup: 1, noun: "wave" }
-    }
-
-    /// The lanes of the dispatch that a wave holds.
-    pub fn lanes_of(&self, wave: usize) -> std::ops::Range<usize> {
-        Batch { grid: self.launch.grid, groups: 0..0 }.lanes_of(wave)
     }
 
     /// How many accesses of each stream the wave has waited for, when it gets to an instruction of its block.
@@ -136,7 +129,7 @@ impl Machine<'_> {
             (Passage::default(), Counts::default(), Variables::default());
         wave.scratch.clear();
         wave.loads_into_lds.clear();
-        let lanes = self.lanes_of(number);
+        let lanes = self.launch.grid.lanes_of(number);
         for &Start { variable, values, is_set, unset } in &self.starts {
             let slot = self.compiled.layout.slot(variable);
             let own = if slot.is_scalar() { number..number + 1 } else { lanes.clone() };
@@ -160,13 +153,10 @@ impl Machine<'_> {
         }
     }
 
-    fn stop_at_fault<const N: usize>(&self, group: &mut Group<N>, row: usize, site: u32) -> Stop {
-        let wave = &mut group.waves[row];
+    fn stop_at_fault<const N: usize>(&self, wave: &Wave<N>, site: u32) -> Stop {
         let word = |variable| Some(wave.file.word(self.compiled.layout.find(variable)?, 0));
-        let target = || Some(u64::from(word(JUMP_TARGET[1])?) << 32 | u64::from(word(JUMP_TARGET[0])?));
-        let of_flow = Cause::Flow { site, target: target().filter(|_| word(JUMP_SITE) == Some(site)) };
-        let batch = Batch { grid: self.launch.grid, groups: group.index..group.index + 1 };
-        let halt = explain(wave.fault.take().unwrap_or(of_flow), self.program, self.launch, &batch, row);
+        let cause = wave.fault.clone().unwrap_or_else(|| Cause::of_flow(site, word));
+        let halt = explain(cause, self.program, self.launch, wave.number);
         self.jumped_into_block.fetch_or(matches!(halt, Halt::JumpIntoBlock), Ordering::Relaxed);
         halt.into()
     }
@@ -227,11 +217,9 @@ impl<const N: usize, Observer: Fn(&Wave<N>) -> Result<(), Stop>> Groups for Inte
             writes: None,
         };
         let mut group = used.unwrap_or_else(|| Group {
-            index,
             waves: (0..waves).map(new_wave).collect(),
             caches: Caches::default(),
         });
-        group.index = index;
         group.waves.iter_mut().for_each(|wave| self.machine.start_wave(wave, index * waves + wave.row));
         group
     }
@@ -245,10 +233,10 @@ impl<const N: usize, Observer: Fn(&Wave<N>) -> Result<(), Stop>> Groups for Inte
                     for lower in 0..row {
                         self.run_wave(&mut group.waves[lower], memory, &mut group.caches, GRACE)?;
                         if let Position::Faulted(site) = group.waves[lower].position {
-                            return Err(self.machine.stop_at_fault(group, lower, site));
+                            return Err(self.machine.stop_at_fault(&group.waves[lower], site));
                         }
                     }
-                    return Err(self.machine.stop_at_fault(group, row, site));
+                    return Err(self.machine.stop_at_fault(&group.waves[row], site));
                 }
             }
             if group.waves.iter().all(|wave| wave.position == Position::Ended) {
@@ -265,7 +253,7 @@ impl<const N: usize, Observer: Fn(&Wave<N>) -> Result<(), Stop>> Groups for Inte
         let read = |(wave, &register): (&Wave<N>, &Register)| {
             let (variable, count) = (
                 variables::of(register),
-                if register.is_vector() { self.machine.lanes_of(wave.number).len() } else { 1 },
+                if register.is_vector() { launch.grid.lanes_of(wave.number).len() } else { 1 },
             );
             let (slot, is_unset) = (compiled.layout.slot(variable), wave.unset.contains(variable));
             let unset = if is_unset { wave.shadow.bits(slot)[..count].to_vec() } else { Vec::new() };

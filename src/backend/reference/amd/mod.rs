@@ -46,7 +46,6 @@ use crate::amd::launch::{Launch, Registers};
 use crate::amd::lower::Grain;
 use crate::amd::lower::variables::{self, EXEC, SCC, VCC};
 use crate::audit::{self, HazardKinds, InputRegion, Job, Origin, Ran, lanes_in};
-use crate::backend::waves::lowered;
 use crate::base::memory::Contents;
 use crate::work::Finished;
 
@@ -69,9 +68,9 @@ pub fn run(
     // A computed jump that lands inside a block starts the run over, with a block for each instruction.
     let mut grain = if tracer.is_some() { Grain::Instructions } else { Grain::Branches };
     loop {
-        let compiled = match lowered(program, launch.mode, grain) {
+        let compiled = match program.lowered(launch.mode, grain) {
             Ok(lowered) => Compiled::new(program, &lowered, launch.read_back, tracer.is_some()),
-            Err(stop) => return AuditReport { stop: Some(stop), ..AuditReport::default() },
+            Err(error) => return AuditReport { stop: Some(error.into()), ..AuditReport::default() },
         };
         let sought = request.map_or(HazardKinds::default(), |request| request.sought);
         let start =
@@ -132,7 +131,7 @@ fn run_job<const N: usize>(machine: &Machine, job: &Job, tracer: Option<Tracer>)
             word(variables::scalar(first))
                 | if N == 64 { word(variables::scalar(first + 1)) << 32 } else { 0 }
         };
-        let lanes = machine.lanes_of(wave.number);
+        let lanes = machine.launch.grid.lanes_of(wave.number);
         observe.borrow_mut()(&Step {
             located,
             wave: wave.number,
@@ -168,7 +167,8 @@ fn report(machine: &Machine, mut ran: Ran<Vec<ReadBack>>, wants_values: bool) ->
     }
     let mut registers = Registers::new();
     for read in ran.outputs.into_iter().flat_map(|(_, read)| read) {
-        let first = if read.register.is_vector() { machine.lanes_of(read.wave).start } else { read.wave };
+        let first =
+            if read.register.is_vector() { machine.launch.grid.lanes_of(read.wave).start } else { read.wave };
         for (start, &bits) in (32 * first as u64..).step_by(32).zip(&read.unset) {
             let mut note = |range: Range<u64>| {
                 note(Holder::Register(read.register), read.origin, start + range.start..start + range.end)

@@ -18,11 +18,11 @@ use super::step::{Action, Detail, File, Slot, Task, lanes_where};
 use super::transfer::Transfer;
 use super::unset::{SET, Shadow};
 use super::waits::{Counts, Passage};
+use crate::amd::fault::Cause;
 use crate::amd::isa::Operand;
 use crate::amd::lower::variables::{self, EXEC};
 use crate::audit::{Access, AccessKind, GroupMemory, Hazard, HazardKind, Scope, Space, Stream};
 use crate::backend::reference::trace::{RegisterWrite, Writes};
-use crate::backend::waves::fault::Cause;
 use crate::ir::{Position, Variable};
 
 pub struct Wave<const N: usize> {

@@ -7,13 +7,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::memory_unit::{BANK_SHIFT, CELL_BYTES};
+use super::schedule::{BATCH_BYTES, groups_that_fit};
 use super::speculation::{Owner, Window};
 use crate::amd::Program;
 use crate::amd::address::{LDS_APERTURE, READ_GRANULE, SCRATCH_APERTURE};
 use crate::amd::launch::Launch;
 use crate::amd::program::CODE_STARTS;
 use crate::backend::vulkan::driver::{Buffer, Device, Limits};
-use crate::backend::waves::schedule::{BATCH_BYTES, groups_that_fit};
 use crate::base::memory::{Contents, POISON};
 use crate::exec::{Region, Stop};
 

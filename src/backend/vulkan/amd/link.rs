@@ -8,10 +8,10 @@ use super::pages;
 use super::services::{FIRST_SHARED, Service, Services};
 use super::speculation::calls_to_save;
 use super::split::split;
+use super::state::Slots;
 use crate::amd::lower::Lowered;
 use crate::amd::lower::variables::FIRST_FREE;
 use crate::backend::vulkan::driver::Pipeline;
-use crate::backend::waves::state::Slots;
 use crate::ir::{Access, Block, Op, Position, Variable};
 use crate::spirv::emit::Shader;
 
@@ -55,7 +55,7 @@ pub struct Member {
 
 type Uses = HashMap<Service, usize>;
 
-pub fn link(programs: &[Lowered], lanes: u32, banks: u32, is_for_speed: bool) -> Linked {
+pub fn link(programs: &[Arc<Lowered>], lanes: u32, banks: u32, is_for_speed: bool) -> Linked {
     let uses = count_uses(programs);
     let mut services = Services::after(programs.iter().map(|program| program.blocks.len() as u32).sum());
     let mut shader = Shader {
@@ -129,14 +129,14 @@ pub fn merges_well(program: &Lowered) -> bool {
 }
 
 /// The part of `size` that every program of the same kind shares, such as the loop of a sample.
-pub fn shared_size(program: &Lowered) -> usize {
+pub fn shared_size(program: &Arc<Lowered>) -> usize {
     let uses = count_uses([program]);
     let has_loop = uses.keys().any(|service| matches!(service, Service::Loop(_)));
     if has_loop { uses.keys().map(Service::size).sum() } else { 0 }
 }
 
 /// About how long these programs take to compile together, counted in arithmetic nodes.
-pub fn size<'a>(programs: impl Iterator<Item = &'a Lowered> + Clone) -> usize {
+pub fn size<'a>(programs: impl Iterator<Item = &'a Arc<Lowered>> + Clone) -> usize {
     let nodes: usize =
         programs.clone().flat_map(|program| &program.blocks).map(|block| block.nodes.len() + 10).sum();
     let of_service =
@@ -144,7 +144,7 @@ pub fn size<'a>(programs: impl Iterator<Item = &'a Lowered> + Clone) -> usize {
     nodes + count_uses(programs).iter().map(of_service).sum::<usize>()
 }
 
-fn count_uses<'a>(programs: impl IntoIterator<Item = &'a Lowered>) -> Uses {
+fn count_uses<'a>(programs: impl IntoIterator<Item = &'a Arc<Lowered>>) -> Uses {
     let mut uses = Uses::new();
     for service in programs.into_iter().flat_map(|program| services_of(&program.blocks)) {
         let inner = match &service {

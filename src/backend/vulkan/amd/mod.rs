@@ -8,9 +8,11 @@ mod heap;
 mod link;
 mod memory_unit;
 mod pages;
+mod schedule;
 mod services;
 mod speculation;
 mod split;
+mod state;
 mod turns;
 
 use std::collections::HashSet;
@@ -25,12 +27,11 @@ use speculation::Guesses;
 pub use speculation::Held;
 use turns::Turns;
 
+use crate::amd::fault::Halt;
 use crate::amd::launch::{Launch, Mode};
-use crate::amd::lower::{Grain, Lowered, lower};
+use crate::amd::lower::{Grain, Lowered};
 use crate::amd::{Program, Target};
 use crate::backend::vulkan::driver::Device;
-use crate::backend::waves::fault::Halt;
-use crate::backend::waves::{lowered, schedule, with_any_jump};
 use crate::base::diag::TextError;
 use crate::exec::Stop;
 pub use crate::spirv::emit::FLOAT_FEATURES;
@@ -84,8 +85,17 @@ impl Key {
 
 /// The shaders that run a program on its own: one, unless it is large.
 pub fn spirv_modules(program: &Program, mode: Mode) -> Result<Vec<Vec<u32>>, TextError> {
-    let kernel = link::link(&[lower(program, mode, Grain::Branches)?], program.wave, 1, false);
+    let kernel = link::link(&[program.lowered(mode, Grain::Branches)?], program.wave, 1, false);
     Ok(kernel.pages.into_iter().map(|page| page.words).collect())
+}
+
+/// Starts over with a block per instruction if a computed jump lands inside a block.
+fn with_any_jump(mut run: impl FnMut(Grain) -> Result<Finished, Halt>) -> Result<Finished, Stop> {
+    match run(Grain::Branches) {
+        Err(Halt::JumpIntoBlock) => run(Grain::Instructions),
+        result => result,
+    }
+    .map_err(Stop::from)
 }
 
 impl Translator {
@@ -140,7 +150,7 @@ impl Translator {
         if let Some(compiled) = self.compiled.get(&key) {
             return Ok(compiled.clone());
         }
-        let first = key.guesses.apply(lowered(program, key.mode, key.grain)?, program.wave);
+        let first = key.guesses.apply(program.lowered(key.mode, key.grain)?, program.wave);
         let mut members = IndexMap::from([(key.clone(), first)]);
         if key == Key::new(program, key.mode) && link::merges_well(&members[0]) {
             self.add_upcoming(&mut members, program.wave);
@@ -157,7 +167,7 @@ impl Translator {
     }
 
     /// Adds the next programs that have no pipeline yet, while they fit.
-    fn add_upcoming(&mut self, members: &mut IndexMap<Key, Lowered>, wave: u32) {
+    fn add_upcoming(&mut self, members: &mut IndexMap<Key, Arc<Lowered>>, wave: u32) {
         let (mut is_full, limit) = (false, MERGED_NODES + 2 * link::shared_size(&members[0]));
         self.upcoming.retain(|(program, mode)| {
             if is_full || program.wave != wave {
@@ -167,7 +177,8 @@ impl Translator {
             if self.compiled.contains(&key) || members.contains_key(&key) {
                 return false;
             }
-            let Some(lowered) = lowered(program, *mode, key.grain).ok().filter(link::merges_well) else {
+            let Some(lowered) = program.lowered(*mode, key.grain).ok().filter(|own| link::merges_well(own))
+            else {
                 return false;
             };
             is_full = link::size(members.values().chain([&lowered])) > limit;

@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 use super::heap::{Heap, Layout};
 use super::link::{Linked, Member, Page};
 use super::memory_unit::{ACCESS_FAULT, ADDRESS, HAS_FAULTED, REQUEST};
+use super::schedule::groups_that_fit;
 use super::services::{FIRST_SHARED, LOOP_SITE, Service};
 use super::speculation::DOUBTS;
+use super::state::Batch;
+use crate::amd::fault::Cause;
 use crate::amd::launch::Launch;
 use crate::backend::vulkan::driver::{Buffer, Device};
-use crate::backend::waves::fault::Cause;
-use crate::backend::waves::schedule::{Executor, groups_that_fit};
-use crate::backend::waves::state::{Batch, Slots};
 use crate::base::memory::Contents;
 use crate::exec::Stop;
 use crate::ir::{Access, Parameter, Position, Repeat, Variable};
@@ -30,7 +30,7 @@ const OVERTIME: Duration = Duration::from_secs(2);
 pub struct Turns<'a> {
     device: &'a Device,
     kernel: &'a Linked,
-    member: &'a Member,
+    pub member: &'a Member,
     layout: &'a Layout<'a>,
     launch: &'a Launch<'a>,
     heap: Option<Heap>,
@@ -40,10 +40,17 @@ pub struct Turns<'a> {
     pub doubts: u32,
 }
 
-pub struct Waves {
+/// What the device holds for a batch that has started.
+pub struct WaveBuffers {
     positions: Buffer,
     state: Buffer,
     own_bank: Option<Buffer>,
+}
+
+impl WaveBuffers {
+    pub fn state(&mut self) -> Result<&[u32], Stop> {
+        Ok(bytemuck::cast_slice(self.state.read(0..self.state.length())?))
+    }
 }
 
 impl<'a> Turns<'a> {
@@ -100,7 +107,7 @@ impl<'a> Turns<'a> {
     fn run_page(
         &mut self,
         page: usize,
-        waves: &mut Waves,
+        waves: &mut WaveBuffers,
         batch: &Batch,
         positions: &mut [Position],
     ) -> Result<(), Stop> {
@@ -122,7 +129,7 @@ impl<'a> Turns<'a> {
     fn dispatch(
         &mut self,
         page: &Page,
-        waves: &mut Waves,
+        waves: &mut WaveBuffers,
         parameters: [u32; Parameter::COUNT],
         positions: &mut [Position],
     ) -> Result<(), Stop> {
@@ -150,20 +157,8 @@ impl<'a> Turns<'a> {
         positions.iter_mut().zip(pairs).for_each(|(position, pair)| *position = Position::from_word(pair[1]));
         Ok(())
     }
-}
 
-impl Executor for Turns<'_> {
-    type Waves = Waves;
-
-    fn slots(&self) -> &Slots {
-        &self.member.slots
-    }
-
-    fn entry(&self) -> Position {
-        self.member.entry
-    }
-
-    fn groups_per_batch(&self) -> usize {
+    pub fn groups_per_batch(&self) -> usize {
         if self.layout.needs_one_batch() {
             return self.layout.groups_per_batch;
         }
@@ -171,17 +166,23 @@ impl Executor for Turns<'_> {
         groups_that_fit(self.launch, bytes).min(self.layout.groups_per_batch)
     }
 
-    fn start(&mut self, batch: &Batch) -> Result<Waves, Stop> {
+    pub fn start(&mut self, batch: &Batch) -> Result<WaveBuffers, Stop> {
         let mut state = self.device.buffer(4 * self.kernel.variables * batch.stride())?;
         self.member.slots.fill(bytemuck::cast_slice_mut(state.write(0..state.length())), self.launch, batch);
         if let Some(bytes) = self.doubt_bytes(batch) {
             state.write(bytes).fill(0);
         }
         let own_bank = if self.heap.is_some() { self.layout.new_own_bank(self.device)? } else { None };
-        Ok(Waves { positions: self.device.buffer(8 * batch.waves())?, state, own_bank })
+        Ok(WaveBuffers { positions: self.device.buffer(8 * batch.waves())?, state, own_bank })
     }
 
-    fn advance(&mut self, waves: &mut Waves, batch: &Batch, positions: &mut [Position]) -> Result<(), Stop> {
+    /// Runs each wave that is `At` a block for a short while.
+    pub fn advance(
+        &mut self,
+        waves: &mut WaveBuffers,
+        batch: &Batch,
+        positions: &mut [Position],
+    ) -> Result<(), Stop> {
         let pages: BTreeSet<usize> =
             positions.iter().filter_map(|&position| self.page_at(position)).collect();
         pages.into_iter().try_for_each(|page| self.run_page(page, waves, batch, positions))?;
@@ -192,14 +193,18 @@ impl Executor for Turns<'_> {
         if self.doubts == 0 { Ok(()) } else { Err(Stop::Error("a guess was wrong".into())) }
     }
 
-    fn state<'a>(&self, waves: &'a mut Waves) -> Result<&'a [u32], Stop> {
-        Ok(bytemuck::cast_slice(waves.state.read(0..waves.state.length())?))
-    }
-
-    fn cause(&self, waves: &mut Waves, batch: &Batch, wave: usize, payload: u32) -> Result<Cause, Stop> {
-        let state = self.state(waves)?;
+    /// Why a wave is at `Position::Faulted(payload)`.
+    pub fn cause(
+        &self,
+        waves: &mut WaveBuffers,
+        batch: &Batch,
+        wave: usize,
+        payload: u32,
+    ) -> Result<Cause, Stop> {
+        let state = waves.state()?;
         if payload & ACCESS_FAULT == 0 {
-            return Ok(Cause::of_flow(payload - self.member.base, &self.member.slots, state, batch, wave));
+            let word = |variable| Some(state[batch.place(self.member.slots.get(variable)?, wave).start]);
+            return Ok(Cause::of_flow(payload - self.member.base, word));
         }
         let shared = |variable: Variable| &state[batch.place(variable.0 - FIRST_SHARED, wave)];
         let argument = |index| shared(Service::Memory.argument(index));

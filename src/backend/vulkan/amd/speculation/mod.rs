@@ -11,6 +11,8 @@
 mod floats;
 mod memory;
 
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 pub use memory::{Owner, Window};
 
@@ -80,14 +82,14 @@ impl Guesses {
         }
     }
 
-    pub fn apply(&self, program: Lowered, lanes: u32) -> Lowered {
+    pub fn apply(&self, program: Arc<Lowered>, lanes: u32) -> Arc<Lowered> {
         if !self.any() {
             return program;
         }
         let memory = self.windows.as_deref().map(|windows| memory::Direct::new(windows, &program, lanes));
         let blocks =
             program.blocks.iter().map(|block| rewrite(block, self.floats, memory.as_ref())).collect();
-        Lowered { blocks, ..program }
+        Arc::new(Lowered { blocks, offsets: program.offsets.clone(), entry: program.entry })
     }
 }
 

@@ -1,4 +1,4 @@
-//! The variables of a batch of waves, as both machines hold them: each variable in turn, for every
+//! The variables of a batch of waves, as the state buffer holds them: each variable in turn, for every
 //! lane of every wave.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -40,10 +40,7 @@ impl Batch {
 
     /// The lanes of the dispatch that a wave of the batch holds.
     pub fn lanes_of(&self, wave: usize) -> Range<usize> {
-        let (wave, per_group) = (self.first_wave() + wave, self.grid.waves_per_group());
-        let group = wave / per_group * self.grid.lanes_per_group();
-        let first = group + wave % per_group * self.grid.wave as usize;
-        first..(first + self.grid.wave as usize).min(group + self.grid.lanes_per_group())
+        self.grid.lanes_of(self.first_wave() + wave)
     }
 
     /// Where a wave's lanes of the variable in a slot are.
@@ -62,11 +59,6 @@ impl Slots {
 
     pub fn get(&self, variable: Variable) -> Option<u32> {
         self.of.get(&variable).copied()
-    }
-
-    /// Where a wave's lanes are of the variable `index` after one that has a slot.
-    pub fn place(&self, variable: Variable, index: u32, batch: &Batch, wave: usize) -> Range<usize> {
-        batch.place(self.of[&variable] + index, wave)
     }
 
     fn iter(&self) -> impl Iterator<Item = (Variable, u32)> {

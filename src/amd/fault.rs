@@ -1,14 +1,14 @@
 //! Puts into words why a wave stopped.
 
-use super::state::{Batch, Slots};
-use crate::amd::address::{LDS_APERTURE, NOT_FLAT, SCRATCH_APERTURE};
-use crate::amd::isa::{Encoding, Flow};
-use crate::amd::launch::Launch;
-use crate::amd::lower::variables::{JUMP_SITE, JUMP_TARGET};
-use crate::amd::texture::Unmodelled;
-use crate::amd::{Program, refused_after};
+use super::Program;
+use super::address::{LDS_APERTURE, NOT_FLAT, SCRATCH_APERTURE};
+use super::flow::refused_after;
+use super::isa::{Encoding, Flow};
+use super::launch::Launch;
+use super::lower::variables::{JUMP_SITE, JUMP_TARGET};
+use super::texture::Unmodelled;
 use crate::exec::Stop;
-use crate::ir::{Access, AccessKind};
+use crate::ir::{Access, AccessKind, Variable};
 
 pub enum Halt {
     Stop(Stop),
@@ -40,18 +40,19 @@ pub enum Cause {
 }
 
 impl Cause {
-    pub fn of_flow(site: u32, slots: &Slots, state: &[u32], batch: &Batch, wave: usize) -> Cause {
-        let word = |variable| Some(state[batch.place(slots.get(variable)?, wave).start]);
+    /// `word` gives the wave's value of a scalar variable, if the program has it.
+    pub fn of_flow(site: u32, word: impl Fn(Variable) -> Option<u32>) -> Cause {
         let target = || Some(u64::from(word(JUMP_TARGET[1])?) << 32 | u64::from(word(JUMP_TARGET[0])?));
         Cause::Flow { site, target: target().filter(|_| word(JUMP_SITE) == Some(site)) }
     }
 }
 
-pub fn explain(cause: Cause, program: &Program, launch: &Launch, batch: &Batch, wave: usize) -> Halt {
+/// `wave` counts from the start of the dispatch.
+pub fn explain(cause: Cause, program: &Program, launch: &Launch, wave: usize) -> Halt {
     let instruction_at = |offset: u32| program.index_at(offset).map(|index| &program.instructions[index]);
     let (Cause::Access { access: Access { site, .. }, .. } | Cause::Flow { site, .. }) = cause;
     let op = instruction_at(site).map(|located| located.instruction.op);
-    let whole_wave = format!("wave {}", batch.first_wave() + wave);
+    let whole_wave = format!("wave {wave}");
     let what = match cause {
         Cause::Flow { target: Some(target), .. } => {
             let offset = target.checked_sub(program.address).and_then(|offset| u32::try_from(offset).ok());
@@ -73,7 +74,7 @@ pub fn explain(cause: Cause, program: &Program, launch: &Launch, batch: &Batch, 
             format!("in {whole_wave} does not run: {reason}")
         }
         Cause::Access { access, lane, address } => {
-            let launched = batch.lanes_of(wave);
+            let launched = launch.grid.lanes_of(wave);
             let who = match op.map(|op| op.encoding) {
                 Some(Encoding::Smem) => whole_wave,
                 _ if lane < launched.len() => format!("lane {}", launched.start + lane),

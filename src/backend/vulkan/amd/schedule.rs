@@ -15,9 +15,10 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use super::fault::{Cause, Halt, explain};
-use super::state::{Batch, Slots, untouched_registers};
+use super::state::{Batch, untouched_registers};
+use super::turns::{Turns, WaveBuffers};
 use crate::amd::Program;
+use crate::amd::fault::{Halt, explain};
 use crate::amd::launch::{Launch, Registers};
 use crate::exec::Stop;
 use crate::ir::Position;
@@ -35,38 +36,16 @@ const QUANTUM: Duration = Duration::from_millis(250);
 /// After a fault, how long lower waves get to reach one of their own, which is then the one named.
 const GRACE: Duration = Duration::from_millis(500);
 
-/// What runs one launch.
-pub trait Executor {
-    /// What it holds for a batch that has started.
-    type Waves;
-
-    fn slots(&self) -> &Slots;
-    fn entry(&self) -> Position;
-    fn groups_per_batch(&self) -> usize;
-    fn start(&mut self, batch: &Batch) -> Result<Self::Waves, Stop>;
-    /// Runs each wave that is `At` a block for a short while.
-    fn advance(
-        &mut self,
-        waves: &mut Self::Waves,
-        batch: &Batch,
-        positions: &mut [Position],
-    ) -> Result<(), Stop>;
-    fn state<'a>(&self, waves: &'a mut Self::Waves) -> Result<&'a [u32], Stop>;
-    /// Why a wave is at `Position::Faulted(payload)`.
-    fn cause(&self, waves: &mut Self::Waves, batch: &Batch, wave: usize, payload: u32)
-    -> Result<Cause, Stop>;
-}
-
-struct Running<Waves> {
+struct Running {
     batch: Batch,
-    waves: Waves,
+    waves: WaveBuffers,
     positions: Vec<Position>,
 }
 
 /// Runs every wave to its end, and gives the registers to read back.
-pub fn run<E: Executor>(executor: &mut E, program: &Program, launch: &Launch) -> Result<Registers, Halt> {
+pub fn run(turns: &mut Turns, program: &Program, launch: &Launch) -> Result<Registers, Halt> {
     let mut registers = untouched_registers(launch);
-    let (groups, step) = (launch.grid.group_count(), executor.groups_per_batch());
+    let (groups, step) = (launch.grid.group_count(), turns.groups_per_batch());
     let mut unstarted = (0..groups)
         .step_by(step)
         .map(|first| Batch { grid: launch.grid, groups: first..groups.min(first + step) });
@@ -74,8 +53,8 @@ pub fn run<E: Executor>(executor: &mut E, program: &Program, launch: &Launch) ->
     loop {
         let mut running = match unstarted.next() {
             Some(batch) => Running {
-                waves: executor.start(&batch)?,
-                positions: vec![executor.entry(); batch.waves()],
+                waves: turns.start(&batch)?,
+                positions: vec![turns.member.entry; batch.waves()],
                 batch,
             },
             None => match set_aside.pop_front() {
@@ -83,33 +62,28 @@ pub fn run<E: Executor>(executor: &mut E, program: &Program, launch: &Launch) ->
                 None => return Ok(registers),
             },
         };
-        running.take_turns(executor, QUANTUM * (1 + set_aside.len() as u32), launch.deadline)?;
+        running.take_turns(turns, QUANTUM * (1 + set_aside.len() as u32), launch.deadline)?;
         if let Some((wave, payload)) = running.first_fault() {
-            let cause = executor.cause(&mut running.waves, &running.batch, wave, payload)?;
-            return Err(explain(cause, program, launch, &running.batch, wave));
+            let cause = turns.cause(&mut running.waves, &running.batch, wave, payload)?;
+            return Err(explain(cause, program, launch, running.batch.first_wave() + wave));
         }
         if !running.has_ended() {
             set_aside.push_back(running);
         } else if !registers.is_empty() {
-            executor.slots().collect(executor.state(&mut running.waves)?, &running.batch, &mut registers);
+            turns.member.slots.collect(running.waves.state()?, &running.batch, &mut registers);
         }
     }
 }
 
-impl<Waves> Running<Waves> {
+impl Running {
     /// Runs until the batch ends, faults or has had its time.
-    fn take_turns(
-        &mut self,
-        executor: &mut impl Executor<Waves = Waves>,
-        quantum: Duration,
-        deadline: Instant,
-    ) -> Result<(), Stop> {
+    fn take_turns(&mut self, turns: &mut Turns, quantum: Duration, deadline: Instant) -> Result<(), Stop> {
         let mut until = None;
         while !self.has_ended() && self.first_fault().is_none() {
             if Instant::now() >= deadline {
                 return Err(Stop::Timeout);
             }
-            self.take_turn(executor)?;
+            self.take_turn(turns)?;
             // The first turn does not count, as a driver may compile during it.
             if Instant::now() >= *until.get_or_insert_with(|| Instant::now() + quantum) {
                 break;
@@ -120,13 +94,13 @@ impl<Waves> Running<Waves> {
             && self.positions[..wave].iter().any(|position| matches!(position, Position::At(_)))
             && Instant::now() < until
         {
-            self.take_turn(executor)?;
+            self.take_turn(turns)?;
         }
         Ok(())
     }
 
-    fn take_turn(&mut self, executor: &mut impl Executor<Waves = Waves>) -> Result<(), Stop> {
-        executor.advance(&mut self.waves, &self.batch, &mut self.positions)?;
+    fn take_turn(&mut self, turns: &mut Turns) -> Result<(), Stop> {
+        turns.advance(&mut self.waves, &self.batch, &mut self.positions)?;
         self.positions.chunks_mut(self.batch.grid.waves_per_group()).for_each(open_barrier);
         Ok(())
     }
