@@ -57,11 +57,22 @@ impl Decoder<'_> {
                 product.resize(a.len(), self.constant(ty, 0));
                 Ok(product)
             }
+            length | distance => {
+                let vector =
+                    self.each(
+                        ids,
+                        |own, it| if op == length { it[0] } else { own.real(Op::FSub, it[0], it[1]) },
+                    )?;
+                let (scaled, scale) = self.scaled_to_one(&vector);
+                let size = self.geometry(GlslStd450Op::Length, &[&scaled])[0];
+                Ok(vec![self.real(Op::FMul, size, scale)])
+            }
             normalize | fast_normalize => {
                 let (given, zero) = (self.components(ids[0])?, self.constant(ty, 0));
-                let size = self.geometry(GlslStd450Op::Length, &[&given])[0];
+                let (scaled, _) = self.scaled_to_one(&given);
+                let size = self.geometry(GlslStd450Op::Length, &[&scaled])[0];
                 let is_zero = self.compare(Op::FOrdEqual, size, zero);
-                let unit = self.geometry(GlslStd450Op::Normalize, &[&given]);
+                let unit = self.geometry(GlslStd450Op::Normalize, &[&scaled]);
                 Ok(given.iter().zip(unit).map(|(&given, unit)| self.select(is_zero, given, unit)).collect())
             }
             ilogb => self.each_integer_of(ids, ty, |a, _| if a.is_nan() { i32::MAX } else { libm::ilogb(a) }),
@@ -96,6 +107,24 @@ impl Decoder<'_> {
             prefetch => Ok(Vec::new()),
             _ => Err(format!("OpenCL's {op:?}")),
         }
+    }
+
+    /// The vector over a power of two near its largest component, and that power. Unlike GLSL's, OpenCL's
+    /// `length` of `(1e30, 0)` may not overflow in the square. An infinite component becomes 1 or -1.
+    fn scaled_to_one(&mut self, vector: &[Component]) -> (Vec<Component>, Component) {
+        let zero = self.constant(vector[0].ty, 0);
+        let largest = vector
+            .iter()
+            .fold(zero, |largest, &own| self.function(&[largest, own], |a, b, _| a.max(b.abs())));
+        let scale = self.function(&[largest], |a, _, _| match a {
+            0.0 => 1.0,
+            f64::INFINITY => a,
+            _ => libm::ldexp(1.0, libm::ilogb(a)),
+        });
+        let scaled = |&own| {
+            self.function(&[own, scale], |a, scale, _| if a.is_infinite() { a.signum() } else { a / scale })
+        };
+        (vector.iter().map(scaled).collect(), scale)
     }
 
     /// The functions that store a second result through their last operand.
@@ -184,8 +213,8 @@ fn same_in_glsl(op: OpenclStd100Op) -> Option<GlslStd450Op> {
         radians => Radians,
         step => Step,
         smoothstep => SmoothStep,
-        distance | fast_distance => Distance,
-        length | fast_length => Length,
+        fast_distance => Distance,
+        fast_length => Length,
         s_abs => SAbs,
         s_clamp => SClamp,
         u_clamp => UClamp,
