@@ -95,3 +95,23 @@ fn plain(labels: impl IntoIterator<Item = impl AsRef<str>>, kind: Kind) -> Vec<C
 fn item(label: &str, kind: Kind, detail: Option<String>) -> CompletionItem {
     CompletionItem { label: label.to_owned(), kind: Some(kind), detail, ..Default::default() }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Functions need no list there: any name before a `(` is coloured as one.
+    #[test]
+    fn the_editors_colour_every_word_that_is_offered() {
+        for file in ["vim/syntax/gtest.vim", "vscode/syntaxes/gtest.tmLanguage.json"] {
+            let text =
+                std::fs::read_to_string(format!("{}/editors/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+            let listed: HashSet<&str> = text.split(['(', '|', ')']).collect();
+            let words =
+                STATEMENTS.iter().map(|(keyword, _)| keyword).chain(CLAUSES).chain(BUILT_IN_VALUES).copied();
+            let missing =
+                words.chain(ScalarType::ALL.map(ScalarType::name)).filter(|word| !listed.contains(word));
+            assert_eq!(Vec::from_iter(missing), [""; 0], "{file}");
+        }
+    }
+}

@@ -70,6 +70,9 @@ pub const CLAUSES: &[&str] = &[
     "queued",
     "if",
     "in",
+    "else",
+    "or",
+    "off",
 ];
 
 impl Reader<'_> {

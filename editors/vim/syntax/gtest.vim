@@ -3,10 +3,10 @@ if exists('b:current_syntax')
 endif
 
 " A word is a keyword only in its position, so these are matches and not `syntax keyword`.
-syntax match gtestClause /\v<(for|in|if|where|within|or|ulp|percent|mask|exact|unordered|binding|set|index|format|level|dynamic|entry|version|flags|validator|optimize|from|onward|queued)>[([]@!/
-syntax match gtestBuiltIn /\v<(lanes?|tid|groups?|threads|wave|driver|rdna|true|false|poison|inf|nan|pi|any)>/
+syntax match gtestClause /\v<(for|in|if|else|where|within|or|ulp|percent|mask|exact|unordered|binding|set|index|format|level|dynamic|entry|version|flags|validator|optimize|from|onward|queued|off)>[([]@!/
+syntax match gtestBuiltIn /\v<(lane|lanes|tid|group|groups|threads|wave|driver|rdna|true|false|poison|inf|nan|pi|any)>/
 syntax match gtestFunction /\v<\h\w*\(@=/
-syntax match gtestType /\v<([ui](8|16|32|64)|f(16|32|64)|bf16)>/
+syntax match gtestType /\v<(u8|u16|u32|u64|i8|i16|i32|i64|f16|f32|f64|bf16|f8e4m3|f8e5m2)>/
 syntax match gtestRegister /\v<([vs]\d+>|[vs]\[@=|m0>|scc>|(exec|vcc)(_lo|_hi)?>)/
 syntax match gtestNumber /\v<(0[xX][0-9a-fA-F_]+(\.\x+)?([pP][-+]?\d+)?|0[bB][01_]+|\d[0-9_]*(\.\d+)?([eE][-+]?\d+)?)>/
 syntax match gtestStatement /\v^\s*\zs(test|for|omit|let|use|require|skip|xfail|allow|seed|wave|threads|groups|subgroups|lds|scratch|buffer|image|target|sampler|bind|unbind|push|spec|shader|robustness|dispatch|draw|finish|expect|assert|snapshot|repeat|end)>(\s*[=[.])@!/
