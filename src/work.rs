@@ -8,7 +8,10 @@ use std::time::Instant;
 use crate::amd::Program;
 use crate::amd::launch::{Launch, Mode, Register, Registers};
 use crate::base::memory::Contents;
-use crate::exec::{Addresses, Bindings, Bound, DrawSettings, Grid, MAX_LANES, Region, Stop, Subgroup};
+use crate::exec::{
+    Addresses, Bindings, Bound, DrawSettings, Grid, MAX_LANES, PushedValue, Region, Stop, Subgroup,
+};
+use crate::shader::OpenclSource;
 use crate::spirv::Module;
 
 /// A shader with its settings. It is known once the case is built, before any buffer is filled.
@@ -16,6 +19,7 @@ pub enum Work {
     Amd(AmdRun),
     Module(ModuleRun),
     Draw(Box<DrawRun>),
+    OpenclC(OpenclCRun),
 }
 
 pub struct AmdRun {
@@ -46,6 +50,14 @@ pub struct DrawRun {
     /// What the stages and the settings ask of the case and of the device, as if of one module.
     pub joined: Module,
     pub settings: DrawSettings,
+}
+
+/// A kernel as text, which only an OpenCL driver can run.
+pub struct OpenclCRun {
+    pub source: Arc<OpenclSource>,
+    /// Nothing has held them to the kernel's parameters yet.
+    pub arguments: Vec<PushedValue>,
+    pub subgroup: Subgroup,
 }
 
 /// How a case wants its device to be opened.
@@ -109,10 +121,15 @@ impl Work {
         if let Work::Draw(run) = self { Some(run) } else { None }
     }
 
+    /// OpenCL C, or a module with the `Kernel` capability.
+    pub fn is_opencl(&self) -> bool {
+        matches!(self, Work::OpenclC(_)) || self.module().is_some_and(|run| run.module.kernel.is_some())
+    }
+
     /// A compute shader's run, or those of a draw's stages.
     pub fn module_runs(&self) -> &[ModuleRun] {
         match self {
-            Work::Amd(_) => &[],
+            Work::Amd(_) | Work::OpenclC(_) => &[],
             Work::Module(run) => std::slice::from_ref(run),
             Work::Draw(run) => &run.stages,
         }

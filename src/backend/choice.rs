@@ -46,11 +46,22 @@ pub fn list() -> (Vec<Listed>, Option<OpenError>) {
 }
 
 pub fn open(options: OpenOptions) -> Result<Box<dyn Backend>, OpenError> {
-    let whole = options.selector.unwrap_or_default();
+    let (provider, selector) = provider_of(options.selector);
+    (provider.open)(OpenOptions { selector, ..options })
+}
+
+/// Whether this value of `--device` would be a Vulkan device's.
+pub fn is_vulkan(device: &str) -> bool {
+    provider_of(Some(device)).0.name == super::vulkan::PROVIDER.name
+}
+
+/// Splits a value of `--device` into a kind of back end and what chooses among its devices.
+fn provider_of(device: Option<&str>) -> (&'static Provider, Option<&str>) {
+    let whole = device.unwrap_or_default();
     let (name, selector) = whole.split_once(':').map_or((whole, None), |(name, rest)| (name, Some(rest)));
     match PROVIDERS.iter().find(|provider| provider.name.eq_ignore_ascii_case(name)) {
-        Some(provider) => (provider.open)(OpenOptions { selector, ..options }),
-        None => (PROVIDERS[0].open)(options),
+        Some(provider) => (provider, selector),
+        None => (&PROVIDERS[0], device),
     }
 }
 

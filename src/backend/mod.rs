@@ -1,7 +1,9 @@
 //! What runs work, behind one trait. To add a back end, give it a folder and a line in [`PROVIDERS`].
 
 mod choice;
+pub mod opencl;
 pub mod reference;
+mod relocation;
 pub mod runner;
 #[cfg(test)]
 mod toy;
@@ -10,7 +12,7 @@ pub mod vulkan;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-pub use choice::{Listed, OpenOptions, Provider, list, open};
+pub use choice::{Listed, OpenOptions, Provider, is_vulkan, list, open};
 
 use crate::amd::Program;
 use crate::amd::launch::Launch;
@@ -20,6 +22,7 @@ use crate::work::{AmdRun, Finished, Input, Work};
 /// What `--device` can name. The first also takes every name that no other has.
 const PROVIDERS: &[Provider] = &[
     vulkan::PROVIDER,
+    opencl::PROVIDER,
     reference::PROVIDER,
     #[cfg(test)]
     toy::PROVIDER,

@@ -19,7 +19,7 @@ use super::plan::CasePlan;
 use super::rounds::{self, StatementCount};
 use super::shader::{LoadedShader, ShaderKind};
 use super::shader_text::ShaderText;
-use super::{AuditMode, Case, Check, Dispatch, Environment, Step, expectation};
+use super::{AuditMode, Case, Check, Dispatch, Environment, Step, expectation, opencl};
 use crate::base::diag::{Diagnostic, Span, suggest};
 use crate::base::stack;
 use crate::exec::registry;
@@ -244,7 +244,8 @@ impl<'a> CaseBuilder<'a> {
         if let Some(unknown) =
             names.iter().find(|name| registry::known_names().all(|known| known != name.text))
         {
-            let message = format!("`{}` is not a Vulkan feature or extension", unknown.text);
+            let message =
+                format!("`{}` is not a Vulkan feature or extension, nor one of OpenCL's", unknown.text);
             return Err(unknown
                 .span
                 .error(message)
@@ -325,7 +326,9 @@ impl<'a> CaseBuilder<'a> {
         draft.declarations.run_shader()?;
         self.module.set_leniency(&self.case.requirements, self.allowed.short);
         let work = match &shader.kind {
-            ShaderKind::Amd { .. } if grid.group_count() == 0 || self.progress.queued.is_some() => {
+            ShaderKind::Amd { .. } | ShaderKind::OpenclC(_)
+                if grid.group_count() == 0 || self.progress.queued.is_some() =>
+            {
                 return Err(
                     span.error("`groups 0` and `dispatch queued` belong to shaders that become SPIR-V")
                 );
@@ -333,6 +336,7 @@ impl<'a> CaseBuilder<'a> {
             ShaderKind::Amd { target, kernel } => {
                 Work::Amd(self.amd.work(draft, &shader.text, *target, kernel.as_ref())?)
             }
+            ShaderKind::OpenclC(source) => Work::OpenclC(opencl::work(draft, source)),
             ShaderKind::Module(module) if shader.draws() => {
                 let message = format!("the latest shader is a {} shader: use `draw`", module.stage);
                 return Err(span.error(message).with_help("for a compute shader, state it again"));
@@ -363,6 +367,7 @@ impl<'a> CaseBuilder<'a> {
             grid,
             shader,
             work,
+            push: draft.push.as_ref().map(|(_, span)| span.clone()),
             is_queued: false,
             sought: self.allowed.sought(),
             checks: Vec::new(),
@@ -455,6 +460,13 @@ impl<'a> CaseBuilder<'a> {
         }
         let unused_spec = self.module.unused_spec(&self.draft).filter(|_| !self.allowed.unused);
         let Some(last) = self.case.module_runs().next_back() else {
+            if self.case.works().any(Work::is_opencl) {
+                let first = self.module.first_statement.as_ref().or(unused_spec.map(|(_, span)| span));
+                let message = "`shader opencl` has no `bind`, `spec`, `sampler` or `subgroups`";
+                return first.map_or(Ok(()), |span| {
+                    Err(span.error(message).with_help("`push` gives a kernel its arguments"))
+                });
+            }
             let has_kernel = self.case.amd_runs().any(|run| run.program.kernel.is_some());
             let pushed = self.draft.push.as_ref().filter(|_| !has_kernel).map(|(_, span)| span);
             let first = self.module.first_statement.as_ref().or(pushed).or(unused_spec.map(|(_, span)| span));

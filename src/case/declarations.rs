@@ -268,6 +268,7 @@ impl<'a> Declarations<'a> {
         shader::check_language(&shader.language, &self.environment.compilers)?;
         self.specs.switch_to(ShaderId::of(&shader.language.span));
         let read = self.load_shader(shader)?;
+        self.declared_threads = None;
         if let ShaderKind::Amd { kernel, .. } = &read.kind {
             let kernel = kernel.as_ref().and_then(|program| program.kernel.as_ref());
             self.declared_threads = kernel.and_then(|kernel| kernel.threads);

@@ -59,11 +59,16 @@ impl Environment {
     }
 
     pub fn of(device: &Capabilities) -> Environment {
+        Environment::default().on(device)
+    }
+
+    /// The same suite and options, on this device.
+    pub fn on(&self, device: &Capabilities) -> Environment {
         Environment {
             driver: device.driver.clone(),
             subgroup_size: device.subgroup_size,
             device: Some(Arc::new(device.clone())),
-            ..Environment::default()
+            ..self.clone()
         }
     }
 }

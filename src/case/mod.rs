@@ -21,6 +21,7 @@ mod load;
 mod matrix;
 mod model;
 mod module;
+mod opencl;
 mod place;
 mod plan;
 mod register_place;

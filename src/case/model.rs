@@ -81,6 +81,8 @@ pub struct Dispatch {
     pub grid: Grid,
     pub shader: Arc<ShaderText>,
     pub work: Work,
+    /// The latest `push` statement.
+    pub push: Option<Span>,
     /// It is submitted with the next dispatch, and has no checks.
     pub is_queued: bool,
     /// The hazards that no `allow` has excused.
@@ -223,7 +225,7 @@ impl Case {
                 Some(index) => run.program.instructions[index].error(message),
                 None => TextError::new(message, None),
             },
-            Work::Draw(_) => TextError::new(message, None),
+            Work::Draw(_) | Work::OpenclC(_) => TextError::new(message, None),
             Work::Module(ModuleRun { module, .. }) => {
                 let request = text.request(&module.specialization, &self.compilers, deadline);
                 shader::at_instruction(module, offset, message, &request)

@@ -42,6 +42,10 @@ impl CasePlan {
         &self.name
     }
 
+    pub fn span(&self) -> &Span {
+        &self.test.span
+    }
+
     pub fn test_name(&self) -> &str {
         &self.test.name
     }

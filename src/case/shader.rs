@@ -10,7 +10,7 @@ use crate::base::diag::{Span, suggest};
 use crate::formula::compile::{Compiled, Compiler, Purpose, Scope};
 use crate::formula::{Term, Ty};
 use crate::num::ScalarType;
-use crate::shader::{self, Overrides};
+use crate::shader::{self, OpenclSource, Overrides};
 use crate::spirv::{Module, Scalar, Stage};
 use crate::syntax::ast::{self, Name, ShaderBody};
 
@@ -31,6 +31,7 @@ pub enum ShaderKind {
         kernel: Option<Arc<Program>>,
     },
     Module(Arc<Module>),
+    OpenclC(Arc<OpenclSource>),
 }
 
 /// What compiling needs to know of the case so far.
@@ -83,18 +84,28 @@ impl LoadedShader {
         from_device: bool,
         toolchain: &Toolchain,
     ) -> Compiled<LoadedShader> {
-        let overrides = shader::overrides(&toolchain.request(&text, &BTreeMap::new()))
-            .map_err(|error| text.locate(error))?;
+        let no_values = BTreeMap::new();
+        let request = toolchain.request(&text, &no_values);
+        let overrides = shader::overrides(&request).map_err(|error| text.locate(error))?;
         let kind = match target {
             Some(target) => ShaderKind::Amd { target, kernel: load_kernel(&text, target)? },
-            None => ShaderKind::Module(toolchain.compile(&text, &overrides)?),
+            None => match OpenclSource::of(&request).map_err(|error| text.locate(error))? {
+                Some(source) => ShaderKind::OpenclC(Arc::new(source)),
+                None => ShaderKind::Module(toolchain.compile(&text, &overrides)?),
+            },
         };
         Ok(LoadedShader { text: Arc::new(text), kind, overrides, from_device })
     }
 
     /// Applies the constants that the module has, and returns its size if it decides that.
     pub fn specialize(&mut self, toolchain: &Toolchain) -> Compiled<Option<[u32; 3]>> {
-        let ShaderKind::Module(module) = &mut self.kind else { return Ok(None) };
+        let module = match &mut self.kind {
+            ShaderKind::Module(module) => module,
+            ShaderKind::OpenclC(source) if toolchain.threads.is_none() => {
+                return Ok(source.required_threads());
+            }
+            _ => return Ok(None),
+        };
         let values = toolchain.spec_values(&module.spec_constants, module.size_constants)?;
         if !self.overrides.types.is_empty() && values != module.specialization {
             *module = toolchain.compile(&self.text, &self.overrides)?;

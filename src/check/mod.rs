@@ -28,10 +28,9 @@ use std::time::Instant;
 
 use crate::amd::isa::Precision;
 use crate::backend::Backend;
-use crate::backend::reference::Reference;
 use crate::base::diag::Diagnostic;
 use crate::case::{Case, Dispatch, Step};
-use crate::exec::Stop;
+use crate::exec::{MistakeIn, Stop};
 pub use audit::{AuditExtent, AuditGap};
 use audit::{Auditor, Objection};
 pub use dump::dump_folder;
@@ -57,13 +56,6 @@ pub fn run_and_dump(
     deadline: Instant,
     dump: Option<&Path>,
 ) -> Outcome {
-    let (mut reference, mut notes) = (Reference, Vec::new());
-    let backend: &mut dyn Backend = if needs_reference(case, backend) {
-        notes.push("note: the case ran on the CPU reference, since Vulkan runs no OpenCL kernels".to_owned());
-        &mut reference
-    } else {
-        backend
-    };
     let mut run = Run {
         case,
         dump,
@@ -74,7 +66,7 @@ pub fn run_and_dump(
         submitter: submission::Submitter::new(case),
         auditor: Auditor::new(case),
         replays: replay::Replays::new(case, deadline),
-        notes,
+        notes: Vec::new(),
         compared: if case.checks_finish { Compared::Formula } else { Compared::Nothing },
     };
     let mut outcome = match run.steps() {
@@ -117,16 +109,8 @@ pub fn run_and_dump(
 
 /// Passes a case that the back end would run.
 pub fn admit(case: &Case, backend: &dyn Backend) -> Outcome {
-    turn_away(case, if needs_reference(case, backend) { &Reference } else { backend })
+    turn_away(case, backend)
         .map_or_else(|ended| ended.into_outcome(case, false), |()| Outcome::new(Reason::Held, ""))
-}
-
-/// Whether it has an OpenCL kernel, and the back end is a Vulkan device.
-fn needs_reference(case: &Case, backend: &dyn Backend) -> bool {
-    // Every Vulkan device has this feature, and no runner has.
-    let is_vulkan = backend.capabilities().driver != Reference.capabilities().driver
-        && backend.capabilities().features.contains("robustBufferAccess");
-    is_vulkan && case.modules().any(|module| module.kernel.is_some())
 }
 
 /// Comes before the case's buffers are filled.
@@ -296,6 +280,11 @@ fn stopped(stop: Stop, dispatch: &Dispatch) -> Ended {
     match stop {
         Stop::Unsupported(reason) => ended(Reason::Unsupported, reason),
         Stop::Error(message) => ended(Reason::Error, at_shader("error", message)),
+        Stop::Mistake(MistakeIn::Shader, error) => dispatch.shader.locate(*error).into(),
+        Stop::Mistake(MistakeIn::Push, error) => {
+            let span = dispatch.push.as_ref().unwrap_or(&dispatch.shader.header);
+            span.error(error.message).with_suggestion(error.help).into()
+        }
         Stop::Crash(message) => ended(Reason::Crash, at_shader("crash", message)),
         Stop::Timeout => {
             ended(Reason::Timeout, at_shader("timeout", "the shader had not ended when time ran out".into()))

@@ -8,7 +8,7 @@ use crate::backend::Backend;
 use crate::case::{Case, Dispatch, Store, Write};
 use crate::exec::{Addresses, Stop};
 use crate::formula::{Graph, Kind, Memory, Term, Ty};
-use crate::work::{Finished, Input};
+use crate::work::{Finished, Input, Work};
 
 /// `address(a) - 8 + 8 * i` has a constant that lies a little outside `a`.
 const NEAR: i128 = 1 << 32;
@@ -24,7 +24,9 @@ pub struct Submitter<'a> {
 
 impl<'a> Submitter<'a> {
     pub fn new(case: &'a Case) -> Submitter<'a> {
-        let address_sources = case.modules().any(|module| module.uses_addresses()).then(BTreeSet::new);
+        let uses_addresses =
+            case.modules().any(|module| module.uses_addresses()) || case.works().any(Work::is_opencl);
+        let address_sources = uses_addresses.then(BTreeSet::new);
         Submitter { case, queued: Vec::new(), address_sources, addresses: Addresses::default() }
     }
 

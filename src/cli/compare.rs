@@ -13,12 +13,12 @@ use crate::amd::launch::Profile;
 use crate::base::diag::Diagnostic;
 use crate::compare::{self, Finding, Listener, Options};
 use crate::settings::Timeout;
-use crate::sweep::Target;
+use crate::sweep::{RunnerTarget, Target};
 
 /// Run random AMD programs on a runner or a device and on the CPU reference, and shrink what differs
 #[derive(clap::Args)]
 #[command(
-    group = clap::ArgGroup::new("subject").required(true),
+    group = clap::ArgGroup::new("subject").required(true).multiple(true),
     after_help = "\
 Examples:
   gtest compare --runner 'python3 adapter.py'    Your own translator
@@ -31,7 +31,7 @@ pub struct Args {
     /// A shell command that speaks the runner protocol (docs/runners.md)
     #[arg(long, value_name = "COMMAND", group = "subject")]
     runner: Option<String>,
-    /// A part of a Vulkan device's or driver's name, or its index
+    /// A part of a Vulkan device's or driver's name, or its index; with --runner, where its SPIR-V runs
     #[arg(short, long, value_name = "NAME|INDEX", group = "subject")]
     device: Option<String>,
     /// The generation whose instructions are drawn
@@ -67,9 +67,12 @@ pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
     let timeout = args.timeout.map_or(crate::sweep::DEFAULT_TIMEOUT, |timeout| timeout.0);
     let target = match (&args.runner, Target::named(args.device.as_deref())) {
         (Some(command), _) => {
-            Target::runner(command, Some(timeout), args.profile, Some(args.target.generation()))
+            let mut runner =
+                RunnerTarget::new(command, Some(timeout), args.profile, Some(args.target.generation()));
+            (runner.device_is_stated, runner.device) = (args.device.is_some(), args.device.clone());
+            Target::Runner(runner)
         }
-        (None, device @ Target::Named(_)) if !device.is_reference() => device,
+        (None, device @ Target::Named(_)) if device.is_vulkan() => device,
         (None, _) => {
             return Err(Diagnostic::new("--device must name a Vulkan device, to compare with the CPU"));
         }

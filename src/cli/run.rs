@@ -15,7 +15,7 @@ use crate::case::AuditMode;
 use crate::check::Status;
 use crate::report::Report;
 use crate::sweep::snapshot::{self, Mode, Policy, Tally};
-use crate::sweep::{self, BaselineOptions, SuiteFile, SweepOptions, Target, Task, last_failed};
+use crate::sweep::{self, BaselineOptions, RunnerTarget, SuiteFile, SweepOptions, Target, Task, last_failed};
 
 /// Run cases and compare their results with formulas and snapshots
 #[derive(clap::Args)]
@@ -35,11 +35,11 @@ Exit status: 0 if something passed and nothing failed; 1 if a case failed;
 pub struct Args {
     #[command(flatten)]
     pub selection: Selection,
-    /// A part of a device's or driver's name, its index, `cpu` or `all` [default: the best]
+    /// A part of a device's or driver's name, its index, `cpu`, `opencl` or `all` [default: the best]
     #[arg(short, long, value_name = "NAME|INDEX", env = "GTEST_DEVICE")]
     device: Option<String>,
     /// Send AMD cases to this shell command instead (docs/runners.md); writes no snapshot
-    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["prune", "validate"])]
+    #[arg(long, value_name = "COMMAND", conflicts_with = "prune")]
     runner: Option<String>,
     /// Keep to what one machine runs: `console` is gfx1013, MODE 0xc0 and full waves; turns snapshots off
     #[arg(long, value_name = "NAME", conflicts_with_all = ["prune", "target"])]
@@ -244,13 +244,11 @@ impl Args {
 
     fn targets(&self, options: &SweepOptions) -> Result<Vec<Target>, Diagnostic> {
         if let Some(command) = &self.runner {
-            super::runner::refuse_device(self.device.as_deref())?;
-            return Ok(vec![Target::runner(
-                command,
-                self.selection.timeout.map(|timeout| timeout.0),
-                self.profile,
-                self.selection.target,
-            )]);
+            let timeout = self.selection.timeout.map(|timeout| timeout.0);
+            let mut runner = RunnerTarget::new(command, timeout, self.profile, self.selection.target);
+            runner.device_is_stated = self.device != std::env::var("GTEST_DEVICE").ok();
+            runner.device.clone_from(&self.device);
+            return Ok(vec![Target::Runner(runner)]);
         }
         if self.device.as_deref() != Some("all") {
             return Ok(vec![Target::named(self.device.as_deref())]);
@@ -264,7 +262,8 @@ impl Args {
     /// The options that a case's result may depend on.
     fn rerun_options(&self, target: &Target) -> Vec<String> {
         let device = match target {
-            Target::Best | Target::Runner { .. } => None,
+            Target::Best => None,
+            Target::Runner(runner) => runner.device.clone().filter(|_| runner.device_is_stated),
             Target::Named(selector) => Some(selector.clone()),
         };
         let options = [

@@ -28,12 +28,3 @@ pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
         .map_err(|error| Diagnostic::new(format!("cannot go on serving: {error}")))?;
     Ok(ExitCode::SUCCESS)
 }
-
-/// For a command that was given `--runner`. A device from the environment is for the runner to heed.
-pub fn refuse_device(device: Option<&str>) -> Result<(), Diagnostic> {
-    if device.is_none() || device == std::env::var("GTEST_DEVICE").ok().as_deref() {
-        return Ok(());
-    }
-    Err(Diagnostic::new("--runner takes the place of --device")
-        .with_help("give the device to the runner, as in --runner 'gtest runner --device cpu'"))
-}

@@ -60,11 +60,9 @@ pub fn print_details(report: &Report, slowest: Option<usize>, verbose: bool) {
     }
     report.scorecards.iter().for_each(|scorecard| super::scorecard::print_scorecard(scorecard, verbose));
     print_slowest(&report.cases, slowest);
-    let mut skips: IndexMap<&str, usize> = IndexMap::new();
-    for case in report.cases.iter().filter(|case| case.status == Status::Skip) {
-        *skips.entry(case.message.lines().next().unwrap_or_default()).or_default() += 1;
-    }
-    print_list("skipped", skips.iter().map(|(reason, count)| format!("{count}: {reason}")));
+    print_counts("OpenCL kernels ran on", report.cases.iter().filter_map(|case| case.ran_on.as_deref()));
+    let skips = report.cases.iter().filter(|case| case.status == Status::Skip);
+    print_counts("skipped", skips.map(|case| case.message.lines().next().unwrap_or_default()));
     report.audit_gaps().iter().for_each(print);
     print_list("flaky", report.cases.iter().filter(|case| case.flaky).map(|case| case.id.clone()));
     // A single failure is still in view.
@@ -72,6 +70,12 @@ pub fn print_details(report: &Report, slowest: Option<usize>, verbose: bool) {
     if failures.clone().count() > 1 {
         print_list("failures", failures.map(|case| format!("{:7} {}", case.status, case.id)));
     }
+}
+
+fn print_counts<'a>(title: &str, texts: impl Iterator<Item = &'a str>) {
+    let mut counts: IndexMap<&str, usize> = IndexMap::new();
+    texts.for_each(|text| *counts.entry(text).or_default() += 1);
+    print_list(title, counts.iter().map(|(text, count)| format!("{count}: {text}")));
 }
 
 fn print_slowest(cases: &[CaseResult], count: Option<usize>) {

@@ -239,6 +239,7 @@ fn compare(machine: &mut dyn Backend, trial: &Trial, timeout: Duration) -> Resul
 fn describe(stop: Stop) -> String {
     match stop {
         Stop::Timeout => "time ran out".to_owned(),
+        Stop::Mistake(_, error) => error.message,
         Stop::Fault { message, .. }
         | Stop::Unsupported(message)
         | Stop::Error(message)

@@ -5,6 +5,7 @@ use std::fmt;
 use std::ops::Range;
 
 use super::format::Format;
+use super::kernel_arguments::PushedValue;
 use super::sampler::Sampler;
 
 /// A place in the pipeline's layout.
@@ -23,8 +24,8 @@ pub struct Slot {
 pub struct Bindings {
     pub buffers: BTreeMap<Slot, Bound>,
     pub samplers: BTreeMap<Slot, Sampler>,
-    /// For an OpenCL kernel, the bytes of the push constants that each of its parameters takes.
-    pub arguments: Vec<Range<usize>>,
+    /// For an OpenCL kernel, what each of its parameters takes.
+    pub arguments: Vec<PushedValue>,
     pub leniency: Leniency,
 }
 

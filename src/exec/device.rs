@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use serde::Serialize;
+
 #[derive(Clone, Debug)]
 pub struct Capabilities {
     /// The device, as reports name it.
@@ -12,6 +14,24 @@ pub struct Capabilities {
     pub subgroup_size: u32,
     /// The names that `require` finds here, from [`super::registry`].
     pub features: BTreeSet<&'static str>,
+    pub limits: ComputeLimits,
+}
+
+/// What one who writes modules for a device must know. A runner is told these, by these names.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct ComputeLimits {
+    /// Those that a module can ask for.
+    pub subgroup_sizes: Vec<u32>,
+    /// Of the start of a descriptor's range.
+    pub storage_alignment: u64,
+    pub uniform_alignment: u64,
+    /// Of one descriptor's range.
+    pub storage_bytes: u32,
+    pub uniform_bytes: u32,
+    pub push_bytes: u32,
+    /// Of one group.
+    pub shared_bytes: u32,
+    pub threads: u32,
 }
 
 impl Capabilities {
@@ -23,6 +43,7 @@ impl Capabilities {
             is_gpu: false,
             subgroup_size: 32,
             features: BTreeSet::new(),
+            limits: ComputeLimits::default(),
         }
     }
 

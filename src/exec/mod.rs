@@ -5,19 +5,23 @@ mod bindings;
 mod device;
 mod draw;
 mod format;
+mod kernel_arguments;
 pub mod registry;
 mod sampler;
+mod stop;
 
 use std::ops::Range;
 
 pub use addresses::Addresses;
 pub use bindings::{Bindings, Bound, Leniency, Slot, Texels, Unfilled};
-pub use device::{Capabilities, OpenError};
+pub use device::{Capabilities, ComputeLimits, OpenError};
 pub use draw::{
     BlendState, DrawSettings, FixedState, Framebuffer, RenderTarget, StencilState, VertexAttribute, Vertices,
 };
 pub use format::{Format, Numeric};
+pub use kernel_arguments::{KernelParameter, NumberKind, ParameterKind, PushedValue, check_arguments};
 pub use sampler::{Sampler, SamplerValue};
+pub use stop::{MistakeIn, Stop, at_most};
 
 use crate::base::diag::TextError;
 
@@ -98,22 +102,6 @@ pub const FIRST_BUFFER_ADDRESS: u64 = 0x1000_0000_0000;
 pub struct Region<'a> {
     pub address: u64,
     pub bytes: &'a [u8],
-}
-
-/// Why a dispatch gave no result.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Stop {
-    /// The program did something wrong, such as a store outside every buffer: the case fails.
-    /// `offset` is the instruction's, in bytes; `message` names the lane and the address.
-    Fault { offset: Option<u32>, message: String },
-    /// A wave had not ended at the deadline.
-    Timeout,
-    /// The back end cannot run this, for the reason given: the case is skipped.
-    Unsupported(String),
-    /// The back end reported an error of its own.
-    Error(String),
-    /// The device was lost or the runner died.
-    Crash(String),
 }
 
 impl From<TextError> for Stop {

@@ -38,12 +38,23 @@ pub const FLOAT_CONTROLS: [&str; 15] = [
     "shaderRoundingModeRTZFloat64",
 ];
 
+/// Those of OpenCL's extensions that change what a kernel may say.
+pub const OPENCL_EXTENSIONS: &str = "
+    cl_khr_fp16 cl_khr_fp64 cl_khr_byte_addressable_store cl_khr_global_int32_base_atomics
+    cl_khr_global_int32_extended_atomics cl_khr_local_int32_base_atomics cl_khr_local_int32_extended_atomics
+    cl_khr_int64_base_atomics cl_khr_int64_extended_atomics cl_khr_integer_dot_product cl_khr_extended_bit_ops
+    cl_khr_expect_assume cl_ext_float_atomics cl_khr_subgroups cl_khr_subgroup_extended_types
+    cl_khr_subgroup_non_uniform_vote cl_khr_subgroup_ballot cl_khr_subgroup_non_uniform_arithmetic
+    cl_khr_subgroup_shuffle cl_khr_subgroup_shuffle_relative cl_khr_subgroup_clustered_reduce cl_khr_subgroup_rotate
+";
+
 pub static REGISTRY: LazyLock<Registry> = LazyLock::new(|| Registry::parse(include_str!("registry.txt")));
 
 /// Every name that `require` takes.
 pub fn known_names() -> impl Iterator<Item = &'static str> {
     let features = REGISTRY.structures.iter().flat_map(|structure| structure.names.split(' '));
-    features.chain(SUBGROUP_OPERATIONS).chain(FLOAT_CONTROLS).chain(REGISTRY.extensions.keys().copied())
+    let extensions = REGISTRY.extensions.keys().copied().chain(OPENCL_EXTENSIONS.split_whitespace());
+    features.chain(SUBGROUP_OPERATIONS).chain(FLOAT_CONTROLS).chain(extensions)
 }
 
 /// Whether this version of Vulkan includes the extension.

@@ -41,6 +41,9 @@ fn test_case(case: &CaseResult, suite: &str) -> TestCase {
     if let Some(gap) = &case.audit {
         test.add_property(("audit".to_owned(), format!("{}: {}", gap.extent.words(), gap.reason)));
     }
+    if let Some(device) = &case.ran_on {
+        test.add_property(("ran_on", device.as_str()));
+    }
     test.set_classname(suite).set_time(duration(case.seconds));
     test
 }

@@ -59,7 +59,11 @@ pub struct CaseResult {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expected_by: Option<ExpectedBy>,
     pub message: String,
+    /// The sweep's.
     pub device: String,
+    /// Present if another device took its OpenCL kernel.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ran_on: Option<String>,
     pub seconds: f64,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub flaky: bool,

@@ -48,6 +48,8 @@ fn version(text: &str) -> Result<Version, TextError> {
     });
     match stated {
         None if tokens(text).any(|token| &text[token] == "BufferBlock") => Ok(Version::V1_3),
+        // No OpenCL driver need take a later one, and PoCL takes none.
+        None if tokens(text).any(|token| &text[token] == "Kernel") => Ok(Version { minor: 4 }),
         None => Ok(Version::DEFAULT),
         Some((line, version)) => {
             Version::parse(version).map_err(|message| TextError::new(message, line_range(text, line, None)))

@@ -31,8 +31,9 @@ pub struct Compiler {
 }
 
 impl Settings {
-    /// Every language that compiles to SPIR-V.
+    /// Every language but AMD's.
     pub fn languages(&self) -> impl Iterator<Item = &str> {
-        Language::BUILT_IN.iter().map(|&(name, _)| name).chain(self.compilers.keys().map(String::as_str))
+        let built_in = Language::BUILT_IN.iter().map(|&(name, _)| name).chain([super::opencl::LANGUAGE]);
+        built_in.chain(self.compilers.keys().map(String::as_str))
     }
 }

@@ -1,27 +1,23 @@
-//! What an OpenCL kernel asks of `push`.
+//! What an OpenCL kernel asks of `push`, and of a driver.
 
-use std::ops::RangeInclusive;
+use std::collections::{HashMap, HashSet};
 
-use rspirv::spirv::{Capability, Op, StorageClass};
+use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
 
-use super::bindings::{Culprit, Misfit};
 use super::declarations::Declarations;
 use super::instruction::{Instruction, instructions};
-use super::types::Kind;
+use super::types::{Kind, Length, Scalar};
+use crate::exec::{KernelParameter, NumberKind, ParameterKind};
 
 #[derive(Clone, Debug)]
 pub struct KernelEntry {
-    parameters: Vec<Parameter>,
+    pub parameters: Vec<KernelParameter>,
     /// It requires a size for its groups. Otherwise `threads` gives that.
     pub states_size: bool,
-}
-
-#[derive(Clone, Debug)]
-struct Parameter {
-    name: String,
-    /// What to push for it.
-    what: String,
-    bytes: RangeInclusive<u64>,
+    /// 32 or 64.
+    pub address_bits: u32,
+    /// It does more with 16-bit floats than move them.
+    pub computes_with_halves: bool,
 }
 
 /// Whether a module is for OpenCL. It need not have been validated.
@@ -32,52 +28,106 @@ pub fn is_for_opencl(words: &[u32]) -> bool {
 
 impl KernelEntry {
     /// `code` starts with the entry point's function.
-    pub(super) fn new(code: &[&Instruction], declarations: &Declarations, states_size: bool) -> KernelEntry {
-        let parameter = |(at, own): (usize, &&Instruction)| {
-            let ty = declarations.ty(own.word(0));
-            let (what, bytes) = match ty.kind {
+    pub(super) fn new(
+        all: &[Instruction],
+        code: &[&Instruction],
+        declarations: &Declarations,
+        states_size: bool,
+    ) -> KernelEntry {
+        let layouts = c_layouts(all, declarations);
+        let by_value =
+            |ty: u32| layouts.get(&ty).map_or(ParameterKind::Handle, |own| ParameterKind::Bytes(own.bytes));
+        let numbers = |scalar: Scalar, count| {
+            let is_float = matches!(scalar, Scalar::Float { .. });
+            ParameterKind::Numbers { number: NumberKind { is_float, bytes: scalar.bytes() as u64 }, count }
+        };
+        let parameter = |own: &&Instruction| KernelParameter {
+            name: declarations.name(own.word(1)).map(str::to_owned),
+            kind: match declarations.ty(own.word(0)).kind {
                 Kind::Pointer { class, .. } if class == StorageClass::Workgroup as u32 => {
-                    ("the bytes of `local` memory to give it".to_owned(), 4..=8)
+                    ParameterKind::Local
                 }
-                // A structure, whose padding only OpenCL C's rules tell.
-                Kind::Pointer { class, target } if class == StorageClass::Function as u32 => {
-                    let least = declarations.ty(target).packed;
-                    (format!("a record of at least {least} bytes"), least..=u64::MAX)
-                }
-                Kind::Pointer { .. } => ("an `address(buffer)`".to_owned(), 8..=8),
-                Kind::Scalar(scalar) => (format!("{} bytes", scalar.bytes()), ty.packed..=ty.packed),
-                Kind::Vector { scalar, length } => {
-                    (format!("a list of {length} {scalar}"), ty.packed..=ty.packed.next_power_of_two())
-                }
-                _ => (format!("at least {} bytes", ty.packed), ty.packed..=u64::MAX),
-            };
-            let name = declarations.name(own.word(1)).map_or(String::new(), |name| format!(" (`{name}`)"));
-            Parameter { name: format!("argument {}{name}", at + 1), what, bytes }
+                // That is how a structure is passed by value.
+                Kind::Pointer { class, target } if class == StorageClass::Function as u32 => by_value(target),
+                Kind::Pointer { .. } => ParameterKind::Buffer,
+                Kind::Scalar(scalar) => numbers(scalar, 1),
+                Kind::Vector { scalar, length } => numbers(scalar, length),
+                _ => by_value(own.word(0)),
+            },
         };
         let declared =
             code.iter().take_while(|own| own.op != Op::Label).filter(|own| own.op == Op::FunctionParameter);
-        KernelEntry { parameters: declared.enumerate().map(parameter).collect(), states_size }
-    }
-
-    /// Checks the sizes of the pushed values, one for each parameter.
-    pub fn check(&self, sizes: &[u64]) -> Result<(), Misfit> {
-        let culprit = if sizes.is_empty() { Culprit::Shader } else { Culprit::Push };
-        let misfit =
-            self.parameters.iter().zip(sizes).find(|(parameter, size)| !parameter.bytes.contains(size));
-        let message = match misfit {
-            _ if sizes.len() != self.parameters.len() => {
-                format!(
-                    "the kernel has {} arguments, and `push` gives {}",
-                    self.parameters.len(),
-                    sizes.len()
-                )
-            }
-            Some((Parameter { name, what, .. }, size)) => {
-                format!("{name} needs {what}, and `push` gives {size} bytes")
-            }
-            None => return Ok(()),
+        let is_narrow = |own: &Instruction| {
+            own.op == Op::MemoryModel && own.word(0) == rspirv::spirv::AddressingModel::Physical32 as u32
         };
-        let help = "a pointer is `address(buffer)`, and an untyped value has 4 bytes: write `u64(n)` or `u8(n)` for another size";
-        Err(Misfit::new(culprit, message).with_help(help))
+        KernelEntry {
+            parameters: declared.map(parameter).collect(),
+            states_size,
+            address_bits: if all.iter().any(is_narrow) { 32 } else { 64 },
+            computes_with_halves: computes_with_halves(code, declarations),
+        }
     }
+}
+
+#[derive(Clone, Copy)]
+struct CLayout {
+    bytes: u64,
+    alignment: u64,
+}
+
+/// The size and alignment that OpenCL C gives each type that has them.
+fn c_layouts(all: &[Instruction], declarations: &Declarations) -> HashMap<u32, CLayout> {
+    use Op::*;
+    let mut layouts: HashMap<u32, CLayout> = HashMap::new();
+    let is_type = |op| {
+        matches!(
+            op,
+            TypeInt | TypeFloat | TypeVector | TypePointer | TypeForwardPointer | TypeArray | TypeStruct
+        )
+    };
+    for id in all.iter().filter(|own| is_type(own.op)).map(|own| own.word(0)) {
+        let (ty, is_packed) =
+            (declarations.ty(id), declarations.decoration(id, Decoration::CPacked).is_some());
+        let aligned = |bytes: u64, alignment| bytes.checked_next_multiple_of(alignment);
+        let append = |whole: CLayout, member: &u32| {
+            let member = layouts.get(member)?;
+            let alignment = if is_packed { 1 } else { member.alignment };
+            let bytes = aligned(whole.bytes, alignment)?.checked_add(member.bytes)?;
+            Some(CLayout { bytes, alignment: alignment.max(whole.alignment) })
+        };
+        let layout = || match &ty.kind {
+            Kind::Array { element, length: Length::Fixed(length) } => {
+                let element = layouts.get(element)?;
+                Some(CLayout { bytes: element.bytes.checked_mul(*length)?, ..*element })
+            }
+            Kind::Array { .. } => None,
+            Kind::Struct { members } => {
+                let whole = members.iter().try_fold(CLayout { bytes: 0, alignment: 1 }, append)?;
+                Some(CLayout { bytes: aligned(whole.bytes, whole.alignment)?, ..whole })
+            }
+            _ => Some(CLayout {
+                bytes: ty.packed.next_power_of_two(),
+                alignment: ty.packed.next_power_of_two(),
+            }),
+        };
+        if let Some(layout) = layout() {
+            layouts.insert(id, layout);
+        }
+    }
+    layouts
+}
+
+fn computes_with_halves(code: &[&Instruction], declarations: &Declarations) -> bool {
+    use Op::*;
+    let gives_half =
+        |own: &Instruction| declarations.ty(own.word(0)).component() == Some(Scalar::Float { bits: 16 });
+    let halves: HashSet<u32> = code.iter().filter(|own| gives_half(own)).map(|own| own.word(1)).collect();
+    let only_moves = |op| {
+        matches!(op, Load | Store | Phi | Select | Bitcast | CopyObject | Undef | ReturnValue)
+            || matches!(op, Function | FunctionParameter | FunctionCall)
+            || matches!(op, CompositeConstruct | CompositeExtract | CompositeInsert)
+            || matches!(op, VectorExtractDynamic | VectorInsertDynamic | VectorShuffle)
+    };
+    let mut others = code.iter().filter(|own| !only_moves(own.op));
+    others.any(|own| gives_half(own) || own.used_ids().into_iter().any(|id| halves.contains(&id)))
 }

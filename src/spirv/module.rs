@@ -114,11 +114,15 @@ impl Module {
         self.descriptors.chunk_by(|a, b| (a.set, a.binding) == (b.set, b.binding))
     }
 
-    /// Whether it uses subgroups, in a version that leaves their size to the driver.
-    pub fn sees_any_subgroup_size(&self) -> bool {
+    pub fn uses_subgroups(&self) -> bool {
         let is_of_subgroups =
             |name: &String| ["Group", "Subgroup", "Cooperative"].iter().any(|it| name.starts_with(it));
-        self.words[1] >= super::VERSION_1_6 && self.needs.declared.iter().any(is_of_subgroups)
+        self.needs.declared.iter().any(is_of_subgroups)
+    }
+
+    /// Whether it uses subgroups, in a version that leaves their size to the driver.
+    pub fn sees_any_subgroup_size(&self) -> bool {
+        self.words[1] >= super::VERSION_1_6 && self.uses_subgroups()
     }
 
     /// Whether it reaches buffers through their addresses.

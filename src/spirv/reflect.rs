@@ -56,8 +56,8 @@ pub fn reflect(
             Some(ExecutionMode::LocalSize | ExecutionMode::LocalSizeId)
         )
     };
-    let kernel =
-        is_for_opencl(&words).then(|| KernelEntry::new(&code, &declarations, modes.iter().any(is_size)));
+    let kernel = is_for_opencl(&words)
+        .then(|| KernelEntry::new(&all, &code, &declarations, modes.iter().any(is_size)));
     let has_size = stage == Stage::Compute && kernel.as_ref().is_none_or(|kernel| kernel.states_size);
     let (local_size, size_constants) =
         if has_size { local_size(&modes, &declarations)? } else { ([1; 3], [None; 3]) };

@@ -89,10 +89,12 @@ impl<'a> Expectations<'a> {
         messages
     }
 
-    pub fn listing(&self, file: &SuiteFile, name: &str) -> Listing<'_> {
+    /// `other_driver` has run the case in the place of the sweep's.
+    pub fn listing(&self, file: &SuiteFile, name: &str, other_driver: Option<&str>) -> Listing<'_> {
         let id = format!("{}::{name}", file.name);
         let of_file = self.plan.settings[file.root.as_path()].known_failures_in(&file.name);
-        let mut of_driver = of_file.filter(|(driver, _)| self.driver.as_deref() == Some(driver));
+        let mut of_driver =
+            of_file.filter(|(driver, _)| other_driver.or(self.driver.as_deref()) == Some(driver));
         match (
             of_driver.find(|(_, known)| is_within(&id, known.id())),
             self.baselines.get(file.root.as_path()),

@@ -49,6 +49,7 @@ struct OpenFile {
     has_run_a_case: bool,
     /// Of the cases that are built and have no result yet.
     origins: HashMap<usize, Origin>,
+    other_devices: HashMap<usize, DeviceLabel>,
     snapshot: Option<FileSnapshot>,
 }
 
@@ -100,10 +101,18 @@ impl<'a> Ledger<'a> {
         self.plan.halt();
     }
 
-    pub fn case_built(&mut self, job: CaseJob, test_hash: String, files_read: Vec<OsString>) {
+    pub fn case_built(
+        &mut self,
+        job: CaseJob,
+        test_hash: String,
+        files_read: Vec<OsString>,
+        other_device: Option<DeviceLabel>,
+    ) {
         let files_read: Vec<PathBuf> = files_read.into_iter().map(PathBuf::from).collect();
         self.sweep.files_read[job.file].extend(files_read.iter().cloned());
-        self.open.entry(job.file).or_default().origins.insert(job.index, Origin { test_hash, files_read });
+        let open = self.open.entry(job.file).or_default();
+        open.origins.insert(job.index, Origin { test_hash, files_read });
+        open.other_devices.extend(other_device.map(|device| (job.index, device)));
     }
 
     /// Returns the cases to run.
@@ -203,12 +212,18 @@ impl<'a> Ledger<'a> {
         let expectations = self.expectations.as_mut().expect("a worker has started");
         let (suite_file, name) = (&self.plan.files[file], &open.cases.names()[index]);
         let stored = open.snapshot.as_ref().and_then(|snapshot| snapshot.stored(name));
-        if let (Target::Runner { .. }, Some(stored)) = (&self.plan.options.target, stored) {
+        if let (Target::Runner(_), Some(stored)) = (&self.plan.options.target, stored) {
             excuse_approximations(&mut outcome, stored);
         }
         let snapshot = open.snapshot.as_mut().zip(Some(open.origins.remove(&index).unwrap_or_default()));
-        let (verdict, message) =
-            conclude(name, &mut outcome, snapshot, &expectations.listing(suite_file, name));
+        let other_device = open.other_devices.remove(&index);
+        let listing =
+            expectations.listing(suite_file, name, other_device.as_ref().map(|own| own.driver.as_str()));
+        let (verdict, mut message) = conclude(name, &mut outcome, snapshot, &listing);
+        let ran_on = other_device.filter(|_| verdict.status != Status::Skip).map(|own| own.name);
+        if let Some(device) = ran_on.as_ref().filter(|_| verdict.status.is_failure()) {
+            message = format!("{}\nnote: the kernel's device is {device}", message.trim_end());
+        }
         expectations.note(suite_file, name, verdict);
         let id = format!("{}::{name}", suite_file.name);
         open.has_run_a_case |= verdict.reason.status() != Status::Skip;
@@ -216,7 +231,11 @@ impl<'a> Ledger<'a> {
         let is_last = open.waiting.is_empty();
         let Verdict { status, reason, expected_by, .. } = verdict;
         let result = self.result(file, id, Outcome { status, message, ..outcome });
-        self.add_result(file, index, CaseResult { reason: Some(reason), expected_by, seconds, ..result });
+        self.add_result(
+            file,
+            index,
+            CaseResult { reason: Some(reason), expected_by, ran_on, seconds, ..result },
+        );
         if is_last {
             self.write_snapshot(file);
         }
@@ -232,6 +251,7 @@ impl<'a> Ledger<'a> {
             status: outcome.status,
             message: outcome.message,
             device: self.sweep.device.as_ref().map(|device| device.name.clone()).unwrap_or_default(),
+            ran_on: None,
             seconds: 0.0,
             reason: Some(outcome.facts.ending),
             expected_by: None,

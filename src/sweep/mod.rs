@@ -11,6 +11,7 @@ mod discover;
 mod dump;
 mod expected;
 mod handshake;
+mod kernel_devices;
 pub mod last_failed;
 mod ledger;
 mod pool;
@@ -33,7 +34,7 @@ use std::time::Duration;
 pub use baseline::BaselineOptions;
 pub use devices::all_devices;
 pub use discover::{SuiteFile, discover};
-pub use target::{DeviceLabel, Target};
+pub use target::{DeviceLabel, RunnerTarget, Target};
 pub use worker::serve_if_worker;
 
 use crate::amd::isa::Generation;

@@ -68,8 +68,10 @@ pub struct Loaded {
     pub files_read: Vec<OsString>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Built {
+    /// Present if the case is an OpenCL kernel's, and the sweep's own device cannot take it.
+    pub other_device: Option<DeviceLabel>,
     /// Present if the case needs no run.
     pub outcome: Option<Outcome>,
     pub may_share_pipeline: bool,

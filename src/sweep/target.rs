@@ -21,16 +21,23 @@ pub enum Target {
     /// The value of `--device`.
     Named(String),
     /// Another program, which runs AMD cases by the runner protocol.
-    Runner {
-        command: String,
-        /// For it to start and pass the handshake.
-        limit: Duration,
-        /// Its name, once it has passed.
-        passed_as: Option<String>,
-        profile: Option<Profile>,
-        /// Of all its cases, if that is known.
-        generation: Option<Generation>,
-    },
+    Runner(RunnerTarget),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RunnerTarget {
+    pub command: String,
+    /// For it to start and pass the handshake.
+    pub(super) limit: Duration,
+    /// Its name, once it has passed.
+    passed_as: Option<String>,
+    pub profile: Option<Profile>,
+    /// Of all its cases, if that is known.
+    pub generation: Option<Generation>,
+    /// Where its modules run, if it answers with SPIR-V. The default is the reference.
+    pub device: Option<String>,
+    /// The command line names that device. One from the environment may be for the runner to heed.
+    pub device_is_stated: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,21 +59,10 @@ impl Target {
         }
     }
 
-    /// From the value of `--runner`. However short a case's time, a runner gets some seconds to start.
-    pub fn runner(
-        command: &str,
-        timeout: Option<Duration>,
-        profile: Option<Profile>,
-        generation: Option<Generation>,
-    ) -> Target {
-        let limit = timeout.unwrap_or(super::DEFAULT_TIMEOUT).max(Duration::from_secs(5));
-        Target::Runner { command: command.to_owned(), limit, passed_as: None, profile, generation }
-    }
-
     /// For a worker that joins a sweep. A runner that has once started well costs only a case if it does not.
     pub(super) fn after(&self, opened: Option<&DeviceLabel>) -> Target {
         let mut target = self.clone();
-        if let Target::Runner { passed_as, .. } = &mut target {
+        if let Target::Runner(RunnerTarget { passed_as, .. }) = &mut target {
             *passed_as = opened.map(|label| label.name.clone());
         }
         target
@@ -74,34 +70,34 @@ impl Target {
 
     /// How much longer than a driver it may take to open.
     pub(super) fn extra_time(&self) -> Duration {
-        if let Target::Runner { limit, .. } = self { *limit } else { Duration::ZERO }
+        if let Target::Runner(runner) = self { runner.limit } else { Duration::ZERO }
     }
 
     pub fn is_reference(&self) -> bool {
         matches!(self, Target::Named(name) if name.eq_ignore_ascii_case(reference::PROVIDER.name))
     }
 
+    /// It holds for the default even where the reference stands in for Vulkan.
+    pub fn is_vulkan(&self) -> bool {
+        match self {
+            Target::Best => true,
+            Target::Named(name) => backend::is_vulkan(name),
+            Target::Runner(_) => false,
+        }
+    }
+
     pub(super) fn may_be_gpu(&self) -> bool {
-        !self.is_reference() && !matches!(self, Target::Runner { .. })
+        !self.is_reference() && !matches!(self, Target::Runner(_))
     }
 
     pub fn open(&self, validate: bool) -> Result<(Box<dyn Backend>, DeviceLabel), Diagnostic> {
         let options = OpenOptions { selector: None, validate };
         let mut note = None;
         let opened: Result<Box<dyn Backend>, OpenError> = match self {
-            Target::Runner { command, limit, passed_as, profile, generation } => {
-                match (options.refuse_any("a runner"), passed_as) {
-                    (Err(refusal), _) => Err(refusal),
-                    (_, None) => {
-                        Ok(Box::new(handshake::start_runner(command, *limit, *profile, *generation)?))
-                    }
-                    (_, Some(name)) => {
-                        let mut runner = Runner::new(command, name, *profile);
-                        // If it fails now, that is for the first case to find.
-                        runner.connect(Instant::now() + *limit).ok();
-                        Ok(Box::new(runner))
-                    }
-                }
+            Target::Runner(target) => {
+                let runner = target.open(validate)?;
+                note = runner.narrow_subgroups();
+                Ok(Box::new(runner))
             }
             Target::Named(name) => backend::open(OpenOptions { selector: Some(name), ..options }),
             Target::Best => match backend::open(options) {
@@ -118,7 +114,53 @@ impl Target {
             },
         };
         let backend = opened.map_err(|error| Diagnostic::new(error.to_string()))?;
-        let Capabilities { name, driver, is_gpu, .. } = backend.capabilities().clone();
-        Ok((backend, DeviceLabel { name, driver, is_gpu, note }))
+        let label = DeviceLabel { note, ..DeviceLabel::of(backend.capabilities()) };
+        Ok((backend, label))
+    }
+}
+
+impl DeviceLabel {
+    pub(super) fn of(device: &Capabilities) -> DeviceLabel {
+        DeviceLabel {
+            name: device.name.clone(),
+            driver: device.driver.clone(),
+            is_gpu: device.is_gpu,
+            note: None,
+        }
+    }
+}
+
+impl RunnerTarget {
+    /// From the value of `--runner`. However short a case's time, a runner gets some seconds to start.
+    pub fn new(
+        command: &str,
+        timeout: Option<Duration>,
+        profile: Option<Profile>,
+        generation: Option<Generation>,
+    ) -> RunnerTarget {
+        RunnerTarget {
+            command: command.to_owned(),
+            limit: timeout.unwrap_or(super::DEFAULT_TIMEOUT).max(Duration::from_secs(5)),
+            passed_as: None,
+            profile,
+            generation,
+            device: None,
+            device_is_stated: false,
+        }
+    }
+
+    fn open(&self, validate: bool) -> Result<Runner, Diagnostic> {
+        let selector =
+            self.device.as_deref().filter(|name| !name.is_empty()).or(Some(reference::PROVIDER.name));
+        let device = backend::open(OpenOptions { selector, validate });
+        let mut runner =
+            Runner::new(&self.command, self.passed_as.as_deref().unwrap_or_default(), self.profile, device);
+        if self.passed_as.is_some() {
+            // If it fails now, that is for the first case to find.
+            runner.connect(Instant::now() + self.limit).ok();
+        } else {
+            handshake::start(&mut runner, self, validate)?;
+        }
+        Ok(runner)
     }
 }

@@ -20,10 +20,11 @@ use rayon::prelude::*;
 use rustix::process::{Signal, getpid, kill_process_group};
 
 use super::case_list::CaseList;
+use super::kernel_devices::{KernelDevices, is_kernel_case};
 use super::protocol::{
     self, Built, CaseAddress, Loaded, Ran, Started, WORKER_ARGUMENT, WorkerRequest, WorkerSetup, name_hash,
 };
-use super::{dump, profile};
+use super::{DeviceLabel, Target, dump, profile};
 use crate::backend::{self, Backend};
 use crate::base::diag::Diagnostic;
 use crate::base::inputs;
@@ -77,6 +78,7 @@ fn serve() -> io::Result<()> {
     let mut worker = Worker {
         setup,
         backend,
+        kernel_devices: KernelDevices::default(),
         suite: None,
         files: LruCache::new(KEPT_FILES),
         slots: Vec::new(),
@@ -90,9 +92,12 @@ fn serve() -> io::Result<()> {
             }
             WorkerRequest::Load { path } => protocol::send(&socket, [worker.load(Path::new(&path))]),
             WorkerRequest::Build { path, index, name_hash, slot, limit } => {
-                let (case, files_read) =
-                    inputs::recording(|| worker.build(Path::new(&path), index, name_hash, limit));
-                protocol::send(&socket, [worker.keep(slot, case, os_strings(files_read))])
+                let mut other_device = None;
+                let (case, files_read) = inputs::recording(|| {
+                    worker.build(Path::new(&path), index, name_hash, limit, &mut other_device)
+                });
+                let files_read = os_strings(files_read);
+                protocol::send(&socket, [Built { other_device, files_read, ..worker.keep(slot, case) }])
             }
             WorkerRequest::CompileAhead { now, next, limit } => {
                 let deadline = Instant::now() + limit;
@@ -128,6 +133,7 @@ fn end_with_parent() {
 struct Worker {
     setup: WorkerSetup,
     backend: Option<Box<dyn Backend>>,
+    kernel_devices: KernelDevices,
     /// The root of the latest file, and its environment.
     suite: Option<(PathBuf, Arc<Environment>)>,
     files: LruCache<OsString, Arc<LoadedFile>>,
@@ -140,6 +146,8 @@ struct BuiltCase {
     case: Case,
     dump: Option<PathBuf>,
     test_hash: String,
+    /// Its index among the kernel devices, if it runs on one.
+    kernel_device: Option<usize>,
 }
 
 struct LoadedFile {
@@ -197,6 +205,7 @@ impl Worker {
         index: usize,
         hash: u64,
         limit: Duration,
+        other_device: &mut Option<DeviceLabel>,
     ) -> Result<BuiltCase, Box<Outcome>> {
         let deadline = Instant::now() + limit;
         let built = self.open(path).and_then(|file| {
@@ -206,10 +215,18 @@ impl Worker {
             let dump =
                 self.setup.dump.as_ref().map(|directory| dump::folder(directory.as_ref(), path, plan.name()));
             let test_hash = if self.setup.snapshots_off { String::new() } else { plan.test_hash() };
-            let case = plan.build(&file.environment, deadline)?;
+            let (mut case, mut kernel_device) = (plan.build(&file.environment, deadline), None);
+            if self.setup.target.as_ref().is_some_and(Target::is_vulkan)
+                && is_kernel_case(&case, plan, &file.environment, deadline)
+            {
+                let (index, own_case) = self.kernel_devices.build(plan, &file.environment, deadline);
+                *other_device = Some(DeviceLabel::of(self.kernel_devices.get(index).capabilities()));
+                (case, kernel_device) = (own_case, Some(index));
+            }
+            let case = case?;
             Ok(match profile::exclude(&case, plan, &file.environment, deadline) {
                 Some(outcome) => Err(Box::new(outcome)),
-                None => Ok(BuiltCase { case, dump, test_hash }),
+                None => Ok(BuiltCase { case, dump, test_hash, kernel_device }),
             })
         });
         built.map_err(|error| {
@@ -242,42 +259,30 @@ impl Worker {
     }
 
     /// Puts a built case in its slot, if it is to be run.
-    fn keep(
-        &mut self,
-        slot: usize,
-        built: Result<BuiltCase, Box<Outcome>>,
-        files_read: Vec<OsString>,
-    ) -> Built {
+    fn keep(&mut self, slot: usize, built: Result<BuiltCase, Box<Outcome>>) -> Built {
         self.slots.resize_with(slot, || None);
         let slot = match built {
             Ok(slot) => slot,
-            Err(outcome) => {
-                let test_hash = String::new();
-                return Built {
-                    outcome: Some(*outcome),
-                    may_share_pipeline: false,
-                    depends_on_device: false,
-                    test_hash,
-                    files_read,
-                };
-            }
+            Err(outcome) => return Built { outcome: Some(*outcome), ..Built::default() },
         };
-        let outcome = match &self.backend {
+        let backend = match slot.kernel_device {
+            Some(index) => Some(&*self.kernel_devices.get(index)),
+            None => self.backend.as_deref(),
+        };
+        let outcome = match backend {
             None => Some(Outcome::new(Reason::Held, "")),
             // Nothing would look at its results.
             Some(_) if self.setup.snapshots_off && slot.case.only_snapshot_checks() => {
                 let facts = RunFacts { needs_snapshot: true, only_snapshots: true, ..RunFacts::default() };
                 Some(Outcome::new(Reason::Held, "").with(facts))
             }
-            Some(backend) => self.setup.admit_only.then(|| check::admit(&slot.case, &**backend)),
+            Some(backend) => self.setup.admit_only.then(|| check::admit(&slot.case, backend)),
         };
-        let may_share_pipeline = self
-            .backend
-            .as_ref()
-            .is_some_and(|own| slot.case.works().any(|work| own.may_share_pipeline(work)));
+        let may_share_pipeline =
+            backend.is_some_and(|own| slot.case.works().any(|work| own.may_share_pipeline(work)));
         let (test_hash, depends_on_device) = (slot.test_hash.clone(), slot.case.depends_on_device);
         self.slots.push(outcome.is_none().then_some(slot));
-        Built { outcome, may_share_pipeline, depends_on_device, test_hash, files_read }
+        Built { outcome, may_share_pipeline, depends_on_device, test_hash, ..Built::default() }
     }
 
     fn prepare(&mut self) {
@@ -287,11 +292,13 @@ impl Worker {
     }
 
     fn run(&mut self, slot: usize, limit: Duration) -> Ran {
-        let (Some(BuiltCase { case, dump, .. }), Some(backend)) = (&self.slots[slot], &mut self.backend)
+        let (Some(BuiltCase { case, dump, kernel_device, .. }), Some(backend)) =
+            (&self.slots[slot], &mut self.backend)
         else {
             unreachable!("a case that is built without an outcome has a slot and a device")
         };
-        let mut outcome = check::run_and_dump(case, &mut **backend, Instant::now() + limit, dump.as_deref());
+        let backend = kernel_device.map_or(&mut **backend, |index| self.kernel_devices.get(index));
+        let mut outcome = check::run_and_dump(case, backend, Instant::now() + limit, dump.as_deref());
         let messages = backend.take_validation_messages();
         if !messages.is_empty() {
             let facts = RunFacts { misused_driver: true, ..outcome.facts };

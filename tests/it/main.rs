@@ -9,6 +9,7 @@ mod kernels;
 mod llvm;
 mod machine;
 mod opcode_list;
+mod opencl;
 mod reference_spirv;
 mod rules;
 mod runner;

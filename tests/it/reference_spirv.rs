@@ -33,7 +33,7 @@ end
 #[test]
 fn every_family_of_instructions_gives_what_its_formula_does() {
     let run = run_in_place(&["reference".into()]);
-    assert!(run.statuses().len() >= 45 && run.statuses().iter().all(|status| *status == "pass"));
+    assert!(run.statuses().len() >= 690 && run.statuses().iter().all(|status| *status == "pass"));
 }
 
 #[test]
@@ -160,10 +160,13 @@ fn kernel(old: &str, new: &str) -> Suite {
 }
 
 #[test]
-fn a_kernel_runs_and_is_audited_on_the_reference_when_the_device_is_vulkans() {
-    let run = kernel("groups 4", "groups 4").run("--device llvmpipe");
-    assert_eq!(run.statuses(), ["pass"]);
-    assert!(run.column("message")[0].contains("ran on the CPU reference"));
+fn a_kernel_runs_and_is_audited_on_the_reference_where_no_driver_takes_it() {
+    let no_opencl = [("OCL_ICD_VENDORS", "/no/such/folder")];
+    let run = kernel("groups 4", "groups 4").run_with(&no_opencl, "--device llvmpipe");
+    assert_eq!((run.statuses(), run.column("ran_on")), (vec!["pass"], vec!["CPU reference"]));
+    // No driver can be asked for a size.
+    let run = kernel("groups 4", "groups 4\nwave 8").run("--device llvmpipe");
+    assert_eq!((run.statuses(), run.column("ran_on")), (vec!["pass"], vec!["CPU reference"]));
     let run = kernel("groups 4", "groups 5").run("--device llvmpipe");
     assert_eq!(run.report["cases"][0]["hazard"]["kind"], "out_of_range");
     run.says("invocation 0 of group 4 reads").says("%old = OpLoad %u32 %place");
@@ -173,7 +176,11 @@ fn a_kernel_runs_and_is_audited_on_the_reference_when_the_device_is_vulkans() {
 fn what_is_pushed_must_fit_a_kernels_arguments() {
     for (push, message) in [
         ("push address(x)", "the kernel has 2 arguments, and `push` gives 1"),
-        ("push address(x), u64(5)", "argument 2 needs 4 bytes, and `push` gives 8 bytes"),
+        (
+            "push address(x), u64(5)",
+            "argument 2 needs one 4-byte integer, and `push` gives one 8-byte integer",
+        ),
+        ("push address(x), 5.0", "gives one 4-byte float"),
         ("push 0, 5", "argument 1 needs an `address(buffer)`"),
     ] {
         assert_eq!(kernel("push address(x), 5", push).run("").says(message).statuses(), ["error"]);

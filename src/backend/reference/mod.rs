@@ -16,6 +16,7 @@ use crate::exec::{Capabilities, Stop};
 use crate::work::{Finished, Input, Work};
 
 const NO_DRAWS: &str = "the CPU reference does not draw";
+const NO_OPENCL_C: &str = "the CPU reference does not compile OpenCL C";
 
 pub const PROVIDER: Provider = Provider {
     name: "cpu",
@@ -32,6 +33,7 @@ pub const PROVIDER: Provider = Provider {
 
 static CAPABILITIES: LazyLock<Capabilities> = LazyLock::new(|| Capabilities {
     features: spirv::features().clone(),
+    limits: spirv::limits(),
     ..Capabilities::plain("CPU reference", "cpu")
 });
 
@@ -50,6 +52,7 @@ impl Backend for Reference {
         match work {
             Work::Amd(_) => Ok(()),
             Work::Module(run) => spirv::admit(run, &CAPABILITIES),
+            Work::OpenclC(_) => Err(Stop::Unsupported(NO_OPENCL_C.into())),
             Work::Draw(_) => Err(Stop::Unsupported(NO_DRAWS.into())),
         }
     }
@@ -58,6 +61,7 @@ impl Backend for Reference {
         match work {
             Work::Amd(run) => run_amd(&run.program, &run.launch(input)),
             Work::Module(run) => spirv::run(run, input, &CAPABILITIES),
+            Work::OpenclC(_) => Err(Stop::Unsupported(NO_OPENCL_C.into())),
             Work::Draw(_) => Err(Stop::Unsupported(NO_DRAWS.into())),
         }
     }
@@ -69,6 +73,7 @@ pub fn audit(work: &Work, input: &Input, request: &AuditRequest) -> AuditReport 
         Work::Amd(run) => amd::run(&run.program, &run.launch(input), Some(request), None),
         Work::Module(run) => spirv::audit(run, input, request),
         Work::Draw(_) => AuditReport::unsupported(NO_DRAWS),
+        Work::OpenclC(_) => AuditReport::unsupported(NO_OPENCL_C),
     }
 }
 

@@ -6,14 +6,15 @@ use std::time::Instant;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::process::RunnerProcess;
-use super::protocol::{self, Hello, MemoryBlock, Reply, Request, VERSION};
+use super::module_reply;
+use super::process::{RunnerProcess, SPARE_BYTES, SPARE_BYTES_FOR_SPIRV};
+use super::protocol::{self, DeviceOffer, Hello, MemoryBlock, Reply, Request, VERSION};
 use super::wrapper::Wrapper;
 use crate::amd::launch::Profile;
 use crate::amd::launch::{Launch, Registers};
 use crate::backend::{Backend, RunnerAccount};
 use crate::base::subprocess::Loss;
-use crate::exec::{Capabilities, Grid, Stop};
+use crate::exec::{Capabilities, Grid, OpenError, Stop};
 use crate::work::{AmdRun, Finished, Input, Work};
 
 const SHOWN_CHARACTERS: usize = 200;
@@ -22,6 +23,9 @@ pub struct Runner {
     command: String,
     profile: Option<Profile>,
     capabilities: Capabilities,
+    /// Where its modules run. A device that did not open matters only once the runner turns out to need one.
+    device: Result<Box<dyn Backend>, OpenError>,
+    answers_with_spirv: bool,
     process: Option<RunnerProcess>,
     last_id: u64,
     account: RunnerAccount,
@@ -29,12 +33,19 @@ pub struct Runner {
 
 impl Runner {
     /// Nothing is started yet. A runner that cannot start is for [`Runner::connect`] or the first run to find.
-    pub fn new(command: &str, name: &str, profile: Option<Profile>) -> Runner {
+    pub fn new(
+        command: &str,
+        name: &str,
+        profile: Option<Profile>,
+        device: Result<Box<dyn Backend>, OpenError>,
+    ) -> Runner {
         let capabilities = Capabilities::plain(name, "runner");
         Runner {
             command: command.to_owned(),
             profile,
             capabilities,
+            device,
+            answers_with_spirv: false,
             process: None,
             last_id: 0,
             account: RunnerAccount::default(),
@@ -45,13 +56,56 @@ impl Runner {
     pub fn connect(&mut self, deadline: Instant) -> Result<(), Stop> {
         let mut process = RunnerProcess::spawn(&self.command)
             .map_err(|error| Stop::Crash(format!("cannot start the runner: {error}")))?;
-        let hello: Hello = ask(&mut process, &Hello { protocol: VERSION, name: "gtest".into() }, deadline)?;
+        let offer = self.device.as_ref().ok().map(|device| {
+            let Capabilities { name, driver, limits, features, .. } = device.capabilities().clone();
+            DeviceOffer { name, driver, limits, features: features.into_iter().collect() }
+        });
+        let hello: Hello =
+            ask(&mut process, &Hello { device: offer, ..Hello::new("gtest") }, SPARE_BYTES, deadline)?;
         if hello.protocol != VERSION {
             return Err(Stop::Crash(format!("the runner speaks protocol {}, not {VERSION}", hello.protocol)));
         }
         self.process = Some(process);
-        self.capabilities.name = shortened(&hello.name);
+        self.answers_with_spirv = hello.answers_with_spirv;
+        self.capabilities.name = match self.module_device() {
+            Some(Ok(device)) => format!("{} on {}", shortened(&hello.name), device.name),
+            _ => shortened(&hello.name),
+        };
         Ok(())
+    }
+
+    /// Where its modules run, if it answers with any.
+    pub fn module_device(&self) -> Option<Result<&Capabilities, &OpenError>> {
+        self.answers_with_spirv.then(|| self.device.as_ref().map(|device| device.capabilities()))
+    }
+
+    /// Says what it means for a sweep if no subgroup of that device holds a wave.
+    pub fn narrow_subgroups(&self) -> Option<String> {
+        let device = self
+            .module_device()?
+            .ok()
+            .filter(|own| own.limits.subgroup_sizes.iter().all(|&size| size < 32))?;
+        Some(format!(
+            "The device's subgroups are narrower than a wave, so a module that needs a wave's worth is skipped: {}.",
+            module_reply::subgroup_sizes(device)
+        ))
+    }
+
+    /// The request's memory, once the reply's module has run on it.
+    fn run_module(
+        &mut self,
+        spirv: serde_json::Value,
+        request: &Request,
+        deadline: Instant,
+    ) -> Result<Vec<MemoryBlock>, Stop> {
+        let reply = serde_json::from_value(spirv).map_err(|error| {
+            Stop::Error(format!(
+                "the runner's reply has a malformed `spirv`: {}",
+                shortened(&error.to_string())
+            ))
+        })?;
+        let device = self.device.as_mut().map_err(|error| Stop::Error(error.to_string()))?;
+        module_reply::run(&reply, request, &mut **device, deadline)
     }
 
     fn exchange(&mut self, request: &Request, deadline: Instant) -> Result<Reply, Stop> {
@@ -60,7 +114,9 @@ impl Runner {
         }
         // It is put back only if it has kept to the protocol.
         let mut process = self.process.take().expect("it was just started");
-        let reply = ask(&mut process, request, deadline)?;
+        let spare_bytes = if self.answers_with_spirv { SPARE_BYTES_FOR_SPIRV } else { SPARE_BYTES };
+        let mut reply: Reply = ask(&mut process, request, spare_bytes, deadline)?;
+        reply.spirv.take_if(|_| !self.answers_with_spirv);
         check_reply(&reply, request).map_err(|why| Stop::Crash(format!("the runner's reply {why}")))?;
         self.process = Some(process);
         Ok(reply)
@@ -88,6 +144,14 @@ impl Backend for Runner {
         amd_run(work).map(drop)
     }
 
+    fn take_validation_messages(&mut self) -> Vec<String> {
+        self.device.as_mut().map(|device| device.take_validation_messages()).unwrap_or_default()
+    }
+
+    fn is_usable(&self) -> bool {
+        self.device.iter().all(|device| device.is_usable())
+    }
+
     fn take_runner_account(&mut self) -> RunnerAccount {
         std::mem::take(&mut self.account)
     }
@@ -107,7 +171,10 @@ impl Backend for Runner {
         if let Some(profile) = self.profile {
             request.target = profile.target().name().to_owned();
         }
-        let reply = self.exchange(&request, launch.deadline)?;
+        let mut reply = self.exchange(&request, launch.deadline)?;
+        if let Some(spirv) = reply.spirv.take() {
+            reply.memory = Some(self.run_module(spirv, &request, launch.deadline)?);
+        }
         let culprit = reply.offset.and_then(|offset| wrapper.instruction_at(offset));
         match reply {
             Reply { memory: Some(memory), .. } => {
@@ -147,9 +214,10 @@ impl Drop for Runner {
 fn ask<T: DeserializeOwned>(
     process: &mut RunnerProcess,
     message: &impl Serialize,
+    spare_bytes: usize,
     deadline: Instant,
 ) -> Result<T, Stop> {
-    let line = process.ask(&protocol::line(message), deadline).map_err(|loss| match loss {
+    let line = process.ask(&protocol::line(message), spare_bytes, deadline).map_err(|loss| match loss {
         Loss::Died(how) => Stop::Crash(how),
         Loss::Silent | Loss::Cancelled => Stop::Timeout,
     })?;
@@ -167,8 +235,8 @@ fn check_reply(reply: &Reply, request: &Request) -> Result<(), String> {
         return Err(format!("has the id {}, and the request had {}", reply.id, request.id));
     }
     let reasons = [&reply.unsupported, &reply.fault, &reply.error].into_iter().flatten().count();
-    if reasons + usize::from(reply.memory.is_some()) != 1 {
-        return Err("must have exactly one of `memory`, `unsupported`, `fault` and `error`".into());
+    if reasons + usize::from(reply.memory.is_some()) + usize::from(reply.spirv.is_some()) != 1 {
+        return Err("must have exactly one of `memory`, `unsupported`, `fault`, `error` and, if its first line said `answers_with_spirv`, `spirv`".into());
     }
     let Some(memory) = &reply.memory else { return Ok(()) };
     if memory.len() != request.memory.len() {

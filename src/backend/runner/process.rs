@@ -8,7 +8,9 @@ use std::{env, io};
 use crate::base::subprocess::{Channel, Group, Loss, Subprocess};
 
 /// A reply holds the request's memory, perhaps with escapes, and may have this much more.
-const SPARE_BYTES: usize = 1 << 20;
+pub const SPARE_BYTES: usize = 1 << 20;
+/// The same for a runner that answers with modules.
+pub const SPARE_BYTES_FOR_SPIRV: usize = 64 << 20;
 /// For a runner to store its caches.
 const CLOSING_TIME: Duration = Duration::from_secs(1);
 
@@ -24,13 +26,13 @@ impl RunnerProcess {
     }
 
     /// A line that is too long comes back cut.
-    pub fn ask(&mut self, line: &[u8], deadline: Instant) -> Result<Vec<u8>, Loss> {
+    pub fn ask(&mut self, line: &[u8], spare_bytes: usize, deadline: Instant) -> Result<Vec<u8>, Loss> {
         let describe = |status: &str, lingered| match lingered {
             true => "the runner closed its output without a reply".to_owned(),
             false => format!("the runner ended ({status}) without a reply"),
         };
         self.0.send(line);
-        let reply = self.0.receive(2 * line.len() + SPARE_BYTES, deadline, || false, describe)?;
+        let reply = self.0.receive(2 * line.len() + spare_bytes, deadline, || false, describe)?;
         // On a busy machine the wait ends late, and may find a reply that is late too.
         if Instant::now() < deadline { Ok(reply) } else { Err(Loss::Silent) }
     }

@@ -33,7 +33,7 @@ pub fn serve(
     let mut lines = input.lines();
     let Some(first) = lines.next().transpose()? else { return Ok(()) };
     let hello: Hello = serde_json::from_str(&first)?;
-    send(protocol::line(&Hello { protocol: VERSION, name: name.to_owned() }))?;
+    send(protocol::line(&Hello::new(name)))?;
     if hello.protocol != VERSION {
         return Err(io::Error::other(format!(
             "this runner speaks protocol {VERSION}, not {}",
@@ -48,6 +48,7 @@ pub fn serve(
             Err(Stop::Unsupported(why)) => Reply { unsupported: Some(why), ..reply },
             Err(Stop::Fault { offset, message }) => Reply { fault: Some(message), offset, ..reply },
             Err(Stop::Error(why)) => Reply { error: Some(why), ..reply },
+            Err(Stop::Mistake(_, error)) => Reply { error: Some(error.message), ..reply },
             Err(Stop::Timeout) => Reply { error: Some("a wave had not ended in time".into()), ..reply },
             Err(Stop::Crash(why)) => return Err(io::Error::other(why)),
         }))?;

@@ -14,6 +14,8 @@ use crate::work::{DeviceWishes, Finished, Input, Work};
 
 pub const PROVIDER: Provider = Provider { name: "vulkan", list, open };
 
+const NO_OPENCL: &str = "Vulkan runs no OpenCL kernels";
+
 fn list() -> Result<Vec<Listed>, OpenError> {
     let devices = driver::list()?;
     let best = devices.choose(None)?.index;
@@ -57,6 +59,7 @@ impl Vulkan {
             is_gpu: info.kind != Kind::Software,
             subgroup_size: info.subgroup_size,
             features: registry::known_names().filter(|name| info.has(name)).collect(),
+            limits: info.limits.of_compute(info.subgroup_size),
         };
         let device = Arc::new(device);
         Vulkan { translator: Translator::new(Arc::clone(&device)), device, capabilities }
@@ -93,6 +96,8 @@ impl Backend for Vulkan {
     fn admit(&self, work: &Work) -> Result<(), Stop> {
         match work {
             Work::Amd(_) => Ok(()),
+            Work::Module(run) if run.module.kernel.is_some() => Err(Stop::Unsupported(NO_OPENCL.into())),
+            Work::OpenclC(_) => Err(Stop::Unsupported(NO_OPENCL.into())),
             Work::Module(run) => self.device.check_module(&run.module, run.subgroup).map(drop),
             Work::Draw(run) => self.device.check_draw(run),
         }
@@ -101,6 +106,7 @@ impl Backend for Vulkan {
     fn run(&mut self, work: &Work, input: &Input) -> Result<Finished, Stop> {
         match work {
             Work::Amd(run) => self.translator.run(&run.program, &run.launch(input)),
+            Work::OpenclC(_) => Err(Stop::Unsupported(NO_OPENCL.into())),
             Work::Module(_) => self.run_queue(&[(work, *input)]),
             Work::Draw(run) => on_device_for(&[work], &self.device, |device| {
                 device.draw(run, input.push, case_memory(input), input.deadline).map(Finished::of_memory)
@@ -140,7 +146,8 @@ impl Backend for Vulkan {
         let device = Arc::clone(&self.device);
         Some(Arc::new(move |work| {
             match work {
-                Work::Amd(_) => None,
+                Work::Module(_) if work.is_opencl() => None,
+                Work::Amd(_) | Work::OpenclC(_) => None,
                 Work::Module(run) => on_device_for(&[work], &device, |own| {
                     own.module_pipeline(&run.module, run.subgroup, &run.bindings)
                 })

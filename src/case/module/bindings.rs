@@ -6,7 +6,7 @@ use super::images;
 use crate::base::diag::{Diagnostic, Span};
 use crate::case::declarations::Declarations;
 use crate::case::draft::Draft;
-use crate::exec::{Bindings, Bound, Format, Sampler, Slot};
+use crate::exec::{Bindings, Bound, Format, Sampler, Slot, check_arguments};
 use crate::formula::compile::{Compiled, Compiler, Value, texels};
 use crate::formula::{Memory, Type};
 use crate::num::ScalarType;
@@ -125,16 +125,11 @@ impl Binder {
     /// Gives each parameter of an OpenCL kernel its pushed value.
     pub fn bind_arguments(&mut self, draft: &Draft, module: &Module, shader: &Span) -> Compiled<()> {
         let Some(kernel) = &module.kernel else { return Ok(()) };
-        let fields = match &draft.push {
-            Some((Type::Record(record), _)) => record.fields.as_slice(),
-            _ => &[],
-        };
-        let sizes: Vec<u64> = fields.iter().map(|field| field.ty.bytes()).collect();
-        kernel.check(&sizes).map_err(|misfit| self.located(draft, misfit, shader))?;
-        let ranges =
-            fields.iter().map(|field| field.offset as usize..(field.offset + field.ty.bytes()) as usize);
-        self.bindings.arguments = ranges.collect();
-        Ok(())
+        self.bindings.arguments = crate::case::opencl::pushed_values(draft);
+        check_arguments(&kernel.parameters, &self.bindings.arguments).map_err(|error| {
+            let span = draft.push.as_ref().map_or(shader, |(_, span)| span);
+            span.error(error.message).with_suggestion(error.help)
+        })
     }
 
     fn located(&self, draft: &Draft, misfit: Misfit, shader: &Span) -> Diagnostic {

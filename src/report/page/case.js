@@ -4,7 +4,7 @@
 function drawCase(result) {
   const mismatches = result.mismatches ?? [];
   const hazards = result.hazard ? [result.hazard] : [];
-  const facts = [result.device, `${(result.seconds * 1000).toFixed(1)} ms`, result.flaky && "flaky: its runs disagreed"];
+  const facts = [result.ran_on ?? result.device, `${(result.seconds * 1000).toFixed(1)} ms`, result.flaky && "flaky: its runs disagreed"];
   const parts = [
     element("h2", "", element("span", result.status, result.status), " ", link("", routeTo(result), result.id)),
     element("p", "faint", facts.filter(Boolean).join(" · ")),

@@ -227,7 +227,7 @@ impl<'a> Pool<'a> {
                 Ok(built) => {
                     self.plan.depends_on_device[job.file].fetch_or(built.depends_on_device, Relaxed);
                     let mut ledger = self.ledger();
-                    ledger.case_built(job, built.test_hash, built.files_read);
+                    ledger.case_built(job, built.test_hash, built.files_read, built.other_device);
                     match built.outcome {
                         Some(outcome) => ledger.case_finished(job, outcome, build_time),
                         None => ready.push_back(Ready {

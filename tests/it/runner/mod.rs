@@ -5,6 +5,7 @@ mod faulty;
 mod profile;
 mod protocol;
 mod scorecard;
+mod spirv;
 mod wrapper;
 
 const OWN_RUNNER: &str = "--runner 'gtest runner'";

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use crate::exec::registry::{FLOAT_CONTROLS, REGISTRY, SUBGROUP_OPERATIONS, known_names};
+use crate::exec::registry::{FLOAT_CONTROLS, OPENCL_EXTENSIONS, REGISTRY, SUBGROUP_OPERATIONS, known_names};
 use crate::spirv::{DENORM_INDEPENDENCE, Module, ROUNDING_INDEPENDENCE};
 
 const NAMES: &str = "
@@ -53,6 +53,7 @@ pub fn features() -> &'static BTreeSet<&'static str> {
         let listed =
             listed.filter(|name| !matches!(*name, "subgroupPartitioned" | "shaderRoundingModeRTZFloat64"));
         listed
+            .chain(OPENCL_EXTENSIONS.split_whitespace())
             .chain(DENORM_INDEPENDENCE)
             .chain(ROUNDING_INDEPENDENCE)
             .chain(known_names().filter(is_of_family))

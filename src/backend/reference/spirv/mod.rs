@@ -21,13 +21,13 @@ use super::{AuditReport, AuditRequest, Holder, UnsetResult};
 use crate::amd::launch::Registers;
 use crate::audit::{self, HazardKinds, InputRegion, Job, Ran, RegionAfter};
 use crate::base::memory::Contents;
-use crate::exec::{Capabilities, ExtremeSize, Region, Stop, Unfilled};
+use crate::exec::{Capabilities, ComputeLimits, ExtremeSize, Region, Stop, Unfilled};
 use crate::spirv::Module;
 use crate::work::{Finished, Input, ModuleRun};
 use decode::Setting;
 use decoded::Decoded;
 pub use features::features;
-use run::{Ending, Interpreter, MOST_LANES, Robustness};
+use run::{Ending, Interpreter, MOST_LANES, MOST_SHARED_BYTES, Robustness};
 
 const SUBGROUP_SIZES: std::ops::RangeInclusive<u32> = 4..=128;
 
@@ -36,6 +36,19 @@ const MOST_PRIVATE_WORDS: usize = 1 << 26;
 
 /// What naga writes as the generator in a module's header. It compiles WGSL, which defines every index.
 const NAGA: u32 = 28;
+
+pub fn limits() -> ComputeLimits {
+    ComputeLimits {
+        subgroup_sizes: SUBGROUP_SIZES.filter(|size| size.is_power_of_two()).collect(),
+        storage_alignment: 4,
+        uniform_alignment: 4,
+        storage_bytes: u32::MAX,
+        uniform_bytes: u32::MAX,
+        push_bytes: u32::MAX,
+        shared_bytes: MOST_SHARED_BYTES as u32,
+        threads: MOST_LANES as u32,
+    }
+}
 
 /// Turns away a module that the reference cannot run as a device of its own.
 pub fn admit(run: &ModuleRun, device: &Capabilities) -> Result<(), Stop> {

@@ -6,8 +6,8 @@ use ash::vk;
 
 use super::pipeline::stage_flag;
 use super::{Device, Stop};
-use crate::exec::ExtremeSize;
-use crate::exec::Subgroup;
+pub(super) use crate::exec::at_most;
+use crate::exec::{ComputeLimits, ExtremeSize, Subgroup};
 use crate::spirv::{Module, Needs, Stage};
 
 #[derive(Clone, Debug)]
@@ -42,6 +42,21 @@ impl Limits {
             largest_subgroup: sizes.max_subgroup_size,
             subgroup_stages: v11.subgroup_supported_stages,
             subgroups_per_group: sizes.max_compute_workgroup_subgroups,
+        }
+    }
+
+    pub fn of_compute(&self, usual_subgroup: u32) -> ComputeLimits {
+        let (core, sizes) =
+            (&self.core, self.subgroup_sizes.clone().unwrap_or(usual_subgroup..=usual_subgroup));
+        ComputeLimits {
+            subgroup_sizes: sizes.filter(|size| size.is_power_of_two()).collect(),
+            storage_alignment: core.min_storage_buffer_offset_alignment,
+            uniform_alignment: core.min_uniform_buffer_offset_alignment,
+            storage_bytes: core.max_storage_buffer_range,
+            uniform_bytes: core.max_uniform_buffer_range,
+            push_bytes: core.max_push_constants_size,
+            shared_bytes: core.max_compute_shared_memory_size,
+            threads: core.max_compute_work_group_invocations,
         }
     }
 
@@ -149,14 +164,6 @@ impl Device {
         }
         Ok(())
     }
-}
-
-pub fn at_most(name: &str, needed: u64, limit: impl Into<u64>) -> Result<(), Stop> {
-    let limit = limit.into();
-    if needed <= limit {
-        return Ok(());
-    }
-    Err(Stop::Unsupported(format!("the case needs {needed}, and the device's {name} is {limit}")))
 }
 
 fn each_at_most(name: &str, needed: [u32; 3], limit: [u32; 3]) -> Result<(), Stop> {

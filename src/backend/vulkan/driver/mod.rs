@@ -7,7 +7,6 @@
 //! - a user's module was validated, and checked against the device's features and limits.
 #![allow(unsafe_code)]
 
-mod addresses;
 mod buffer;
 mod context;
 mod dispatch;

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use ash::vk::{self, DescriptorType as Type};
 use rayon::prelude::*;
 
-use super::addresses::{self, Relocation, Translation};
 use super::context::Commands;
 use super::image::Images;
 use super::layout::Layout;
 use super::limits::{aligned, at_most};
 use super::pipeline::{Filling, Fillings};
 use super::{Buffer, Device, Stop};
+use crate::backend::relocation::{self, AddressHolders, Relocation, Translation};
 use crate::base::memory::{Contents, POISON};
 use crate::exec::{Addresses, Bindings, Bound, Region, Slot, Unfilled};
 use crate::spirv::Descriptor;
@@ -78,24 +78,14 @@ impl<'a> Uploaded<'a> {
         });
         let relocation = self.relocation.insert(Relocation::new(moves));
         let forward = relocation.translation(self.memory.addresses.values().iter().copied());
-        self.each_holder(|bytes, _| addresses::translate(&forward, bytes));
+        self.each_holder(|bytes, _| relocation::translate(&forward, bytes));
         self.forward = forward;
-    }
-
-    /// Visits the host's side of each buffer that may hold addresses, and what the case had in it.
-    fn each_holder(&mut self, mut visit: impl FnMut(&mut [u8], &[u8])) {
-        for &holder in self.memory.address_holders {
-            let before = self.memory.regions[holder].bytes;
-            if let Some(buffer) = &mut self.buffers[holder] {
-                visit(&mut buffer.host_mut()[self.front..][..before.len()], before);
-            }
-        }
     }
 
     /// Push constants, with the device's addresses.
     pub fn translated(&self, push: &[u8]) -> Vec<u8> {
         let mut push = push.to_vec();
-        addresses::translate(&self.forward, &mut push);
+        relocation::translate(&self.forward, &mut push);
         push
     }
 
@@ -201,30 +191,14 @@ impl<'a> Uploaded<'a> {
         }
     }
 
-    /// What each region holds once the submission has finished.
-    ///
-    /// A word that a shader wrote may point into a buffer by chance, as a hash might. To tell, `again`
-    /// does the same work on a second copy, which lies elsewhere: data then comes out the same, and
-    /// an address does not.
+    /// What each region holds once the submission has finished. `again` submits the same work once more.
     pub fn into_contents(
         mut self,
         again: impl FnOnce() -> Result<Uploaded<'a>, Stop>,
     ) -> Result<Vec<Contents>, Stop> {
         self.check_guards()?;
-        if let Some(inverse) = self.relocation.as_ref().map(Relocation::inverse) {
-            let (forward, mut backward) = (std::mem::take(&mut self.forward), Translation::new());
-            let given = forward.values().copied().collect();
-            self.each_holder(|bytes, before| {
-                backward.extend(addresses::newly_written(&inverse, &given, bytes, before))
-            });
-            if !backward.is_empty() {
-                again()?.each_holder(|bytes, _| {
-                    addresses::words(bytes).for_each(|word| _ = backward.remove(&word))
-                });
-            }
-            self.memory.addresses.values().extend(backward.values());
-            backward.extend(forward.iter().map(|(&own, &moved)| (moved, own)));
-            self.each_holder(|bytes, before| addresses::restore(&forward, &backward, bytes, before));
+        if let Some(relocation) = self.relocation.take() {
+            self.move_back(&relocation, self.memory.addresses, again)?;
         }
         let contents = |(buffer, region): (Option<Buffer>, &Region)| match buffer {
             Some(buffer) => buffer.into_part(self.front..self.front + region.bytes.len()),
@@ -240,14 +214,21 @@ impl<'a> Uploaded<'a> {
             if let Some(at) =
                 (0..self.front).chain(self.front + length..bytes.len()).find(|&at| bytes[at] != POISON)
             {
-                let byte = at as isize - self.front as isize;
-                let message = format!(
-                    "the shader wrote byte {byte} of the {length}-byte buffer at address {address:#x}"
-                );
-                return Err(Stop::Fault { offset: None, message });
+                return Err(Stop::stray_store(at as isize - self.front as isize, length, address));
             }
         }
         Ok(())
+    }
+}
+
+impl AddressHolders for Uploaded<'_> {
+    fn each_holder(&mut self, mut visit: impl FnMut(&mut [u8], &[u8])) {
+        for &holder in self.memory.address_holders {
+            let before = self.memory.regions[holder].bytes;
+            if let Some(buffer) = &mut self.buffers[holder] {
+                visit(&mut buffer.host_mut()[self.front..][..before.len()], before);
+            }
+        }
     }
 }
 

@@ -31,6 +31,7 @@ use crate::work::{Input, ModuleRun};
 use lanes::Lanes;
 pub use lanes::MOST_LANES;
 use loops::LoopWatch;
+pub use resources::MOST_SHARED_BYTES;
 use resources::Resources;
 use rows::Rows;
 

@@ -9,7 +9,7 @@ use crate::exec::{Bound, Format, Region, Sampler, Slot, Stop};
 use crate::spirv::{Extent, Module};
 use crate::work::{Input, ModuleRun};
 
-const MOST_SHARED_BYTES: u64 = 1 << 20;
+pub const MOST_SHARED_BYTES: u64 = 1 << 20;
 
 /// Enough for any vector.
 const SHARED_ALIGNMENT: u64 = 128;
@@ -66,7 +66,7 @@ impl<'a> Resources<'a> {
         // A case may have said that it pushes less than the shader declares.
         let mut push = input.push.to_vec();
         push.resize(push.len().max(run.module.push.as_ref().map_or(0, |block| block.bytes as usize)), POISON);
-        let argument = |at: usize| run.bindings.arguments[at].clone();
+        let argument = |at: usize| run.bindings.arguments[at].range.clone();
         let shared_size = |object: &Object| match object.storage {
             Storage::Shared { bytes, .. } => bytes.into(),
             Storage::SharedArgument(at) => {

@@ -1,10 +1,12 @@
-//! Buffer device addresses.
+//! Addresses of buffers on a device.
 //!
 //! A case's `address(buf)` is the same on every device, but a driver picks its own. So each aligned
 //! 64-bit word that is an address is moved on the way in and back on the way out. The shader itself
 //! is never altered.
 
 use std::collections::{BTreeMap, BTreeSet};
+
+use crate::exec::{Addresses, Stop};
 
 /// Where each buffer lies in one address space, and where it lies in the other.
 pub struct Relocation {
@@ -22,7 +24,7 @@ impl Relocation {
         Relocation { moves }
     }
 
-    pub fn inverse(&self) -> Relocation {
+    fn inverse(&self) -> Relocation {
         Relocation::new(self.moves.iter().map(|&(from, length, to)| (to, length, from)))
     }
 
@@ -50,9 +52,39 @@ pub fn translate(translation: &Translation, bytes: &mut [u8]) {
     }
 }
 
+/// The host's side of a device's copy of a case's buffers.
+pub trait AddressHolders: Sized {
+    /// Visits each buffer that may hold addresses, and what the case had in it.
+    fn each_holder(&mut self, visit: impl FnMut(&mut [u8], &[u8]));
+
+    /// Puts the case's addresses back once the work has run, and adds those that it made to `known`.
+    ///
+    /// A word that a shader wrote may point into a buffer by chance, as a hash might. To tell, `again`
+    /// does the same work on a second copy, which lies elsewhere: data then comes out the same, and
+    /// an address does not.
+    fn move_back(
+        &mut self,
+        relocation: &Relocation,
+        known: &Addresses,
+        again: impl FnOnce() -> Result<Self, Stop>,
+    ) -> Result<(), Stop> {
+        let forward = relocation.translation(known.values().iter().copied());
+        let (inverse, given) = (relocation.inverse(), forward.values().copied().collect());
+        let mut backward = Translation::new();
+        self.each_holder(|bytes, before| backward.extend(newly_written(&inverse, &given, bytes, before)));
+        if !backward.is_empty() {
+            again()?.each_holder(|bytes, _| words(bytes).for_each(|word| _ = backward.remove(&word)));
+        }
+        known.values().extend(backward.values());
+        backward.extend(forward.iter().map(|(&own, &moved)| (moved, own)));
+        self.each_holder(|bytes, before| restore(&forward, &backward, bytes, before));
+        Ok(())
+    }
+}
+
 /// Undoes `forward`. A word that the shader left alone gets its old value back, even one that
 /// happens to look like one of the device's addresses.
-pub fn restore(forward: &Translation, backward: &Translation, bytes: &mut [u8], before: &[u8]) {
+fn restore(forward: &Translation, backward: &Translation, bytes: &mut [u8], before: &[u8]) {
     for (word, old) in bytes.as_chunks_mut().0.iter_mut().zip(words(before)) {
         let new = u64::from_le_bytes(*word);
         let is_unchanged = new == forward.get(&old).copied().unwrap_or(old);
@@ -61,12 +93,7 @@ pub fn restore(forward: &Translation, backward: &Translation, bytes: &mut [u8], 
 }
 
 /// The words that a shader wrote which point into the device's buffers, and were not handed to it.
-pub fn newly_written(
-    backward: &Relocation,
-    given: &BTreeSet<u64>,
-    bytes: &[u8],
-    before: &[u8],
-) -> Translation {
+fn newly_written(backward: &Relocation, given: &BTreeSet<u64>, bytes: &[u8], before: &[u8]) -> Translation {
     let changed = words(bytes).zip(words(before)).filter(|(new, old)| new != old).map(|(new, _)| new);
     backward.translation(changed.filter(|word| !given.contains(word)))
 }
