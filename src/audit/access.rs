@@ -81,7 +81,7 @@ impl AccessKind {
 pub struct Access {
     pub kind: AccessKind,
     pub space: Space,
-    /// In each lane: 1 to 4, or 8 for an update.
+    /// In each lane: 1 to 4, or 8 for an update or an unopposed read.
     pub bytes: u32,
     pub row: usize,
     /// A bit for each lane that takes part.

@@ -1,6 +1,7 @@
 //! Memory as a running group sees it.
 
 use super::byte_set::bits_of_bytes;
+use super::deferred::DeferredReads;
 use super::pages::Words;
 use super::pieces::{Piece, RUN, Shape, for_each_piece, run, run_mut};
 use super::visit::Visit;
@@ -33,6 +34,7 @@ pub struct Unset<'a> {
 pub struct GroupMemory<'a, 'job> {
     pub order: &'a mut Order,
     pub(super) shared: &'a mut Words,
+    pub(super) deferred: &'a mut DeferredReads,
     pub(super) workspace: &'a mut Workspace<'job>,
 }
 
@@ -60,6 +62,7 @@ impl<'job> GroupMemory<'_, 'job> {
         self.order.barrier(streams, &mut self.workspace.releases);
         if !self.order.follows_releases() && self.order.has_settled_shared_memory() {
             self.shared.histories.forget_all();
+            self.deferred.forget_all();
         }
     }
 
@@ -103,7 +106,7 @@ impl<'job> GroupMemory<'_, 'job> {
             return load_input(input, access, offsets, values, unset)
                 .map(|lane| (lane, Origin::NEVER_WRITTEN));
         }
-        let (mut visit, mut first_unset) = (self.begin(access), None);
+        let (mut visit, mut first_unset) = (self.begin(access, offsets), None);
         for_each_piece(
             access,
             offsets,
@@ -140,7 +143,7 @@ impl<'job> GroupMemory<'_, 'job> {
     }
 
     pub fn store(&mut self, access: &Access, offsets: &[u32], values: &[u32], unset: Option<Unset>) {
-        let mut visit = self.begin(access);
+        let mut visit = self.begin(access, offsets);
         for_each_piece(
             access,
             offsets,
@@ -171,7 +174,7 @@ impl<'job> GroupMemory<'_, 'job> {
         offsets: &[u32],
         mut change: impl FnMut(usize, Held) -> Option<Held>,
     ) {
-        let (mut visit, mut has_changed) = (self.begin(access), false);
+        let (mut visit, mut has_changed) = (self.begin(access, offsets), false);
         for lane in lanes_in(access.lanes) {
             let piece = Piece::one(lane, offsets[lane], access.bytes.min(4));
             let (index, is_wide) = (visit.locate(piece, false), access.bytes > 4);
@@ -211,6 +214,20 @@ impl<'job> GroupMemory<'_, 'job> {
         [&self.shared.values, &self.shared.unset]
     }
 
+    /// Makes a plain read of shared memory, of up to 8 bytes a lane, if no write can have raced with it. Gives
+    /// all the memory's bytes and their unset bits, from which the caller takes its own.
+    ///
+    /// The lanes that take no part must have the offset of one that does.
+    #[inline(always)]
+    pub fn read_shared_unopposed(&mut self, access: &Access, offsets: &[u32]) -> Option<[&[u8]; 2]> {
+        let zones = self.deferred.zones(offsets.iter().copied(), access.bytes);
+        if self.order.follows_releases() || !self.deferred.can_list(zones) {
+            return None;
+        }
+        self.deferred.list(*access, self.order.tick(access.row, access.stream, true), offsets, zones);
+        Some(self.shared_words().map(bytemuck::cast_slice))
+    }
+
     /// What a byte holds, with no access being made.
     pub fn peek(&mut self, space: Space, offset: u32) -> u8 {
         let (word, Workspace { pages, regions, .. }) = (offset as usize / 4, &mut *self.workspace);
@@ -225,14 +242,33 @@ impl<'job> GroupMemory<'_, 'job> {
     }
 
     #[inline(always)]
-    fn begin(&mut self, access: &Access) -> Visit<'_, 'job> {
+    fn begin(&mut self, access: &Access, offsets: &[u32]) -> Visit<'_, 'job> {
         if let Space::Region(region) = access.space {
             let usage = &mut self.workspace.usage[region];
             (usage.is_watched, usage.was_written) = (true, usage.was_written || access.kind.writes());
             self.workspace.has_atomics |= access.kind.is_atomic();
             self.workspace.polls += u32::from(access.kind.is_atomic());
+        } else {
+            self.note_deferred_reads(access, offsets);
         }
-        Visit::new(access, self.order, self.shared, self.workspace)
+        let event = self.order.tick(access.row, access.stream, access.space == Space::Shared);
+        Visit::new(access, event, self.order, self.shared, self.workspace)
+    }
+
+    /// Those that must enter the histories before this access does.
+    fn note_deferred_reads(&mut self, access: &Access, offsets: &[u32]) {
+        let zones = match access.lanes.count_ones() as usize == offsets.len() {
+            true => self.deferred.zones(offsets.iter().copied(), access.bytes),
+            false => self.deferred.zones(lanes_in(access.lanes).map(|lane| offsets[lane]), access.bytes),
+        };
+        self.deferred.make_way(zones, access.kind.writes(), |read, event, offsets| {
+            for start in (0..read.bytes).step_by(4) {
+                let (word, mut moved) = (Access { bytes: (read.bytes - start).min(4), ..*read }, [0; 64]);
+                moved.iter_mut().zip(offsets).for_each(|(moved, offset)| *moved = offset + start);
+                let mut visit = Visit::new(&word, event, self.order, self.shared, self.workspace);
+                for_each_piece(&word, &moved[..offsets.len()], |piece| visit.note(piece, piece.word, None));
+            }
+        });
     }
 }
 

@@ -6,6 +6,7 @@
 
 mod access;
 mod byte_set;
+mod deferred;
 mod hazard;
 mod history;
 mod memory;

@@ -4,6 +4,7 @@
 use super::byte_set::bits_of_bytes;
 use super::pages::PAGE_WORDS;
 use super::{Access, Space, lanes_in};
+use crate::base::simd::has_stride;
 
 /// The lanes that are looked at together.
 pub const RUN: usize = 16;
@@ -62,17 +63,11 @@ pub fn for_each_piece(access: &Access, offsets: &[u32], mut visit: impl FnMut(Pi
         let lanes = (access.lanes >> first) as u16;
         if lanes == u16::MAX {
             let (offsets, piece) = (run(offsets, first), Piece::one(first, offsets[first], bytes));
-            let has_stride = |stride: u32| {
-                (0..)
-                    .zip(offsets)
-                    .fold(0, |any, (step, offset)| any | (offset ^ offsets[0].wrapping_add(step * stride)))
-                    == 0
-            };
             let is_in_page = access.space == Space::Shared || piece.word % PAGE_WORDS + RUN <= PAGE_WORDS;
-            if piece.bytes == 15 && is_in_page && has_stride(4) {
+            if piece.bytes == 15 && is_in_page && has_stride(offsets, 4) {
                 visit(Piece { shape: Shape::Run, bytes: 15, shift: 0, ..piece });
                 continue;
-            } else if !access.kind.writes() && offsets[0] % 4 + bytes <= 4 && has_stride(0) {
+            } else if !access.kind.writes() && offsets[0] % 4 + bytes <= 4 && has_stride(offsets, 0) {
                 visit(Piece { shape: Shape::Shared, ..piece });
                 continue;
             }

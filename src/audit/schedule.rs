@@ -12,6 +12,7 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
+use super::deferred::DeferredReads;
 use super::outcome::merge;
 use super::pages::{Pages, Words};
 use super::sample::sample_order;
@@ -150,6 +151,7 @@ struct Running<State> {
     state: State,
     order: Order,
     shared: Words,
+    deferred: DeferredReads,
 }
 
 impl<'a, G: Groups> Attempt<'a, G> {
@@ -262,11 +264,12 @@ impl<'a, G: Groups> Attempt<'a, G> {
     }
 
     fn start(&self, group: usize, spare: Option<Running<G::State>>) -> Running<G::State> {
-        let (state, mut shared) =
-            spare.map_or((None, Words::default()), |spare| (Some(spare.state), spare.shared));
+        let (state, mut shared, mut deferred) =
+            spare.map(|spare| (Some(spare.state), spare.shared, spare.deferred)).unwrap_or_default();
+        deferred.reset(self.job.shared_bytes);
         shared.reset_as_shared(self.job.shared_bytes);
         let order = Order::new(self.job.actors, group, self.caution.follows_releases);
-        Running { group, state: self.groups.start(group, state), order, shared }
+        Running { group, state: self.groups.start(group, state), order, shared, deferred }
     }
 
     fn take_turns(
@@ -280,9 +283,8 @@ impl<'a, G: Groups> Attempt<'a, G> {
         let (others, mut polling_turns) = (workspace.parked.len() as u64, 0);
         loop {
             workspace.polls = 0;
-            let memory =
-                &mut GroupMemory { order: &mut running.order, shared: &mut running.shared, workspace };
-            let turn = self.groups.turn(&mut running.state, memory);
+            let Running { state, order, shared, deferred, .. } = running;
+            let turn = self.groups.turn(state, &mut GroupMemory { order, shared, deferred, workspace });
             self.check_assumptions(workspace)?;
             let turn = match turn {
                 Ok(turn) => turn,

@@ -238,6 +238,13 @@ fn has_race(actors: Actors, scripts: &[Vec<Step>], space: Space) -> bool {
     })
 }
 
+/// Makes the read by the short way, if that is open.
+fn is_unopposed(memory: &mut GroupMemory, access: &Access, offsets: &[u32]) -> bool {
+    let spare = offsets[access.lanes.trailing_zeros() as usize];
+    let own = |lane: usize| if access.lanes >> lane & 1 != 0 { offsets[lane] } else { spare };
+    memory.read_shared_unopposed(access, &(0..offsets.len()).map(own).collect::<Vec<_>>()).is_some()
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
@@ -259,6 +266,7 @@ proptest! {
                 let values: Vec<u32> = (0..20).map(|lane| 0x0101_0101 * (1 + lane + 20 * (index + 6 * group) as u32)).collect();
                 match kind {
                     AccessKind::Write => memory.store(&access, &offsets, &values, None),
+                    AccessKind::Read if space == Space::Shared && is_unopposed(memory, &access, &offsets) => {}
                     _ => _ = memory.load(&access, &offsets, &mut [0; 20], &mut [0; 20]),
                 }
             }

@@ -2,6 +2,7 @@
 
 use super::byte_set::{bits_of_bytes, bytes_of_bits};
 use super::history::{EMPTY, History, Record, Witness};
+use super::order::Event;
 use super::pages::Words;
 use super::pieces::{Piece, RUN, Shape, run, run_mut};
 use super::workspace::Workspace;
@@ -32,6 +33,7 @@ impl<'a, 'job> Visit<'a, 'job> {
     #[inline(always)]
     pub fn new(
         access: &Access,
+        event: Event,
         order: &'a mut Order,
         shared: &'a mut Words,
         workspace: &'a mut Workspace<'job>,
@@ -39,7 +41,6 @@ impl<'a, 'job> Visit<'a, 'job> {
         let Access { kind, space, site, scope, .. } = *access;
         // No other group can see shared memory.
         let scope = if (space, scope) == (Space::Shared, Scope::Group) { Scope::Device } else { scope };
-        let event = order.tick(access.row, access.stream, space == Space::Shared);
         let mut visit = Visit {
             record: Record { event, kind, scope, site, bytes: 0, is_replaced: false, lanes: 0 },
             is_looking: workspace.race.is_none() && workspace.sought.contains(HazardKind::Race),

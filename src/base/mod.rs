@@ -9,6 +9,7 @@ pub mod hex_float;
 pub mod inputs;
 pub mod memory;
 pub mod png;
+pub mod simd;
 pub mod stack;
 pub mod subprocess;
 pub mod yaml;

@@ -47,6 +47,8 @@ fn possible_ones(b: &Builder, binary: Binary, x: Value, y: Value) -> u32 {
         (Binary::And, _) => left & right,
         (Binary::Or | Binary::Xor, _) => left | right,
         (Binary::Add, _) => up_to(left.saturating_add(right)),
+        // The audit must see that a program's product with 0 used the other factor.
+        (Binary::Multiply | Binary::MultiplyHigh, Some(0)) if !b.in_routine => 1,
         (Binary::Multiply, _) => up_to(left.saturating_mul(right)),
         (Binary::MultiplyHigh, _) => up_to(binary.apply(left, right)),
         (Binary::ShiftLeft | Binary::ShiftRight | Binary::ShiftRightSigned, Some(count)) => {

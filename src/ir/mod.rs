@@ -10,6 +10,7 @@ mod device;
 mod evaluate;
 pub mod float;
 mod fold;
+mod masked;
 mod node;
 mod print;
 mod repeat;

@@ -206,7 +206,8 @@ fn carrying<const N: usize>(row: impl Fn(&Alu, [Wide; N]) -> Wide + Shareable) -
 /// Wraps at 64 bits, which two extended words never reach.
 pub fn product(b: &Builder, x: Wide, y: Wide) -> Wide {
     let low = b.umul_wide(x.lo, y.lo);
-    Wide::new(low.lo, b.add(low.hi, b.add(b.mul(x.lo, y.hi), b.mul(x.hi, y.lo))))
+    let cross = |low, high| if high == Value::ZERO { high } else { b.mul(low, high) };
+    Wide::new(low.lo, b.add(low.hi, b.add(cross(x.lo, y.hi), cross(y.lo, x.hi))))
 }
 
 /// The sum, and bit 64 of it.

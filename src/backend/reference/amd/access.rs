@@ -6,7 +6,7 @@ use super::addresses::{Addresses, Window};
 use super::changer::{Atomics, Changer};
 use super::machine::Machine;
 use super::origins::Source;
-use super::step::{Detail, Slot, each_lane, lanes_where};
+use super::step::{Detail, Slot};
 use super::transfer::Transfer;
 use super::unset::SET;
 use super::wave::{LoadIntoLds, Wave};
@@ -18,6 +18,7 @@ use crate::audit::{
 };
 use crate::backend::reference::trace::MemoryWrite;
 use crate::base::memory::POISON;
+use crate::base::simd::{each_lane, lanes_where};
 use crate::ir;
 
 /// Two words in each lane, with their unset bits.

@@ -1,10 +1,11 @@
 //! The program's address space. `vulkan::amd::memory_unit` keeps the same rules.
 
-use super::step::{Detail, File, Slot, each_lane, lanes_where, or_of_lanes};
+use super::step::{Detail, File, Slot};
 use crate::amd::Program;
 use crate::amd::address::{LDS_APERTURE, SCRATCH_APERTURE};
 use crate::amd::launch::Launch;
 use crate::audit::Space;
+use crate::base::simd::{each_lane, has_stride, lanes_where};
 
 /// The stretch of addresses that an access lies in, or runs over the end of.
 #[derive(Clone, Copy)]
@@ -90,14 +91,10 @@ impl<'a, const N: usize> Addresses<'a, N> {
     /// Whether all lanes take part, each `stride` bytes after the one before, and none carries into its high word.
     #[inline(always)]
     pub fn has_stride(&self, stride: u32) -> bool {
-        let (low, first) = (self.low, self.low[0]);
-        let highs = if self.high.is_scalar() { &[0; N] } else { self.file.row(self.high) };
         self.enabled == u64::MAX >> (64 - N)
-            && first.checked_add(stride * (N as u32 - 1)) == Some(low[N - 1])
-            && or_of_lanes(&each_lane::<N>(
-                #[inline(always)]
-                |lane| (low[lane].wrapping_sub(stride * lane as u32) ^ first) | (highs[lane] ^ highs[0]),
-            )) == 0
+            && self.low[0].checked_add(stride * (N as u32 - 1)) == Some(self.low[N - 1])
+            && has_stride(self.low, stride)
+            && (self.high.is_scalar() || has_stride(self.file.row(self.high), 0))
     }
 
     /// The lanes that have the high word of `lane` and whose `bytes` bytes all lie in `window`, and

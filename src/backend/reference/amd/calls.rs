@@ -35,7 +35,7 @@ impl CompiledRoutine {
             LazyLock::new(Mutex::default);
         let compile = || {
             let mut layout = Layout::new(routine.input_count);
-            let mut translator = Translator::new(&routine.nodes, &mut layout);
+            let mut translator = Translator::new(&routine.nodes, &mut layout, 64);
             translator.run(false, |_| unreachable!("a routine touches no memory"));
             let results: Vec<_> = routine.results.iter().map(|&value| translator.row(value)).collect();
             let Translator { drafts, temporaries, .. } = translator;

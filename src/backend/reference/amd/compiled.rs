@@ -63,14 +63,17 @@ impl Compiled {
         let mut layout = Layout::new(0);
         all.iter().for_each(|variable| layout.add_variable(variable, variables::is_scalar(variable)));
 
-        let live = (!is_traced).then(|| live_after(&lowered.blocks, asked));
+        let plain = |block: &Block| if is_traced { block.clone() } else { block.without_masked_detours() };
+        let plain: Vec<Block> = lowered.blocks.iter().map(plain).collect();
+        let live = (!is_traced).then(|| live_after(&plain, asked));
         let start = |block: usize| lowered.offsets.get(block).and_then(|&offset| program.index_at(offset));
         let mut blocks = Vec::with_capacity(lowered.blocks.len());
-        for (index, block) in lowered.blocks.iter().enumerate() {
+        for (index, block) in plain.iter().enumerate() {
             let [first, end] =
                 [index, index + 1].map(|block| start(block).unwrap_or(program.instructions.len()));
             let transfers = Transfers::new(program, first..end);
-            let mut version = |block: &Block| Version::new(block, &mut layout, live.is_none(), &transfers);
+            let mut version =
+                |block: &Block| Version::new(block, &mut layout, program.wave, live.is_none(), &transfers);
             let live = live.as_ref().map(|live| &live[index]);
             let general = version(&specialised(block, live.unwrap_or(&Variables::ALL), 0));
             let reads_exec = general.reads.contains(variables::scalar(EXEC));
@@ -81,7 +84,7 @@ impl Compiled {
                     .filter(|_| reads_exec)
                     .map(|live| version(&specialised(block, live, program.wave))),
                 general,
-                beyond_registers: first_beyond_registers(program, block, first..end),
+                beyond_registers: first_beyond_registers(program, &lowered.blocks[index], first..end),
                 first_uses: OnceLock::new(),
             });
         }
@@ -90,8 +93,14 @@ impl Compiled {
 }
 
 impl Version {
-    fn new(block: &Block, layout: &mut Layout, announces: bool, transfers: &Transfers) -> Version {
-        let mut translator = Translator::new(&block.nodes, layout);
+    fn new(
+        block: &Block,
+        layout: &mut Layout,
+        lanes: u32,
+        announces: bool,
+        transfers: &Transfers,
+    ) -> Version {
+        let mut translator = Translator::new(&block.nodes, layout, lanes);
         translator.run(announces, |access| transfers.of(access));
         let next = translator.scalar(block.next);
         let Translator { drafts, temporaries, .. } = translator;
@@ -104,7 +113,7 @@ impl Version {
 fn specialised(block: &Block, live: &Variables, lanes_on: u32) -> Block {
     let (b, mut values, mut expanded) =
         (Builder::default(), Vec::with_capacity(block.nodes.len()), None::<Vec<Value>>);
-    let is_indexed = block.nodes.iter().any(|node| matches!(node.op, Op::GetIndexed { .. }));
+    let live = &live.of_writes_in(block);
     for node in &block.nodes {
         let arguments: Vec<Value> = node.arguments.iter().map(|value| value.renamed(&values)).collect();
         if let Op::Call(_) | Op::Memory(_) = node.op {
@@ -115,7 +124,7 @@ fn specialised(block: &Block, live: &Variables, lanes_on: u32) -> Block {
                 u32::MAX.into()
             }
             (&Op::Get(variable), _) => b.get(variable, variables::is_scalar(variable)),
-            (&Op::Set(variable), _) if !live.contains(variable) && !is_indexed => Value::ZERO,
+            (&Op::Set(variable), _) if !live.contains(variable) => Value::ZERO,
             (Op::Call(routine), _) if !routine.is_float() && routine.nodes.len() <= LONGEST_EXPANDED => {
                 expanded = Some(b.expand(routine, &arguments));
                 Value::ZERO

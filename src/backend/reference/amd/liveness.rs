@@ -44,6 +44,39 @@ impl Variables {
         reads.flat_map(|node| node.op.variables()).collect()
     }
 
+    /// Which of a block's writes matter, if these variables do after it. An indexed read may see any.
+    pub fn of_writes_in(&self, block: &Block) -> Variables {
+        let is_indexed = block.nodes.iter().any(|node| matches!(node.op, Op::GetIndexed { .. }));
+        if is_indexed { Variables::ALL } else { *self }
+    }
+
+    /// Those that matter before a block, if these do after it.
+    ///
+    /// A write to some lanes reads the others. That read counts only if the write does, or else a temporary
+    /// in a divergent loop would keep itself alive from round to round.
+    fn before(&self, block: &Block) -> Variables {
+        let (writes, mut live) = (self.of_writes_in(block), *self);
+        live.remove_all(&Variables::written_by(block));
+        let mut is_needed = vec![false; block.nodes.len()];
+        block.next.node().into_iter().for_each(|index| is_needed[index] = true);
+        for (index, node) in block.nodes.iter().enumerate().rev() {
+            let matters = match node.op {
+                Op::Set(variable) => writes.contains(variable),
+                _ => is_needed[index] || node.op.has_effect(),
+            };
+            if matters {
+                node.arguments
+                    .iter()
+                    .filter_map(|value| value.node())
+                    .for_each(|index| is_needed[index] = true);
+            }
+            if matters && !matches!(node.op, Op::Set(_)) {
+                node.op.variables().for_each(|variable| live.set(variable, true));
+            }
+        }
+        live
+    }
+
     /// Those that it is certain to replace.
     pub fn written_by(block: &Block) -> Variables {
         let writes = block.nodes.iter().filter(|node| matches!(node.op, Op::Set(_)));
@@ -68,20 +101,16 @@ pub fn live_after(blocks: &[Block], at_end: Variables) -> Vec<Variables> {
     };
     let mut after: Vec<Variables> =
         blocks.iter().map(|block| if may_end(block) { at_end } else { Variables::default() }).collect();
-    let uses: Vec<_> =
-        blocks.iter().map(|block| (Variables::read_by(block), Variables::written_by(block))).collect();
+    let mut before: Vec<Variables> =
+        after.iter().zip(blocks).map(|(live, block)| live.before(block)).collect();
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for (index, block) in blocks.iter().enumerate().rev() {
             let mut live = after[index];
-            for &next in &block.successors {
-                let (mut before, (read, written)) = (after[next as usize], &uses[next as usize]);
-                before.remove_all(written);
-                before.add_all(read);
-                live.add_all(&before);
+            block.successors.iter().for_each(|&next| live.add_all(&before[next as usize]));
+            if live != after[index] {
+                (after[index], before[index], changed) = (live, live.before(block), true);
             }
-            changed |= live != after[index];
-            after[index] = live;
         }
     }
     after

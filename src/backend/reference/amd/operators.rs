@@ -5,7 +5,8 @@
 
 use multiversion::multiversion;
 
-use super::step::{Action, File, Step, ballot, each_lane, or_of_lanes};
+use super::step::{Action, File, Step, ballot};
+use crate::base::simd::{choose, each_lane, or_of_lanes};
 use crate::ir::float::SingleOperation;
 use crate::ir::{Binary, Combine, Unary};
 
@@ -101,8 +102,11 @@ fn operators<const N: usize>() -> Box<[Operator<N>; 256]> {
     unaries!(LeadingZeros CountOnes Reverse);
     halves!(0 1);
     singles!(Add false, Add true, Multiply false, Multiply true, Fma false, Fma true);
-    define!(Action::Select, (tested: row, x: row, y: row) -> row, lanes!(lane => choose(tested[lane], x[lane], y[lane])));
-    define!(Action::ScalarSelect, (tested: scalar, x: scalar, y: scalar) -> scalar, choose(tested, x, y));
+    define!(Action::Select, (tested: row, x: row, y: row) -> row, lanes!(lane => choose(tested[lane] != 0, x[lane], y[lane])));
+    define!(Action::ScalarSelect, (tested: scalar, x: scalar, y: scalar) -> scalar, choose(tested != 0, x, y));
+    define!(Action::SelectByMask, (low: scalar, x: row, y: row, high: scalar) -> row,
+        lanes!(lane => choose(is_in_mask(low, high, lane), x[lane], y[lane])));
+    define!(Action::ScalarAndNot, (x: scalar, y: scalar) -> scalar, x & !y);
     define!(Action::Copy, (x: row) -> row, *x);
     define!(Action::ScalarCopy, (x: scalar) -> scalar, x);
     define!(Action::Spread, (x: scalar) -> row, [x; N]);
@@ -116,15 +120,15 @@ fn operators<const N: usize>() -> Box<[Operator<N>; 256]> {
 }
 
 #[inline(always)]
-fn choose(tested: u32, if_not_zero: u32, if_zero: u32) -> u32 {
-    if tested != 0 { if_not_zero } else { if_zero }
+fn is_in_mask(low: u32, high: u32, lane: usize) -> bool {
+    (if lane < 32 { low } else { high }) & 1 << (lane % 32) != 0
 }
 
 #[inline(always)]
 pub fn lane_bits<const N: usize>(low: u32, high: u32) -> [u32; N] {
     each_lane(
         #[inline(always)]
-        |lane| (if lane < 32 { low } else { high } & 1 << (lane % 32) != 0).into(),
+        |lane| is_in_mask(low, high, lane).into(),
     )
 }
 

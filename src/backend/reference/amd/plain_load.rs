@@ -4,11 +4,11 @@ use multiversion::multiversion;
 
 use super::addresses::{Addresses, Window};
 use super::machine::Machine;
-use super::operators::lane_bits;
-use super::step::{Detail, each_lane, or_of_lanes};
+use super::step::Detail;
 use super::transfer::Transfer;
 use super::wave::Wave;
 use crate::audit::{AccessKind, GroupMemory, Space};
+use crate::base::simd::{choose, each_lane, has_stride, or_of_lanes};
 
 /// Tells whether it has done the load. If not, `access` has to.
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512cd+avx512dq+avx512vl", "x86_64+avx2+fma"))]
@@ -43,43 +43,64 @@ pub fn load_plainly<const N: usize>(
             return true;
         }
     }
-    // From bare bytes, a shorter load takes a whole word and drops the rest.
+    // From bare bytes and from LDS, a shorter load takes a whole word and drops the rest.
+    let is_gathered = bare.is_some() || space == Space::Shared;
     let (inside, offsets) =
-        addresses.within(window, first, if bare.is_some() { bytes.next_multiple_of(4) } else { bytes });
+        addresses.within(window, first, if is_gathered { bytes.next_multiple_of(4) } else { bytes });
     if enabled == 0 || enabled & !inside != 0 || !wave.loads_into_lds.is_empty() {
         return false;
     }
-    let mut found = [[0; N]; 2];
-    for (start, words) in [0, 4].into_iter().zip(&mut found).take(detail.results.len()) {
-        let (offsets, bytes) = (
-            each_lane::<N>(
-                #[inline(always)]
-                |lane| offsets[lane].wrapping_add(start),
-            ),
-            (bytes - start).min(4),
-        );
-        if let Some(bare) = bare {
-            let (on, spare) = (lane_bits::<N>(enabled as u32, (enabled >> 32) as u32), offsets[first]);
-            let whole = gather(
-                bare,
-                &each_lane::<N>(
-                    #[inline(always)]
-                    |lane| if on[lane] != 0 { offsets[lane] } else { spare },
-                ),
-            );
-            *words = each_lane(
-                #[inline(always)]
-                |lane| whole[lane] & on[lane].wrapping_neg() & u32::MAX >> (32 - 8 * bytes),
-            );
-        } else {
+    let is_on = |lane: usize| enabled & 1 << lane != 0;
+    let offsets = each_lane::<N>(
+        #[inline(always)]
+        |lane| choose(is_on(lane), offsets[lane], offsets[first]),
+    );
+    let kept = each_lane::<N>(
+        #[inline(always)]
+        |lane| choose(is_on(lane), u32::MAX >> (32 - 8 * bytes.min(4)), 0),
+    );
+    let (values, unset) = match bare {
+        Some(bare) => (bare, None),
+        None if space == Space::Shared => {
             let access = wave.begin_access(memory, transfer, (space, AccessKind::Read), enabled, bytes);
-            if memory.load(&access, &offsets, words, &mut [0; N]).is_some() {
-                return false;
+            let Some([values, unset]) = memory.read_shared_unopposed(&access, &offsets) else { return false };
+            (values, Some(unset))
+        }
+        None => {
+            let mut found = [[0; N]; 2];
+            for (start, words) in [0, 4].into_iter().zip(&mut found).take(detail.results.len()) {
+                let access = wave.begin_access(
+                    memory,
+                    transfer,
+                    (space, AccessKind::Read),
+                    enabled,
+                    (bytes - start).min(4),
+                );
+                let offsets = each_lane::<N>(
+                    #[inline(always)]
+                    |lane| offsets[lane] + start,
+                );
+                if memory.load(&access, &offsets, words, &mut [0; N]).is_some() {
+                    return false;
+                }
             }
+            detail
+                .results
+                .iter()
+                .zip(found)
+                .for_each(|(slot, words)| wave.file.rows[slot.number()].0 = words);
+            return true;
+        }
+    };
+    for half in 0..detail.results.len() {
+        if let Some(unset) = unset
+            && or_of_lanes(&gather(&unset[4 * half..], &offsets, &kept)) != 0
+        {
+            return false;
         }
     }
-    for (slot, words) in detail.results.iter().zip(&found) {
-        wave.file.rows[slot.number()].0 = *words;
+    for (half, slot) in detail.results.iter().enumerate() {
+        wave.file.rows[slot.number()].0 = gather(&values[4 * half..], &offsets, &kept);
     }
     true
 }
@@ -98,25 +119,24 @@ fn words_from<const COUNT: usize>(bytes: &[u8]) -> [u32; COUNT] {
     )
 }
 
-/// Neighbouring lanes mostly read one word, or one after another.
+/// The `kept_bits` of the word at each offset. Neighbouring lanes mostly read one word, or one after another.
 #[inline(always)]
-fn gather<const N: usize>(bytes: &[u8], offsets: &[u32; N]) -> [u32; N] {
+fn gather<const N: usize>(bytes: &[u8], offsets: &[u32; N], kept_bits: &[u32; N]) -> [u32; N] {
     let mut words = [0; N];
     for (words, offsets) in words.as_chunks_mut::<16>().0.iter_mut().zip(offsets.as_chunks::<16>().0) {
-        let first = offsets[0];
-        let stride = offsets[1].wrapping_sub(first) & 4;
-        let strays = each_lane::<16>(
-            #[inline(always)]
-            |lane| offsets[lane].wrapping_sub(stride * lane as u32) ^ first,
-        );
-        *words = match (or_of_lanes(&strays), stride) {
-            (0, 4) => words_from(&bytes[first as usize..]),
-            (0, _) => [word_at(bytes, first); 16],
-            _ => each_lane(
+        *words = if has_stride(offsets, 4) {
+            words_from(&bytes[offsets[0] as usize..])
+        } else if has_stride(offsets, 0) {
+            [word_at(bytes, offsets[0]); 16]
+        } else {
+            each_lane(
                 #[inline(always)]
                 |lane| word_at(bytes, offsets[lane]),
-            ),
+            )
         };
     }
-    words
+    each_lane(
+        #[inline(always)]
+        |lane| words[lane] & kept_bits[lane],
+    )
 }

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use super::transfer::Transfer;
+use crate::base::simd::lanes_where;
 use crate::ir::float::{HostFloat, SingleOperation};
 use crate::ir::{Binary, Combine, Routine, Unary, Variable};
 
@@ -98,7 +99,7 @@ pub struct Step {
     pub code: u8,
     pub result: Slot,
     /// Those that the action does not use are [`Slot::ZERO`].
-    pub sources: [Slot; 3],
+    pub sources: [Slot; 4],
     /// Of an action that has more to say: the index of its [`Detail`].
     pub detail: u32,
 }
@@ -114,6 +115,10 @@ pub enum Action {
     /// `[row, if_not_zero, if_zero]`
     Select,
     ScalarSelect,
+    /// `[low scalar, if_set, if_clear, high scalar]`: by each lane's bit of a mask.
+    SelectByMask,
+    /// `x & !y`, which is how a mask loses lanes.
+    ScalarAndNot,
     Copy,
     ScalarCopy,
     /// A scalar to every lane.
@@ -158,7 +163,9 @@ impl Action {
             Action::OrOfLanes => 0x86,
             Action::ReadLane => 0x87,
             Action::Shuffle => 0x88,
-            Action::Detailed => 0x89,
+            Action::SelectByMask => 0x89,
+            Action::ScalarAndNot => 0x8a,
+            Action::Detailed => 0x8b,
         }
     }
 }
@@ -184,33 +191,5 @@ pub enum Task {
 /// A bit for each of the 32 lanes from `32 * half` for which `holds`.
 #[inline(always)]
 pub fn ballot<const N: usize>(half: usize, holds: impl Fn(usize) -> bool) -> u32 {
-    let mut word = 0;
-    for lane in 32 * half..N.min(32 * half + 32) {
-        word |= u32::from(holds(lane)).wrapping_neg() & 1 << (lane % 32);
-    }
-    word
-}
-
-#[inline(always)]
-pub fn lanes_where<const N: usize>(holds: impl Fn(usize) -> bool + Copy) -> u64 {
-    u64::from(ballot::<N>(1, holds)) << 32 | u64::from(ballot::<N>(0, holds))
-}
-
-/// Unlike `array::from_fn`, it is sure to be inlined into code for the CPU at hand.
-#[inline(always)]
-pub fn each_lane<const N: usize>(compute: impl Fn(usize) -> u32) -> [u32; N] {
-    let mut words = [0; N];
-    for (lane, word) in words.iter_mut().enumerate() {
-        *word = compute(lane);
-    }
-    words
-}
-
-#[inline(always)]
-pub fn or_of_lanes<const N: usize>(words: &[u32; N]) -> u32 {
-    let mut all = 0;
-    for word in words {
-        all |= word;
-    }
-    all
+    (lanes_where::<N>(holds) >> (32 * half)) as u32
 }

@@ -7,9 +7,10 @@ use multiversion::multiversion;
 
 use super::layout::Layout;
 use super::operators::{exchange, lane_bits, shuffle};
-use super::step::{Action, Detail, File, Slot, Step, ballot, each_lane, or_of_lanes};
+use super::step::{Action, Detail, File, Slot, Step, ballot};
 use crate::audit::Origin;
-use crate::ir::{Bits, Combine};
+use crate::base::simd::{all_if, each_lane, or_of_lanes};
+use crate::ir::{Binary, Bits, Combine};
 
 pub const SET: Origin = Origin(0);
 
@@ -86,14 +87,18 @@ impl<const N: usize> Shadow<N> {
 
 #[inline(always)]
 fn all_if_any(bits: u32) -> u32 {
-    u32::from(bits != 0).wrapping_neg()
+    all_if(bits != 0)
 }
 
 #[multiversion(targets("x86_64+avx2+fma"))]
 fn follow_unset<const N: usize>(shadow: &mut Shadow<N>, step: &Step, file: &File<N>, mut origin: Origin) {
-    let [a, b, c] = step.sources;
-    let (values, unset) =
+    let [a, b, c, high] = step.sources;
+    let (mut values, mut unset) =
         ([file.lanes(a), file.lanes(b), file.lanes(c)], [shadow.bits(a), shadow.bits(b), shadow.bits(c)]);
+    if step.action == Action::SelectByMask {
+        values[0] = lane_bits(values[0][0], file.word(high, 0));
+        unset[0] = lane_bits(unset[0][0], shadow.word(high, 0));
+    }
     let source = |index: usize, lane: usize| Bits { value: values[index][lane], unset: unset[index][lane] };
     let bits = match step.action {
         Action::Binary(binary) | Action::BinaryWithScalar(binary) | Action::ScalarBinary(binary) => binary
@@ -102,7 +107,10 @@ fn follow_unset<const N: usize>(shadow: &mut Shadow<N>, step: &Step, file: &File
                 |binary, lane| binary.unset(source(0, lane), source(1, lane)),
             ),
         Action::Unary(unary) | Action::ScalarUnary(unary) => each_lane(|lane| unary.unset(source(0, lane))),
-        Action::Select | Action::ScalarSelect => {
+        Action::ScalarAndNot => {
+            [Binary::And.unset(source(0, 0), Bits { value: !values[1][0], ..source(1, 0) }); N]
+        }
+        Action::Select | Action::ScalarSelect | Action::SelectByMask => {
             // A side that no lane takes is no origin of the result.
             let taken = |side: usize| {
                 or_of_lanes(&each_lane::<N>(
@@ -110,7 +118,7 @@ fn follow_unset<const N: usize>(shadow: &mut Shadow<N>, step: &Step, file: &File
                     |lane| unset[side][lane] & all_if_any(u32::from((values[0][lane] != 0) == (side == 1))),
                 ))
             };
-            origin = [(a, 1), (b, taken(1)), (c, taken(2))]
+            origin = [(a, 1), (high, 1), (b, taken(1)), (c, taken(2))]
                 .into_iter()
                 .filter(|&(_, bits)| bits != 0)
                 .fold(SET, |all, (slot, _)| all.max(shadow.origin(slot)));

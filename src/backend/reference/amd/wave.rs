@@ -14,7 +14,7 @@ use super::operators::Operators;
 use super::origins::{Origins, Source};
 use super::plain_load::load_plainly;
 use super::scratch::Scratch;
-use super::step::{Action, Detail, File, Slot, Task, lanes_where};
+use super::step::{Action, Detail, File, Slot, Task};
 use super::transfer::Transfer;
 use super::unset::{SET, Shadow};
 use super::waits::{Counts, Passage};
@@ -23,6 +23,7 @@ use crate::amd::isa::Operand;
 use crate::amd::lower::variables::{self, EXEC};
 use crate::audit::{Access, AccessKind, GroupMemory, Hazard, HazardKind, Scope, Space, Stream};
 use crate::backend::reference::trace::{RegisterWrite, Writes};
+use crate::base::simd::lanes_where;
 use crate::ir::{Position, Variable};
 
 pub struct Wave<const N: usize> {
@@ -90,9 +91,8 @@ pub fn run<const N: usize>(
     {
         let block = &machine.compiled.blocks[index as usize];
         wave.enter(machine, memory, caches, index, block);
-        let is_exec_unset = (0..N as u8 / 32).any(|half| wave.unset.contains(variables::scalar(EXEC + half)));
-        let has_all_lanes =
-            wave.file.scalars[exec..exec + N / 32].iter().all(|&bits| bits == u32::MAX) && !is_exec_unset;
+        let has_all_lanes = wave.file.scalars[exec..exec + N / 32].iter().all(|&bits| bits == u32::MAX)
+            && !(0..N as u8 / 32).any(|half| wave.unset.contains(variables::scalar(EXEC + half)));
         let version = block.with_all_lanes.as_ref().filter(|_| has_all_lanes).unwrap_or(&block.general);
         wave.position = wave.run_block(machine, memory, caches, block, version).unwrap_or_else(|cause| {
             wave.fault = Some(cause);

@@ -45,8 +45,8 @@ impl Translator<'_> {
         let word = match (self.mask(bit), logic.map(|node| (&node.op, node.arguments.as_slice()))) {
             (Some(halves), _) => self.scalar(halves[usize::from(half)]),
             (_, Some((&Op::Binary(binary @ (Binary::And | Binary::Or | Binary::Xor)), &[x, y]))) => {
-                let sources = vec![self.ballot(x, half), self.ballot(y, half)];
-                self.push(Action::ScalarBinary(binary), sources, true)
+                let operands = [self.ballot(x, half), self.ballot(y, half)];
+                self.scalar_binary(binary, operands)
             }
             (_, Some((&Op::Binary(comparison), arguments))) => {
                 self.on_rows(Action::BallotOf(comparison, half), arguments, true)
@@ -58,6 +58,36 @@ impl Translator<'_> {
         };
         self.ballots.insert((bit, half), word);
         word
+    }
+
+    /// The low and the high word of a mask with each lane's `bit`, if that spares spreading one over the lanes.
+    pub(super) fn mask_to_select_by(&mut self, bit: Value) -> Option<[Operand; 2]> {
+        if !self.is_masked[bit.node()?] {
+            return None;
+        }
+        let low = self.ballot(bit, 0);
+        Some([low, if self.lanes > 32 { self.ballot(bit, 1) } else { low }])
+    }
+
+    pub(super) fn scalar_binary(&mut self, binary: Binary, [x, y]: [Operand; 2]) -> Operand {
+        let complement = |operand| self.complements.get(&operand).copied().filter(|_| binary == Binary::And);
+        if let Some((kept, removed)) = Some(x).zip(complement(y)).or(Some(y).zip(complement(x))) {
+            return self.push(Action::ScalarAndNot, vec![kept, removed], true);
+        }
+        let result = self.push(Action::ScalarBinary(binary), vec![x, y], true);
+        if binary == Binary::Xor && y == Operand::Fixed(self.layout.constant(u32::MAX)) {
+            self.complements.insert(result, x);
+        }
+        result
+    }
+
+    /// Of the next node, once `is_bit` has it.
+    pub(super) fn gives_masked_bit(&self, node: &Node) -> bool {
+        let own = self.translated.len();
+        let is_logic = matches!(node.op, Op::Binary(Binary::And | Binary::Or | Binary::Xor));
+        let has_masked =
+            node.arguments.iter().filter_map(|value| value.node()).any(|index| self.is_masked[index]);
+        self.is_bit[own] && (is_logic && has_masked || self.mask(Value::Node(own as u32)).is_some())
     }
 
     /// Whether the next node is a comparison, a mask's bit, or logic on such.

@@ -54,19 +54,28 @@ pub struct Translator<'a> {
     /// The row that a scalar was spread to.
     spread: HashMap<Operand, Operand>,
     is_bit: Vec<bool>,
+    /// Of each node, whether it is a mask's bit or logic on one.
+    is_masked: Vec<bool>,
+    /// What some scalars are the complement of.
+    complements: HashMap<Operand, Operand>,
+    lanes: u32,
     ballots: HashMap<(Value, u8), Operand>,
     pub drafts: Vec<Draft>,
     pub temporaries: usize,
 }
 
 impl<'a> Translator<'a> {
-    pub fn new(nodes: &'a [Node], layout: &'a mut Layout) -> Translator<'a> {
+    /// The steps serve waves of up to `lanes` lanes.
+    pub fn new(nodes: &'a [Node], layout: &'a mut Layout, lanes: u32) -> Translator<'a> {
         Translator {
             nodes,
             layout,
             translated: Vec::new(),
             spread: HashMap::new(),
             is_bit: Vec::new(),
+            is_masked: Vec::new(),
+            complements: HashMap::new(),
+            lanes,
             ballots: HashMap::new(),
             drafts: Vec::new(),
             temporaries: 0,
@@ -80,6 +89,7 @@ impl<'a> Translator<'a> {
                 self.announce(node);
             }
             self.is_bit.push(self.gives_bit(node));
+            self.is_masked.push(self.gives_masked_bit(node));
             let translated = self.by_lane(node).unwrap_or_else(|| self.node(node, &transfer));
             self.translated.push(translated);
         }
@@ -96,8 +106,9 @@ impl<'a> Translator<'a> {
             (&Op::Input(index), _) => Operand::Fixed(Slot::new(index, false)),
             (&Op::Unary(unary), _) if is_uniform => self.on_scalars(Action::ScalarUnary(unary), arguments),
             (&Op::Unary(unary), _) => self.on_rows(Action::Unary(unary), arguments, false),
-            (&Op::Binary(binary), _) if is_uniform => {
-                self.on_scalars(Action::ScalarBinary(binary), arguments)
+            (&Op::Binary(binary), &[x, y]) if is_uniform => {
+                let operands = [self.scalar(x), self.scalar(y)];
+                self.scalar_binary(binary, operands)
             }
             (&Op::Binary(binary), &[x, y]) => self.binary(binary, x, y),
             (Op::Select, &[bit, if_set, if_clear]) => self.select(bit, if_set, if_clear),
@@ -195,9 +206,12 @@ impl<'a> Translator<'a> {
 
     /// A step selects on any word, so a test for zero or a negation costs nothing.
     fn select(&mut self, bit: Value, if_set: Value, if_clear: Value) -> Operand {
-        if let Some([inner, Value::Constant(1)]) = self
-            .operands(bit, Binary::Xor)
-            .filter(|[inner, _]| self.is_comparison(*inner) && self.mask(bit).is_none())
+        if let Some([low, high]) = self.mask_to_select_by(bit) {
+            let sources = vec![low, self.row(if_set), self.row(if_clear), high];
+            return self.push(Action::SelectByMask, sources, false);
+        }
+        if let Some([inner, Value::Constant(1)]) =
+            self.operands(bit, Binary::Xor).filter(|[inner, _]| self.is_comparison(*inner))
         {
             return self.select(inner, if_clear, if_set);
         }

@@ -48,9 +48,9 @@ impl Lanes {
         self.by_64().flat_map(|(word, bits)| lanes_in(bits).map(move |lane| 64 * word + lane))
     }
 
-    /// A byte for each run of a span.
-    pub fn runs(&self, span: &Range<usize>) -> impl Iterator<Item = u8> + Clone + use<'_> {
-        (span.start / RUN..span.end / RUN).map(|run| (self.0[run / 8 % 16] >> (run % 8 * RUN)) as u8)
+    /// The bits of each run of a span.
+    pub fn runs(&self, span: &Range<usize>) -> impl Iterator<Item = u16> + Clone + use<'_> {
+        (span.start / RUN..span.end / RUN).map(|run| (self.0[run / 4 % 16] >> (run % 4 * RUN)) as u16)
     }
 
     /// From the first to the last.

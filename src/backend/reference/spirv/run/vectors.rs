@@ -1,58 +1,55 @@
 //! The loops over rows that are not arithmetic, each written so that the compiler vectorises it.
 //!
-//! Where one takes `masks`, that is a byte of active lanes for each run.
+//! Where one takes `masks`, that has the active lanes of each run.
 
 use multiversion::multiversion;
 
 use super::lanes::Lanes;
+use crate::base::simd::{all_if, choose, each_lane, has_stride, lanes_where};
 
 /// Work is done on whole runs of so many lanes, which fill a vector register.
-pub const RUN: usize = 8;
+pub const RUN: usize = 16;
 
-/// For each byte, a word of ones or of zeros for each of its bits.
-static MASKS: [[u32; RUN]; 256] = {
-    let (mut masks, mut at) = ([[0; RUN]; 256], 0);
-    while at < 256 * RUN {
-        masks[at / RUN][at % RUN] = (((at / RUN) >> (at % RUN) & 1) as u32).wrapping_neg();
-        at += 1;
-    }
-    masks
-};
+#[inline(always)]
+fn is_on(mask: u16, lane: usize) -> bool {
+    u32::from(mask) & 1 << lane != 0
+}
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512cd+avx512dq+avx512vl", "x86_64+avx2"))]
 pub fn repeat_first(words: &mut Vec<u32>, length: usize) {
     let first = words[0];
     words.resize(length, first);
     words.fill(first);
 }
 
-#[multiversion(targets("x86_64+avx2"))]
-pub fn blend<M: Iterator<Item = u8>>(into: &mut [u32], from: &[u32], masks: M) {
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512cd+avx512dq+avx512vl", "x86_64+avx2"))]
+pub fn blend<M: Iterator<Item = u16>>(into: &mut [u32], from: &[u32], masks: M) {
     for ((old, new), mask) in
         into.as_chunks_mut::<RUN>().0.iter_mut().zip(from.as_chunks::<RUN>().0).zip(masks)
     {
-        let mask = &MASKS[usize::from(mask)];
-        *old = std::array::from_fn(|lane| old[lane] & !mask[lane] | new[lane] & mask[lane]);
+        *old = each_lane(
+            #[inline(always)]
+            |lane| choose(is_on(mask, lane), new[lane], old[lane]),
+        );
     }
 }
 
 /// The lanes whose flag is 1. Those before `start` may be left out.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512cd+avx512dq+avx512vl", "x86_64+avx2"))]
 pub fn compress(flags: &[u32], start: usize) -> Lanes {
-    let pack =
-        |flags: &[u32]| flags.iter().zip(0u32..32).fold(0, |bits, (flag, lane)| bits | (flag & 1) << lane);
-    let ((halves, rest), mut lanes) = (flags.as_chunks::<32>(), Lanes::default());
-    let mut add = |at: usize, bits: u32| lanes.0[at / 2 % 16] |= u64::from(bits) << (at % 2 * 32);
-    for (at, half) in halves.iter().enumerate().skip(start / 32) {
-        add(at, pack(half));
+    let mut lanes = Lanes::default();
+    for (at, run) in flags.as_chunks::<RUN>().0.iter().enumerate().skip(start / RUN) {
+        lanes.0[at / 4 % 16] |= lanes_where::<RUN>(
+            #[inline(always)]
+            |lane| run[lane] & 1 != 0,
+        ) << (at % 4 * RUN);
     }
-    add(halves.len(), pack(rest));
     lanes
 }
 
 /// Gives the largest index. An inactive lane adds nothing, so its offset is as safe to read as any.
-#[multiversion(targets("x86_64+avx2"))]
-pub fn accumulate<M: Iterator<Item = u8>>(
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512cd+avx512dq+avx512vl", "x86_64+avx2"))]
+pub fn accumulate<M: Iterator<Item = u16>>(
     offsets: &mut [u32],
     indices: &[u32],
     masks: M,
@@ -64,40 +61,43 @@ pub fn accumulate<M: Iterator<Item = u8>>(
     for ((offsets, indices), mask) in
         offsets.as_chunks_mut::<RUN>().0.iter_mut().zip(indices.as_chunks::<RUN>().0).zip(masks)
     {
-        let indices: [u32; RUN] =
-            std::array::from_fn(|lane| indices[lane].wrapping_sub(zero) & MASKS[usize::from(mask)][lane]);
-        largest = std::array::from_fn(|lane| largest[lane].max(indices[lane]));
-        *offsets = std::array::from_fn(|lane| {
-            (offsets[lane] & kept).wrapping_add(indices[lane].wrapping_mul(stride))
-        });
+        let indices: [u32; RUN] = each_lane(
+            #[inline(always)]
+            |lane| indices[lane].wrapping_sub(zero) & all_if(is_on(mask, lane)),
+        );
+        largest = each_lane(
+            #[inline(always)]
+            |lane| largest[lane].max(indices[lane]),
+        );
+        *offsets = each_lane(
+            #[inline(always)]
+            |lane| (offsets[lane] & kept).wrapping_add(indices[lane].wrapping_mul(stride)),
+        );
     }
     largest.into_iter().max().unwrap_or(0)
 }
 
-#[multiversion(targets("x86_64+avx2"))]
-pub fn all_equal<M: Iterator<Item = u8>>(words: &[u32], masks: M, wanted: u32) -> bool {
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512cd+avx512dq+avx512vl", "x86_64+avx2"))]
+pub fn all_equal<M: Iterator<Item = u16>>(words: &[u32], masks: M, wanted: u32) -> bool {
     let mut differing = [0; RUN];
     for (words, mask) in words.as_chunks::<RUN>().0.iter().zip(masks) {
-        differing = std::array::from_fn(|lane| {
-            differing[lane] | (words[lane] ^ wanted) & MASKS[usize::from(mask)][lane]
-        });
+        differing = each_lane(
+            #[inline(always)]
+            |lane| differing[lane] | (words[lane] ^ wanted) & all_if(is_on(mask, lane)),
+        );
     }
     differing == [0; RUN]
 }
 
 /// Runs of lanes that read consecutive words, or one word, are the usual case.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512cd+avx512dq+avx512vl", "x86_64+avx2"))]
 pub fn gather(values: &mut [u32], memory: &[u8], offsets: &[u32], bytes: u32) {
     for (values, offsets) in values.as_chunks_mut::<RUN>().0.iter_mut().zip(offsets.as_chunks::<RUN>().0) {
         let first = offsets[0];
-        let has_stride = |stride: u32| {
-            (0..).zip(offsets).fold(0, |any, (step, offset)| any | offset ^ first.wrapping_add(step * stride))
-                == 0
-        };
-        if bytes == 4 && has_stride(4) {
-            *values = bytemuck::pod_read_unaligned(&memory[first as usize..][..32]);
+        if bytes == 4 && has_stride(offsets, 4) {
+            *values = bytemuck::pod_read_unaligned(&memory[first as usize..][..4 * RUN]);
             values.iter_mut().for_each(|value| *value = u32::from_le(*value));
-        } else if has_stride(0) {
+        } else if has_stride(offsets, 0) {
             *values = [little_endian(memory, first, bytes); RUN];
         } else if bytes == 4 {
             values
