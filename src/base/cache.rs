@@ -75,8 +75,8 @@ impl Cache {
 
 fn store(path: &Path, contents: &[u8]) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::NotFound)?;
-    fs::create_dir_all(folder)?;
-    evict_oldest(folder, FOLDER_BYTES.saturating_sub(contents.len() as u64))?;
+    // A folder that cannot be listed is yet to be made.
+    _ = evict_oldest(folder, FOLDER_BYTES.saturating_sub(contents.len() as u64));
     crate::base::files::write(path, contents).map_err(|error| io::Error::other(error.message))
 }
 

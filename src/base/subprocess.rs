@@ -22,6 +22,7 @@ const DYING_TIME: Duration = Duration::from_millis(150);
 /// How much of the start of a log is kept, and how much of its end.
 const LOG_START_BYTES: usize = 1 << 16;
 const LOG_END_BYTES: usize = 2000;
+const READ_BYTES: usize = 1 << 14;
 
 /// What else ends with the process.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -138,7 +139,7 @@ impl Subprocess {
     /// something to say, so that is no error.
     pub fn send(&mut self, bytes: &[u8]) {
         self.unsent.get_mut().extend(bytes);
-        self.transfer();
+        self.write_some();
     }
 
     /// The next line. One that is longer than `longest` comes back cut. `describe` words a death, from the
@@ -173,15 +174,21 @@ impl Subprocess {
         self.input = None;
         self.socket.as_ref().map(|socket| socket.shutdown(Shutdown::Write));
         let has_ended = self.pump(deadline, &cancelled, Subprocess::has_ended).is_ok();
-        // What it wrote last is still in the pipes.
-        while has_ended && self.transfer() && Instant::now() < deadline {}
+        if has_ended {
+            self.drain(deadline);
+        }
         has_ended
+    }
+
+    /// What a process wrote last is still in the pipes when it has ended.
+    fn drain(&mut self, deadline: Instant) {
+        while self.transfer() && Instant::now() < deadline {}
     }
 
     fn death(&mut self, describe: impl Fn(&str, bool) -> String) -> Loss {
         let lingered = !self.close(Instant::now() + DYING_TIME, || false);
         let status = self.end().map_or_else(|error| error.to_string(), |status| status.to_string());
-        self.transfer();
+        self.drain(Instant::now() + DYING_TIME);
         Loss::Died(match String::from_utf8_lossy(&self.log_end).trim() {
             "" => describe(&status, lingered),
             log => format!("{}. Its last output:\n{log}", describe(&status, lingered)),
@@ -220,8 +227,7 @@ impl Subprocess {
         Ok(())
     }
 
-    /// Moves what can be moved without waiting, and tells whether anything was read.
-    fn transfer(&mut self) -> bool {
+    fn write_some(&mut self) {
         let position = self.unsent.position() as usize;
         if let Some(input) = self.input.as_mut().filter(|_| position < self.unsent.get_ref().len()) {
             match input.write(&self.unsent.get_ref()[position..]) {
@@ -233,15 +239,21 @@ impl Subprocess {
         if self.input.is_none() || !self.has_unsent() {
             self.unsent = io::Cursor::default();
         }
-        let mut logged = Vec::new();
-        let count = read_some(&mut self.output, &mut self.received) + read_some(&mut self.log, &mut logged);
+    }
+
+    /// Moves what can be moved without waiting, and tells whether anything was read.
+    fn transfer(&mut self) -> bool {
+        self.write_some();
+        let (buffer, received_before) = (&mut [0; READ_BYTES], self.received.len());
+        self.received.extend(read_some(&mut self.output, buffer));
+        let logged = read_some(&mut self.log, buffer);
         if self.shows_log {
-            _ = io::stderr().write_all(&logged);
+            _ = io::stderr().write_all(logged);
         }
         self.log_start.extend(logged.iter().take(LOG_START_BYTES - self.log_start.len()));
         self.log_end.extend(logged);
         self.log_end.drain(..self.log_end.len().saturating_sub(LOG_END_BYTES));
-        count > 0
+        self.received.len() > received_before || !logged.is_empty()
     }
 
     fn has_unsent(&self) -> bool {
@@ -268,18 +280,14 @@ impl Drop for Subprocess {
     }
 }
 
-/// Appends up to a pipe's worth, and returns how much. Closes the stream at its end.
-fn read_some(stream: &mut Option<File>, bytes: &mut Vec<u8>) -> usize {
-    const MOST: u64 = 1 << 16;
-    let before = bytes.len();
-    let is_open = stream.as_ref().is_some_and(|stream| match stream.take(MOST).read_to_end(bytes) {
-        Ok(count) => count as u64 == MOST,
-        Err(error) => is_passing(&error),
-    });
-    if !is_open {
-        *stream = None;
+/// Reads once, and gives what came. Closes the stream at its end.
+fn read_some<'a>(stream: &mut Option<File>, buffer: &'a mut [u8]) -> &'a [u8] {
+    match stream.as_mut().map(|stream| stream.read(buffer)) {
+        Some(Ok(count @ 1..)) => return &buffer[..count],
+        Some(Err(error)) if is_passing(&error) => {}
+        _ => *stream = None,
     }
-    bytes.len() - before
+    &[]
 }
 
 fn is_passing(error: &io::Error) -> bool {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use npyz::{DType, Field, WriteOptions, WriterBuilder};
 
+use super::explain::shades::Shades;
 use super::state::State;
 use crate::base::diag::Diagnostic;
 use crate::base::files::{self, cannot};
@@ -47,7 +48,7 @@ pub(super) fn write(folder: &Path, case: &Case, results: &State) -> Result<(), D
     Ok(())
 }
 
-/// Eight bits a channel, to look at; the array has the exact values. Floats show from 0 to 1, and one channel as grey.
+/// Only to look at; the array has the exact values. Floats show from 0 to 1.
 fn picture(ty: &Type, format: &Format, bytes: &[u8]) -> Option<std::io::Result<Vec<u8>>> {
     let (scalar, dimensions) = (format.scalar(), ty.dimensions());
     let &[height, width, ..] = &dimensions[..] else { return None };
@@ -57,19 +58,14 @@ fn picture(ty: &Type, format: &Format, bytes: &[u8]) -> Option<std::io::Result<V
     {
         return None;
     }
-    let shade = |channel: &[u8]| match (scalar.float(), scalar.read(channel)) {
-        (Some(float), bits) => (float.value(bits as u64) * 255.0).round() as u8,
-        (None, value) if format.numeric == Numeric::Unorm => (value >> (scalar.bits() - 8)) as u8,
-        (None, value) => value.min(255) as u8,
+    let white = match format.numeric {
+        _ if scalar.is_float() => 1.0,
+        Numeric::Unorm => scalar.range().1 as f64,
+        _ => 255.0,
     };
     let pixel = |texel: &[u8]| {
-        let grey = if format.channels == 1 { shade(texel) } else { 0 };
-        let mut pixel = [grey, grey, grey, 255];
-        format
-            .channel_order()
-            .zip(texel.chunks(scalar.bytes()))
-            .for_each(|(at, channel)| pixel[at] = shade(channel));
-        pixel
+        let values = texel.chunks(scalar.bytes()).map(|channel| scalar.read(channel));
+        Shades::up_to(scalar, white).pixel(format.channels, format.channel_order().zip(values))
     };
     let pixels = Vec::from_iter(bytes.chunks(format.texel_bytes()).flat_map(pixel));
     Some(png::encode([width as usize, height as usize], &pixels))

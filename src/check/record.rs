@@ -6,9 +6,10 @@ use indexmap::IndexMap;
 use multiversion::multiversion;
 
 use super::{Entry, Record};
+use crate::base::mix::mix;
 use crate::case::{Case, Check, CheckKind, Comparison};
+use crate::formula::Ty;
 use crate::formula::eval::{Chunk, Column};
-use crate::formula::{Ty, mix};
 use crate::num::Float;
 
 const SHOWN_OF_EXPECT: usize = 64;
@@ -160,8 +161,19 @@ impl Recorder {
         }
     }
 
+    /// Adds the values at consecutive positions.
+    pub fn add_run<C: Copy + Into<u64>>(&mut self, first: u64, values: &[C]) {
+        let mut values = (first..).zip(values.iter().map(|&bits| bits.into()));
+        let one_by_one = if self.any_nan.is_some() { usize::MAX } else { self.shown - self.first.len() };
+        values.by_ref().take(one_by_one).for_each(|(position, bits)| self.add(position, Some(bits)));
+        for (position, bits) in values {
+            self.count += 1;
+            self.hash = self.hash.wrapping_add(hashed(position, bits));
+        }
+    }
+
     #[inline]
-    pub fn add(&mut self, position: u64, bits: Option<u64>) {
+    fn add(&mut self, position: u64, bits: Option<u64>) {
         let nan = self.any_nan.filter(|float| bits.is_some_and(|bits| float.is_nan(bits)));
         bits.inspect(|&bits| self.hash_if_nan(position, bits));
         let alike = nan.map_or(bits, |float| Some(float.sign() - 1));

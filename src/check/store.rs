@@ -127,6 +127,10 @@ fn write_chunk<const N: usize>(
 ) {
     let low = |bits: u64| -> [u8; N] { std::array::from_fn(|byte| (bits >> (8 * byte)) as u8) };
     if stride == N && selected.count(len) == len {
+        // Pages that are still zero cost no memory until something writes to them.
+        if values.uniform() == Some(0) && bytes[..len * N].iter().fold(0, |any, byte| any | byte) == 0 {
+            return;
+        }
         let elements = &mut bytes.as_chunks_mut().0[..len];
         values.for_each_bits(len, |k, bits| elements[k] = low(bits));
     } else {

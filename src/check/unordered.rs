@@ -8,6 +8,7 @@ use super::judge::{Judge, Tally};
 use super::record::Recorder;
 use super::{Difference, LaneMap};
 use crate::base::diag::Diagnostic;
+use crate::base::radix;
 use crate::case::{Check, Comparison};
 use crate::formula::{Term, Ty};
 
@@ -87,20 +88,25 @@ impl Layout<'_> {
             if results != wanted {
                 differing += self.surplus(results, wanted, array, &mut unmatched);
             }
-            for (row, mut cells) in (array * self.per_array..).zip(results.chunks_exact(self.width)) {
-                for (tally, &width) in tallies.iter_mut().zip(&self.widths) {
-                    let own = cells.split_off(..width).expect("the widths make up a row");
-                    for (position, &cell) in (row * width..).zip(own) {
-                        tally.recorder.add(position as u64, Some(cell.into()));
-                    }
-                }
-            }
+            self.record(results, array * self.per_array, &mut tallies);
         }
         if differing > 0 {
             drop((actual, expected));
             failures.push(self.failure(&unmatched, (differing, compared))?);
         }
         Ok(tallies)
+    }
+
+    fn record<C: Cell>(&self, rows: &[C], first_row: usize, tallies: &mut [Tally]) {
+        if let [only] = tallies {
+            return only.recorder.add_run((first_row * self.width) as u64, rows);
+        }
+        for (row, mut cells) in (first_row..).zip(rows.chunks_exact(self.width)) {
+            for (tally, &width) in tallies.iter_mut().zip(&self.widths) {
+                let own = cells.split_off(..width).expect("the widths make up a row");
+                tally.recorder.add_run((row * width) as u64, own);
+            }
+        }
     }
 
     fn table<C: Cell>(&self, term: impl Fn(&Comparison) -> Term) -> Result<Table<C>, Diagnostic> {
@@ -117,19 +123,25 @@ impl Layout<'_> {
             self.judge.plan(self.check, comparison, &roots)?.visit(0..comparison.domain.size(), |chunk| {
                 let selected = chunk.checked(0, None)?;
                 chunk.checked(1, Some(selected))?;
+                let (values, selected_here) = (chunk.checked(2, Some(selected))?, selected.count(chunk.len));
+                let cell = |bits: u64| {
+                    let bits = any_nan.filter(|float| float.is_nan(bits)).map_or(bits, |float| float.nan());
+                    C::try_from(bits).unwrap_or_default()
+                };
+                count += selected_here as u64;
+                if selects_all && width == self.width {
+                    let cells = &mut table.cells[chunk.start as usize..][..chunk.len];
+                    values.for_each_bits(chunk.len, |k, bits| cells[k] = cell(bits));
+                    return Ok(());
+                }
                 let (mut row, mut column) = (chunk.start as usize / width, chunk.start as usize % width);
-                let selected_here = selected.count(chunk.len);
-                chunk.checked(2, Some(selected))?.for_each_bits(chunk.len, |k, bits| {
+                values.for_each_bits(chunk.len, |k, bits| {
                     if selected_here == chunk.len || selected.get(k) != 0 {
-                        let bits =
-                            any_nan.filter(|float| float.is_nan(bits)).map_or(bits, |float| float.nan());
-                        table.cells[row * self.width + first_column + column] =
-                            C::try_from(bits).unwrap_or_default();
+                        table.cells[row * self.width + first_column + column] = cell(bits);
                         table.is_selected.get_mut(row).into_iter().for_each(|flag| *flag = true);
                     }
                     (row, column) = if column + 1 == width { (row + 1, 0) } else { (row, column + 1) };
                 });
-                count += selected_here as u64;
                 Ok(())
             })?;
             table.counts.push(count);
@@ -151,7 +163,7 @@ impl Layout<'_> {
             cells = &mut cells[..kept];
         }
         if width == 1 {
-            cells.sort_unstable();
+            radix::sort_by_key(cells, Into::into);
         } else {
             let row = |number: u32| &cells[number as usize * width..][..width];
             let mut order: Vec<u32> = (0..(cells.len() / width) as u32).collect();

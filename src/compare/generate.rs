@@ -1,4 +1,4 @@
-//! Deals programs from the opcode table, so that every opcode comes once before any comes again.
+//! Deals programs from the opcode table, so that all opcodes come equally often.
 //!
 //! Left out is what the instruction set leaves open, what rests on our own assumption, and what would
 //! leave the program: see [`is_settled`]. A NaN's payload is open too, so a float result goes to a register
@@ -25,8 +25,26 @@ pub struct Deck {
     generation: Generation,
     profile: Option<Profile>,
     random: Random,
+    /// Image opcodes have a pile of their own, and so share programs. A program with one of them takes a
+    /// driver nearly as long to compile as a program with eight, and ten times as long as one with none.
+    piles: Vec<Pile>,
+}
+
+struct Pile {
     all: Vec<&'static Opcode>,
     left: Vec<&'static Opcode>,
+    dealt: usize,
+}
+
+impl Pile {
+    fn next(&mut self, random: &mut Random) -> &'static Opcode {
+        if self.left.is_empty() {
+            self.left.clone_from(&self.all);
+            random.shuffle(&mut self.left);
+        }
+        self.dealt += 1;
+        self.left.pop().expect("a pile is not empty")
+    }
 }
 
 impl Deck {
@@ -49,11 +67,17 @@ impl Deck {
             .with_help("docs/runners.md says which are left out"));
         }
         all.retain(|op| filters.is_empty() || filters.iter().any(|filter| matches(op, filter)));
-        Ok(Deck { generation, profile, random: Random::new(seed), all, left: Vec::new() })
+        let (images, others): (Vec<_>, _) = all.into_iter().partition(|op| op.encoding == Encoding::Mimg);
+        let piles = [others, images].into_iter().filter(|all| !all.is_empty());
+        let piles = piles.map(|all| Pile { all, left: Vec::new(), dealt: 0 }).collect();
+        Ok(Deck { generation, profile, random: Random::new(seed), piles })
     }
 
     pub fn deal(&mut self) -> Trial {
-        let mut ops: Vec<&Opcode> = (0..OPCODES_PER_PROGRAM).map(|_| self.next()).collect();
+        let by_progress =
+            |a: &&mut Pile, b: &&mut Pile| (a.dealt * b.all.len()).cmp(&(b.dealt * a.all.len()));
+        let pile = self.piles.iter_mut().min_by(by_progress).expect("a deck is not empty");
+        let mut ops = Vec::from_iter((0..OPCODES_PER_PROGRAM).map(|_| pile.next(&mut self.random)));
         // After these, few lanes may be left to show a fault in the others.
         ops.sort_by_key(|op| op.signature.results.iter().any(|slot| slot.place == Place::Exec));
         let mut builder = Builder::new(self.generation, self.profile, &mut self.random);
@@ -65,14 +89,6 @@ impl Deck {
             };
         }
         builder.trial
-    }
-
-    fn next(&mut self) -> &'static Opcode {
-        if self.left.is_empty() {
-            self.left.clone_from(&self.all);
-            self.random.shuffle(&mut self.left);
-        }
-        self.left.pop().expect("a deck is not empty")
     }
 }
 

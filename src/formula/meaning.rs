@@ -2,6 +2,7 @@
 //! `eval/kernels` only does the common ones faster.
 
 use super::{Ty, data, tolerance};
+use crate::base::mix::mix;
 use crate::num::{Float, ScalarType};
 use crate::syntax::ast::Unit;
 
@@ -158,7 +159,7 @@ pub fn apply(op: Op, to: Ty, from: Ty, operands: &[i128]) -> Answer {
             Ok((a == b || any_nan && both_nan).into())
         }
         Op::Near(unit) => Ok(tolerance::is_near(unit, from, a, b, f64::from_bits(c as u64)).into()),
-        Op::Mix => Ok(data::mix(a as u64, b as u64).into()),
+        Op::Mix => Ok(mix(a as u64, b as u64).into()),
         Op::Between => Ok(data::between(to, a as u64, b, c)),
         Op::Not if to == Ty::Bool => Ok(a ^ 1),
         _ => match from.float() {
@@ -284,7 +285,7 @@ fn on_floats(op: Op, float: Float, [a, b, c]: [u64; 3], exponent: i128) -> u64 {
         Op::Lt => return (x < y).into(),
         Op::Le => return (x <= y).into(),
         Op::Function(Function::Fma) => return float.fused(a, b, c),
-        Op::Function(Function::Ldexp) => libm::scalbn(x, exponent.clamp(-10_000, 10_000) as i32),
+        Op::Function(Function::Ldexp) => scaled(x, exponent),
         Op::Function(function) => match float_fact(function, float, a, b) {
             Some(bits) => return bits,
             None => real_function(function).expect("it is a float function")(x, y),
@@ -292,6 +293,11 @@ fn on_floats(op: Op, float: Float, [a, b, c]: [u64; 3], exponent: i128) -> u64 {
         _ => unreachable!("{op:?} is not a float operation"),
     };
     float.round(result)
+}
+
+#[inline]
+pub fn scaled(x: f64, exponent: i128) -> f64 {
+    libm::scalbn(x, exponent.clamp(-10_000, 10_000) as i32)
 }
 
 /// The functions that work on the bits, and so keep a NaN's payload.

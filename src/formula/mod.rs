@@ -14,7 +14,8 @@ mod term;
 mod tolerance;
 mod types;
 
-pub use data::{corners, mix};
+pub use crate::base::mix::mix;
+pub use data::corners;
 pub use domain::{Axis, Domain};
 pub use graph::{Fold, Graph, Kind, Memory};
 pub use linear::Run;

@@ -64,6 +64,7 @@ impl Float {
         (!matches!(self, Float::F32 | Float::F64)).then(|| NarrowFloat::of(self))
     }
 
+    #[inline]
     pub fn max(self) -> u64 {
         self.infinity() - 1
     }
@@ -165,6 +166,7 @@ impl Float {
         (!self.is_nan(a) && !self.is_nan(b)).then(|| self.ordinal(a).abs_diff(self.ordinal(b)))
     }
 
+    #[inline]
     pub fn next_up(self, bits: u64) -> u64 {
         match bits {
             _ if self.is_nan(bits) || bits == self.infinity() => bits,
@@ -174,11 +176,13 @@ impl Float {
         }
     }
 
+    #[inline]
     pub fn next_down(self, bits: u64) -> u64 {
         self.next_up(bits ^ self.sign()) ^ self.sign()
     }
 
     /// The gap above the magnitude, or below it at the greatest finite value.
+    #[inline]
     pub fn ulp(self, bits: u64) -> u64 {
         let magnitude = self.magnitude(bits);
         if !self.is_finite(bits) {

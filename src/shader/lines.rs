@@ -20,6 +20,11 @@ enum Within {
 }
 
 fn first_line(text: &str) -> (usize, String) {
+    // Most lines hold nothing that needs a closer look.
+    let special = text.bytes().position(|byte| b"\n\r\\/;".contains(&byte));
+    if let Some(end) = special.filter(|&at| text.as_bytes()[at] == b'\n') {
+        return (end + 1, text[..end].to_owned());
+    }
     let mut rest = text.char_indices();
     let joined = std::iter::from_fn(|| {
         while let Some(ending) = ["\\\n", "\\\r\n"].iter().find(|ending| rest.as_str().starts_with(**ending))

@@ -183,3 +183,19 @@ fn a_dumped_png_reads_back() {
     suite.write("cases/a.gtest", &format!("{draw}{check}"));
     assert_eq!(on_vulkan(&suite, "--snapshots off").statuses(), ["pass"]);
 }
+
+#[test]
+fn a_histogram_distance_pairs_the_values_in_sorted_order() {
+    // In that order only the 0 and a 64 differ, which is 64 / 256 for one pixel of four.
+    let script = |tolerance: f64| {
+        format!(
+            "#!amber
+BUFFER a DATA_TYPE vec4<uint8> DATA 0 1 2 3  64 1 2 3  128 1 2 3  192 1 2 3 END
+BUFFER b DATA_TYPE vec4<uint8> DATA 192 1 2 3  128 1 2 3  64 1 2 3  64 1 2 3 END
+EXPECT a EQ_HISTOGRAM_EMD_BUFFER b TOLERANCE {tolerance}
+"
+        )
+    };
+    let suite = Suite::new(&[("cases/a.amber", &script(0.0625)), ("cases/b.amber", &script(0.0624))]);
+    assert_eq!(on_vulkan(&suite, "").statuses(), ["pass", "fail"]);
+}

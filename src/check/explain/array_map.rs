@@ -5,6 +5,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
+use super::shades::Shades;
 use crate::formula::Type;
 use crate::num::ScalarType;
 
@@ -118,32 +119,22 @@ impl Canvas {
         self.samples.iter().flatten().flatten()
     }
 
-    fn number(&self, value: i128) -> f64 {
-        self.scalar.float().map_or(value as f64, |float| float.value(value as u64))
-    }
-
-    /// The values that are black and white. They follow from the expected values alone, so that one
-    /// wild result does not turn the rest of both pictures grey.
-    fn range(&self) -> (f64, f64) {
+    /// They follow from the expected values alone, so that one wild result does not turn the rest of both
+    /// pictures grey.
+    fn shades(&self) -> Shades {
         if self.scalar == ScalarType::U8 && self.channels > 1 {
-            return (0.0, 255.0);
+            return Shades::up_to(self.scalar, 255.0);
         }
-        let expected = self.all_samples().filter_map(|sample| sample.expected).map(|own| self.number(own));
-        let finite = expected.filter(|value| value.is_finite());
-        finite.fold((0.0, 1.0), |(low, high), value| (value.min(low), value.max(high)))
+        let expected = self.all_samples().filter_map(|sample| sample.expected);
+        expected.fold(Shades::up_to(self.scalar, 1.0), Shades::including)
     }
 
-    /// One channel is grey. A fourth is left out, since a transparent pixel would hide its colour.
+    /// A fourth channel is left out, since a transparent pixel would hide its colour.
     fn picture(&self, value_of: impl Fn(&Sample) -> Option<i128>) -> String {
-        let (low, high) = self.range();
-        let shade = |sample: &Option<Sample>| {
-            let value = sample.as_ref().and_then(&value_of).map_or(low, |value| self.number(value));
-            ((value - low) / (high - low) * 255.0).round() as u8
-        };
+        let shades = self.shades();
         let pixel = |cell: &[Option<Sample>; MOST_CHANNELS]| {
-            let [red, green, blue, _] = cell.each_ref().map(shade);
-            let alpha = if cell.iter().any(Option::is_some) { u8::MAX } else { 0 };
-            if self.channels == 1 { [red, red, red, alpha] } else { [red, green, blue, alpha] }
+            let colours = (0..3).filter_map(|place| Some((place, value_of(cell[place].as_ref()?)?)));
+            if cell.iter().any(Option::is_some) { shades.pixel(self.channels, colours) } else { [0; 4] }
         };
         BASE64_STANDARD.encode(self.samples.iter().flat_map(pixel).collect::<Vec<u8>>())
     }

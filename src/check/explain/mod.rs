@@ -1,6 +1,7 @@
 //! A failed check, told element by element.
 
 pub mod array_map;
+pub mod shades;
 
 use self::array_map::{Canvas, Sample};
 use super::judge::{Judge, Tally};
@@ -50,7 +51,6 @@ pub fn mismatch(
     comparison: &Comparison,
     tally: &Tally,
 ) -> Result<Failure, Diagnostic> {
-    let (map, [wrong, right]) = survey(judge, check, comparison)?;
     let graph = &check.formulas.graph;
     let inputs: Vec<&(String, Term)> =
         check.inputs.iter().filter(|(_, term)| graph.is_over(*term, &comparison.domain)).collect();
@@ -62,7 +62,7 @@ pub fn mismatch(
     let first_input = 2 + comparison.expected.len();
     let plan = judge.plan(check, comparison, &roots)?;
 
-    let mut canvas = paint(judge, check, comparison, shown)?;
+    let Survey { map, mut canvas, first: [wrong, right] } = survey(judge, check, comparison, shown)?;
     let mut first_wrong = None;
     let mut describe = |positions: Vec<u64>| {
         let mut differences = Vec::new();
@@ -118,65 +118,48 @@ pub fn mismatch(
     })
 }
 
-/// The map of the whole comparison, and its first wrong and right positions.
-fn survey(
-    judge: &Judge,
-    check: &Check,
-    comparison: &Comparison,
-) -> Result<(LaneMap, [Vec<u64>; 2]), Diagnostic> {
+/// The whole of a comparison at a glance.
+struct Survey {
+    map: LaneMap,
+    /// Its results in their buffer's own shape, if that has rows.
+    canvas: Option<Canvas>,
+    /// Its first wrong positions, and its first right ones.
+    first: [Vec<u64>; 2],
+}
+
+fn survey(judge: &Judge, check: &Check, comparison: &Comparison, actual: Term) -> Result<Survey, Diagnostic> {
     let positions = comparison.domain.size();
     let per_cell = positions.div_ceil(MOST_CELLS).next_power_of_two();
     let mut cells = vec![b'.'; positions.div_ceil(per_cell) as usize];
-    let mut first = [Vec::new(), Vec::new()];
-    judge.plan(check, comparison, &[comparison.compared, comparison.holds])?.visit(
-        0..positions,
-        |chunk| {
-            for k in (0..chunk.len).filter(|&k| chunk.column(0).get(k) != 0) {
-                let (position, holds) = (chunk.start + k as u64, chunk.column(1).get(k) != 0);
-                let (cell, list) =
-                    (&mut cells[(position / per_cell) as usize], &mut first[usize::from(holds)]);
-                *cell = if holds && *cell != b'x' { b'o' } else { b'x' };
-                list.extend((list.len() < MOST_SHOWN).then_some(position));
-            }
-            Ok(())
-        },
-    )?;
-    let by_lane = matches!(&comparison.domain.axes[..], [only] if only.id == Axis::LANE);
-    let (grid, cells) = (judge.dispatch.grid, cells.into_iter().map(char::from).collect());
-    Ok((
-        LaneMap {
-            by_lane,
-            positions,
-            wave: grid.wave,
-            threads: grid.lanes_per_group() as u32,
-            per_cell,
-            cells,
-        },
-        first,
-    ))
-}
-
-/// Every result of the comparison in its buffer's own shape, if that has rows.
-fn paint(
-    judge: &Judge,
-    check: &Check,
-    comparison: &Comparison,
-    actual: Term,
-) -> Result<Option<Canvas>, Diagnostic> {
-    let Some((Memory::Buffer(buffer), offset)) = comparison.location else { return Ok(None) };
-    let positions = comparison.domain.size();
-    let Some(mut canvas) = Canvas::new(&judge.case.buffers[buffer].ty, positions) else { return Ok(None) };
-    let mut roots = vec![comparison.compared, comparison.holds, offset, actual];
-    roots.extend(comparison.expected.first());
+    let (mut first, mut canvas) = ([Vec::new(), Vec::new()], None);
+    let mut roots = vec![comparison.compared, comparison.holds];
+    if let Some((Memory::Buffer(buffer), offset)) = comparison.location {
+        canvas = Canvas::new(&judge.case.buffers[buffer].ty, positions);
+        let painted = [offset, actual].into_iter().chain(comparison.expected.first().copied());
+        roots.extend(painted.filter(|_| canvas.is_some()));
+    }
     judge.plan(check, comparison, &roots)?.visit(0..positions, |chunk| {
         for k in (0..chunk.len).filter(|&k| chunk.column(0).get(k) != 0) {
             let value = |root: usize| chunk.column(root).get(k);
-            let expected = (roots.len() > 4).then(|| value(4));
-            canvas.add(value(2) as u64, Sample { holds: value(1) != 0, expected, actual: value(3) });
+            let (position, holds) = (chunk.start + k as u64, value(1) != 0);
+            let (cell, list) = (&mut cells[(position / per_cell) as usize], &mut first[usize::from(holds)]);
+            *cell = if holds && *cell != b'x' { b'o' } else { b'x' };
+            list.extend((list.len() < MOST_SHOWN).then_some(position));
+            if let Some(canvas) = &mut canvas {
+                let expected = (roots.len() > 4).then(|| value(4));
+                canvas.add(value(2) as u64, Sample { holds, expected, actual: value(3) });
+            }
         }
         Ok(())
     })?;
-    Ok(Some(canvas))
+    let by_lane = matches!(&comparison.domain.axes[..], [only] if only.id == Axis::LANE);
+    let (grid, cells) = (judge.dispatch.grid, cells.into_iter().map(char::from).collect());
+    let threads = grid.lanes_per_group() as u32;
+    Ok(Survey {
+        map: LaneMap { by_lane, positions, wave: grid.wave, threads, per_cell, cells },
+        canvas,
+        first,
+    })
 }
 
 fn position_name(

@@ -3,7 +3,8 @@
 
 use super::{Compiled, Compiler, Purpose};
 use crate::base::diag::Span;
-use crate::formula::{Function, Kind, Op, Term, Ty, mix};
+use crate::base::mix::mix;
+use crate::formula::{Function, Kind, Op, Term, Ty};
 use crate::num::ScalarType;
 use crate::syntax::ast::Expr;
 

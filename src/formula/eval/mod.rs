@@ -15,6 +15,7 @@ mod operations;
 mod range;
 mod reads;
 mod reduce;
+mod scan;
 mod schedule;
 mod sort;
 mod unset;
@@ -159,7 +160,7 @@ impl<'a> Plan<'a> {
             for (goal, visited) in [Goal::Cover, Goal::FindCompared].into_iter().zip(&assertion.visited) {
                 if goal == Goal::Cover || self.asserted_nothing() {
                     let mut reads = Reads::new(&self.block, goal, self.deadline);
-                    reads.add(assertion.step, 0..len);
+                    reads.add(assertion.step, &vec![true; len]);
                     let is_new = |step: usize| {
                         !self.block.steps[step].uniform || !visited[step].swap(true, Ordering::Relaxed)
                     };

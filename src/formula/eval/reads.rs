@@ -35,18 +35,22 @@ impl<'a> Reads<'a> {
     }
 
     /// A column may hold one value for all its elements. They are still distinct reads, unless the step is uniform.
-    pub fn add(&mut self, step: usize, elements: impl Iterator<Item = usize>) {
+    pub fn add(&mut self, step: usize, is_used: &[bool]) {
         let (own, used) = (&self.block.steps[step], &mut self.used[step]);
-        if own.has_results {
-            for element in elements.map(|element| if own.uniform { 0 } else { element }) {
-                used.resize(used.len().max(element + 1), false);
-                used[element] = true;
-            }
+        if own.has_results && is_used.contains(&true) {
+            let is_used = if own.uniform { &[true] } else { is_used };
+            used.resize(used.len().max(is_used.len()), false);
+            used.iter_mut().zip(is_used).for_each(|(used, &more)| *used |= more);
         }
     }
 
-    fn elements(&self, step: usize) -> impl Iterator<Item = usize> {
-        self.used[step].iter().enumerate().filter(|&(_, &is_used)| is_used).map(|(element, _)| element)
+    fn add_one(&mut self, step: usize, element: usize) {
+        let (own, used) = (&self.block.steps[step], &mut self.used[step]);
+        if own.has_results {
+            let element = if own.uniform { 0 } else { element };
+            used.resize(used.len().max(element + 1), false);
+            used[element] = true;
+        }
     }
 
     /// Goes through the steps that `wanted` selects. The frame holds the positions from `start` on.
@@ -58,30 +62,30 @@ impl<'a> Reads<'a> {
     ) -> Result<(), Diagnostic> {
         let Frame { columns, inner, .. } = frame;
         for (index, step) in self.block.steps.iter().enumerate().rev() {
-            let elements: Vec<usize> = self.elements(index).collect();
-            if self.found || elements.is_empty() || !wanted(index) {
+            if self.found || self.used[index].is_empty() || !wanted(index) {
                 continue;
             }
+            let used = self.used[index].clone();
             let mut needed = &step.operands[..];
             match (&step.action, step.coverage) {
                 (Action::Load { .. } | Action::LoadRun(..), Some(_)) if self.goal == Goal::FindCompared => {
                     self.found = true;
                 }
                 (Action::Load { addends, .. }, Some(coverage)) => {
-                    let valid = elements.iter().filter(|&&k| columns[index].fault(k).is_none());
+                    let valid = flagged(&used).filter(|&k| columns[index].fault(k).is_none());
                     let offset =
-                        |&k: &usize| needed[..*addends].iter().map(|&own| columns[own].get(k)).sum::<i128>();
+                        |k: usize| needed[..*addends].iter().map(|&own| columns[own].get(k)).sum::<i128>();
                     coverage.mark_values(step.ty, valid.map(|k| offset(k) as u64));
                 }
                 (Action::LoadRun(_, run), Some(coverage)) => {
-                    let offset = |&k: &usize| (run.start + (start as usize + k) * run.stride) as u64;
-                    coverage.mark_values(step.ty, elements.iter().map(offset));
+                    let offset = |k: usize| (run.start + (start as usize + k) * run.stride) as u64;
+                    coverage.mark_values(step.ty, flagged(&used).map(offset));
                 }
                 (Action::Apply(Op::Pick), _) => {
                     let (choice, items) = needed.split_at(1);
-                    for &k in &elements {
+                    for k in flagged(&used) {
                         let item = items[(columns[choice[0]].get(k) as usize).min(items.len() - 1)];
-                        self.add(item, std::iter::once(k));
+                        self.add_one(item, k);
                     }
                     needed = choice;
                 }
@@ -91,16 +95,21 @@ impl<'a> Reads<'a> {
                         Reduction { body, node: step.node, operands: &operands, deadline: self.deadline };
                     let frame = inner[index].as_mut().expect("a reduction has a frame");
                     stack::deeper(|| {
-                        self.mark_range(&reduction, frame, &needed[3..3 + body.captures], elements.clone())
+                        self.mark_range(
+                            &reduction,
+                            frame,
+                            &needed[3..3 + body.captures],
+                            flagged(&used).collect(),
+                        )
                     })?;
                     // What is left is the rank of a `sort`.
                     let bounds = if self.follows_selection(&reduction) { &needed[..2] } else { &[] };
-                    bounds.iter().for_each(|&bound| self.add(bound, elements.iter().copied()));
+                    bounds.iter().for_each(|&bound| self.add(bound, &used));
                     needed = &needed[3 + body.captures..];
                 }
                 _ => {}
             }
-            needed.iter().for_each(|&operand| self.add(operand, elements.iter().copied()));
+            needed.iter().for_each(|&operand| self.add(operand, &used));
         }
         Ok(())
     }
@@ -123,24 +132,29 @@ impl<'a> Reads<'a> {
         if captures.iter().all(|&step| !self.block.steps[step].has_results || self.block.steps[step].uniform)
         {
             elements.dedup_by(|element, kept| reduction.is_same_for(*element, *kept));
+            elements.retain(|&element| self.goal != Goal::Cover || reduction.is_yet_to_mark(element));
         }
         let body = &reduction.body.block;
         reduction.for_batches(frame, elements.into_iter(), |frame, batch| {
             let (mut reads, [keep, _]) =
                 (Reads::new(body, self.goal, self.deadline), reduction.results(frame));
             if self.follows_selection(reduction) {
-                reads.add(body.roots[0], 0..batch.rows());
+                reads.add(body.roots[0], &vec![true; batch.rows()]);
             }
-            reads.add(body.roots[1], (0..batch.rows()).filter(|&row| keep.get(row) != 0));
+            reads.add(body.roots[1], &Vec::from_iter((0..batch.rows()).map(|row| keep.get(row) != 0)));
             reads.mark(frame, 0, |_| true)?;
             self.found |= reads.found;
-            let elements: Vec<usize> = batch.elements().collect();
             for (index, step) in body.steps.iter().enumerate() {
                 if let Action::Captured(capture) = step.action {
-                    self.add(captures[capture], reads.elements(index).map(|row| elements[row]));
+                    let rows = batch.elements().zip(&reads.used[index]).filter(|&(_, &is_used)| is_used);
+                    rows.for_each(|(element, _)| self.add_one(captures[capture], element));
                 }
             }
             Ok(!self.found)
         })
     }
+}
+
+fn flagged(flags: &[bool]) -> impl Iterator<Item = usize> {
+    flags.iter().enumerate().filter(|&(_, &flag)| flag).map(|(element, _)| element)
 }

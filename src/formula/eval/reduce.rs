@@ -1,33 +1,21 @@
-//! Folds each element's range into one value, always in rising order, and does no step twice that
-//! it can avoid: an element whose range goes on from its neighbour's starts from that total.
+//! Folds each element's range into one value, always in rising order.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
 
 use super::frame::Frame;
-use super::range::{Batch, RangeKey, Reduction};
+use super::range::{Batch, Reduction};
 use super::{Column, Fault, kernels, lockstep};
 use crate::base::diag::Diagnostic;
 use crate::formula::{Fold, Function, Op, meaning};
 
 /// An element's result so far; `None` before its first item.
-type Total = Result<Option<i128>, Fault>;
+pub type Total = Result<Option<i128>, Fault>;
 
-/// Totals of long ranges. They carry a prefix sum from one chunk
-/// to the next, on any thread.
-#[derive(Default)]
-pub struct Checkpoints(Mutex<BTreeMap<RangeKey, Total>>);
-
-const WORTH_A_CHECKPOINT: u128 = 1024;
-const MOST_CHECKPOINTS: usize = 1 << 16;
-
-/// The steps that an element still has to take.
+/// An element that is folded by itself, with the steps that it still has to take.
 struct Job {
     element: usize,
     steps: Range<i128>,
-    /// The element whose total it goes on from.
-    after: Option<usize>,
+    total: Total,
 }
 
 impl Fold {
@@ -48,189 +36,138 @@ impl Reduction<'_> {
     pub fn fold(&self, frame: &mut Frame, out: &mut Column, len: usize) -> Result<(), Diagnostic> {
         let changes = Column::changes(self.operands, len);
         if changes.iter().filter(|&&changes| changes).count() > len / 2 {
-            return self.fold_each(frame, out, len);
+            return self.fold_distinct(frame, out, len);
         }
         // Neighbours often reduce the very same thing, as the elements of a row do in a softmax.
         let firsts: Vec<usize> = (0..len).filter(|&k| changes[k]).collect();
-        let columns: Vec<Column> = self.operands.iter().map(|operand| operand.selection(&firsts)).collect();
         let mut totals = out.clone();
-        let distinct = Reduction { operands: &Vec::from_iter(&columns), ..*self };
-        distinct.fold_each(frame, &mut totals, firsts.len())?;
+        self.of_elements(&firsts, |distinct| distinct.fold_distinct(frame, &mut totals, firsts.len()))?;
         let ends = firsts.iter().skip(1).chain([&len]);
         out.repeat_from(&totals, firsts.iter().zip(ends).map(|(first, end)| end - first).enumerate());
         Ok(())
     }
 
-    fn fold_each(&self, frame: &mut Frame, out: &mut Column, len: usize) -> Result<(), Diagnostic> {
-        let mut totals: Vec<Total> = Vec::new();
-        let bounds = &self.operands[..2];
-        let is_regular = bounds.iter().all(|own| own.len() == 1)
-            && self.operands[2].count(len) == len
-            && self.operands[..3].iter().all(|own| !own.has_faults());
-        if let Some(steps) = self.steps(0).ok().filter(|_| is_regular && self.suits_lockstep(len)) {
-            let folded = lockstep::run(self, frame, out, steps.end.abs_diff(steps.start), len)?;
-            if folded.started.uniform() == Some(1) {
-                *out = folded.totals;
-                return Ok(());
-            }
-            totals.extend((0..len).map(|k| folded.total(k)));
-        } else if let Some(ends) = self.rising_ends(len) {
-            return self.scan(frame, out, &ends);
-        } else {
-            totals.resize(len, Ok(None));
-            let mut jobs = self.jobs(&mut totals);
-            self.resume(jobs.first_mut(), &mut totals);
-            self.take_common_steps(frame, out, &mut jobs, &mut totals)?;
-            self.take_steps(frame, &jobs, &mut totals)?;
-            jobs.last().inspect(|job| self.remember(job.element, totals[job.element]));
+    fn of_elements<T>(&self, elements: &[usize], work: impl FnOnce(&Reduction) -> T) -> T {
+        let columns = Vec::from_iter(self.operands.iter().map(|operand| operand.selection(elements)));
+        work(&Reduction { operands: &Vec::from_iter(&columns), ..*self })
+    }
+
+    /// Sets aside the elements that have no range.
+    fn fold_distinct(&self, frame: &mut Frame, out: &mut Column, len: usize) -> Result<(), Diagnostic> {
+        if self.operands[2].count(len) == len && self.operands[..3].iter().all(|own| !own.has_faults()) {
+            return self.fold_ranges(frame, out, len);
         }
-        totals.into_iter().for_each(|total| out.push(self.value_of(total)));
+        let ranged = Vec::from_iter((0..len).filter(|&k| self.steps(k).is_ok()));
+        let (mut totals, mut places) = (out.clone(), 0..);
+        if !ranged.is_empty() {
+            self.of_elements(&ranged, |own| own.fold_ranges(frame, &mut totals, ranged.len()))?;
+        }
+        for element in 0..len {
+            out.push(self.steps(element).and_then(|_| totals.element(places.next().unwrap_or(0))));
+        }
         Ok(())
     }
 
-    fn value_of(&self, total: Total) -> Result<i128, Fault> {
+    fn fold_ranges(&self, frame: &mut Frame, out: &mut Column, len: usize) -> Result<(), Diagnostic> {
+        let (starts, ends) = (self.operands[0], self.operands[1]);
+        if let (Some(start), Some(end), true) = (starts.uniform(), ends.uniform(), self.suits_lockstep(len)) {
+            let folded = lockstep::run(self, frame, out, end.max(start).abs_diff(start), len)?;
+            match folded.started.uniform() {
+                Some(1) => *out = folded.totals,
+                _ => (0..len).for_each(|k| out.push(self.value_of(folded.total(k)))),
+            }
+            return Ok(());
+        }
+        let ends = Vec::from_iter((0..len).map(|k| ends.get(k).max(starts.get(k))));
+        let (scans, mut jobs, mut next) = (self.scans(&ends), Vec::new(), 0);
+        for scan in scans.iter().chain([&(len..len)]) {
+            let job = |element| Job { element, steps: starts.get(element)..ends[element], total: Ok(None) };
+            jobs.extend((std::mem::replace(&mut next, scan.end)..scan.start).map(job));
+        }
+        self.take_common_steps(frame, out, &mut jobs)?;
+        self.take_steps(frame, &mut jobs)?;
+
+        let mut jobs = jobs.into_iter();
+        for scan in scans {
+            jobs.by_ref().take(scan.start - out.len()).for_each(|job| out.push(self.value_of(job.total)));
+            self.scan(frame, out, scan.start, &ends[scan])?;
+        }
+        jobs.for_each(|job| out.push(self.value_of(job.total)));
+        Ok(())
+    }
+
+    #[inline]
+    pub fn value_of(&self, total: Total) -> Result<i128, Fault> {
         total?.map_or_else(|| self.of_nothing(), Ok)
-    }
-
-    /// Where each range ends, if they differ in nothing else and none ends before its neighbour, as in a prefix sum.
-    fn rising_ends(&self, len: usize) -> Option<Vec<i128>> {
-        let are_alike = self.operands[..1].iter().chain(self.captures()).all(|own| own.len() == 1)
-            && self.operands[2].count(len) == len
-            && self.operands[..3].iter().all(|own| !own.has_faults());
-        let ends = (are_alike && len > 1).then(|| Vec::from_iter((0..len).map(|k| self.operands[1].get(k))));
-        ends.filter(|ends| ends.is_sorted())
-    }
-
-    /// Goes through the longest range once, and gives each element the total so far at its end.
-    fn scan(&self, frame: &mut Frame, out: &mut Column, ends: &[i128]) -> Result<(), Diagnostic> {
-        let start = self.operands[0].get(0);
-        let (mut first, mut totals) =
-            (Job { element: 0, steps: start..ends[0].max(start), after: None }, [Ok(None)]);
-        let (mut at, last) = (first.steps.end, ends[ends.len() - 1]);
-        self.resume(Some(&mut first), &mut totals);
-        self.take_steps(frame, &[first], &mut totals)?;
-        let [mut total] = totals;
-        // The steps whose items the frame holds.
-        let mut held = at..at;
-        for &end in ends {
-            while at < end && total.is_ok() {
-                if at == held.end {
-                    let (mut batch, mut rest) = (Batch::default(), at..last);
-                    batch.take(0, &mut rest, self.body.block.chunk);
-                    self.run_batch(frame, &batch)?;
-                    held = at..rest.start;
-                }
-                let until = end.min(held.end);
-                total =
-                    self.add_rows(total, frame, (at - held.start) as usize..(until - held.start) as usize);
-                at = until;
-            }
-            out.push(self.value_of(total));
-        }
-        self.remember(ends.len() - 1, total);
-        Ok(())
     }
 
     fn suits_lockstep(&self, elements: usize) -> bool {
         elements >= lockstep::LEAST_ELEMENTS && self.body.fold.op().is_some()
     }
 
-    fn jobs(&self, totals: &mut [Total]) -> Vec<Job> {
-        let changes = Column::changes(&[&self.operands[..1], self.captures()].concat(), totals.len());
-        let mut jobs = Vec::with_capacity(totals.len());
-        // The latest element with these items, and where its range ends.
-        let mut latest: Option<(usize, i128)> = None;
-        for (element, total) in totals.iter_mut().enumerate() {
-            if changes[element] {
-                latest = None;
-            }
-            match (self.steps(element), latest) {
-                (Err(fault), _) => *total = Err(fault),
-                (Ok(steps), Some((other, end))) if end <= steps.end => {
-                    if end < steps.end {
-                        latest = Some((element, steps.end));
-                    }
-                    jobs.push(Job { element, steps: end..steps.end, after: Some(other) });
-                }
-                (Ok(steps), _) => {
-                    latest = Some((element, steps.end));
-                    jobs.push(Job { element, steps, after: None });
-                }
-            }
-        }
-        jobs
-    }
-
-    /// Takes in lockstep as many steps as every fresh job has.
+    /// Takes in lockstep as many steps as every job has that has any.
     fn take_common_steps(
         &self,
         frame: &mut Frame,
         empty: &Column,
         jobs: &mut [Job],
-        totals: &mut [Total],
     ) -> Result<(), Diagnostic> {
-        let is_fresh = |job: &&mut Job| {
-            job.after.is_none()
-                && !job.steps.is_empty()
-                && self.operands[0].get(job.element) == job.steps.start
-        };
-        let fresh: Vec<&mut Job> = jobs.iter_mut().filter(is_fresh).collect();
-        let common = fresh.iter().map(|job| job.steps.end.abs_diff(job.steps.start)).min();
-        let Some(common) = common.filter(|_| self.suits_lockstep(fresh.len())) else { return Ok(()) };
-        let elements: Vec<usize> = fresh.iter().map(|job| job.element).collect();
-        let columns: Vec<Column> = self.operands.iter().map(|operand| operand.selection(&elements)).collect();
-        let chosen = Reduction { operands: &Vec::from_iter(&columns), ..*self };
-        let folded = lockstep::run(&chosen, frame, empty, common, elements.len())?;
-        for (k, job) in fresh.into_iter().enumerate() {
-            totals[job.element] = folded.total(k);
+        let jobs = Vec::from_iter(jobs.iter_mut().filter(|job| !job.steps.is_empty()));
+        let common = jobs.iter().map(|job| job.steps.end.abs_diff(job.steps.start)).min();
+        let Some(common) = common.filter(|_| self.suits_lockstep(jobs.len())) else { return Ok(()) };
+        let elements = Vec::from_iter(jobs.iter().map(|job| job.element));
+        let folded =
+            self.of_elements(&elements, |own| lockstep::run(own, frame, empty, common, jobs.len()))?;
+        for (k, job) in jobs.into_iter().enumerate() {
+            job.total = folded.total(k);
             job.steps.start = job.steps.start.wrapping_add_unsigned(common);
         }
         Ok(())
     }
 
-    fn take_steps(&self, frame: &mut Frame, jobs: &[Job], totals: &mut [Total]) -> Result<(), Diagnostic> {
-        let mut batch = Batch::default();
-        // For each piece, the element whose total it goes on from.
-        let mut sources = Vec::new();
-        for job in jobs {
-            let (mut steps, mut source) = (job.steps.clone(), job.after.unwrap_or(job.element));
-            while !steps.is_empty() && totals[job.element].is_ok() {
-                sources.push(std::mem::replace(&mut source, job.element));
-                if batch.take(job.element, &mut steps, self.body.block.chunk) {
-                    self.add_batch(frame, &mut batch, &mut sources, totals)?;
+    fn take_steps(&self, frame: &mut Frame, jobs: &mut [Job]) -> Result<(), Diagnostic> {
+        // For each piece, the number of its job.
+        let (mut batch, mut owners) = (Batch::default(), Vec::<usize>::new());
+        let mut add_batch = |batch: &mut Batch, owners: &mut Vec<usize>, jobs: &mut [Job]| {
+            self.run_batch(frame, batch)?;
+            for (piece, owner) in batch.pieces.drain(..).zip(owners.drain(..)) {
+                jobs[owner].total = self.add_rows(jobs[owner].total, frame, piece.rows, &[], drop);
+            }
+            Ok(())
+        };
+        for number in 0..jobs.len() {
+            while !jobs[number].steps.is_empty() && jobs[number].total.is_ok() {
+                owners.push(number);
+                if batch.take(jobs[number].element, &mut jobs[number].steps, self.body.block.chunk) {
+                    add_batch(&mut batch, &mut owners, jobs)?;
                 }
             }
         }
-        if batch.rows() > 0 {
-            self.add_batch(frame, &mut batch, &mut sources, totals)?;
-        }
-        for job in jobs.iter().filter(|job| job.steps.is_empty()) {
-            totals[job.element] = totals[job.after.unwrap_or(job.element)];
-        }
-        Ok(())
+        if batch.rows() > 0 { add_batch(&mut batch, &mut owners, jobs) } else { Ok(()) }
     }
 
-    fn add_batch(
+    /// The total after some rows of the batch that ran last. `at_stop` gets the total before each row of `stops`.
+    pub fn add_rows(
         &self,
-        frame: &mut Frame,
-        batch: &mut Batch,
-        sources: &mut Vec<usize>,
-        totals: &mut [Total],
-    ) -> Result<(), Diagnostic> {
-        self.run_batch(frame, batch)?;
-        for (piece, source) in batch.pieces.drain(..).zip(sources.drain(..)) {
-            totals[piece.element] = self.add_rows(totals[source], frame, piece.rows);
+        total: Total,
+        frame: &Frame,
+        rows: Range<usize>,
+        stops: &[usize],
+        mut at_stop: impl FnMut(Total),
+    ) -> Total {
+        let [keep, items] = self.results(frame);
+        if let (Ok(total), false) = (total, keep.has_faults() || items.has_faults()) {
+            let rows = kernels::Rows { keep, items, range: rows.clone(), stops };
+            if let Some(total) = kernels::fold(self.body.fold, total, rows, |own| at_stop(Ok(own))) {
+                return Ok(total);
+            }
         }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn add_rows(&self, total: Total, frame: &Frame, rows: Range<usize>) -> Total {
-        let (total, [keep, items]) = (total?, self.results(frame));
-        let is_clean = !keep.has_faults() && !items.has_faults();
-        let quick =
-            is_clean.then(|| kernels::fold(self.body.fold, total, keep, items, rows.clone())).flatten();
-        quick.map_or_else(|| self.add_one_by_one(total, keep, items, rows), Ok)
+        let (total, rest) = stops.iter().fold((total, rows.start), |(total, start), &stop| {
+            let total = total.and_then(|total| self.add_one_by_one(total, keep, items, start..stop));
+            at_stop(total);
+            (total, stop)
+        });
+        self.add_one_by_one(total?, keep, items, rest..rows.end)
     }
 
     fn add_one_by_one(
@@ -264,32 +201,5 @@ impl Reduction<'_> {
             }
             fold => Ok((fold == Fold::All).into()),
         }
-    }
-
-    fn checkpoint_key(&self, element: usize) -> Option<RangeKey> {
-        let steps =
-            self.steps(element).ok().filter(|own| own.end.abs_diff(own.start) >= WORTH_A_CHECKPOINT)?;
-        Some((self.identity(element)?, steps.end))
-    }
-
-    fn resume(&self, job: Option<&mut Job>, totals: &mut [Total]) {
-        let Some((key, job)) = job.and_then(|job| Some((self.checkpoint_key(job.element)?, job))) else {
-            return;
-        };
-        let known = self.body.checkpoints.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(((_, end), total)) =
-            known.range(..=&key).next_back().filter(|((own, _), _)| *own == key.0)
-        {
-            (job.steps.start, totals[job.element]) = (*end, *total);
-        }
-    }
-
-    fn remember(&self, element: usize, total: Total) {
-        let Some(key) = self.checkpoint_key(element) else { return };
-        let mut known = self.body.checkpoints.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if known.len() == MOST_CHECKPOINTS {
-            known.clear();
-        }
-        known.insert(key, total);
     }
 }

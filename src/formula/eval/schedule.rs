@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::column::Width;
-use super::reduce::Checkpoints;
+use super::scan::Checkpoints;
 use super::sort::SortedLists;
 use super::unset::Doubt;
 use super::{Column, Coverage, Inputs};

@@ -1,12 +1,15 @@
 //! `sort`. Each element asks for one rank, and the items are sorted once for all that share them.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::frame::Frame;
 use super::range::{RangeKey, Reduction};
 use super::{Column, Fault};
 use crate::base::diag::Diagnostic;
+use crate::base::radix;
+use crate::formula::Fold;
 
 const MOST_ITEMS: u128 = 1 << 26;
 
@@ -16,7 +19,14 @@ const MOST_KEPT: u128 = 1 << 24;
 /// The items in order, or the first fault among them.
 type Sorted = Result<Column, Fault>;
 
-type Shared = Arc<OnceLock<Result<Sorted, Diagnostic>>>;
+#[derive(Default)]
+struct List {
+    sorted: OnceLock<Result<Sorted, Diagnostic>>,
+    /// The results that its items read have been marked as checked.
+    is_marked: AtomicBool,
+}
+
+type Shared = Arc<List>;
 
 /// The lists that have been sorted, and how many items they hold.
 #[derive(Default)]
@@ -26,20 +36,26 @@ impl Reduction<'_> {
     pub fn rank(&self, frame: &mut Frame, out: &mut Column, len: usize) -> Result<(), Diagnostic> {
         let (ranks, others) = self.operands.split_last().expect("a sort has a rank");
         let changes = Column::changes(others, len);
-        let mut list = Shared::default();
-        for (element, &changes) in changes.iter().enumerate() {
-            if changes {
-                list = self.shared_list(element);
+        let mut first = 0;
+        for run in changes.chunk_by(|_, &changes| !changes) {
+            let (elements, list) = (first..first + run.len(), self.shared_list(first));
+            let sorted = list.sorted.get_or_init(|| self.sorted(frame, first, out));
+            let sorted = sorted.as_ref().map_err(Clone::clone)?;
+            first = elements.end;
+            for element in elements {
+                out.push(ranks.element(element).and_then(|rank| match sorted {
+                    Ok(items) if (0..items.len() as i128).contains(&rank) => Ok(items.get(rank as usize)),
+                    Ok(_) => Err(self.fault("this index is outside the sorted list")),
+                    Err(fault) => Err(*fault),
+                }));
             }
-            let sorted =
-                list.get_or_init(|| self.sorted(frame, element, out)).as_ref().map_err(Clone::clone)?;
-            out.push(ranks.element(element).and_then(|rank| match sorted {
-                Ok(items) if (0..items.len() as i128).contains(&rank) => Ok(items.get(rank as usize)),
-                Ok(_) => Err(self.fault("this index is outside the sorted list")),
-                Err(fault) => Err(*fault),
-            }));
         }
         Ok(())
+    }
+
+    /// Every rank of a list reads all its items, so only the first to ask has them to mark.
+    pub fn is_yet_to_mark(&self, element: usize) -> bool {
+        self.body.fold != Fold::Ranked || !self.shared_list(element).is_marked.swap(true, Ordering::Relaxed)
     }
 
     fn shared_list(&self, element: usize) -> Shared {
@@ -91,13 +107,13 @@ fn sort(items: &mut Column) {
                 _ if bits - sign > last_number => bits,
                 _ => last_number - (bits - sign),
             };
-            items.narrow.sort_unstable_by_key(|&bits| key(bits.into()));
-            items.wide.sort_unstable_by_key(|&bits| key(bits));
+            radix::sort_by_key(&mut items.narrow, |bits| key(bits.into()));
+            radix::sort_by_key(&mut items.wide, key);
         }
         None => {
             let flip = u64::from(signed);
-            items.narrow.sort_unstable_by_key(|&bits| bits ^ (flip as u32) << 31);
-            items.wide.sort_unstable_by_key(|&bits| bits ^ flip << 63);
+            radix::sort_by_key(&mut items.narrow, |bits| u64::from(bits) ^ flip << 31);
+            radix::sort_by_key(&mut items.wide, |bits| bits ^ flip << 63);
             items.exact.sort_unstable();
         }
     }

@@ -13,7 +13,7 @@ use crate::script::element::{Datum, Number};
 use crate::script::model::{Buffer, Contents, Dialect};
 
 /// The indices and functions of the formulas that are written here, which no buffer may hide.
-const OWN_NAMES: &str = "i j k x y c abs all any after bitcast bits int isnan mode oneof real sqrt sum file raw_file count len min max";
+const OWN_NAMES: &str = "i j k x y z c abs all any after bitcast bits int isnan mode oneof real sort sqrt sum file raw_file count len min max";
 
 const VALUES_PER_LINE: usize = 16;
 

@@ -133,13 +133,19 @@ impl Writer<'_> {
                 return Err(span.error("a histogram needs four channels of 8 bits"));
             }
             Likeness::Histogram(limit) => {
-                // The earth mover's distance sums how far apart the counts of values up to each `k` are, which takes
-                // 256 passes. Moving each value to its twin is one way to move the earth, and bounds it in one pass.
+                // The earth mover's distance is least if the values pair up in sorted order. Moving each value to
+                // its twin is one way to move the earth, and bounds it with no sorting.
                 let limit = format!("{} * 256 * {elements}", real(limit));
                 let bound = over_elements(format!("abs(int({a}) - int({b}))"));
-                let counts = over_elements(format!("int({a} <= k) - int({b} <= k)"));
+                let index = |axis: usize| {
+                    format!("[j / {} % {}]", shape[axis + 1..].iter().product::<usize>(), shape[axis])
+                };
+                let element: String = (0..shape.len()).map(index).collect();
+                let [a, b] = [left, right].map(|array| {
+                    format!("int(sort(after({}{element}[c]) for j in 0..{elements})[k])", array.name)
+                });
                 format!(
-                    "all(\n  {bound} <= {limit} ||\n  sum(abs({counts}) for k in 0..256) <= {limit}\n  for c in 0..4)"
+                    "all(\n  {bound} <= {limit} ||\n  sum(abs(\n    {a} -\n    {b}\n  ) for k in 0..{elements}) <= {limit}\n  for c in 0..4)"
                 )
             }
         };

@@ -1,6 +1,6 @@
 //! Kernels that make a value of one type from another.
 
-use super::loops::{map1, positions};
+use super::loops::{Word, map1, positions};
 use super::{Column, Narrow, Wide};
 use crate::formula::{Op, data};
 use crate::num::Float;
@@ -65,14 +65,17 @@ fn from_integer(to: Float, out: &mut Column, a: &Column) -> bool {
 }
 
 fn to_integer(from: Float, out: &mut Column, a: &Column) -> bool {
-    let Some((low, high)) = out.ty.typed().filter(|_| out.width == Narrow).map(|scalar| scalar.range())
-    else {
-        return false;
-    };
-    let saturated = move |x: f64| (x as i64).clamp(low as i64, high as i64) as u32;
-    match a.width {
-        Narrow => map1(out, a, move |x: u32| saturated(from.value(x.into()))),
-        _ => map1(out, a, move |x: u64| saturated(f64::from_bits(x))),
+    let Some((low, high)) = out.ty.typed().map(|scalar| scalar.range()) else { return false };
+    fn each<R: Word>(from: Float, out: &mut Column, a: &Column, saturated: impl Fn(f64) -> R) -> bool {
+        match a.width {
+            Narrow => map1(out, a, move |x: u32| saturated(from.value(x.into()))),
+            _ => map1(out, a, move |x: u64| saturated(f64::from_bits(x))),
+        }
+    }
+    match (out.width, out.signed) {
+        (Narrow, _) => each(from, out, a, move |x| (x as i64).clamp(low as i64, high as i64) as u32),
+        (_, true) => each(from, out, a, |x| x as i64 as u64),
+        (_, false) => each(from, out, a, |x| x as u64),
     }
 }
 

@@ -3,9 +3,9 @@
 //! A narrower format is computed in f32. That has more than twice its digits, so rounding a sum,
 //! product, quotient or root a second time gives what rounding it once would.
 
-use super::Column;
 use super::loops::{Word, map1, map2, map3, positions};
-use crate::formula::{Function, Op, meaning, tolerance};
+use super::{Column, library, remembered};
+use crate::formula::{Function, Op, Ty, meaning, tolerance};
 use crate::num::Float;
 use crate::syntax::ast::Unit;
 
@@ -15,7 +15,7 @@ macro_rules! float_kernels {
         type W = $word;
         let (read, round, out) = ($read, $round, $out);
         let (sign, infinity) = ($float.sign() as W, $float.infinity() as W);
-        let last_number = $float.last_number() as W;
+        let (min_normal, last_number) = ($float.min_normal() as W, $float.last_number() as W);
         let is_nan = move |x: W| x & !sign > last_number;
         // Rises with the value, and has -0.0 below 0.0.
         let rank = move |x: W| if x & sign == 0 { x | sign } else { !x & (sign - 1) };
@@ -24,6 +24,7 @@ macro_rules! float_kernels {
             (Op::Sub, [a, b]) => map2(out, a, b, move |x: W, y: W| round(read(x) - read(y))),
             (Op::Mul, [a, b]) => map2(out, a, b, move |x: W, y: W| round(read(x) * read(y))),
             (Op::Div, [a, b]) => map2(out, a, b, move |x: W, y: W| round(read(x) / read(y))),
+            (Op::Rem, [a, b]) => map2(out, a, b, move |x: W, y: W| round(read(x) % read(y))),
             (Op::Eq, [a, b]) => map2(out, a, b, move |x: W, y: W| u32::from(read(x) == read(y))),
             (Op::Ne, [a, b]) => map2(out, a, b, move |x: W, y: W| u32::from(read(x) != read(y))),
             (Op::Lt, [a, b]) => map2(out, a, b, move |x: W, y: W| u32::from(read(x) < read(y))),
@@ -44,16 +45,26 @@ macro_rules! float_kernels {
                 Function::Ceil => map1(out, a, move |x: W| round(read(x).ceil())),
                 Function::Trunc => map1(out, a, move |x: W| round(read(x).trunc())),
                 Function::RoundEven => map1(out, a, move |x: W| round(read(x).round_ties_even())),
-                _ => from_library(function, $float, out, a, a),
+                Function::Flush => {
+                    map1(out, a, move |x: W| if x & !sign < min_normal { x & sign } else { x })
+                }
+                _ if remembered::run(function, out, a) => true,
+                Function::NextUp => map1(out, a, move |x: W| $float.next_up(x.into()) as W),
+                Function::NextDown => map1(out, a, move |x: W| $float.next_down(x.into()) as W),
+                Function::Ulp => map1(out, a, move |x: W| $float.ulp(x.into()) as W),
+                _ => library::run(function, $float, out, a, a),
             },
             (Op::Function(function), [a, b]) => match function {
                 Function::CopySign => map2(out, a, b, move |x: W, y: W| x & !sign | y & sign),
+                Function::Ldexp if b.ty == Ty::Int => map2(out, a, b, move |x: W, exponent: u64| {
+                    $float.round(meaning::scaled(read(x).into(), (exponent as i64).into())) as W
+                }),
                 Function::Min | Function::Max => {
                     let flip = if function == Function::Max { W::MAX } else { 0 };
                     let wins = move |y: W, x: W| !is_nan(y) & (is_nan(x) | (rank(y) ^ flip < rank(x) ^ flip));
                     map2(out, a, b, move |x: W, y: W| if wins(y, x) { y } else { x })
                 }
-                _ => from_library(function, $float, out, a, b),
+                _ => library::run(function, $float, out, a, b),
             },
             (Op::Function(Function::Fma), &[a, b, c]) => {
                 let len = a.len().max(b.len()).max(c.len());
@@ -92,22 +103,6 @@ fn narrow_fma(float: Float, out: &mut Column, operands: [&Column; 3], len: usize
         let toward_zero = sum.to_bits() - u64::from(is_inexact & ((lost < 0.0) != (sum < 0.0)));
         narrow.round_f64(f64::from_bits(toward_zero | u64::from(is_inexact)))
     })
-}
-
-/// These are slow, and neighbours often have the same operand, as the weights of a row do in attention.
-fn from_library(function: Function, float: Float, out: &mut Column, a: &Column, b: &Column) -> bool {
-    let Some(function) = meaning::real_function(function) else { return false };
-    let mut latest = None;
-    out.extend((0..a.len().max(b.len())).map(|k| {
-        let operands = (a.get(k) as u64, b.get(k) as u64);
-        let result = match latest {
-            Some((same, result)) if same == operands => result,
-            _ => float.round(function(float.value(operands.0), float.value(operands.1))),
-        };
-        latest = Some((operands, result));
-        i128::from(result)
-    }));
-    true
 }
 
 /// Decides in f64 what is plainly inside or outside the tolerance, and leaves the rest to [`tolerance`].

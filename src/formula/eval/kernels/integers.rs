@@ -2,7 +2,7 @@
 
 use super::loops::{Word, map1, map2};
 use super::{Column, Narrow};
-use crate::formula::{Function, Op};
+use crate::formula::{Function, Op, Ty};
 
 pub fn run(op: Op, out: &mut Column, operands: &[&Column]) -> bool {
     match (operands, operands[0].width) {
@@ -10,12 +10,16 @@ pub fn run(op: Op, out: &mut Column, operands: &[&Column]) -> bool {
         ([a], _) => wide::unary(op, out, a),
         ([a, b], Narrow) => narrow::binary(op, out, a, b),
         ([a, b], _) => wide::binary(op, out, a, b),
+        ([a, offset, width], Narrow) if op == Op::Function(Function::Field) => {
+            narrow::field(out, a, offset, width)
+        }
+        ([a, offset, width], _) if op == Op::Function(Function::Field) => wide::field(out, a, offset, width),
         _ => false,
     }
 }
 
 macro_rules! integer_kernels {
-    ($module:ident, $word:ty, $signed:ty, $double:ty) => {
+    ($module:ident, $word:ty, $signed:ty, $double:ty, $signed_double:ty) => {
         mod $module {
             use super::*;
 
@@ -75,7 +79,26 @@ macro_rules! integer_kernels {
                             ((<$double>::from(x) * <$double>::from(y)) >> bits) as W
                         })
                     }
+                    Op::Function(Function::MulHi) if a.ty != Ty::Int => {
+                        let (bits, widened) = (a.ty.bits(), |x: W| <$signed_double>::from(x as S));
+                        map2(out, a, b, move |x: W, y: W| ((widened(x) * widened(y)) >> bits) as W)
+                    }
                     _ => false,
+                }
+            }
+
+            /// The same field of each value, if it lies within the word.
+            pub fn field(out: &mut Column, a: &Column, offset: &Column, width: &Column) -> bool {
+                let (Some(offset @ 0..), Some(width @ 1..)) = (offset.uniform(), width.uniform()) else {
+                    return false;
+                };
+                if a.ty == Ty::Int || offset + width > W::BITS.into() {
+                    return false;
+                }
+                let (above, unused) = (W::BITS - (offset + width) as u32, W::BITS - width as u32);
+                match a.signed {
+                    true => map1(out, a, move |x: W| ((x << above) as S >> unused) as W),
+                    false => map1(out, a, move |x: W| x << above >> unused),
                 }
             }
 
@@ -120,5 +143,5 @@ macro_rules! integer_kernels {
     };
 }
 
-integer_kernels!(narrow, u32, i32, u64);
-integer_kernels!(wide, u64, i64, u128);
+integer_kernels!(narrow, u32, i32, u64, i64);
+integer_kernels!(wide, u64, i64, u128, i128);

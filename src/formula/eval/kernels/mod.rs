@@ -5,14 +5,17 @@ mod convert;
 mod floats;
 mod fold;
 mod integers;
+mod library;
 mod loops;
+mod remembered;
 #[cfg(test)]
 mod tests;
 
 use super::Column;
 use super::column::Width::{Exact, Narrow, Wide};
-use crate::formula::{Op, Ty, data};
-pub use fold::fold;
+use crate::base::mix::mix;
+use crate::formula::{Op, Ty};
+pub use fold::{Rows, fold};
 pub use loops::append;
 use loops::{map1, map2, map3};
 
@@ -30,7 +33,7 @@ pub fn run(op: Op, out: &mut Column, operands: &[&Column]) -> bool {
                 true
             }
         }
-        (Op::Mix, [a, b]) => map2(out, a, b, data::mix),
+        (Op::Mix, [a, b]) => map2(out, a, b, mix),
         (Op::Between, [draws, low, high]) => convert::between(out, draws, low, high),
         (Op::Not, [a]) if a.ty == Ty::Bool => map1(out, a, |flag: u32| flag ^ 1),
         (Op::Nth, _) => false,

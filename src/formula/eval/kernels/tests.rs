@@ -1,5 +1,5 @@
 use super::*;
-use crate::formula::{Fold, Function, meaning};
+use crate::formula::{Fold, Function, data, meaning};
 use crate::num::ScalarType;
 use crate::syntax::ast::Unit;
 
@@ -25,7 +25,7 @@ fn agrees(op: Op, to: Ty, operands: &[&Column]) -> bool {
 
 /// Its corners, a signalling NaN and some random patterns.
 fn samples(scalar: ScalarType) -> Vec<i128> {
-    let drawn = (0..32).map(|n| scalar.wrap((data::mix(1, n) >> (n % 2 * 40)).into()));
+    let drawn = (0..32).map(|n| scalar.wrap((mix(1, n) >> (n % 2 * 40)).into()));
     let signalling = scalar.float().map(|float| scalar.wrap((float.infinity() | 1).into()));
     data::corners(scalar).into_iter().chain(drawn).chain(signalling).collect()
 }
@@ -59,8 +59,11 @@ fn operations_on_two_values_give_what_the_meaning_gives() {
             if !scalar.is_float() {
                 let count = column(Ty::Int, &[index as i128 - 1]);
                 assert!(taken(&[Op::Shl, Op::Shr], ty, &[&all, &count]) == 2 || !(1..=32).contains(&index));
+                let width = column(Ty::Int, &[index as i128 % 7]);
+                assert!(agrees(Op::Function(Field), ty, &[&all, &count, &width]) || index != 5);
                 continue;
             }
+            assert!(agrees(Op::Function(Ldexp), ty, &[&all, &column(Ty::Int, &[index as i128 * 5 - 160])]));
             assert!(agrees(Op::Function(Fma), ty, &[&all, &rotated, &one]));
             assert!(agrees(Op::Function(Fma), ty, &[&all, &one, &all]));
             for amount in [0.0, 0.5, 1.0, 50.0, 1e300_f64] {
@@ -78,8 +81,18 @@ fn operations_on_one_value_give_what_the_meaning_gives() {
     for scalar in ScalarType::ALL {
         let (ty, all) = (Ty::Typed(scalar), &column(Ty::Typed(scalar), &samples(scalar)));
         if scalar.is_float() {
-            let functions = [Abs, Sqrt, Floor, Ceil, Trunc, RoundEven, Exp, Erf].map(Op::Function);
-            assert_eq!(taken(&functions, ty, &[all]), functions.len());
+            let functions =
+                [Abs, Sqrt, Floor, Ceil, Trunc, RoundEven, Exp, Exp2, Log, Log2, Sin, Cos, Tanh, Erf]
+                    .map(Op::Function);
+            let more =
+                [Tan, Asin, Acos, Atan, Sinh, Cosh, Erfc, Flush, NextUp, NextDown, Ulp].map(Op::Function);
+            // A long column of a narrow format goes through a table.
+            for values in [all, &column(ty, &samples(scalar).repeat(8))] {
+                assert_eq!(
+                    taken(&functions, ty, &[values]) + taken(&more, ty, &[values]),
+                    functions.len() + more.len()
+                );
+            }
             assert_eq!(taken(&[IsNan, IsFinite, IsInf, SignBit].map(Op::Function), Ty::Bool, &[all]), 4);
         } else {
             assert!(taken(&[Abs, PopCount, Clz, Ctz, Reverse].map(Op::Function), ty, &[all]) >= 4);
@@ -87,7 +100,7 @@ fn operations_on_one_value_give_what_the_meaning_gives() {
         }
         assert!(agrees(Op::Negate, ty, &[all]));
         for to in ScalarType::ALL {
-            assert!(agrees(Op::Convert, Ty::Typed(to), &[all]) || to.bits() == 64);
+            assert!(agrees(Op::Convert, Ty::Typed(to), &[all]));
             assert!(to.bits() != scalar.bits() || agrees(Op::Bitcast, Ty::Typed(to), &[all]));
         }
     }
@@ -102,13 +115,16 @@ fn folds_give_what_the_meaning_gives() {
             [Fold::Sum, Fold::Min, Fold::Max].into_iter().flat_map(|kind| (0..60).map(move |k| (kind, k)))
         {
             let add = |total, item| meaning::apply(kind.op().unwrap(), ty, ty, &[total, item]).unwrap();
-            let rows = start..start + 1 + start % 4;
-            let expected = values[rows.clone()].iter().copied().reduce(add);
+            let range = start..start + 1 + start % 4;
+            let until = |end: usize| values[start..end].iter().copied().reduce(add);
+            let (stops, items, mut seen) = (&[start, start + 1], &column(ty, &values), Vec::new());
+            let rows = Rows { keep: &keep, items, range: range.clone(), stops };
             assert_eq!(
-                fold(kind, None, &keep, &column(ty, &values), rows),
-                Some(expected),
+                fold(kind, None, rows, |own| seen.push(own)),
+                Some(until(range.end)),
                 "{kind:?} of {ty}"
             );
+            assert_eq!(seen, stops.map(until));
         }
     }
 }
