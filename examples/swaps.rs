@@ -1,6 +1,6 @@
-//! Runs each opcode as each other of its shape, and counts the swaps that `cases/rdna2` notices.
+//! Runs each opcode as each other of its shape, and counts the swaps that the conformance suite notices.
 //!
-//! `cargo run --release --example swaps [PREFIX...]` tries the opcodes whose names start so, or all.
+//! `cargo run --release --example swaps GENERATION [PREFIX...]` tries the opcodes whose names start so, or all.
 
 #[path = "../tests/it/conformance/equivalents.rs"]
 mod equivalents;
@@ -12,12 +12,19 @@ mod swap;
 use std::collections::BTreeMap;
 use std::process::ExitCode;
 
+use gtest_engine::internal::amd::Target;
 use suite::Suite;
 use swap::Swap;
 
 fn main() -> ExitCode {
-    let prefixes: Vec<String> = std::env::args().skip(1).collect();
-    let mut swaps = Swap::all();
+    let mut arguments = std::env::args().skip(1);
+    let Some(generation) = arguments.next().and_then(|name| Target::from_name(&name)).map(Target::generation)
+    else {
+        eprintln!("usage: swaps rdna2|rdna3|rdna4 [PREFIX...]");
+        return ExitCode::from(2);
+    };
+    let prefixes: Vec<String> = arguments.collect();
+    let mut swaps = Swap::all(generation);
     swaps
         .retain(|swap| prefixes.is_empty() || prefixes.iter().any(|own| swap.from.mnemonic.starts_with(own)));
     if swaps.is_empty() {
@@ -25,7 +32,7 @@ fn main() -> ExitCode {
         return ExitCode::from(2);
     }
 
-    let tried = swap::try_each(&swaps, &Suite::load());
+    let tried = swap::try_each(&swaps, &Suite::load(generation));
     summarize(&tried);
     let mut is_sound = true;
     for (swap, _) in tried.iter().filter(|(swap, noticed)| *noticed == swap.equivalence().is_some()) {

@@ -65,7 +65,7 @@ fn is_canonical(instruction: &Instruction, bytes: &[u8]) -> bool {
     let keeps_literal = |(source, slot): (&Source, &Slot)| match source.operand {
         _ if signed_double(source, *slot).is_some_and(|value| !value.is_finite()) => false,
         Operand::Literal(word) if slot.place == Place::Literal || has_lit => {
-            !slot.ty.is_half() || word <= 0xffff
+            !(slot.ty.is_half() || slot.ty == Type::Mix) || word <= 0xffff
         }
         Operand::Literal(word) => Operand::for_integer(word.into(), slot.ty) == Some(source.operand),
         _ => true,

@@ -223,7 +223,12 @@ fn constant(
             } else {
                 slot.ty
             };
-            let operand = from_integer(draft.symbols.number(item)?, folded, ty, slot.place);
+            let value = draft.symbols.number(item)?;
+            let operand = match from_integer(value, folded, ty, slot.place) {
+                // Its inline float would fill both halves, and these bits are of one.
+                Ok(Operand::Float(_)) if is_packed_fmac_since_rdna3(instruction) => Ok(Operand::Literal(value as u32)),
+                operand => operand,
+            };
             let is_literal = matches!(operand, Ok(Operand::Literal(_)));
             if slot.ty == Type::F64
                 && (folded != Signs::default() || (is_literal && *signs != Signs::default()))
@@ -234,6 +239,11 @@ fn constant(
         }
     };
     operand.map_err(|message| error(message, &item.range))
+}
+
+fn is_packed_fmac_since_rdna3(instruction: &Instruction) -> bool {
+    let op = instruction.op;
+    op.generation() != Generation::Rdna2 && op.encoding == Encoding::Vop2 && op.signature.results[0].ty.is_packed()
 }
 
 fn from_integer(mut value: i64, signs: Signs, ty: Type, place: Place) -> Result<Operand, String> {

@@ -247,13 +247,13 @@ impl Instruction {
         self.allows_neg(source) && !(self.is_vop3() && self.op.has_carry_out())
     }
 
-    /// Outside SDWA this is LLVM's name for the `neg` bit of an integer that follows a float.
+    /// Outside SDWA this is LLVM's name, on RDNA2, for the `neg` bit of an integer that follows a float.
     pub fn allows_sext(&self, source: usize) -> bool {
         let slot = self.op.signature.sources[source];
         let is_integer =
             slot.has_field() && !slot.ty.is_float() && slot.ty != Type::Mask && !self.allows_neg(source);
         let follows_float = self.allows_neg(0) && !self.op.is_comparison() && !self.is_packed();
-        is_integer && (self.form == Form::Sdwa || follows_float)
+        is_integer && (self.form == Form::Sdwa || follows_float) && self.op.generation() == Generation::Rdna2
     }
 
     pub fn allows_clamp(&self) -> bool {

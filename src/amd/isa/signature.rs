@@ -93,7 +93,7 @@ pub enum Type {
     Nibbles,
     /// A source of `v_fma_mix*`: f32, or with `op_sel_hi` the f16 that `op_sel` picks.
     Mix,
-    /// The 16-bit exponent of `v_ldexp_f16`, whose constants are written as an f16's.
+    /// A 16-bit integer whose constants are written as an f16's, such as the exponent of `v_ldexp_f16`.
     Exponent,
     /// The low half of a register, as the result of a `d16` load.
     Low,

@@ -30,7 +30,7 @@ pub fn rows() -> Vec<Operation> {
         let signature = sig!(Mask <- F32, U32).replacing(F32, ty);
         rows.extend(with_exec_form(&format!("class_{suffix}"), signature, is_of_class));
     }
-    rows.extend(with_exec_form("class_f16/rdna3", sig!(Mask <- F16, U16), is_of_class));
+    rows.extend(with_exec_form("class_f16/rdna3", sig!(Mask <- F16, Exponent), is_of_class));
     // The scalar ones have no `f` and no `tru`.
     for (suffix, ty) in [("f32", F32), ("f16", F16)] {
         rows.extend((1..15).map(|test| {

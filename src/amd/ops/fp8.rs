@@ -28,7 +28,7 @@ pub fn rows() -> Vec<Operation> {
         });
         [
             op(format!("v_cvt_f32_{name}"), Facts::VECTOR, sig!(F32 <- U32), one).with(Traits::BYTE_SOURCE),
-            op(format!("v_cvt_pk_f32_{name}"), assumed, sig!(U64 <- U16), two),
+            op(format!("v_cvt_pk_f32_{name}"), assumed, sig!(U64 <- Exponent), two),
             op(format!("v_cvt_pk_{name}_f32"), assumed, sig!(U16 <- F32, F32), pack),
             op(format!("v_cvt_sr_{name}_f32"), assumed, sig!(U32 <- F32, U32, U32@Dest), stochastic)
                 .with(Traits::BYTE_RESULT),

@@ -120,13 +120,16 @@ fn check_since_rdna3(
         {
             "expected `off`".into()
         }
+        Operand::EXEC if role == Role::Base && instruction.op.encoding == Encoding::Global => {
+            "`exec` cannot be an address".into()
+        }
         Operand::Scalar(_) | Operand::Literal(_) | Operand::Special(_)
             if instruction.op.has(Traits::SIGNALS_BARRIER) && operand != Operand::M0 =>
         {
             "expected `m0` or an inline constant, such as -1".into()
         }
-        Operand::Immediate(128..) if instruction.op.encoding == Encoding::Smem => {
-            "the size must be from 0 to 127".into()
+        Operand::Immediate(32..) if instruction.op.encoding == Encoding::Smem => {
+            "the size must be from 0 to 31".into()
         }
         Operand::Vector(128..) if is_short_half => "a 32-bit form has only the halves of v0 to v127".into(),
         _ if !is_vector
@@ -136,6 +139,9 @@ fn check_since_rdna3(
         {
             "expected a vector register: with DPP, only VOP3 from gfx1150 on takes another second source"
                 .into()
+        }
+        _ if !is_vector && instruction.form.is_dpp() && is_of_small_floats(instruction) => {
+            "expected a vector register: with DPP, it takes no other".into()
         }
         _ if instruction.is_vop3()
             && instruction.slot(role).ty.is_packed()
@@ -184,10 +190,15 @@ fn check_scalar_use(instruction: &Instruction, role: Role, first: u8) -> Result<
     }
 }
 
+/// The dot products of 8-bit floats.
+fn is_of_small_floats(instruction: &Instruction) -> bool {
+    instruction.is_packed() && instruction.op.has(Traits::NO_CLAMP)
+}
+
 /// In a product of matrices or of 8-bit floats, only a wider float has a sign to flip.
 fn takes_packed_neg(instruction: &Instruction, source: usize, is_high: bool) -> bool {
     let (op, ty) = (instruction.op, instruction.slot(Role::Source(source)).ty.of_constants());
-    let is_limited = op.facts.class == Class::Matrix || (instruction.is_packed() && op.has(Traits::NO_CLAMP));
+    let is_limited = op.facts.class == Class::Matrix || is_of_small_floats(instruction);
     !is_limited
         || ty.is_float()
         || ty == Type::U16

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Compiled, Compiler, Purpose, RegisterRef, Value, View};
+use crate::amd::isa::Generation;
 use crate::base::diag::Span;
 use crate::base::stack;
 use crate::exec::Format;
@@ -23,6 +24,8 @@ const DESCRIPTOR_FIELDS: [(&str, usize, u32, u32); 8] = [
     ("add_tid", 3, 23, 1),
     ("oob", 3, 28, 2),
 ];
+/// Those that RDNA3 changed.
+const LATER_DESCRIPTOR_FIELDS: [(&str, usize, u32, u32); 2] = [("swizzle", 1, 30, 2), ("format", 3, 12, 6)];
 
 impl Compiler<'_> {
     pub(super) fn load_element(&mut self, view: &View, span: &Span) -> Compiled<Term> {
@@ -146,7 +149,10 @@ impl Compiler<'_> {
         fields.insert(0, ("oob".into(), if stride == 0 { 3 } else { 1 }));
 
         let mut words = [0, 0, 0, RAW_WORD_3];
-        for (name, word, shift, width) in DESCRIPTOR_FIELDS {
+        let is_later = self.scope.generation > Some(Generation::Rdna2);
+        for field in DESCRIPTOR_FIELDS {
+            let later = LATER_DESCRIPTOR_FIELDS.into_iter().find(|own| is_later && own.0 == field.0);
+            let (name, word, shift, width) = later.unwrap_or(field);
             let Some(&(_, value)) = fields.iter().rfind(|(own, _)| own == name) else { continue };
             let most = u32::MAX >> (32 - width);
             let value = u32::try_from(value).ok().filter(|&value| value <= most);

@@ -34,6 +34,26 @@ fn gfx1013_wave64() {
     compare(Options { target: Target::Gfx1013, wave: 64 }, 4);
 }
 
+#[test]
+fn gfx1100_wave64() {
+    compare(Options { target: Target::Gfx1100, wave: 64 }, 5);
+}
+
+#[test]
+fn gfx1150_wave32() {
+    compare(Options { target: Target::Gfx1150, wave: 32 }, 6);
+}
+
+#[test]
+fn gfx1200_wave32() {
+    compare(Options { target: Target::Gfx1200, wave: 32 }, 7);
+}
+
+#[test]
+fn gfx1200_wave64() {
+    compare(Options { target: Target::Gfx1200, wave: 64 }, 8);
+}
+
 fn compare(options: Options, seed: u8) {
     let mut random = Random(TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]));
     let generation = options.target.generation();
@@ -157,6 +177,10 @@ fn llvm_garbles(line: &str, our_message: &str) -> bool {
         ("0xffff", "no room for a literal"),
         ("lit(", "only one literal"),
         ("lit(", "no room for a literal"),
+        ("src_", "expected `m0`"),
+        ("v_fma_mix", "no room for a literal"),
+        ("_prefetch_", "from 0 to 31"),
+        ("v_ldexp_f16", "takes no `sext`"),
         ("v_dot", "another second source"),
         ("mma_", "takes no `neg_"),
         ("v_dot4_f32", "takes no `neg_"),
@@ -176,13 +200,13 @@ fn llvm_garbles(line: &str, our_message: &str) -> bool {
 }
 
 /// It gives a 16-bit operand a literal of 32 bits, loses a float in `s_setreg_imm32_b32`, and has
-/// other inline constants for two opcodes than it prints.
+/// other inline constants for `v_pk_fmac_f16` than it prints.
 fn llvm_22_widens(line: &str, ours: &[u8], theirs: &[u8]) -> bool {
     let is_scalar_float =
         line.starts_with("s_") && line.contains('.') && (line.contains("_f16") || line.contains("imm32"));
     let is_extended =
         ours.strip_suffix(&[0, 0]).is_some_and(|start| theirs.strip_suffix(&[0xff, 0xff]) == Some(start));
-    let has_other_constants = line.starts_with("v_pk_fmac_f16") || line.starts_with("v_cvt_pk_f32_");
+    let has_other_constants = line.starts_with("v_pk_fmac_f16") && !line.contains("0x3c00,");
     is_scalar_float
         || (has_other_constants && ours.len() != theirs.len())
         || (is_extended && line.contains("16"))
@@ -205,8 +229,10 @@ fn llvm_cannot_parse(line: &str) -> bool {
             .any(|name| line.starts_with(name))
             && line.contains("op_sel"))
         || (line.starts_with("v_s_") && line.contains("exec"))
-        || (line.starts_with("v_dot4_f32") && line.contains("0.15915494"))
+        || (line.contains("_b96") && line.contains("ttmp["))
+        || line.contains("-lit(")
         || (line.contains("MSAA_ARRAY")
             && ["_sample", "_gather", "_mip"].iter().any(|form| line.contains(form)))
         || (line.starts_with("v_ldexp_f16") && line.contains("0x3c00"))
+        || (line.contains("_f16") && line.contains("0.15915494") && line.contains(':'))
 }

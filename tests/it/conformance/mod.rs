@@ -1,12 +1,12 @@
-//! The conformance suite covers every opcode, and tells each from the others.
+//! In each generation, the conformance suite covers every opcode, and tells each from the others.
 //!
-//! `examples/swaps.rs` tries every swap; the test here tries a sample.
+//! `examples/swaps.rs` tries every swap; the tests here try a sample.
 
 mod equivalents;
 mod suite;
 mod swap;
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use gtest_engine::internal::amd::isa::{Generation, Opcode};
 use gtest_engine::internal::formula::mix;
@@ -15,42 +15,56 @@ use swap::Swap;
 
 use crate::opcode_list::opcodes;
 
-static SUITE: LazyLock<Suite> = LazyLock::new(Suite::load);
-
-fn op(mnemonic: &str) -> &'static Opcode {
-    Generation::Rdna2.opcode(mnemonic).unwrap_or_else(|| panic!("there is no `{mnemonic}`"))
+fn suite(generation: Generation) -> &'static Suite {
+    static SUITES: [OnceLock<Suite>; Generation::ALL.len()] =
+        [const { OnceLock::new() }; Generation::ALL.len()];
+    SUITES[generation as usize].get_or_init(|| Suite::load(generation))
 }
 
-fn swap(from: &str, to: &str) -> Swap {
-    Swap { from: op(from), to: op(to) }
+fn op(generation: Generation, mnemonic: &str) -> &'static Opcode {
+    generation.opcode(mnemonic).unwrap_or_else(|| panic!("{generation} has no `{mnemonic}`"))
+}
+
+fn is_noticed(generation: Generation, from: &str, to: &str) -> bool {
+    Swap { from: op(generation, from), to: op(generation, to) }.is_noticed(suite(generation))
 }
 
 #[test]
 fn every_opcode_that_runs_has_a_case() {
-    let running = opcodes(Generation::Rdna2).into_iter().filter(|row| row.runs).map(|row| row.mnemonic);
-    let lacking: Vec<&str> = running.filter(|name| SUITE.cases_with(op(name)).is_empty()).collect();
-    assert!(lacking.is_empty(), "no case in cases/rdna2 has {lacking:?}");
+    for generation in Generation::ALL {
+        let listed =
+            opcodes(generation).into_iter().filter(|row| row.runs).map(|row| op(generation, row.mnemonic));
+        let running = listed.chain(generation.opcodes().iter().filter(|op| op.refusal().is_none()));
+        let lacking = running.filter(|op| suite(generation).cases_with(op).is_empty());
+        let lacking: Vec<&str> = lacking.map(|op| op.mnemonic).collect();
+        assert!(lacking.is_empty(), "no case for {generation} has {lacking:?}");
+    }
 }
 
 #[test]
 fn the_suite_notices_one_swap_of_each_opcode() {
-    let swaps: Vec<Swap> = Swap::all().into_iter().filter(|swap| swap.equivalence().is_none()).collect();
-    let by_opcode = swaps.chunk_by(|a, b| a.from == b.from).zip(0..);
-    let sample: Vec<Swap> = by_opcode.map(|(own, k)| own[mix(1, k) as usize % own.len()]).collect();
-    assert!(sample.len() > 900, "only {} opcodes have a swap", sample.len());
-    let tried = swap::try_each(&sample, &SUITE).into_iter();
-    let missed: Vec<Swap> = tried.filter(|(_, noticed)| !noticed).map(|(swap, _)| swap).collect();
-    assert!(missed.is_empty(), "no case fails for {missed:?}");
+    for generation in Generation::ALL {
+        let swaps: Vec<Swap> =
+            Swap::all(generation).into_iter().filter(|swap| swap.equivalence().is_none()).collect();
+        let by_opcode = swaps.chunk_by(|a, b| a.from == b.from).zip(0..);
+        let sample: Vec<Swap> = by_opcode.map(|(own, k)| own[mix(1, k) as usize % own.len()]).collect();
+        assert!(sample.len() > 900, "only {} opcodes of {generation} have a swap", sample.len());
+        let tried = swap::try_each(&sample, suite(generation)).into_iter();
+        let missed: Vec<Swap> = tried.filter(|(_, noticed)| !noticed).map(|(swap, _)| swap).collect();
+        assert!(missed.is_empty(), "no case for {generation} fails for {missed:?}");
+    }
 }
 
 #[test]
 fn a_swap_that_changes_nothing_is_not_noticed() {
-    assert!(swap("s_min_i32", "s_min_u32").is_noticed(&SUITE));
-    assert!(!swap("s_min_i32", "s_min_i32").is_noticed(&SUITE));
-    assert!(!swap("s_cmp_eq_i32", "s_cmp_eq_u32").is_noticed(&SUITE));
+    assert!(is_noticed(Generation::Rdna2, "s_min_i32", "s_min_u32"));
+    assert!(!is_noticed(Generation::Rdna2, "s_min_i32", "s_min_i32"));
+    assert!(!is_noticed(Generation::Rdna2, "s_cmp_eq_i32", "s_cmp_eq_u32"));
+    assert!(is_noticed(Generation::Rdna4, "v_dual_min_num_f32", "v_dual_max_num_f32"));
+    assert!(!is_noticed(Generation::Rdna4, "v_dual_min_num_f32", "v_dual_min_num_f32"));
 }
 
 #[test]
 fn a_swap_that_does_not_assemble_is_not_noticed() {
-    assert!(!swap("v_mbcnt_lo_u32_b32", "s_mul_i32").is_noticed(&SUITE));
+    assert!(!is_noticed(Generation::Rdna2, "v_mbcnt_lo_u32_b32", "s_mul_i32"));
 }

@@ -1,19 +1,18 @@
-//! The built cases of `cases/rdna2`, by the opcodes in their programs.
+//! The conformance suite's cases as they are built for one generation, by the opcodes in their programs.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use gtest_engine::internal::amd::isa::Opcode;
+use gtest_engine::internal::amd::isa::{Generation, Opcode};
 use gtest_engine::internal::backend::Backend;
 use gtest_engine::internal::backend::reference::Reference;
-use gtest_engine::internal::case::{self, Case};
+use gtest_engine::internal::case::{self, AuditMode, Case, Environment};
 use gtest_engine::internal::check::{self, Status};
 use gtest_engine::internal::sweep::discover;
 
-/// No case comes near it, so only a loop that a swap has made endless does.
-const TIMEOUT: Duration = Duration::from_secs(20);
+const FOLDERS: [&str; 3] = ["cases/rdna2", "cases/rdna3/opcodes", "cases/rdna4/opcodes"];
 
 pub struct Suite {
     by_mnemonic: HashMap<&'static str, Vec<Arc<Built>>>,
@@ -25,17 +24,20 @@ pub struct Built {
 }
 
 impl Suite {
-    pub fn load() -> Suite {
-        let files = discover(&[Path::new(env!("CARGO_MANIFEST_DIR")).join("cases/rdna2")]).unwrap();
-        let mut cases: Vec<Case> = files.iter().flat_map(|file| build(&file.absolute)).collect();
+    pub fn load(generation: Generation) -> Suite {
+        let files =
+            discover(&FOLDERS.map(|folder| Path::new(env!("CARGO_MANIFEST_DIR")).join(folder))).unwrap();
+        let mut cases: Vec<Case> = files.iter().flat_map(|file| build(&file.absolute, generation)).collect();
         cases.retain(|case| case.skip.is_none() && case.xfail.is_none());
         cases.sort_by_key(cost);
 
         let mut by_mnemonic: HashMap<_, Vec<_>> = HashMap::new();
         for built in cases.into_iter().map(|case| Arc::new(Built { case, passes: OnceLock::new() })) {
             let instructions = built.case.amd_runs().flat_map(|run| &run.program.instructions);
-            let mnemonics: BTreeSet<&'static str> =
-                instructions.map(|located| located.instruction.op.mnemonic).collect();
+            let mnemonics: BTreeSet<&'static str> = instructions
+                .flat_map(|located| located.instruction.operations())
+                .map(|own| own.op.mnemonic)
+                .collect();
             for mnemonic in mnemonics {
                 by_mnemonic.entry(mnemonic).or_default().push(Arc::clone(&built));
             }
@@ -57,14 +59,21 @@ impl Built {
     }
 
     fn status(&self, mut backend: impl Backend) -> Status {
-        check::run(&self.case, &mut backend, Instant::now() + TIMEOUT).status
+        check::run(&self.case, &mut backend, never()).status
     }
 }
 
-fn build(path: &Path) -> Vec<Case> {
-    let environment = case::Environment::of(Reference.capabilities());
+/// A deadline that is none. A swap that could loop for ever counts its steps instead.
+fn never() -> Instant {
+    Instant::now() + Duration::from_secs(1 << 30)
+}
+
+fn build(path: &Path, generation: Generation) -> Vec<Case> {
+    // The audit would run the program without the swap.
+    let (audit, generation) = (Some(AuditMode::Off), Some(generation));
+    let environment = Environment { audit, generation, ..Environment::of(Reference.capabilities()) };
     let file = case::load(path, &environment).unwrap_or_else(|error| panic!("{error}"));
-    let built = file.cases.iter().map(|plan| plan.build(&environment, Instant::now() + TIMEOUT));
+    let built = file.cases.iter().map(|plan| plan.build(&environment, never()));
     built.map(|case| case.unwrap_or_else(|error| panic!("{error}"))).collect()
 }
 

@@ -7,12 +7,13 @@ use std::sync::Arc;
 use std::{fmt, thread};
 
 use gtest_engine::internal::amd::isa::{
-    Dimension, Form, Generation, ImageTraits, Instruction, Opcode, Place, Slot, Traits, Type,
+    Dimension, Encoding, Form, Generation, ImageTraits, Instruction, Opcode, Place, Slot, Traits, Type,
 };
 use gtest_engine::internal::amd::launch::Launch;
 use gtest_engine::internal::amd::ops::Meaning;
 use gtest_engine::internal::amd::{Options, Program, code, machine_code};
 use gtest_engine::internal::backend::Backend;
+use gtest_engine::internal::backend::reference::trace::trace;
 use gtest_engine::internal::backend::reference::{Altered, Reference};
 use gtest_engine::internal::exec::Stop;
 use gtest_engine::internal::sweep::default_jobs;
@@ -22,9 +23,12 @@ use indicatif::ProgressBar;
 use super::equivalents;
 use super::suite::Suite;
 
+/// Of all waves together. No case of the suite that has a loop takes half as many.
+const MOST_STEPS: u32 = 100_000;
+
 /// Each swap, and whether the suite notices it.
 pub fn try_each(swaps: &[Swap], suite: &Suite) -> Vec<(Swap, bool)> {
-    // Not rayon, which a case uses too: while one waited, its thread would take up other swaps, and time it out.
+    // Not rayon, which a case uses too: a thread that waits inside one case could take up a swap that waits for that case.
     let (threads, progress) = (default_jobs().get(), ProgressBar::new(swaps.len() as u64));
     let share = |first: usize| -> Vec<(Swap, bool)> {
         let own = swaps.iter().skip(first).step_by(threads);
@@ -44,8 +48,8 @@ pub struct Swap {
 
 impl Swap {
     /// Each opcode that has an effect, with each other that runs and takes the same operands.
-    pub fn all() -> Vec<Swap> {
-        let running = Generation::Rdna2.opcodes().iter().filter(|op| op.refusal().is_none());
+    pub fn all(generation: Generation) -> Vec<Swap> {
+        let running = generation.opcodes().iter().filter(|op| op.refusal().is_none());
         let shaped: Vec<(&Opcode, Shape)> = running.map(|op| (op, Shape::of(op))).collect();
         let mut swaps = Vec::new();
         for (from, shape) in shaped.iter().filter(|(op, _)| matches!(op.meaning, Meaning::Runs(_))) {
@@ -72,7 +76,13 @@ impl Swap {
             extended => vec![extended],
         };
         forms.into_iter().filter(|&form| self.to.allows(form)).find_map(|form| {
-            let swapped = Instruction { op: self.to, form, ..instruction.clone() };
+            let mut swapped = Instruction { form, ..instruction.clone() };
+            let second = swapped.second.as_mut().map(|second| &mut second.op);
+            second
+                .into_iter()
+                .chain([&mut swapped.op])
+                .filter(|op| **op == self.from)
+                .for_each(|op| *op = self.to);
             let bytes = machine_code(&swapped.to_string(), options).ok()?;
             // A modifier that the text dropped would be a second change.
             code::decode(&bytes, options).ok().map(|(decoded, _)| decoded).filter(|own| *own == swapped)
@@ -88,12 +98,26 @@ impl Swap {
 
     fn run(&self, program: &Arc<Program>, launch: &Launch) -> Result<Finished, Stop> {
         let mut program = Program::clone(program);
-        for located in program.instructions.iter_mut().filter(|own| own.instruction.op == self.from) {
+        let has_it = |instruction: &Instruction| instruction.operations().any(|own| own.op == self.from);
+        for located in program.instructions.iter_mut().filter(|own| has_it(&own.instruction)) {
             let swapped = self.apply(&located.instruction);
             located.instruction = swapped.ok_or_else(|| Stop::Error("it does not assemble".into()))?;
         }
+        check_that_it_ends(&program, launch)?;
         Reference.launch(&Arc::new(program), launch)
     }
+}
+
+fn check_that_it_ends(program: &Program, launch: &Launch) -> Result<(), Stop> {
+    let mut instructions = program.instructions.iter();
+    let mut steps = 0;
+    if instructions.any(|own| own.is_computed_jump() || own.successors().any(|next| next <= own.offset)) {
+        trace(program, launch, None, 0..launch.grid.waves(), |_| {
+            steps += 1;
+            if steps < MOST_STEPS { Ok(()) } else { Err(Stop::Error(String::new())) }
+        });
+    }
+    if steps < MOST_STEPS { Ok(()) } else { Err(Stop::Error("it does not end".into())) }
 }
 
 impl fmt::Debug for Swap {
@@ -116,6 +140,7 @@ impl Shape {
     fn of(op: &'static Opcode) -> Shape {
         let unit = match op.encoding {
             encoding if encoding.is_scalar_alu() => "scalar",
+            Encoding::Vopd => "dual",
             encoding if encoding.is_vector_alu() => "vector",
             encoding => encoding.name(),
         };
