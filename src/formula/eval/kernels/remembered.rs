@@ -18,7 +18,7 @@ type Results = Arc<[AtomicU32]>;
 pub fn run(function: Function, out: &mut Column, a: &Column) -> bool {
     static KNOWN: LazyLock<Mutex<HashMap<(Function, Ty), Results>>> = LazyLock::new(Mutex::default);
     let (from, to) = (a.ty, out.ty);
-    if from.bits() > 16 || a.len() < LEAST_VALUES {
+    if from.typed().is_none_or(|scalar| scalar.bits() > 16) || a.len() < LEAST_VALUES {
         return false;
     }
     let empty = || (0..1 << from.bits()).map(|_| AtomicU32::new(0)).collect();

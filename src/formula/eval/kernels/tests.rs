@@ -107,6 +107,12 @@ fn operations_on_one_value_give_what_the_meaning_gives() {
 }
 
 #[test]
+fn a_long_column_of_reals_goes_through_no_table() {
+    let reals = column(Ty::Real, &samples(ScalarType::F64).repeat(8));
+    assert!(agrees(Op::Function(Function::Sin), Ty::Real, &[&reals]));
+}
+
+#[test]
 fn folds_give_what_the_meaning_gives() {
     let keep = column(Ty::Bool, &[1]);
     for scalar in ScalarType::ALL {
