@@ -10,6 +10,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
+use crate::amd::Target;
 use crate::base::diag::{Diagnostic, Source};
 use crate::base::{drivers, yaml};
 use crate::case::{AuditMode, Environment};
@@ -85,7 +86,9 @@ impl Settings {
                 }
                 error => error,
             })?;
-        Ok(settings.unwrap_or_default())
+        let mut settings = settings.unwrap_or_default();
+        settings.shaders.compilers.values_mut().try_for_each(settle_target)?;
+        Ok(settings)
     }
 
     /// A device's environment, with what the suite sets.
@@ -125,6 +128,22 @@ impl Settings {
         self.all_known_failures().filter(move |(_, known)| {
             file.strip_prefix(known.file()).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         })
+    }
+}
+
+/// Checks a compiler's `target`. The default follows from the chip that its command names, if it names one.
+fn settle_target(compiler: &mut shader::Compiler) -> Result<(), Diagnostic> {
+    let chip = ["--offload-arch=", "-mcpu="].iter().find_map(|option| compiler.command.split_once(option));
+    let implied = chip.and_then(|(_, chip)| Target::of_chip(chip)).map(|own| own.generation().target());
+    compiler.target = compiler.target.take().or(implied.map(|target| target.name().to_owned()));
+    match &compiler.target {
+        Some(name) if Target::from_name(name).is_none() => {
+            let names = Vec::from_iter(Target::ALL.iter().map(|target| target.name())).join(", ");
+            let message =
+                format!("{FILE_NAME} has a compiler with a `target`, but `{name}` is no AMD language");
+            Err(Diagnostic::new(message).with_help(format!("they are {names}")))
+        }
+        _ => Ok(()),
     }
 }
 

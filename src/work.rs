@@ -72,7 +72,7 @@ pub struct DeviceWishes {
 #[derive(Clone, Copy)]
 pub struct Input<'a> {
     pub grid: Grid,
-    /// Every buffer of the case. Before them come a compiled AMD kernel's own regions.
+    /// Every buffer of the case, by rising address. An AMD program's variables and a kernel's arguments are among them.
     pub memory: &'a [Region<'a>],
     /// The regions whose type has a `u64`. Only they and `push` can hold a buffer's address.
     pub address_holders: &'a [usize],
@@ -81,6 +81,7 @@ pub struct Input<'a> {
     /// For AMD work, as [`Launch`] describes them.
     pub registers: &'a Registers,
     pub read_back: &'a BTreeSet<Register>,
+    pub changed_code: Option<&'a [u8]>,
     pub deadline: Instant,
 }
 
@@ -146,8 +147,8 @@ impl Work {
 impl AmdRun {
     pub fn launch<'a>(&self, input: &Input<'a>) -> Launch<'a> {
         let AmdRun { mode, lds, scratch, .. } = *self;
-        let Input { grid, memory, registers, read_back, deadline, .. } = *input;
-        Launch { grid, lds, scratch, mode, registers, read_back, memory, deadline }
+        let Input { grid, memory, registers, read_back, changed_code, deadline, .. } = *input;
+        Launch { grid, lds, scratch, mode, registers, read_back, memory, changed_code, deadline }
     }
 }
 

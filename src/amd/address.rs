@@ -1,5 +1,28 @@
 //! The fixed parts of a program's address space. Buffers and code are regions in the rest.
 
+use std::ops::Range;
+
+/// No buffer may lie here. It holds the code, the addresses below, and a runner's records.
+pub const RESERVED: Range<u64> = PRIVATE_SEGMENT..0x10_0000_0000;
+
+/// What a runtime prepares for a compiler's kernel.
+pub const ARGUMENTS: u64 = 0x8_0000_0000;
+pub const PACKET: u64 = 0x9_0000_0000;
+pub const QUEUE: u64 = 0xa_0000_0000;
+/// Triton's global and profiling scratch memory.
+pub const WORK_AREAS: [u64; 2] = [0xd_0000_0000, 0xe_0000_0000];
+
+/// A kernel is told that the host takes calls here. Nothing does, so the first access faults.
+pub const HOST_CALLS: u64 = 0xf_0000_0000;
+
+/// Each undefined symbol gets [`UNDEFINED_SPACING`] bytes from here on, so that a fault can name it.
+pub const UNDEFINED: Range<u64> = 0xb_0000_0000..0xc_0000_0000;
+pub const UNDEFINED_SPACING: u64 = 1 << 20;
+
+/// An address has 48 bits, and the highest is repeated above them. So there is a low half and a high one.
+pub const LOW_HALF_END: u64 = 1 << 47;
+pub const HIGH_HALF: u64 = LOW_HALF_END.wrapping_neg();
+
 /// Flat addresses from here are offsets into the group's LDS: `src_shared_base`.
 pub const LDS_APERTURE: u64 = 0x1_0000_0000_0000;
 

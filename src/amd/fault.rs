@@ -2,7 +2,6 @@
 
 use super::Program;
 use super::address::{LDS_APERTURE, NOT_FLAT, SCRATCH_APERTURE};
-use super::flow::refused_after;
 use super::isa::{Encoding, Flow};
 use super::launch::Launch;
 use super::lower::variables::{JUMP_SITE, JUMP_TARGET};
@@ -59,10 +58,20 @@ pub fn explain(cause: Cause, program: &Program, launch: &Launch, wave: usize) ->
             if offset.and_then(instruction_at).is_some() {
                 return Halt::JumpIntoBlock;
             }
-            format!("in {whole_wave} jumps to {target:#x}, where no instruction that can run starts")
+            match offset
+                .and_then(|offset| program.dead_ends.get(&offset).cloned())
+                .or(program.data.missing_at(target))
+            {
+                Some(what) => format!("in {whole_wave} jumps to {what}"),
+                None => {
+                    format!("in {whole_wave} jumps to {target:#x}, where no instruction that can run starts")
+                }
+            }
         }
-        Cause::Flow { .. } => match refused_after(program, site) {
-            Some(refused) => format!("in {whole_wave} leads to `{}`", refused.mnemonic),
+        Cause::Flow { .. } => match instruction_at(site)
+            .and_then(|own| own.successors().find_map(|next| program.dead_ends.get(&next)))
+        {
+            Some(what) => format!("in {whole_wave} leads to {what}"),
             None if op
                 .is_some_and(|op| op.facts.flow == Flow::Barrier && !op.signature.sources.is_empty()) =>
             {
@@ -72,6 +81,9 @@ pub fn explain(cause: Cause, program: &Program, launch: &Launch, wave: usize) ->
         },
         Cause::Access { address, .. } if let Some(reason) = Unmodelled::reason_at(address) => {
             format!("in {whole_wave} does not run: {reason}")
+        }
+        Cause::Access { address, .. } if let Some(what) = program.data.missing_at(address) => {
+            format!("in {whole_wave} needs {what}")
         }
         Cause::Access { access, lane, address } => {
             let launched = launch.grid.lanes_of(wave);

@@ -1,82 +1,156 @@
 //! Finds the instructions of an image by following its branches, so that data among them does no harm.
+//!
+//! A dead end is an instruction that a correct program may have and must not reach: a trap, a message, a clock.
+//! It is left out, so a wave that does arrive there faults. If every wave would, it is an error at once.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::image::CodeImage;
-use super::isa::{Flow, Opcode};
-use super::program::{Located, Program};
+use super::isa::{Flow, Type};
+use super::program::Located;
 use super::{Options, code, rules};
 use crate::base::diag::TextError;
 
 /// As many as assembly text may have lines.
 const MOST_INSTRUCTIONS: usize = 1_000_000;
 
-/// The instructions that a wave starting at `entry` may execute, by rising offset.
-pub fn instructions(
-    image: &CodeImage,
-    entry: u32,
-    options: Options,
-    can_run: &dyn Fn(&Located) -> bool,
-) -> Result<Vec<Located>, TextError> {
-    let mut found = follow(image, entry, options)?;
-    if found.values().any(Located::is_computed_jump) {
-        // No call leads into another kernel, and leaving those out saves compiling them.
-        let entries = image.kernels.iter().filter_map(|(name, _)| image.labels.get(name));
-        let others = entries.filter_map(|&other| follow(image, other, options).ok());
-        let others: BTreeMap<u32, Located> = others.filter(|_| image.kernels.len() > 1).flatten().collect();
-        for located in
-            sweep(image, options, can_run).into_iter().filter(|located| !others.contains_key(&located.offset))
-        {
-            found.entry(located.offset).or_insert(located);
-            check_count(found.len())?;
+#[derive(Default)]
+pub struct Reachable {
+    /// By offset.
+    pub instructions: BTreeMap<u32, Located>,
+    /// What each is, and why it does not run.
+    pub dead_ends: BTreeMap<u32, String>,
+}
+
+pub struct Walker<'a> {
+    pub image: &'a CodeImage,
+    pub options: Options,
+    /// Why an instruction cannot be lowered, if it cannot.
+    pub refusal: &'a dyn Fn(&Located) -> Option<String>,
+}
+
+impl Walker<'_> {
+    /// What a wave starting at `entry` may come to.
+    pub fn reachable(&self, entry: u32) -> Result<Reachable, TextError> {
+        let (image, mut found) = (self.image, self.follow(entry)?);
+        if found.instructions.values().any(Located::is_computed_jump) {
+            // No call leads into another kernel, and leaving those out saves compiling them.
+            let kernels = image.kernels.iter().filter(|_| image.kernels.len() > 1);
+            let others = kernels.filter_map(|(name, _)| self.follow(*image.labels.get(name)?).ok());
+            let others: BTreeSet<u32> = others.flat_map(|other| other.instructions.into_keys()).collect();
+            let swept = self.sweep();
+            found.dead_ends.extend(swept.dead_ends);
+            for (offset, located) in swept.instructions.into_iter().filter(|(at, _)| !others.contains(at)) {
+                found.instructions.entry(offset).or_insert(located);
+            }
+            check_count(found.instructions.len())?;
+        }
+        Ok(found)
+    }
+
+    /// The instructions at offsets that are known.
+    pub fn at_offsets(&self, offsets: &[u32]) -> Result<Reachable, TextError> {
+        let runnable = |&offset: &u32| Ok((offset, self.runnable(self.decode(offset)?)?));
+        let instructions = offsets.iter().map(runnable).collect::<Result<_, TextError>>()?;
+        Ok(Reachable { instructions, ..Reachable::default() })
+    }
+
+    fn follow(&self, entry: u32) -> Result<Reachable, TextError> {
+        let (text, mut found) = (&self.image.text, Reachable::default());
+        let (mut waiting, mut may_turn_away) = (vec![entry], false);
+        while let Some(offset) = waiting.pop() {
+            if offset == text.end || found.instructions.contains_key(&offset) {
+                continue;
+            }
+            let located = self.decode(offset)?;
+            if may_turn_away && let Some(what) = self.dead_end(&located) {
+                found.dead_ends.insert(offset, what);
+                continue;
+            }
+            let located = self.runnable(located)?;
+            may_turn_away |= located.successors().count() > 1 || located.is_computed_jump();
+            if located.branch_target().is_some_and(|target| target < text.start || target > text.end) {
+                return Err(located.error("this branch leaves the program"));
+            }
+            waiting.extend(located.successors());
+            found.instructions.insert(offset, located);
+            check_count(found.instructions.len())?;
+        }
+        Ok(found)
+    }
+
+    /// Everything that a computed jump could go to. Assembly tells instructions from data. In machine
+    /// code, any word may be one, if it can run.
+    fn sweep(&self) -> Reachable {
+        let (image, mut found) = (self.image, Reachable::default());
+        let is_assembly = !image.lines.is_empty();
+        let mut waiting = if is_assembly { image.written.clone() } else { vec![image.text.start] };
+        let mut seen = BTreeSet::new();
+        while let Some(offset) = waiting.pop().filter(|_| found.instructions.len() <= MOST_INSTRUCTIONS) {
+            if !image.text.contains(&offset) || !seen.insert(offset) {
+                continue;
+            }
+            let located = self.decode(offset).ok();
+            if let Some(what) = located.as_ref().and_then(|located| self.dead_end(located)) {
+                found.dead_ends.insert(offset, what);
+                waiting.extend(located.filter(|_| !is_assembly).map(|located| located.next()));
+                continue;
+            }
+            let located = located.and_then(|located| self.runnable(located).ok());
+            if is_assembly {
+                waiting.extend(located.iter().flat_map(Located::successors));
+            } else {
+                waiting.push(located.as_ref().map_or(offset + 4, Located::next));
+            }
+            let located = located.filter(|located| is_assembly || (self.refusal)(located).is_none());
+            found.instructions.extend(located.map(|located| (offset, located)));
+        }
+        found
+    }
+
+    fn dead_end(&self, located: &Located) -> Option<String> {
+        let op = located.instruction.op;
+        // Whether these run depends on the message or the register.
+        let is_doubtful =
+            op.signature.sources.iter().any(|slot| matches!(slot.ty, Type::Message | Type::Hwreg));
+        let why = match op.refusal() {
+            Some(reason) => (op.facts.flow == Flow::DeadEnd).then(|| reason.to_owned()),
+            None if is_doubtful => (self.refusal)(located),
+            None => self.undefined_symbol(located).map(|error| error.message.clone()),
+        };
+        Some(format!("`{}`: {}", op.mnemonic, why?))
+    }
+
+    /// A compiler may compute an address long before it knows that it will use it, so in a kernel only the use
+    /// fails. That takes the whole address, which an absolute one may not be: an offset into LDS has 32 bits.
+    fn undefined_symbol(&self, located: &Located) -> Option<&TextError> {
+        let (_, used) = self.image.undefined_uses.range(located.offset..located.next()).next()?;
+        (self.image.kernels.is_empty() || !used.is_relative).then(|| &self.image.undefined[used.index])
+    }
+
+    fn decode(&self, offset: u32) -> Result<Located, TextError> {
+        let code = self.image.code.get(offset as usize..self.image.text.end as usize).unwrap_or_default();
+        let (instruction, size) = code::decode(code, self.options).map_err(|why| self.error(offset, why))?;
+        Ok(Located { instruction, offset, size, range: self.image.line_at(offset) })
+    }
+
+    fn runnable(&self, located: Located) -> Result<Located, TextError> {
+        let (op, fail) = (located.instruction.op, |message| self.error(located.offset, message));
+        if let Some(reason) = op.refusal() {
+            return Err(fail(format!("`{}` does not run: {reason}", op.mnemonic)));
+        }
+        rules::check(&located.instruction, self.options.target).map_err(|violation| {
+            fail(format!("this `{}` is not legal: {}", op.mnemonic, violation.message))
+        })?;
+        self.undefined_symbol(&located).map_or(Ok(located), |error| Err(error.clone()))
+    }
+
+    fn error(&self, offset: u32, message: String) -> TextError {
+        match self.image.line_at(offset) {
+            Some(range) => TextError::new(format!("this line is reached, and {message}"), range),
+            None => TextError::new(format!("at offset {offset:#x}: {message}"), None),
         }
     }
-    Ok(found.into_values().collect())
-}
-
-/// The `s_trap` or other instruction that does not run, and that the one at `site` leads to.
-pub fn refused_after(program: &Program, site: u32) -> Option<&'static Opcode> {
-    let options = Options { target: program.target, wave: program.wave };
-    let decode = |offset: u32| code::decode(program.code.get(offset as usize..)?, options).ok();
-    let next = program.instructions[program.index_at(site)?].successors().filter_map(decode);
-    next.map(|(instruction, _)| instruction.op).find(|op| op.refusal().is_some())
-}
-
-/// The instructions at offsets that are known, by rising offset.
-pub fn instructions_at(
-    image: &CodeImage,
-    offsets: &[u32],
-    options: Options,
-) -> Result<Vec<Located>, TextError> {
-    BTreeSet::from_iter(offsets).into_iter().map(|&offset| runnable_at(image, offset, options)).collect()
-}
-
-fn follow(image: &CodeImage, entry: u32, options: Options) -> Result<BTreeMap<u32, Located>, TextError> {
-    let mut found = BTreeMap::new();
-    let (mut waiting, mut may_turn_away) = (vec![entry], false);
-    while let Some(offset) = waiting.pop() {
-        if offset == image.text.end || found.contains_key(&offset) {
-            continue;
-        }
-        // It gets no instruction, so a wave that does arrive there faults.
-        if may_turn_away && is_dead_end(image.code.get(offset as usize..).unwrap_or_default(), options) {
-            continue;
-        }
-        let located = runnable_at(image, offset, options)?;
-        may_turn_away |= located.successors().count() > 1 || located.is_computed_jump();
-        if located.branch_target().is_some_and(|target| target < image.text.start || target > image.text.end)
-        {
-            return Err(located.error("this branch leaves the program"));
-        }
-        waiting.extend(located.successors());
-        found.insert(offset, located);
-        check_count(found.len())?;
-    }
-    Ok(found)
-}
-
-fn is_dead_end(code: &[u8], options: Options) -> bool {
-    code::decode(code, options).is_ok_and(|(instruction, _)| instruction.op.facts.flow == Flow::DeadEnd)
 }
 
 fn check_count(count: usize) -> Result<(), TextError> {
@@ -84,44 +158,4 @@ fn check_count(count: usize) -> Result<(), TextError> {
         return Err(TextError::new("the program has more than the limit of a million instructions", None));
     }
     Ok(())
-}
-
-/// Every instruction that a computed jump could go to. Assembly tells instructions from data. In machine
-/// code, any word may be one, if it can run.
-fn sweep(image: &CodeImage, options: Options, can_run: &dyn Fn(&Located) -> bool) -> Vec<Located> {
-    let is_assembly = !image.lines.is_empty();
-    let mut waiting = if is_assembly { image.written.clone() } else { vec![image.text.start] };
-    let (mut seen, mut found) = (BTreeSet::new(), Vec::new());
-    while let Some(offset) = waiting.pop().filter(|_| found.len() <= MOST_INSTRUCTIONS) {
-        if !image.text.contains(&offset) || !seen.insert(offset) {
-            continue;
-        }
-        let located = runnable_at(image, offset, options).ok();
-        if is_assembly {
-            waiting.extend(located.iter().flat_map(Located::successors));
-            found.extend(located);
-        } else {
-            waiting.push(located.as_ref().map_or(offset + 4, Located::next));
-            found.extend(located.filter(can_run));
-        }
-    }
-    found
-}
-
-fn runnable_at(image: &CodeImage, offset: u32, options: Options) -> Result<Located, TextError> {
-    let range = image.line_at(offset);
-    let fail = |message: String| match range {
-        Some(_) => TextError::new(format!("this line is reached, and {message}"), range.clone()),
-        None => TextError::new(format!("at offset {offset:#x}: {message}"), None),
-    };
-    let code = image.code.get(offset as usize..image.text.end as usize).unwrap_or_default();
-    let (instruction, size) = code::decode(code, options).map_err(fail)?;
-    let mnemonic = &instruction.op.mnemonic;
-    if let Some(reason) = instruction.op.refusal() {
-        return Err(fail(format!("`{mnemonic}` does not run: {reason}")));
-    }
-    let illegal =
-        |violation: rules::Violation| fail(format!("this `{mnemonic}` is not legal: {}", violation.message));
-    rules::check(&instruction, options.target).map_err(illegal)?;
-    Ok(Located { instruction, offset, size, range })
 }

@@ -1,13 +1,20 @@
-//! Machine code and its constant data as they lie in memory, from text or from a code object.
+//! Machine code and its data as they lie in memory, from text or from a code object.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
+use indexmap::IndexMap;
+
 use super::CODE_ADDRESS;
+use super::address::{READ_GRANULE, UNDEFINED, UNDEFINED_SPACING};
 use super::kernel::{Metadata, RawDescriptor};
+use crate::base::diag::TextError;
 
 /// The most bytes in a program.
 pub const SIZE_LIMIT: usize = 64 << 20;
+
+/// Left free before the variables, where the file has no addresses of its own. A runner's wrapper goes there.
+const GAP_BEFORE_VARIABLES: usize = 16 << 10;
 
 #[derive(Default)]
 pub struct CodeImage {
@@ -19,8 +26,22 @@ pub struct CodeImage {
     /// The offsets of the instructions that assembly has by their mnemonics.
     pub written: Vec<u32>,
     pub labels: HashMap<String, u32>,
+    /// Of the labels whose size the file states.
+    pub sizes: HashMap<String, u32>,
+    /// If there are variables: the end of the code and its constants, and their start.
+    pub gap: Option<Range<u32>>,
+    /// The symbols that the file uses and does not define, each with the error that says so.
+    pub undefined: IndexMap<String, TextError>,
+    /// By the offset of the word that holds its address.
+    pub undefined_uses: BTreeMap<u32, UndefinedUse>,
     pub kernels: Vec<(String, RawDescriptor)>,
     pub metadata: Option<Metadata>,
+}
+
+pub struct UndefinedUse {
+    /// In `undefined`.
+    pub index: usize,
+    pub is_relative: bool,
 }
 
 impl CodeImage {
@@ -36,6 +57,35 @@ impl CodeImage {
         self.code.resize(end.max(self.code.len()), 0);
         self.code[start..end].copy_from_slice(bytes);
         Ok(())
+    }
+
+    /// Makes all that is added from now on writable. `first` is where a linked file has its first variable.
+    pub fn begin_variables(&mut self, first: Option<usize>) -> Result<(), String> {
+        if self.gap.is_some() {
+            return Ok(());
+        }
+        let end = self.code.len();
+        let start = first.unwrap_or(end + GAP_BEFORE_VARIABLES) / READ_GRANULE * READ_GRANULE;
+        // Variables that a linker script has put among the code stay read-only.
+        if start >= end {
+            self.place(&[], start)?;
+            self.gap = Some(end as u32..start as u32);
+        }
+        Ok(())
+    }
+
+    /// Notes that the word at `at` needs a symbol that the file lacks, and returns the address that stands for it.
+    pub fn undefined_address(
+        &mut self,
+        name: &str,
+        (at, is_relative): (usize, bool),
+        error: impl FnOnce() -> TextError,
+    ) -> i64 {
+        let entry = self.undefined.entry(name.to_owned());
+        let index = entry.index();
+        entry.or_insert_with(error);
+        self.undefined_uses.insert(at as u32, UndefinedUse { index, is_relative });
+        (UNDEFINED.start + index as u64 * UNDEFINED_SPACING).min(UNDEFINED.end - UNDEFINED_SPACING) as i64
     }
 
     /// Stores an address after the data, as a linker does in the global offset table, and returns where.

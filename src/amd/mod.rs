@@ -3,6 +3,7 @@
 pub mod address;
 mod asm;
 pub mod code;
+pub mod data;
 pub mod fault;
 mod flow;
 mod image;
@@ -11,6 +12,7 @@ pub mod kernel;
 pub mod launch;
 pub mod lower;
 pub mod ops;
+mod pasted;
 mod print;
 pub mod program;
 pub mod rules;

@@ -2,13 +2,16 @@
 //!
 //! Invariant: instructions always come from decoding `code`, also when it was assembled from text.
 
+use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 
+use super::data::FileData;
+use super::flow::{Reachable, Walker};
 use super::image::CodeImage;
 use super::isa::{Instruction, Target, Type};
-use super::kernel::{self, Kernel};
+use super::kernel::{self, Kernel, bundle};
 use super::lower::{self, Lowerings};
-use super::{asm, flow, waitcnt};
+use super::{asm, pasted, waitcnt};
 use crate::base::diag::TextError;
 
 /// Where a program's `code` lies in its own address space, to be read but not written.
@@ -41,6 +44,9 @@ pub struct Program {
     /// By rising offset: all that branches can reach from the entry and, if one of those is a computed
     /// jump, every other that can run. Arriving at an offset with none is a fault.
     pub instructions: Vec<Located>,
+    /// By offset, those that a wave must not reach, each with the reason.
+    pub dead_ends: BTreeMap<u32, String>,
+    pub data: FileData,
     /// What the compiler said about the kernel, if the program is one.
     pub kernel: Option<Kernel>,
     pub lowerings: Lowerings,
@@ -59,9 +65,9 @@ pub struct Located {
 /// A shader as its file holds it.
 #[derive(Clone, Copy, Debug)]
 pub enum Artefact<'a> {
-    /// Assembly, which may be a compiler's whole output.
+    /// Assembly, which may be a compiler's whole output or a disassembler's listing.
     Text(&'a str),
-    /// Bare machine code, or an AMDGPU code object.
+    /// Bare machine code, an AMDGPU code object, or a bundle or host file that holds one.
     Binary(&'a [u8]),
 }
 
@@ -71,8 +77,11 @@ impl Artefact<'_> {
     /// A quick look, which is never wrong when it says no.
     pub fn may_hold_kernel(self) -> bool {
         match self {
-            Artefact::Text(text) => text.to_ascii_lowercase().contains(".amdhsa_kernel"),
-            Artefact::Binary(bytes) => bytes.starts_with(ELF_MAGIC),
+            Artefact::Text(text) => {
+                let text = text.to_ascii_lowercase();
+                text.contains(".amdhsa_kernel") || text.contains(".amd_kernel_code_t")
+            }
+            Artefact::Binary(bytes) => bytes.starts_with(ELF_MAGIC) || bundle::is_bundle(bytes),
         }
     }
 }
@@ -101,7 +110,8 @@ pub fn assemble(text: &str, options: Options) -> Result<Program, TextError> {
 
 /// The bytes of some assembly text, whether or not they could run.
 pub fn machine_code(text: &str, options: Options) -> Result<Vec<u8>, TextError> {
-    Ok(read(Artefact::Text(text), options.into())?.0.code)
+    let (image, _) = read(Artefact::Text(text), options.into())?;
+    image.undefined.into_values().next().map_or(Ok(image.code), Err)
 }
 
 /// The image of a file, and the target that it is to be read for, which a compiler's output may narrow.
@@ -109,9 +119,11 @@ pub(super) fn read(artefact: Artefact, request: Request) -> Result<(CodeImage, T
     let whole = |message| TextError::new(message, None);
     match artefact {
         Artefact::Text(text) => {
+            let text = &bundle::assembly(text, request.target).map_err(whole)?;
             let target = kernel::target_of_text(text, request.target).map_err(whole)?;
             let wave = kernel::wave_of_text(text).or(request.wave).unwrap_or(DEFAULT_WAVE);
-            Ok((asm::image(text, Options { target, wave })?, target))
+            let options = Options { target, wave };
+            Ok((pasted::image(text, options).unwrap_or_else(|| asm::image(text, options))?, target))
         }
         Artefact::Binary(bytes) => read_binary(bytes, request.target).map_err(whole),
     }
@@ -121,8 +133,8 @@ fn read_binary(bytes: &[u8], target: Target) -> Result<(CodeImage, Target), Stri
     if bytes.starts_with(ELF_MAGIC) {
         return kernel::read_code_object(bytes, target);
     }
-    if bytes.starts_with(b"__CLANG_OFFLOAD_BUNDLE__") {
-        return Err("this is a bundle, not a code object: compile with `--no-gpu-bundle-output`".into());
+    if bundle::is_bundle(bytes) {
+        return kernel::read_code_object(&bundle::code_object(bytes, target)?, target);
     }
     let mut image = CodeImage { text: 0..bytes.len() as u32, ..CodeImage::default() };
     image.append(bytes, 1)?;
@@ -144,40 +156,30 @@ impl Program {
     /// The same, for code whose instructions are known to lie at these offsets.
     pub fn from_code_at(code: &[u8], offsets: &[u32], options: Options) -> Result<Program, TextError> {
         let (image, _) = read(Artefact::Binary(code), options.into())?;
-        let instructions = flow::instructions_at(&image, offsets, options)?;
-        let (Options { target, wave }, code, end) = (options, image.code, image.text.end);
-        Ok(Program {
-            target,
-            wave,
-            code,
-            address: CODE_ADDRESS,
-            entry: 0,
-            end,
-            instructions,
-            kernel: None,
-            lowerings: Lowerings::default(),
-        })
+        let found = Walker { image: &image, options, refusal: &|_| None }.at_offsets(offsets)?;
+        Ok(Program::empty(options, 0, None).filled(image, found))
     }
 
     fn new(artefact: Artefact, request: Request) -> Result<Program, TextError> {
         let (image, target) = read(artefact, request)?;
         let (entry, kernel) = kernel::choose(&image, request)?;
         let wave = kernel.as_ref().map(|kernel| kernel.wave).or(request.wave).unwrap_or(DEFAULT_WAVE);
-        let (code, end, instructions) = (Vec::new(), image.text.end, Vec::new());
-        let bare = Program {
-            target,
-            wave,
-            code,
-            address: CODE_ADDRESS,
-            entry,
-            end,
-            instructions,
-            kernel,
-            lowerings: Lowerings::default(),
-        };
-        let can_run = |located: &Located| lower::accepts(&bare, located);
-        let instructions = flow::instructions(&image, entry, Options { target, wave }, &can_run)?;
-        Ok(Program { code: image.code, instructions, ..bare })
+        let options = Options { target, wave };
+        let empty = Program::empty(options, entry, kernel);
+        let refusal = &|located: &Located| lower::refusal(&empty, located);
+        let found = Walker { image: &image, options, refusal }.reachable(entry)?;
+        Ok(empty.filled(image, found))
+    }
+
+    fn empty(Options { target, wave }: Options, entry: u32, kernel: Option<Kernel>) -> Program {
+        let (code, end, instructions, dead_ends, data, lowerings) = Default::default();
+        let address = CODE_ADDRESS;
+        Program { target, wave, code, address, entry, end, instructions, dead_ends, data, kernel, lowerings }
+    }
+
+    fn filled(self, image: CodeImage, Reachable { instructions, dead_ends }: Reachable) -> Program {
+        let (end, (data, code)) = (image.text.end, FileData::split_off(image));
+        Program { code, end, instructions: instructions.into_values().collect(), dead_ends, data, ..self }
     }
 
     /// The index in `instructions` of the one at this offset.

@@ -110,7 +110,8 @@ pub trait Backend {
 
     /// Runs an AMD program that belongs to no case.
     fn launch(&mut self, program: &Arc<Program>, launch: &Launch) -> Result<Finished, Stop> {
-        let &Launch { grid, lds, scratch, mode, registers, read_back, memory, deadline } = launch;
+        let &Launch { grid, lds, scratch, mode, registers, read_back, memory, changed_code, deadline } =
+            launch;
         let work =
             Work::Amd(AmdRun { program: Arc::clone(program), mode, lds, scratch, arguments: Vec::new() });
         self.admit(&work)?;
@@ -124,6 +125,7 @@ pub trait Backend {
                 push: &[],
                 registers,
                 read_back,
+                changed_code,
                 deadline,
             },
         )

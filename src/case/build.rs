@@ -103,8 +103,13 @@ impl<'a> CaseBuilder<'a> {
             self.check_everything_used()?;
             self.draw.check_everything_used(&self.case, &self.draft)?;
         }
-        let Declarations { scope, read_device, .. } = self.draft.declarations;
-        Ok(Case { buffers: scope.buffers, depends_on_device: read_device, ..self.case })
+        let Declarations { scope, read_device, addresses, .. } = self.draft.declarations;
+        Ok(Case {
+            buffers: scope.buffers,
+            symbols: addresses.symbols,
+            depends_on_device: read_device,
+            ..self.case
+        })
     }
 
     fn block(&mut self, statements: &[Arc<Statement>]) -> Compiled<()> {

@@ -6,24 +6,22 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::Environment;
+use super::addresses::BufferAddresses;
 use super::module::specs::Specs;
 use super::plan::{Choice, Surroundings, Test};
-use super::shader::{self, LoadedShader, ShaderKind, Toolchain, is_amd};
+use super::shader::{self, LoadedShader, ShaderKind, Toolchain};
 use super::shader_text::{self, ShaderId};
-use super::{generations, shape};
+use super::shape;
+use crate::amd::Target;
 use crate::amd::launch::Mode;
 use crate::base::diag::Span;
-use crate::exec::{FIRST_BUFFER_ADDRESS, Grid, MAX_LANES};
+use crate::exec::{Grid, MAX_LANES};
 use crate::formula::Type;
 use crate::formula::compile::{
     Binding, BufferDeclaration, Compiled, Compiler, Purpose, Scope, SizeSet, Sizes,
 };
+use crate::shader::CodeObjects;
 use crate::syntax::ast::{self, Definition, Expr, Name, Setting, Statement, StatementKind};
-
-/// No round number, so that an address cannot be mistaken for data and a lost word of one shows.
-const FIRST_ADDRESS: u64 = FIRST_BUFFER_ADDRESS + 0xa7e_1c3d_9b00;
-/// No 32-bit offset reaches from one buffer into the next.
-const ADDRESS_GAP: u64 = 1 << 33;
 
 #[derive(Clone)]
 pub struct Declarations<'a> {
@@ -42,6 +40,8 @@ pub struct Declarations<'a> {
     /// Of the current shader, or before there is one, of the first.
     is_amd: bool,
     pub shader: Option<LoadedShader>,
+    code_objects: CodeObjects,
+    pub addresses: BufferAddresses,
     pub specs: Specs,
     /// The names in every `require` of the test, wherever it stands. They reach the validator.
     required: Arc<[String]>,
@@ -62,13 +62,14 @@ pub struct Stated {
 impl<'a> Declarations<'a> {
     pub fn new(test: &Test, environment: &'a Environment, deadline: Instant) -> Declarations<'a> {
         let grid = Grid { wave: 32, threads: [32, 1, 1], groups: [1; 3] };
+        let is_amd = |shader| environment.is_amd(shader);
         let mut declarations = Declarations {
             scope: Scope {
                 names: test.shared_lets.clone(),
                 buffers: Vec::new(),
                 sizes: Sizes { grid, from_device: SizeSet::NONE },
                 mode: environment.default_mode(),
-                generation: test.generation(environment.generation),
+                generation: test.generation(environment, environment.generation),
                 seed_from_device: false,
                 driver: environment.driver.as_str().into(),
                 declared_drivers: environment.declared_drivers.clone(),
@@ -85,6 +86,8 @@ impl<'a> Declarations<'a> {
             stated_modes: BTreeSet::new(),
             is_amd: test.shaders().next().is_none_or(is_amd),
             shader: None,
+            code_objects: CodeObjects::default(),
+            addresses: BufferAddresses::new(test, test.shaders().all(is_amd)),
             specs: Specs::default(),
             required: test.statements().flat_map(|statement| required_names(statement)).collect(),
             read_sizes: Vec::new(),
@@ -156,12 +159,13 @@ impl<'a> Declarations<'a> {
                 values,
             ) => self.set_size(*setting, values, &statement.span),
             StatementKind::Buffer(buffer) => self.declare_buffer(buffer).map(drop),
-            // A shader matters here only for the sizes that it may declare.
-            StatementKind::Shader(shader)
-                if shader::may_be_kernel(shader)
-                    || (compiles && !is_amd(shader) && self.threads.is_none()) =>
-            {
-                self.set_shader(shader)
+            // A shader matters here only for the sizes that it may declare, and for its variables.
+            StatementKind::Shader(shader) => {
+                let matters = match self.environment.is_amd(shader) {
+                    true => shader::may_be_kernel(shader) || self.addresses.has_choice,
+                    false => compiles && self.threads.is_none(),
+                };
+                if matters { self.set_shader(shader) } else { Ok(()) }
             }
             StatementKind::Spec { id, value } => self.set_spec(id, value),
             _ => Ok(()),
@@ -260,7 +264,7 @@ impl<'a> Declarations<'a> {
 
     pub fn set_shader(&mut self, shader: &ast::Shader) -> Compiled<()> {
         // `${wave}` in its text is already the new language's.
-        (self.is_amd, self.shader) = (is_amd(shader), None);
+        (self.is_amd, self.shader) = (self.environment.is_amd(shader), None);
         if self.is_amd && !shader::may_be_kernel(shader) {
             (self.declared_threads, self.declared_wave) = (None, None);
         }
@@ -284,8 +288,8 @@ impl<'a> Declarations<'a> {
         let required = Arc::clone(&self.required);
         let (text, from_device) = self
             .constants(&shader.language.span, |compiler| shader_text::expand(compiler, shader, &required))?;
-        let target = generations::target(shader, self.environment.generation);
-        if shader.is_onward && (target.is_none() || text.binary.is_some()) {
+        let target = self.environment.target(shader, self.environment.generation);
+        if shader.is_onward && (Target::from_name(&shader.language.text).is_none() || text.binary.is_some()) {
             return Err(text.header.error("`onward` belongs to AMD assembly"));
         }
         LoadedShader::new(text, target, from_device, &self.toolchain())
@@ -305,6 +309,7 @@ impl<'a> Declarations<'a> {
         let threads = self.threads.as_ref().map(|threads| (threads.sizes, &threads.span));
         Toolchain {
             settings,
+            code_objects: &self.code_objects,
             scope: &self.scope,
             specs: &self.specs.values,
             threads,
@@ -378,15 +383,7 @@ impl<'a> Declarations<'a> {
                 format!("the buffers take {total} bytes, beyond the limit of {} GiB in a case", limit >> 30);
             return Err(span.error(message).with_help("`max_buffer_gib` in gtest.yaml raises it"));
         }
-        let after = |last: &BufferDeclaration| {
-            last.address + last.ty.bytes().next_multiple_of(ADDRESS_GAP) + ADDRESS_GAP
-        };
-        let address = self.scope.buffers.last().map_or(FIRST_ADDRESS, after);
-        if address + ty.bytes() > 1 << 47 {
-            return Err(name
-                .span
-                .error(format!("a case has addresses for {} buffers", self.scope.buffers.len())));
-        }
+        let address = self.place_buffer(buffer, ty.bytes())?;
         let index = self.scope.buffers.len();
         self.bind(name, Binding::Buffer(index))?;
         self.scope.buffers.push(BufferDeclaration {

@@ -26,7 +26,7 @@ pub fn load_source(source: Arc<Source>, environment: &Environment) -> Result<Cas
     let statements = includes.insert(&syntax::parse(&source)?, 0)?;
     let mut cases = Vec::new();
     let mut tests = tests(statements, &source)?;
-    tests.retain(|test| environment.generation.is_none_or(|asked| test.serves(asked)));
+    tests.retain(|test| environment.generation.is_none_or(|asked| test.serves(environment, asked)));
     for test in tests {
         matrix::expand(&Arc::new(test), environment, &mut cases)?;
     }

@@ -30,7 +30,8 @@ pub fn expand(test: &Arc<Test>, environment: &Environment, cases: &mut Vec<CaseP
     Expansion { test, cases, choices: Vec::new(), omitted: 0, compiles }
         .descend(&statements, declarations)?;
     // A later generation may well lack all that a test is about.
-    let is_as_written = test.generation(environment.generation) == test.generation(None);
+    let is_as_written =
+        test.generation(environment, environment.generation) == test.generation(environment, None);
     match statements.into_iter().find(is_omit) {
         Some(omit) if cases.len() == earlier && is_as_written => {
             Err(omit.span.error("every case of this test is omitted, so it would not run"))

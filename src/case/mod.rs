@@ -4,6 +4,7 @@
 //! runs: it hands each statement to the setup that owns it (`amd`, `module`, or `contents` for what fills
 //! memory), and all of them write into one `draft`.
 
+mod addresses;
 mod allowed;
 mod amd;
 mod audit_mode;

@@ -1,10 +1,12 @@
 //! A built case: steps in which every name, type and size has been resolved.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
 use super::audit_mode::AuditMode;
 use super::shader_text::ShaderText;
+use crate::amd::Program;
 use crate::audit::HazardKinds;
 use crate::base::diag::{Diagnostic, Span, TextError};
 use crate::exec::Grid;
@@ -32,6 +34,8 @@ pub struct Case {
     /// What its shaders were compiled with.
     pub(super) compilers: shader::Settings,
     pub buffers: Vec<BufferDeclaration>,
+    /// The buffers that lie over a variable, each with a program of the file that has it.
+    pub symbols: BTreeMap<usize, Arc<Program>>,
     pub steps: Vec<Step>,
 }
 
@@ -162,6 +166,7 @@ impl Case {
             audit,
             compilers,
             buffers: Vec::new(),
+            symbols: BTreeMap::new(),
             steps: Vec::new(),
         }
     }
@@ -173,9 +178,16 @@ impl Case {
         })
     }
 
-    /// The index of the buffer that starts at this address.
+    /// The index of the buffer whose own region starts at this address.
     pub fn buffer_at(&self, address: u64) -> Option<usize> {
-        self.buffers.binary_search_by_key(&address, |buffer| buffer.address).ok()
+        let index = self.buffers.iter().position(|buffer| buffer.address == address);
+        index.filter(|index| !self.symbols.contains_key(index))
+    }
+
+    /// The buffers that lie over variables of the dispatch's file.
+    pub fn symbols_of(&self, dispatch: &Dispatch) -> impl Iterator<Item = usize> {
+        let file = dispatch.work.amd().map(|run| run.program.data.id);
+        self.symbols.iter().filter(move |(_, program)| Some(program.data.id) == file).map(|(&index, _)| index)
     }
 
     pub fn works(&self) -> impl DoubleEndedIterator<Item = &Work> {

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::declarations::Declarations;
 use super::draft::Draft;
-use super::shader::{ShaderKind, is_amd};
+use super::shader::ShaderKind;
 use super::{CasePlan, Environment};
 use crate::exec::{NumberKind, PushedValue, Subgroup};
 use crate::formula::Type;
@@ -50,7 +50,8 @@ impl CasePlan {
                 }
                 StatementKind::Repeat { body, .. } => pending.extend(body.iter().rev().map(|own| &**own)),
                 StatementKind::Shader(shader)
-                    if is_amd(shader) || ["glsl", "hlsl", "wgsl"].contains(&&*shader.language.text) => {}
+                    if environment.is_amd(shader)
+                        || ["glsl", "hlsl", "wgsl"].contains(&&*shader.language.text) => {}
                 StatementKind::Shader(shader) => match declarations.load_shader(shader).map(|own| own.kind) {
                     Ok(ShaderKind::OpenclC(_)) => return true,
                     Ok(ShaderKind::Module(module)) if module.kernel.is_some() => return true,

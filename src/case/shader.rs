@@ -10,7 +10,7 @@ use crate::base::diag::{Span, suggest};
 use crate::formula::compile::{Compiled, Compiler, Purpose, Scope};
 use crate::formula::{Term, Ty};
 use crate::num::ScalarType;
-use crate::shader::{self, OpenclSource, Overrides};
+use crate::shader::{self, CodeObjects, OpenclSource, Overrides};
 use crate::spirv::{Module, Scalar, Stage};
 use crate::syntax::ast::{self, Name, ShaderBody};
 
@@ -37,6 +37,7 @@ pub enum ShaderKind {
 /// What compiling needs to know of the case so far.
 pub struct Toolchain<'a> {
     pub settings: &'a shader::Settings,
+    pub code_objects: &'a CodeObjects,
     pub scope: &'a Scope,
     /// The value of each `spec`, by id.
     pub specs: &'a BTreeMap<u32, (Term, Span)>,
@@ -45,17 +46,14 @@ pub struct Toolchain<'a> {
     pub deadline: Instant,
 }
 
-pub fn is_amd(statement: &ast::Shader) -> bool {
-    Target::from_name(&statement.language.text).is_some()
-}
-
 /// Whether an AMD shader has to be read to know the sizes.
 pub fn may_be_kernel(statement: &ast::Shader) -> bool {
-    is_amd(statement)
-        && match &statement.body {
-            ShaderBody::File(_) => true,
-            ShaderBody::Inline(template) => amd::Artefact::Text(template.text.text()).may_hold_kernel(),
+    match &statement.body {
+        ShaderBody::Inline(template) if Target::from_name(&statement.language.text).is_some() => {
+            amd::Artefact::Text(template.text.text()).may_hold_kernel()
         }
+        _ => true,
+    }
 }
 
 pub fn check_language(language: &Name, settings: &shader::Settings) -> Compiled<()> {
@@ -79,7 +77,7 @@ impl LoadedShader {
     }
 
     pub fn new(
-        text: ShaderText,
+        mut text: ShaderText,
         target: Option<Target>,
         from_device: bool,
         toolchain: &Toolchain,
@@ -88,7 +86,19 @@ impl LoadedShader {
         let request = toolchain.request(&text, &no_values);
         let overrides = shader::overrides(&request).map_err(|error| text.locate(error))?;
         let kind = match target {
-            Some(target) => ShaderKind::Amd { target, kernel: load_kernel(&text, target)? },
+            Some(target) => {
+                let compiled =
+                    toolchain.code_objects.compile(&request).map_err(|error| text.locate(error))?;
+                if compiled.as_ref().is_some_and(|bytes| !amd::Artefact::Binary(bytes).may_hold_kernel()) {
+                    let message = "the compiler wrote neither a code object nor an offload bundle";
+                    return Err(text
+                        .header
+                        .error(message)
+                        .with_help("its `target` in gtest.yaml says that it does"));
+                }
+                text.binary = compiled.or(text.binary);
+                ShaderKind::Amd { target, kernel: load_kernel(&text, target)? }
+            }
             None => match OpenclSource::of(&request).map_err(|error| text.locate(error))? {
                 Some(source) => ShaderKind::OpenclC(Arc::new(source)),
                 None => ShaderKind::Module(toolchain.compile(&text, &overrides)?),
@@ -141,7 +151,10 @@ fn load_kernel(text: &ShaderText, target: Target) -> Compiled<Option<Arc<Program
         return Ok(None);
     }
     let request = amd::Request { target, wave: None, entry: text.entry.as_deref() };
-    let program = amd::load(text.artefact(), request).map_err(|error| text.locate(error))?;
+    let mut program = amd::load(text.artefact(), request).map_err(|error| text.locate(error))?;
+    if let (Some(kernel), Some(triton)) = (&mut program.kernel, &text.triton) {
+        kernel.add_triton_metadata(triton).map_err(|message| text.header.error(message))?;
+    }
     Ok(program.kernel.is_some().then(|| Arc::new(program)))
 }
 

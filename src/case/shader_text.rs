@@ -6,15 +6,17 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
+use crate::amd::kernel::TritonMetadata;
 use crate::amd::{Artefact, Target};
 use crate::base::diag::{Diagnostic, Source, Span, TextError};
+use crate::base::inputs;
 use crate::formula::Type;
 use crate::formula::compile::{Compiled, Compiler, Value};
 use crate::shader::{self, Code, Options, Version};
 use crate::spirv::Stage;
 use crate::syntax::{self, ast};
 
-const BINARY_ENDINGS: [&str; 7] = ["bin", "spv", "o", "so", "co", "hsaco", "elf"];
+const BINARY_ENDINGS: [&str; 9] = ["bin", "spv", "o", "so", "co", "hsaco", "elf", "hipfb", "fatbin"];
 
 #[derive(Debug)]
 pub struct ShaderText {
@@ -25,6 +27,8 @@ pub struct ShaderText {
     /// Empty if the shader is binary.
     pub text: String,
     pub binary: Option<Vec<u8>>,
+    /// From the JSON file beside an AMD shader's.
+    pub triton: Option<TritonMetadata>,
     /// Where each piece of `text` starts, its source, and whether it is the value of a `${}`.
     pieces: Vec<(usize, Span, bool)>,
 }
@@ -44,12 +48,22 @@ pub fn expand(compiler: &mut Compiler, statement: &ast::Shader, required: &[Stri
     let entry = statement.entry.as_ref().map(|entry| compiler.text(entry)).transpose()?;
     let header = statement.language.span.clone();
     let options = options(compiler, statement, required)?;
-    let mut shader =
-        ShaderText { header, entry, options, text: String::new(), binary: None, pieces: Vec::new() };
+    let mut shader = ShaderText {
+        header,
+        entry,
+        options,
+        text: String::new(),
+        binary: None,
+        triton: None,
+        pieces: Vec::new(),
+    };
     match &statement.body {
         ast::ShaderBody::Inline(template) => shader.fill(compiler, template)?,
         ast::ShaderBody::File(name) => {
             let path = name.span.source.beside(&compiler.text(name)?);
+            if Target::from_name(&statement.language.text).is_some() {
+                shader.triton = triton_metadata(&path, &name.span)?;
+            }
             if path
                 .extension()
                 .is_some_and(|own| BINARY_ENDINGS.iter().any(|ending| own.eq_ignore_ascii_case(ending)))
@@ -63,6 +77,20 @@ pub fn expand(compiler: &mut Compiler, statement: &ast::Shader, required: &[Stri
         }
     }
     Ok(shader)
+}
+
+/// Triton writes `add.json` beside `add.amdgcn` and `add.hsaco`.
+fn triton_metadata(shader: &Path, name: &Span) -> Compiled<Option<TritonMetadata>> {
+    let path = shader.with_extension("json");
+    if path == shader {
+        return Err(name
+            .error("this is metadata, not a shader")
+            .with_help("name the `.amdgcn` or `.hsaco` file beside it"));
+    }
+    inputs::note(&path);
+    let Ok(source) = Source::read(&path) else { return Ok(None) };
+    TritonMetadata::from_json(&source.text)
+        .map_err(|message| name.error(format!("{}: {message}", path.display())))
 }
 
 fn options(compiler: &mut Compiler, statement: &ast::Shader, required: &[String]) -> Compiled<Options> {

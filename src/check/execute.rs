@@ -3,13 +3,23 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
+use super::file_memory::FileMemory;
 use super::state::State;
 use crate::amd::kernel::Start;
+use crate::base::memory::Contents;
 use crate::case::{Case, Dispatch};
 use crate::exec::{Addresses, Region, Stop};
 use crate::formula::{Memory, Type};
 use crate::num::ScalarType;
 use crate::work::{Finished, Input};
+
+/// What a region of a dispatch holds.
+enum Content {
+    /// What a runtime prepares for a compiler's AMD kernel.
+    Runtime,
+    Variables,
+    Buffer(usize),
+}
 
 /// Gives `execute` the input of a dispatch. Returns the buffers, and the registers that the checks read.
 pub fn dispatch<E: From<Stop>>(
@@ -25,20 +35,44 @@ pub fn dispatch<E: From<Stop>>(
         start.registers.extend(before.registers());
         before.add_poisoned(&read, &mut start.registers);
     }
+    let file = FileMemory::before(case, dispatch, before);
     let own_regions = start.regions.iter().map(|(address, bytes)| Region { address: *address, bytes });
-    let memory: Vec<Region> = own_regions.chain(before.regions(case)).collect();
-    let buffers = (start.regions.len()..memory.len()).zip(&case.buffers);
-    let mut finished = execute(&Input {
+    let buffers = before.regions(case).into_iter().enumerate();
+    let (over_symbols, buffers): (Vec<_>, Vec<_>) =
+        buffers.partition(|(index, _)| case.symbols.contains_key(index));
+    let mut regions: Vec<(Region, Content)> = (own_regions.map(|region| (region, Content::Runtime)))
+        .chain(file.iter().filter_map(FileMemory::variables).map(|region| (region, Content::Variables)))
+        .chain(buffers.into_iter().map(|(index, region)| (region, Content::Buffer(index))))
+        .collect();
+    // Only for AMD shaders can a buffer lie anywhere but after the one before it.
+    regions.sort_by_key(|(region, _)| region.address);
+    let (memory, contents): (Vec<Region>, Vec<Content>) = regions.into_iter().unzip();
+    let holds_address =
+        |&at: &usize| matches!(contents[at], Content::Buffer(index) if holds_u64(&case.buffers[index].ty));
+    let finished = execute(&Input {
         grid: dispatch.grid,
         addresses: &Addresses::default(),
         memory: &memory,
-        address_holders: &Vec::from_iter(buffers.filter(|(_, own)| holds_u64(&own.ty)).map(|(at, _)| at)),
+        changed_code: file.as_ref().and_then(FileMemory::changed_code),
+        address_holders: &Vec::from_iter((0..memory.len()).filter(holds_address)),
         push: before.get(Memory::Push),
         registers: &start.registers,
         read_back: &read.iter().flat_map(|&memory| State::words_of(memory)).collect(),
         deadline,
     })?;
-    let mut after = State::of_buffers(finished.memory.split_off(start.regions.len()));
+    let copy = |(index, region): (usize, Region)| (index, Box::new(region.bytes.to_vec()) as Contents);
+    let (mut buffers, mut variables) = (Vec::from_iter(over_symbols.into_iter().map(copy)), Vec::new());
+    for (content, bytes) in contents.into_iter().zip(finished.memory) {
+        match content {
+            Content::Buffer(index) => buffers.push((index, bytes)),
+            Content::Variables => variables = (*bytes).as_ref().to_vec(),
+            Content::Runtime => {}
+        }
+    }
+    let mut after = State::of_buffers(buffers);
+    if let Some(file) = file {
+        file.store(case, dispatch, variables, &mut after);
+    }
     read.into_iter().for_each(|memory| after.take_register(memory, &finished.registers));
     Ok(after)
 }

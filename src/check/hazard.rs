@@ -45,15 +45,10 @@ impl LocatedHazard {
         let element = hazard.byte.map(|(space, byte)| match space {
             Space::Shared if dispatch.work.amd().is_some() => format!("LDS byte {byte}"),
             Space::Shared => format!("shared byte {byte}"),
-            Space::Region(region) => {
-                match input.memory.get(region).and_then(|own| case.buffer_at(own.address)) {
-                    Some(index) if byte < case.buffers[index].ty.bytes() => {
-                        explain::element_name(case, Memory::Buffer(index), byte)
-                    }
-                    Some(index) => format!("byte {byte} of {}", case.buffers[index].name),
-                    None => format!("byte {byte} of the kernel's arguments or dispatch packet"),
-                }
-            }
+            Space::Region(region) => match input.memory.get(region) {
+                Some(region) => byte_name(case, dispatch, region.address, byte),
+                None => format!("byte {byte} of the program's code"),
+            },
         });
         let place = |site: u32, role: &str| {
             let placed = case.at_instruction(dispatch, site, role, input.deadline);
@@ -87,5 +82,24 @@ impl LocatedHazard {
         };
         let LocatedHazard { kind, summary, element, places, cure } = self;
         ShownHazard { kind, summary, element, lines: places.into_iter().map(line).collect(), cure }
+    }
+}
+
+/// Of the region that starts at `address`.
+fn byte_name(case: &Case, dispatch: &Dispatch, address: u64, byte: u64) -> String {
+    let in_symbol = |index: usize| {
+        let own = &case.buffers[index];
+        Some((index, (address + byte).checked_sub(own.address).filter(|&byte| byte < own.ty.bytes())?))
+    };
+    let in_buffer = case.buffer_at(address).map(|index| (index, byte));
+    match in_buffer.or_else(|| case.symbols_of(dispatch).find_map(in_symbol)) {
+        Some((index, byte)) if byte < case.buffers[index].ty.bytes() => {
+            explain::element_name(case, Memory::Buffer(index), byte)
+        }
+        Some((index, byte)) => format!("byte {byte} of {}", case.buffers[index].name),
+        None => (dispatch.work.amd().and_then(|run| run.program.data.byte_name(address + byte)))
+            .unwrap_or_else(|| {
+                format!("byte {byte} of the kernel's arguments, dispatch packet or work area")
+            }),
     }
 }

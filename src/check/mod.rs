@@ -6,6 +6,7 @@ mod dump;
 mod execute;
 mod exercised;
 mod explain;
+mod file_memory;
 mod hazard;
 mod judge;
 mod loop_limit;
@@ -35,6 +36,7 @@ pub use audit::{AuditExtent, AuditGap};
 use audit::{Auditor, Objection};
 pub use dump::dump_folder;
 pub use exercised::{Cause, Exercised, generation_name};
+use file_memory::FileMemory;
 pub use hazard::{HazardLine, ShownHazard};
 use judge::Compared;
 pub use outcome::{Difference, Entry, LaneMap, Mismatch, Outcome, Record, Status};
@@ -259,7 +261,10 @@ fn prepare<'a>(
     deadline: Instant,
 ) -> Result<(), Diagnostic> {
     match step {
-        Step::Allocate { memory, bytes, fill } => state.allocate(*memory, *bytes as usize, *fill)?,
+        Step::Allocate { memory, bytes, fill } => match FileMemory::symbol_bytes(case, *memory, state) {
+            Some(variable) => state.put(*memory, variable),
+            None => state.allocate(*memory, *bytes as usize, *fill)?,
+        },
         Step::ResetRegisters { grid, dimensions } => state.reset_registers(*grid, *dimensions),
         Step::Store(store) => {
             store::run(store, state, case, deadline)?;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::unset_mask::UnsetMask;
+use crate::amd::data::FileId;
 use crate::amd::launch::{Register, Registers};
 use crate::base::diag::Diagnostic;
 use crate::base::memory::{self, Contents, Owned, POISON};
@@ -21,6 +22,8 @@ pub struct State {
     /// What may differ between conforming devices, and so stays out of snapshots.
     pub open: BTreeSet<Memory>,
     grid: Option<Grid>,
+    /// Of each AMD file that has run.
+    pub variables: BTreeMap<FileId, Vec<u8>>,
 }
 
 const ON_DEVICE: usize = 0;
@@ -65,15 +68,18 @@ impl State {
             poison,
             open: BTreeSet::new(),
             grid: None,
+            variables: BTreeMap::new(),
         }
     }
 
-    pub fn of_buffers(contents: Vec<Contents>) -> State {
-        let memories = contents
-            .into_iter()
-            .enumerate()
-            .map(|(index, own)| (Memory::Buffer(index), Bytes::Returned(own)));
+    /// Each comes with its index.
+    pub fn of_buffers(contents: impl IntoIterator<Item = (usize, Contents)>) -> State {
+        let memories = contents.into_iter().map(|(index, own)| (Memory::Buffer(index), Bytes::Returned(own)));
         State { memories: memories.collect(), ..State::default() }
+    }
+
+    pub fn has(&self, memory: Memory) -> bool {
+        self.memories.contains_key(&memory)
     }
 
     pub fn get(&self, memory: Memory) -> &[u8] {
@@ -108,7 +114,7 @@ impl State {
         self.memories.keys().copied()
     }
 
-    fn put(&mut self, memory: Memory, bytes: Vec<u8>) {
+    pub fn put(&mut self, memory: Memory, bytes: Vec<u8>) {
         self.put_back(memory, Box::new(bytes));
     }
 
@@ -154,6 +160,7 @@ impl State {
             own.extend(results.into_iter().filter(|(memory, _)| matches!(memory, Memory::Buffer(_))));
         }
         self.open = after.open;
+        self.variables.extend(after.variables);
     }
 
     pub fn regions(&self, case: &Case) -> Vec<Region<'_>> {

@@ -39,6 +39,8 @@ impl Taint {
         let mut taint = Taint::default();
         for (memory, unset) in state.unset_in_audit() {
             match (memory, &State::words_of(memory)[..]) {
+                // The audit takes a file's variables to be set when a dispatch starts.
+                (Memory::Buffer(index), _) if case.symbols.contains_key(&index) => {}
                 (Memory::Buffer(index), _) => {
                     drop(taint.buffers.insert(case.buffers[index].address, unset.into()))
                 }
@@ -69,15 +71,19 @@ impl Taint {
         }
         (self.results, self.hazards) = Default::default();
         for result in &report.unset_results {
-            let (memory, runs) = match result.holder {
+            let tainted = match result.holder {
                 Holder::Region(region) => {
                     let address = input.memory[region].address;
-                    let Some(index) = case.buffer_at(address) else { continue };
-                    let unset = self.buffers.entry(address).or_default();
-                    result.bits.iter().for_each(|bits| {
-                        unset.insert(bits.start as usize / 8..bits.end.div_ceil(8) as usize)
-                    });
-                    (Memory::Buffer(index), result.bits.clone())
+                    match case.buffer_at(address) {
+                        Some(index) => {
+                            let unset = self.buffers.entry(address).or_default();
+                            result.bits.iter().for_each(|bits| {
+                                unset.insert(bits.start as usize / 8..bits.end.div_ceil(8) as usize)
+                            });
+                            vec![(Memory::Buffer(index), result.bits.clone())]
+                        }
+                        None => in_symbols(case, dispatch, address, &result.bits),
+                    }
                 }
                 Holder::Register(register) => {
                     let mut read =
@@ -87,19 +93,16 @@ impl Taint {
                     };
                     let words = State::words_of(memory);
                     let half = words.iter().position(|&word| word == register).unwrap_or(0) as u64;
-                    (
-                        memory,
-                        result
-                            .bits
-                            .iter()
-                            .flat_map(|bits| interleaved(bits, half, words.len() as u64))
-                            .collect(),
-                    )
+                    let runs =
+                        result.bits.iter().flat_map(|bits| interleaved(bits, half, words.len() as u64));
+                    vec![(memory, runs.collect())]
                 }
             };
-            if dispatch.sought.contains(result.hazard.kind) {
-                let runs = runs.into_iter().map(|bits| (bits.start, (bits.end, self.hazards.len())));
-                self.results.entry(memory).or_default().extend(runs);
+            if dispatch.sought.contains(result.hazard.kind) && !tainted.is_empty() {
+                for (memory, runs) in tainted {
+                    let runs = runs.into_iter().map(|bits| (bits.start, (bits.end, self.hazards.len())));
+                    self.results.entry(memory).or_default().extend(runs);
+                }
                 self.hazards.push(LocatedHazard::new(&result.hazard, case, dispatch, input));
             }
         }
@@ -139,6 +142,23 @@ impl Taint {
         runs.take_while(move |(_, (end, _))| *end > bits.start)
             .map(move |(&start, &(end, hazard))| (start.max(bits.start)..end.min(bits.end), hazard))
     }
+}
+
+/// Runs of bits of the region at `address`, as they lie in each buffer that is declared over a variable there.
+fn in_symbols(
+    case: &Case,
+    dispatch: &Dispatch,
+    address: u64,
+    runs: &[Range<u64>],
+) -> Vec<(Memory, Vec<Range<u64>>)> {
+    let in_buffer = |index: usize| {
+        let buffer = &case.buffers[index];
+        let (first, length) = (8 * buffer.address.checked_sub(address)?, 8 * buffer.ty.bytes());
+        let moved = |bit: u64| bit.saturating_sub(first).min(length);
+        let runs = runs.iter().map(|bits| moved(bits.start)..moved(bits.end)).filter(|bits| !bits.is_empty());
+        Some((Memory::Buffer(index), runs.collect()))
+    };
+    case.symbols_of(dispatch).filter_map(in_buffer).collect()
 }
 
 /// Bits of a row of words, as they lie in a memory where that is word `half` of every `words`.

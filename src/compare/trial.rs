@@ -67,6 +67,7 @@ impl Trial {
             bytes: bytemuck::cast_slice(words),
         });
         let launch = Launch {
+            changed_code: None,
             grid: self.grid,
             lds: self.lds(),
             scratch: self.scratch(),

@@ -3,6 +3,7 @@
 //! No module leaves here that SPIRV-Tools has not validated, now or when it was cached.
 
 mod assembly;
+mod code_object;
 mod compilers;
 mod hlsl;
 mod include;
@@ -26,6 +27,7 @@ use lru::LruCache;
 use crate::base::cache::{Cache, Key};
 use crate::base::diag::{TextError, suggest};
 use crate::spirv::Module;
+pub use code_object::CodeObjects;
 use include::{Expanded, Unresolved};
 pub use opencl::{OpenclSource, unplaced_error};
 pub use options::{Options, Version, arguments, validator_arguments};
@@ -152,6 +154,13 @@ fn compile_text(language: Language, text: &str, request: &Request) -> Result<Arc
         Language::Configured(compiler) => {
             // It may read files that we cannot know of, so it always runs.
             let bytes = compilers::configured(compiler, text, request)?;
+            if [&b"\x7fELF"[..], b"__CLANG_OFFLOAD", b"CCOB"].iter().any(|magic| bytes.starts_with(magic)) {
+                let help =
+                    "if it is for an AMD chip, add `target: rdna3` or the like to the compiler in gtest.yaml";
+                return Err(
+                    TextError::new("the compiler wrote a code object", None).with_help(help.to_owned())
+                );
+            }
             cached(request, &[], &[&bytes], || validate::compiled(&bytes, "the compiler", request))
         }
     }

@@ -28,6 +28,9 @@ pub struct Compiler {
     /// How the input file's name ends. The default is the language's name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub extension: Option<String>,
+    /// The AMD language that it writes a code object for, in the place of SPIR-V.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
 }
 
 impl Settings {

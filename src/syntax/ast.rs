@@ -247,6 +247,8 @@ pub struct Buffer {
     /// Present for an `image` or a `target`.
     pub format: Option<Expr>,
     pub is_target: bool,
+    /// An address, or the name of a variable of the shader.
+    pub at: Option<Expr>,
     pub slot: Slot,
     pub initial: Option<Expr>,
 }

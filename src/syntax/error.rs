@@ -22,7 +22,7 @@ pub const STATEMENTS: &[(&str, &str)] = &[
     ("groups", "groups X[, Y[, Z]]"),
     ("lds", "lds BYTES"),
     ("scratch", "scratch BYTES"),
-    ("buffer", "buffer name: type [binding N] [set N] [= formula]"),
+    ("buffer", "buffer name: type [at ADDRESS|\"variable\"] [binding N] [set N] [= formula]"),
     ("image", "image name: type format FORMAT [binding N] [set N] [level N] [= formula]"),
     ("target", "target name: type format F [= formula]"),
     ("draw", "draw [{field: value, ...}]"),
@@ -73,6 +73,7 @@ pub const CLAUSES: &[&str] = &[
     "else",
     "or",
     "off",
+    "at",
 ];
 
 impl Reader<'_> {

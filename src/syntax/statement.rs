@@ -86,6 +86,7 @@ impl Reader<'_> {
                 ty: self.next_formula(parts)?,
                 format: self.clause(parts, Rule::format)?,
                 is_target: rule == Rule::target,
+                at: self.clause(parts, Rule::at)?,
                 slot: self.slot(parts)?,
                 initial: self.items(parts, 0)?.pop(),
             })),

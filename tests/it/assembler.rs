@@ -60,7 +60,7 @@ fn an_error_marks_the_text_at_fault_and_gives_the_reason() {
         ("v_ad_f32 v0, v1, v2", "v_ad_f32", "did you mean `v_add_f32`?"),
         ("v_add_u32 v0, v1, v2", "v_add_u32", "RDNA2 has `v_add_nc_u32`"),
         ("s_nop 0\n  s_trap 2", "s_trap 2", "does not run"),
-        ("s_endpgm\n  s_sethalt 1", "s_sethalt", "does not run"),
+        ("s_endpgm\n  s_rfe_b64 s[0:1]", "s_rfe_b64", "does not run"),
         ("v_mul_lo_i32 v0, v1, v2", "v_mul_lo_i32", "the target `gfx1013` has it"),
         ("v_fma_f32 v0, s0, s1, s2", "s2", "constant bus"),
         ("v_lshlrev_b64 v[0:1], s0, s[2:3]", "s[2:3]", "only one scalar"),

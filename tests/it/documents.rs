@@ -17,6 +17,11 @@ fn pages() -> Vec<(PathBuf, String)> {
 #[test]
 fn every_example_passes() {
     let suite = Suite::new(&[]);
+    // The cookbook shows how Triton writes these.
+    for name in ["softmax.amdgcn", "softmax.json"] {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/triton/gfx1100").join(name);
+        suite.write(&format!("cases/cookbook/{name}"), &fs::read_to_string(path).unwrap());
+    }
     let mut examples = 0;
     for (path, text) in pages() {
         let page = path.file_stem().unwrap().to_str().unwrap();

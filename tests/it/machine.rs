@@ -79,6 +79,7 @@ impl Setup {
 
     fn with_launch<T>(&self, run: impl FnOnce(&Launch) -> T) -> T {
         run(&Launch {
+            changed_code: None,
             grid: self.grid(),
             lds: self.lds,
             scratch: self.scratch,

@@ -10,6 +10,7 @@ mod llvm;
 mod machine;
 mod opcode_list;
 mod opencl;
+mod producers;
 mod reference_spirv;
 mod rules;
 mod runner;

@@ -118,6 +118,12 @@ fn rdna2_shaders() {
 }
 
 #[test]
+fn compilers_output() {
+    holds_on(Reference, "producers.txt");
+    holds_on(vulkan(), "producers.txt");
+}
+
+#[test]
 fn bindings_and_device_limits() {
     holds_on(vulkan(), "bindings.txt");
 }

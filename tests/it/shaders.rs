@@ -220,7 +220,7 @@ fn includes_that_double_at_each_step_are_refused() {
 }
 
 fn with_compiler(command: &str, text: &str, time: Duration) -> Result<Arc<Module>, TextError> {
-    let compiler = Compiler { command: command.to_owned(), extension: Some("comp".to_owned()) };
+    let compiler = Compiler { command: command.to_owned(), extension: Some("comp".to_owned()), target: None };
     let settings =
         Settings { compilers: BTreeMap::from([("mine".to_owned(), compiler)]), ..Settings::default() };
     shader::compile(&Request { deadline: Instant::now() + time, ..request("mine", text, &settings) })

@@ -3,7 +3,7 @@ if exists('b:current_syntax')
 endif
 
 " A word is a keyword only in its position, so these are matches and not `syntax keyword`.
-syntax match gtestClause /\v<(for|in|if|else|where|within|or|ulp|percent|mask|exact|unordered|binding|set|index|format|level|dynamic|entry|version|flags|validator|optimize|from|onward|queued|off)>[([]@!/
+syntax match gtestClause /\v<(for|in|if|else|where|within|or|ulp|percent|mask|exact|unordered|binding|set|index|format|level|dynamic|entry|version|flags|validator|optimize|from|onward|queued|off|at)>[([]@!/
 syntax match gtestBuiltIn /\v<(lane|lanes|tid|group|groups|threads|wave|driver|rdna|true|false|poison|inf|nan|pi|any)>/
 syntax match gtestFunction /\v<\h\w*\(@=/
 syntax match gtestType /\v<(u8|u16|u32|u64|i8|i16|i32|i64|f16|f32|f64|bf16|f8e4m3|f8e5m2)>/

@@ -1,11 +1,10 @@
-//! The directives that make data, choose a section or describe a kernel.
+//! The directives that make data or choose a section.
 
 use super::lines::Word;
 use super::parse::{Item, ItemKind};
 use super::reader::{self, LineRun};
 use super::sections::{Fixup, FixupField, Purpose, S_NOP, little_endian};
 use super::{AsmResult, Assembler, SIZE_LIMIT, error, macros};
-use crate::amd::kernel::{self, RawDescriptor};
 use crate::base::diag;
 
 const INTEGERS: [(&str, usize); 10] = [
@@ -26,12 +25,10 @@ const IGNORED: [&str; 18] = [
     ".globl",
     ".global",
     ".local",
-    ".weak",
     ".hidden",
     ".protected",
     ".internal",
     ".type",
-    ".size",
     ".ident",
     ".file",
     ".loc",
@@ -40,7 +37,9 @@ const IGNORED: [&str; 18] = [
     ".warning",
     ".print",
     ".amdgcn_target",
+    ".amd_amdgpu_isa",
     ".amdhsa_code_object_version",
+    ".amdgpu_lds",
 ];
 
 const OTHERS: [&str; 14] = [
@@ -53,7 +52,10 @@ impl Assembler<'_> {
     pub fn directive(&mut self, name: &str, word: &Word, line: &LineRun) -> AsmResult<()> {
         match name {
             ".text" => self.sections.switch(name, Purpose::Code),
-            ".data" | ".rodata" | ".bss" => self.sections.switch(name, Purpose::Data),
+            ".rodata" => self.sections.switch(name, Purpose::Constants),
+            ".data" | ".bss" => self.sections.switch(name, Purpose::Variables),
+            ".weak" => self.symbols.weak.extend(word.rest().split(',').map(|name| name.trim().to_owned())),
+            ".size" => self.note_size(word),
             ".section" => self.switch_section(word),
             ".set" | ".equ" | ".equiv" => {
                 let symbol = word.next().with_mark(',').filter(|symbol| !symbol.name.is_empty());
@@ -65,6 +67,11 @@ impl Assembler<'_> {
             }
             ".comm" => self.common(word, line)?,
             ".amdhsa_kernel" => self.open_kernel(word)?,
+            ".amdgpu_hsa_kernel" => self.next_mesa_kernel = Some(word.rest().to_owned()),
+            ".amd_kernel_code_t" => self.open_mesa_kernel(word, line)?,
+            ".amdgpu_pal_metadata" => {
+                drop(self.reader.take_block(word, &[], &[".end_amdgpu_pal_metadata"])?)
+            }
             ".amdgpu_metadata" => self.read_metadata(word)?,
             ".error" | ".err" => return Err(word.error(format!("`{name}` was reached: {}", word.rest()))),
             _ if IGNORED.contains(&name) || name.starts_with(".cfi_") => {}
@@ -111,15 +118,24 @@ impl Assembler<'_> {
         let alignment = usize::try_from(alignment).ok().filter(|&bytes| bytes <= SIZE_LIMIT);
         let alignment = alignment.ok_or_else(|| word.error("the alignment must be from 0 to 2^26"))?;
         let before = self.sections.here();
-        self.sections.switch(".bss", Purpose::Data);
+        self.sections.switch(".bss", Purpose::Variables);
         // A compiler may state less than the type needs, and leave the rest to the linker.
         let gap = self.sections.gap_to(alignment.next_power_of_two().max(16));
         self.sections.emit(&[0], gap, line)?;
         self.symbols.here = self.sections.here();
         self.symbols.define_label(symbol.name, &symbol.range)?;
         self.fill(word, size, &[0], line)?;
+        self.symbols.sizes.insert(symbol.name.to_owned(), size as u32);
         self.sections.return_to(before);
         Ok(())
+    }
+
+    /// A size only bounds what a case may lay over the symbol, so one that is not yet known does no harm.
+    fn note_size(&mut self, word: &Word) {
+        let Some(symbol) = word.next().with_mark(',') else { return };
+        let size = symbol.one_operand().and_then(|size| self.symbols.number(size)).ok();
+        let size = size.and_then(|size| size.try_into().ok());
+        self.symbols.sizes.extend(size.map(|size| (symbol.name.to_owned(), size)));
     }
 
     fn switch_section(&mut self, word: &Word) {
@@ -129,7 +145,8 @@ impl Assembler<'_> {
         let purpose = match () {
             _ if starts(&[".text"]) || flags.contains('x') => Purpose::Code,
             _ if starts(&[".debug", ".note", ".comment", ".AMDGPU.", ".llvm"]) => Purpose::Dropped,
-            _ => Purpose::Data,
+            _ if starts(&[".data", ".bss"]) || flags.contains('w') => Purpose::Variables,
+            _ => Purpose::Constants,
         };
         self.sections.switch(name, purpose);
     }
@@ -207,40 +224,5 @@ impl Assembler<'_> {
         };
         self.sections.emit(&[0], gap % element.len(), line)?;
         self.sections.emit(&element, gap / element.len(), line)
-    }
-
-    fn open_kernel(&mut self, word: &Word) -> AsmResult<()> {
-        let settings = self.reader.take_block(word, &[], &[".end_amdhsa_kernel"])?;
-        self.kernels.push((word.rest().to_owned(), settings));
-        Ok(())
-    }
-
-    /// The descriptor that the lines of an `.amdhsa_kernel` block describe. Its errors are located.
-    pub fn descriptor(&self, settings: &LineRun) -> AsmResult<RawDescriptor> {
-        let mut descriptor = RawDescriptor::with_defaults(self.options.wave);
-        for line in settings.lines() {
-            let word = line.word_at(0);
-            let value = || self.symbols.number(word.one_operand()?);
-            // A compiler may count them with functions that only it can compute.
-            if word.name == ".amdhsa_next_free_vgpr" {
-                descriptor.vector_registers = value().ok().and_then(|count| count.try_into().ok());
-            }
-            let set = kernel::setting(word.name, &word.range).and_then(|setting| match setting {
-                Some(setting) => descriptor.set(setting, value()?).map_err(|message| word.error(message)),
-                None => Ok(()),
-            });
-            set.map_err(|error| line.locate(error))?;
-        }
-        Ok(descriptor)
-    }
-
-    fn read_metadata(&mut self, word: &Word) -> AsmResult<()> {
-        let block = self.reader.take_block(word, &[], &[".end_amdgpu_metadata"])?;
-        // YAML needs its indentation, which only the text that was handed in still has.
-        let end = block.lines().last().map(|last| last.origin.end);
-        let yaml = end.and_then(|end| self.text.get(word.line.origin.end..end));
-        self.metadata =
-            yaml.map(kernel::Metadata::from_yaml).transpose().map_err(|message| word.error(message))?;
-        Ok(())
     }
 }

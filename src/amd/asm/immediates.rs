@@ -29,7 +29,7 @@ pub fn read(draft: &mut Draft, role: Role, item: &Item) -> AsmResult<u16> {
             return hardware_register(named_fields(fields, ["id", "offset", "size"])?, draft);
         }
         (Type::Message, ItemKind::Call(name, arguments)) if name == "sendmsg" => {
-            return message(item, arguments, draft.symbols);
+            return message(item, arguments, draft.symbols, op.generation());
         }
         _ => {}
     }
@@ -43,7 +43,11 @@ pub fn read(draft: &mut Draft, role: Role, item: &Item) -> AsmResult<u16> {
     let is_unsigned =
         compares_unsigned || matches!(ty, Type::Hwreg | Type::Message) || op.facts.flow == Flow::End;
     let least = if is_unsigned { 0 } else { i16::MIN.into() };
-    Ok(draft.symbols.number_in(item, least..=u16::MAX.into(), "this 16-bit immediate")? as u16)
+    let (most, what) = match op.encoding {
+        Encoding::Sop1 => (u8::MAX.into(), "a message"),
+        _ => (u16::MAX.into(), "this 16-bit immediate"),
+    };
+    Ok(draft.symbols.number_in(item, least..=most, what)? as u16)
 }
 
 /// The immediate of a wait, if its operands name counters.
@@ -89,14 +93,14 @@ fn delays(items: &[&Item]) -> AsmResult<u16> {
 }
 
 /// From RDNA3 on, a message has no operation and no stream, and LLVM prints a 0 for each.
-fn message(item: &Item, arguments: &[Item], symbols: &Symbols) -> AsmResult<u16> {
+fn message(item: &Item, arguments: &[Item], symbols: &Symbols, generation: Generation) -> AsmResult<u16> {
     let (id, rest) = (&arguments[0], &arguments[1..]);
     if rest.len() > 2 {
         return Err(error("expected `sendmsg(message)`", &item.range));
     }
     rest.iter().try_for_each(|item| symbols.number_in(item, 0..=0, "this part of a message").map(drop))?;
     match id.word().filter(|name| !symbols.is_defined(name)) {
-        Some(name) => choose(name, id, names::MESSAGES, "message"),
+        Some(name) => choose(name, id, names::messages(generation).iter().copied(), "message"),
         None => Ok(symbols.number_in(id, 0..=255, "a message")? as u16),
     }
 }

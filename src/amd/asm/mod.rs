@@ -8,6 +8,7 @@ mod directives;
 mod expression;
 mod immediates;
 mod instruction;
+mod kernels;
 mod lines;
 mod macros;
 mod mimg;
@@ -22,13 +23,14 @@ mod symbols;
 use std::ops::Range;
 
 pub(super) use expression::{Relocation, StoredBits};
+use kernels::KernelText;
 use lines::Word;
 use reader::{LineRun, Reader};
 use sections::{FixupField, Sections};
 use symbols::Symbols;
 
 use super::image::{CodeImage, SIZE_LIMIT};
-use super::kernel::Metadata;
+use super::kernel::{MESA_HEADER_BYTES, Metadata};
 use super::{Options, code};
 use crate::base::diag::TextError;
 
@@ -45,6 +47,7 @@ pub fn image(text: &str, options: Options) -> AsmResult<CodeImage> {
         symbols: Symbols::new(options.target.generation()),
         sections: Sections::new(),
         kernels: Vec::new(),
+        next_mesa_kernel: None,
         metadata: None,
     };
     while let Some(line) = assembler.reader.next_line()? {
@@ -65,8 +68,9 @@ struct Assembler<'a> {
     reader: Reader,
     symbols: Symbols,
     sections: Sections,
-    /// Each `.amdhsa_kernel` block by name. It is read last, as it may use any symbol.
-    kernels: Vec<(String, LineRun)>,
+    kernels: Vec<KernelText>,
+    /// The name that the next `.amd_kernel_code_t` gets.
+    next_mesa_kernel: Option<String>,
     metadata: Option<Metadata>,
 }
 
@@ -117,9 +121,14 @@ impl Assembler<'_> {
 
     fn finish(self) -> AsmResult<CodeImage> {
         let descriptors =
-            self.kernels.iter().map(|(name, settings)| Ok((name.clone(), self.descriptor(settings)?)));
+            self.kernels.iter().map(|kernel| Ok((kernel.name.clone(), self.descriptor(kernel)?)));
         let kernels = descriptors.collect::<AsmResult<_>>()?;
-        Ok(CodeImage { kernels, metadata: self.metadata, ..self.sections.link(&self.symbols)? })
+        let image = CodeImage { kernels, metadata: self.metadata, ..CodeImage::default() };
+        let mut image = self.sections.link(image, &self.symbols)?;
+        for (name, _) in image.kernels.iter().filter(|(_, descriptor)| descriptor.is_for_mesa) {
+            image.labels.entry(name.clone()).and_modify(|offset| *offset += MESA_HEADER_BYTES);
+        }
+        Ok(image)
     }
 }
 

@@ -226,7 +226,9 @@ fn constant(
             let value = draft.symbols.number(item)?;
             let operand = match from_integer(value, folded, ty, slot.place) {
                 // Its inline float would fill both halves, and these bits are of one.
-                Ok(Operand::Float(_)) if is_packed_fmac_since_rdna3(instruction) => Ok(Operand::Literal(value as u32)),
+                Ok(Operand::Float(_)) if is_packed_fmac_since_rdna3(instruction) => {
+                    Ok(Operand::Literal(value as u32))
+                }
                 operand => operand,
             };
             let is_literal = matches!(operand, Ok(Operand::Literal(_)));
@@ -243,7 +245,9 @@ fn constant(
 
 fn is_packed_fmac_since_rdna3(instruction: &Instruction) -> bool {
     let op = instruction.op;
-    op.generation() != Generation::Rdna2 && op.encoding == Encoding::Vop2 && op.signature.results[0].ty.is_packed()
+    op.generation() != Generation::Rdna2
+        && op.encoding == Encoding::Vop2
+        && op.signature.results[0].ty.is_packed()
 }
 
 fn from_integer(mut value: i64, signs: Signs, ty: Type, place: Place) -> Result<Operand, String> {

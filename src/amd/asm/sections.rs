@@ -1,7 +1,7 @@
 //! The bytes made so far, and the places in them that wait for a label.
 //!
-//! In the finished image the code sections come first and then the constant data, each in the order
-//! of its first mention.
+//! In the finished image the code sections come first, then the constant data and then the variables,
+//! each in the order of its first mention.
 
 use std::ops::Range;
 
@@ -31,9 +31,10 @@ impl SectionOffset {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Purpose {
     Code,
-    Data,
+    Constants,
     /// Debugging information and notes, which a program cannot read.
     Dropped,
+    Variables,
 }
 
 struct Section {
@@ -134,15 +135,18 @@ impl Sections {
         self.fixups.push((position, fixup, line.clone()));
     }
 
-    pub fn link(self, symbols: &Symbols) -> AsmResult<CodeImage> {
-        let mut image = CodeImage::default();
+    /// Adds the bytes and labels to an image that has only its kernels so far.
+    pub fn link(self, mut image: CodeImage, symbols: &Symbols) -> AsmResult<CodeImage> {
+        let whole = |message| TextError::new(message, None);
         let mut starts = vec![0; self.all.len()];
         let mut kept: Vec<_> = self.all.into_iter().enumerate().collect();
         kept.sort_by_key(|(_, section)| section.purpose);
         for (index, section) in kept {
             let alignment = if section.bytes.is_empty() { 1 } else { section.alignment };
-            starts[index] =
-                image.append(&section.bytes, alignment).map_err(|message| TextError::new(message, None))?;
+            if section.purpose == Purpose::Variables && !section.bytes.is_empty() {
+                image.begin_variables(None).map_err(whole)?;
+            }
+            starts[index] = image.append(&section.bytes, alignment).map_err(whole)?;
             if section.purpose == Purpose::Code {
                 image.text.end = image.code.len() as u32;
                 image
@@ -154,8 +158,10 @@ impl Sections {
         }
         let offset_of = |position: SectionOffset| starts[position.section] + position.offset;
         image.labels = symbols.labels().map(|(name, at)| (name.to_owned(), offset_of(at) as u32)).collect();
-        for (position, fixup, line) in &self.fixups {
-            let stored = fixup.store(&mut image, offset_of(*position), symbols, &offset_of);
+        image.sizes = symbols.sizes.clone();
+        for (position, mut fixup, line) in self.fixups {
+            fixup.replace_undefined(&mut image, offset_of(position), symbols, &line);
+            let stored = fixup.store(&mut image, offset_of(position), symbols, &offset_of);
             stored.map_err(|error| line.first().locate(error))?;
         }
         Ok(image)
@@ -163,6 +169,26 @@ impl Sections {
 }
 
 impl Fixup {
+    /// Gives an address to a symbol that a linker would find in another file. That is one with a suffix such as
+    /// `@rel32@lo`, or a pointer in a compiler's data. Anywhere else an unknown name is a mistake.
+    fn replace_undefined(&mut self, image: &mut CodeImage, at: usize, symbols: &Symbols, line: &LineRun) {
+        let Expression { terms, relocation } = &mut self.expression;
+        let is_pointer = self.field == FixupField::Data(8) && !image.kernels.is_empty();
+        let Some(Term::Symbol(name)) = terms.first().filter(|_| relocation.is_some() || is_pointer) else {
+            return;
+        };
+        let is_numeric_label = name.contains(':') && !name.starts_with('"');
+        if symbols.is_defined(name) || is_numeric_label {
+            return;
+        }
+        let user = (at, relocation.is_some_and(|relocation| relocation.is_relative));
+        terms[0] = Term::Number(match symbols.weak.contains(&**name) {
+            true => 0,
+            false => image
+                .undefined_address(name, user, || line.first().locate(symbols.unknown(name, &self.range))),
+        });
+    }
+
     fn store(
         &self,
         image: &mut CodeImage,
@@ -175,10 +201,8 @@ impl Fixup {
         let expression = symbols.complete(&self.expression, &self.range)?;
         let locate = |position| Evaluated { number: address(offset_of(position)), section: Some(0) };
         let Evaluated { mut number, section } = expression.evaluate(locate).map_err(fail)?;
-        if let (Some(Relocation { is_indirect: true, .. }), Term::Address(symbol)) =
-            (expression.relocation, &expression.terms[0])
-        {
-            let symbol = locate(*symbol).number;
+        if expression.relocation.is_some_and(|relocation| relocation.is_indirect) {
+            let symbol = Expression::of(expression.terms[0].clone()).evaluate(locate).map_err(fail)?.number;
             number = number.wrapping_add(image.address_slot(symbol).map_err(fail)? - symbol);
         }
         let relative = Relocation { is_relative: true, is_indirect: false, part: StoredBits::Whole };

@@ -2,7 +2,7 @@
 //!
 //! Invariant: a name means the definition that it has where it is used or, if it has none yet, its last.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::{Range, RangeInclusive};
 use std::rc::Rc;
 
@@ -34,6 +34,10 @@ pub struct Symbols {
     variables: HashMap<Rc<str>, Expression>,
     /// How often each numeric label has been defined.
     local_labels: HashMap<String, usize>,
+    /// What `.size` has said.
+    pub sizes: HashMap<String, u32>,
+    /// Each of these is 0 unless it is defined.
+    pub weak: HashSet<String>,
     /// The value of `.`.
     pub here: SectionOffset,
     generation: Generation,
@@ -41,8 +45,8 @@ pub struct Symbols {
 
 impl Symbols {
     pub fn new(generation: Generation) -> Symbols {
-        let (labels, variables, local_labels, here) = Default::default();
-        Symbols { labels, variables, local_labels, here, generation }
+        let (labels, variables, local_labels, sizes, weak, here) = Default::default();
+        Symbols { labels, variables, local_labels, sizes, weak, here, generation }
     }
 
     pub fn define_label(&mut self, name: &str, range: &Range<usize>) -> AsmResult<()> {
@@ -157,7 +161,7 @@ impl Symbols {
         Some(format!("{number}:{}", defined - i64::from(name.ends_with('b'))).into())
     }
 
-    fn unknown(&self, name: &str, range: &Range<usize>) -> TextError {
+    pub fn unknown(&self, name: &str, range: &Range<usize>) -> TextError {
         if let Some((number, _)) = name.split_once(':') {
             return error(format!("there is no label `{number}:` in that direction"), range);
         }

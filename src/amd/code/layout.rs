@@ -49,7 +49,8 @@ fn scalar(bits: &mut Bits, instruction: &mut Instruction) {
     let mut fields = if is_sopk { [(16, 7)].iter() } else { [(0, 8), (8, 8)].iter() };
     for (source, slot) in instruction.sources.iter_mut().zip(&signature.sources) {
         if slot.place == Place::Imm {
-            source.operand = Operand::Immediate(bits.field(0, 16, source.operand.code()) as u16);
+            let width = if instruction.op.encoding == Encoding::Sop1 { 8 } else { 16 };
+            source.operand = Operand::Immediate(bits.field(0, width, source.operand.code()) as u16);
         } else if slot.has_field()
             && let Some(&(at, width)) = fields.next()
         {

@@ -12,8 +12,11 @@ pub fn scalar_base(bits: &mut Bits, memory: &mut Memory) {
 
 pub fn scalar_memory(bits: &mut Bits, instruction: &mut Instruction) {
     let memory = &mut instruction.memory;
-    scalar_base(bits, memory);
     bits.operand(6, 7, &mut instruction.results[0]);
+    if instruction.op.has(Traits::NO_ADDRESS) {
+        return;
+    }
+    scalar_base(bits, memory);
     let [dlc, glc] = if bits.generation == Generation::Rdna2 { [14, 16] } else { [13, 14] };
     bits.flag(dlc, &mut memory.dlc);
     bits.flag(glc, &mut memory.glc);

@@ -111,6 +111,7 @@ impl Instruction {
                 .chain([Role::Offset, Role::ScalarOffset])
                 .chain(sources)
                 .collect(),
+            Encoding::Smem if address.is_none() => results.collect(),
             Encoding::Smem => results.chain([Role::Base, Role::ScalarOffset]).collect(),
             Encoding::Ds | Encoding::Flat => results.chain(address).chain(sources).collect(),
             Encoding::Global | Encoding::Scratch => {

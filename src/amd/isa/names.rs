@@ -155,14 +155,21 @@ pub fn temporal_hints(class: Class) -> &'static [(&'static str, u8)] {
 /// The message that gives a wave's vector registers back, just before it ends.
 pub const DEALLOC_VGPRS: u16 = 3;
 
-/// The messages from RDNA3 on.
 #[rustfmt::skip]
-pub const MESSAGES: [(&str, u16); 14] = [
-    ("MSG_INTERRUPT", 1), ("MSG_HS_TESSFACTOR", 2), ("MSG_DEALLOC_VGPRS", DEALLOC_VGPRS), ("MSG_STALL_WAVE_GEN", 5),
-    ("MSG_HALT_WAVES", 6), ("MSG_GS_ALLOC_REQ", 9), ("MSG_RTN_GET_DOORBELL", 128), ("MSG_RTN_GET_DDID", 129),
-    ("MSG_RTN_GET_TMA", 130), ("MSG_RTN_GET_REALTIME", 131), ("MSG_RTN_SAVE_WAVE", 132), ("MSG_RTN_GET_TBA", 133),
-    ("MSG_RTN_GET_TBA_TO_PC", 134), ("MSG_RTN_GET_SE_AID_ID", 135),
-];
+pub fn messages(generation: Generation) -> &'static [(&'static str, u16)] {
+    match generation {
+        Generation::Rdna2 => &[
+            ("MSG_INTERRUPT", 1), ("MSG_SAVE_WAVE", 4), ("MSG_STALL_WAVE_GEN", 5), ("MSG_HALT_WAVES", 6),
+            ("MSG_ORDERED_PS_DONE", 7), ("MSG_GS_ALLOC_REQ", 9), ("MSG_GET_DOORBELL", 10), ("MSG_GET_DDID", 11),
+        ],
+        _ => &[
+            ("MSG_INTERRUPT", 1), ("MSG_HS_TESSFACTOR", 2), ("MSG_DEALLOC_VGPRS", DEALLOC_VGPRS), ("MSG_STALL_WAVE_GEN", 5),
+            ("MSG_HALT_WAVES", 6), ("MSG_GS_ALLOC_REQ", 9), ("MSG_RTN_GET_DOORBELL", 128), ("MSG_RTN_GET_DDID", 129),
+            ("MSG_RTN_GET_TMA", 130), ("MSG_RTN_GET_REALTIME", 131), ("MSG_RTN_SAVE_WAVE", 132), ("MSG_RTN_GET_TBA", 133),
+            ("MSG_RTN_GET_TBA_TO_PC", 134), ("MSG_RTN_GET_SE_AID_ID", 135),
+        ],
+    }
+}
 
 /// The fields of `s_delay_alu`, each with the names of its values from 0 up.
 #[rustfmt::skip]

@@ -64,6 +64,19 @@ pub enum Target {
     Gfx1200,
 }
 
+/// How the names of each family's chips start, and the target that has their instructions.
+const FAMILIES: [(&str, Target); 9] = [
+    ("gfx101", Target::Gfx1013),
+    ("gfx10-1", Target::Gfx1013),
+    ("gfx103", Target::Gfx1030),
+    ("gfx10-3", Target::Gfx1030),
+    ("gfx110", Target::Gfx1100),
+    ("gfx11-", Target::Gfx1100),
+    ("gfx115", Target::Gfx1150),
+    ("gfx120", Target::Gfx1200),
+    ("gfx12-g", Target::Gfx1200),
+];
+
 impl Target {
     pub const ALL: &[Target] = {
         use Target::*;
@@ -89,6 +102,11 @@ impl Target {
             Target::Rdna4 => "rdna4",
             Target::Gfx1200 => "gfx1200",
         }
+    }
+
+    /// The one with the instructions of a chip such as `gfx1102` or `gfx11-generic`.
+    pub fn of_chip(chip: &str) -> Option<Target> {
+        FAMILIES.iter().find(|(start, _)| chip.starts_with(start)).map(|&(_, target)| target)
     }
 
     pub fn from_name(name: &str) -> Option<Target> {

@@ -20,18 +20,20 @@ const fn field(word: usize, shift: u32, width: u32) -> Setting {
 pub const LDS_SIZE: Setting = field(0, 0, 32);
 pub const SCRATCH_SIZE: Setting = field(1, 0, 32);
 pub const ARGUMENTS_SIZE: Setting = field(2, 0, 32);
-const VECTOR_GRANULES: Setting = field(12, 0, 6);
+pub const VECTOR_GRANULES: Setting = field(12, 0, 6);
+/// The next four together.
+pub const FLOAT_MODE: Setting = field(12, 12, 8);
 const ROUND_32: Setting = field(12, 12, 2);
 const ROUND_64: Setting = field(12, 14, 2);
 const DENORM_32: Setting = field(12, 16, 2);
 const DENORM_64: Setting = field(12, 18, 2);
-const DX10_CLAMP: Setting = field(12, 21, 1);
-const IEEE: Setting = field(12, 23, 1);
+pub const DX10_CLAMP: Setting = field(12, 21, 1);
+pub const IEEE: Setting = field(12, 23, 1);
 pub const FP16_OVERFLOW: Setting = field(12, 26, 1);
 pub const USER_SGPR_COUNT: Setting = field(13, 1, 5);
 /// How many of `tid.y` and `tid.z` a wave gets.
 pub const EXTRA_LANE_IDS: Setting = field(13, 11, 2);
-const WAVE_32: Setting = field(14, 10, 1);
+pub const WAVE_32: Setting = field(14, 10, 1);
 pub const USES_DYNAMIC_STACK: Setting = field(14, 11, 1);
 
 /// The values that a wave can ask to start with, in the order of their scalar registers.
@@ -100,6 +102,8 @@ pub struct RawDescriptor {
     words: [u32; 16],
     /// How many the kernel asks for, if that is known.
     pub vector_registers: Option<u32>,
+    /// It stands for the header of a kernel that was compiled for Mesa.
+    pub is_for_mesa: bool,
 }
 
 impl RawDescriptor {
@@ -116,15 +120,22 @@ impl RawDescriptor {
         for (setting, value) in defaults {
             words[setting.word] |= value << setting.shift;
         }
-        RawDescriptor { words, vector_registers: None }
+        RawDescriptor { words, vector_registers: None, is_for_mesa: false }
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Option<RawDescriptor> {
         let words = bytes.as_chunks().0.first_chunk::<16>()?;
-        let mut descriptor = RawDescriptor { words: words.map(u32::from_le_bytes), vector_registers: None };
-        descriptor.vector_registers =
-            Some((descriptor.get(VECTOR_GRANULES) + 1) * descriptor.vector_granule());
-        Some(descriptor)
+        Some(RawDescriptor::from_words(words.map(u32::from_le_bytes), false))
+    }
+
+    pub fn from_words(words: [u32; 16], is_for_mesa: bool) -> RawDescriptor {
+        RawDescriptor { words, vector_registers: None, is_for_mesa }.with_counted_registers()
+    }
+
+    /// With as many vector registers as its field says.
+    pub fn with_counted_registers(self) -> RawDescriptor {
+        let count = (self.get(VECTOR_GRANULES) + 1) * self.vector_granule();
+        RawDescriptor { vector_registers: Some(count), ..self }
     }
 
     /// A descriptor counts vector registers in steps of this many.

@@ -8,10 +8,11 @@ use object::{
     RelocationTarget, SectionIndex, SectionKind, elf,
 };
 
-use super::{Metadata, RawDescriptor, target_for_chip};
+use super::{MESA_HEADER_BYTES, Metadata, RawDescriptor, bundle, names, target_for_chip};
 use crate::amd::asm::{Relocation, StoredBits};
 use crate::amd::image::{self, CodeImage};
 use crate::amd::{CODE_ADDRESS, Target};
+use crate::base::diag::TextError;
 
 type File<'a> = ElfFile64<'a, LittleEndian>;
 
@@ -19,7 +20,7 @@ pub fn read_code_object(bytes: &[u8], asked: Target) -> Result<(CodeImage, Targe
     let file = File::parse(bytes).map_err(malformed)?;
     let header = file.elf_header();
     if header.e_machine.get(LittleEndian) != elf::EM_AMDGPU {
-        return Err("this is an ELF file, but not an AMDGPU code object".into());
+        return read_code_object_in_host_file(&file, asked);
     }
     let chip = match header.e_flags.get(LittleEndian).0 & 0xff {
         0x33..=0x35 | 0x42 | 0x52 => "gfx101x",
@@ -38,6 +39,24 @@ pub fn read_code_object(bytes: &[u8], asked: Target) -> Result<(CodeImage, Targe
     Ok((loader.image, target))
 }
 
+/// HIP puts a bundle into the object, library or program that it makes for the host.
+fn read_code_object_in_host_file(file: &File, asked: Target) -> Result<(CodeImage, Target), String> {
+    // The bundle of each source file starts a page.
+    const PAGE: usize = 4096;
+    let section = file.section_by_name(".hip_fatbin");
+    let section =
+        section.ok_or("this is an ELF file, but not an AMDGPU code object, and it holds no HIP code")?;
+    let bundles = section.data().map_err(malformed)?;
+    if bundles.chunks(PAGE).skip(1).any(bundle::is_bundle) {
+        return Err("this file holds the code of several HIP sources: name the object file of one".into());
+    }
+    let inner = bundle::code_object(bundles, asked)?;
+    match File::parse(inner.as_slice()).map_err(malformed)?.elf_header().e_machine.get(LittleEndian) {
+        elf::EM_AMDGPU => read_code_object(&inner, asked),
+        _ => Err(malformed("its bundle holds code for another machine")),
+    }
+}
+
 fn malformed(error: impl std::fmt::Display) -> String {
     format!("cannot read the code object: {error}")
 }
@@ -53,17 +72,23 @@ impl Loader<'_> {
     /// A linked file keeps its addresses. Otherwise the code comes first, as from assembly text.
     fn place_sections(&mut self) -> Result<(), String> {
         use SectionKind::*;
-        let is_loaded =
-            |kind| matches!(kind, Text | Data | ReadOnlyData | ReadOnlyString | UninitializedData);
+        let is_writable = |kind| matches!(kind, Data | UninitializedData);
+        let is_loaded = |kind| matches!(kind, Text | ReadOnlyData | ReadOnlyString) || is_writable(kind);
         let mut sections: Vec<_> = self.file.sections().filter(|section| is_loaded(section.kind())).collect();
-        sections.sort_by_key(|section| section.kind() != Text);
+        sections.retain(|section| section.name() != Ok(".relro_padding"));
+        sections
+            .sort_by_key(|section| (is_writable(section.kind()), section.kind() != Text, section.address()));
+        let is_linked = self.file.kind() != ObjectKind::Relocatable;
         for section in sections {
+            if is_writable(section.kind()) && section.size() > 0 {
+                self.image.begin_variables(is_linked.then_some(section.address() as usize))?;
+            }
             image::check_size(section.size() as usize)?;
             let mut bytes = section.data().map_err(malformed)?.to_vec();
             bytes.resize(section.size() as usize, 0);
-            let start = match self.file.kind() {
-                ObjectKind::Relocatable => self.image.append(&bytes, section.align() as usize)? as u64,
-                _ => self.image.place(&bytes, section.address() as usize).map(|()| section.address())?,
+            let start = match is_linked {
+                false => self.image.append(&bytes, section.align() as usize)? as u64,
+                true => self.image.place(&bytes, section.address() as usize).map(|()| section.address())?,
             };
             self.starts.insert(section.index(), start.wrapping_sub(section.address()));
             if section.kind() == Text {
@@ -80,14 +105,29 @@ impl Loader<'_> {
     }
 
     fn read_symbols(&mut self) -> Result<(), String> {
+        const STT_AMDGPU_HSA_KERNEL: u8 = 10;
         for symbol in self.file.symbols().chain(self.file.dynamic_symbols()) {
             let (Ok(name), Some(offset)) = (symbol.name(), self.offset_of(&symbol)) else { continue };
-            let is_new = self.image.labels.insert(name.to_owned(), offset as u32).is_none();
-            if let Some(kernel) = name.strip_suffix(".kd").filter(|_| is_new) {
-                let descriptor = self.image.code.get(offset as usize..).and_then(RawDescriptor::from_bytes);
-                let descriptor = descriptor.ok_or_else(|| malformed("a kernel descriptor is cut short"))?;
-                self.image.kernels.push((kernel.to_owned(), descriptor));
+            if self.image.labels.contains_key(name) {
+                continue;
             }
+            self.image.labels.insert(name.to_owned(), offset as u32);
+            if let Ok(size @ 1..) = symbol.size().try_into() {
+                self.image.sizes.insert(name.to_owned(), size);
+            }
+            let bytes = self.image.code.get(offset as usize..).unwrap_or_default();
+            let (kernel, descriptor) = match name.strip_suffix(".kd") {
+                Some(kernel) => (kernel, RawDescriptor::from_bytes(bytes)),
+                None if symbol.elf_symbol().st_type().0 == STT_AMDGPU_HSA_KERNEL => {
+                    self.image
+                        .labels
+                        .insert(name.to_owned(), (offset as u32).wrapping_add(MESA_HEADER_BYTES));
+                    (name, RawDescriptor::from_mesa_header(bytes))
+                }
+                None => continue,
+            };
+            let descriptor = descriptor.ok_or_else(|| malformed("a kernel descriptor is cut short"))?;
+            self.image.kernels.push((kernel.to_owned(), descriptor));
         }
         Ok(())
     }
@@ -110,21 +150,28 @@ impl Loader<'_> {
             return Err(malformed("a relocation is not ELF's"));
         };
         let (relocation, size) = relocation_of_type(r_type.0)?;
-        let mut symbol = CODE_ADDRESS.wrapping_add(self.target_offset(change)?) as i64;
+        let outside = || malformed("a relocation lies outside the sections");
+        let place = at..at.saturating_add(size);
+        let stored = self.image.code.get(place.clone()).ok_or_else(outside)?;
+        // For Mesa, the place itself holds what to add.
+        let addend = match *stored {
+            [a, b, c, d] if change.has_implicit_addend() => i32::from_le_bytes([a, b, c, d]).into(),
+            _ if change.has_implicit_addend() => i64::from_le_bytes(stored.try_into().map_err(malformed)?),
+            _ => change.addend(),
+        };
+        let mut symbol = self.target_address(change, (at, relocation.is_relative))?;
         if relocation.is_indirect {
             symbol = self.image.address_slot(symbol)?;
         }
-        let value = relocation
-            .apply(symbol.wrapping_add(change.addend()), CODE_ADDRESS.wrapping_add(at as u64) as i64);
-        let place = self.image.code.get_mut(at..at.saturating_add(size));
-        place
-            .ok_or_else(|| malformed("a relocation lies outside the sections"))?
-            .copy_from_slice(&value.to_le_bytes()[..size]);
+        let value =
+            relocation.apply(symbol.wrapping_add(addend), CODE_ADDRESS.wrapping_add(at as u64) as i64);
+        self.image.code[place].copy_from_slice(&value.to_le_bytes()[..size]);
         Ok(())
     }
 
-    fn target_offset(&self, change: &object::Relocation) -> Result<u64, String> {
-        let RelocationTarget::Symbol(index) = change.target() else { return Ok(0) };
+    /// `user` is where the address is stored, and whether it counts from there.
+    fn target_address(&mut self, change: &object::Relocation, user: (usize, bool)) -> Result<i64, String> {
+        let RelocationTarget::Symbol(index) = change.target() else { return Ok(CODE_ADDRESS as i64) };
         let table = if self.file.kind() == ObjectKind::Relocatable {
             self.file.symbol_table()
         } else {
@@ -133,8 +180,14 @@ impl Loader<'_> {
         let symbol =
             table.ok_or_else(|| malformed("it has no symbols"))?.symbol_by_index(index).map_err(malformed)?;
         let name = symbol.name().unwrap_or_default();
-        self.offset_of(&symbol)
-            .ok_or_else(|| format!("`{name}` is not defined: link the library that has it"))
+        Ok(match self.offset_of(&symbol) {
+            Some(offset) => CODE_ADDRESS.wrapping_add(offset) as i64,
+            None if symbol.is_weak() && symbol.is_undefined() => 0,
+            None => self.image.undefined_address(name, user, || {
+                let help = "link the library that has it".to_owned();
+                TextError::new(format!("`{}` is not defined", names::readable(name)), None).with_help(help)
+            }),
+        })
     }
 
     fn read_metadata(&mut self, bytes: &[u8]) -> Result<(), String> {

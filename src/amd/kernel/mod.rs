@@ -3,21 +3,27 @@
 //! The compiler's descriptor says how a wave starts, and its metadata where the arguments lie.
 //! Invariant: both kinds of file become the same [`RawDescriptor`] and [`Metadata`] before either is read.
 
+pub(super) mod bundle;
 mod descriptor;
 mod elf;
+mod mesa;
 mod metadata;
+pub(super) mod names;
 mod start;
+mod triton;
 
 pub(super) use descriptor::{RawDescriptor, setting};
 pub(super) use elf::read_code_object;
+pub(super) use mesa::{MESA_HEADER_BYTES, mesa_setting};
 pub(super) use metadata::Metadata;
 pub use start::{Start, coordinates, group_ids, lane_ids};
+pub use triton::TritonMetadata;
 
 use super::image::CodeImage;
 use super::isa::Generation;
 use super::launch::Mode;
 use super::{Request, Target, asm};
-use crate::base::diag::{self, TextError};
+use crate::base::diag::TextError;
 
 #[derive(Clone, Debug)]
 pub struct Kernel {
@@ -35,15 +41,22 @@ pub struct Kernel {
     pub generation: Generation,
     descriptor: RawDescriptor,
     metadata: Option<metadata::KernelMetadata>,
+    /// The bytes per group of each area whose address Triton's launcher adds to the arguments.
+    work_areas: Vec<u32>,
 }
 
 /// The offset at which the program starts, and the kernel that starts there, if it has any.
 pub(super) fn choose(image: &CodeImage, request: Request) -> Result<(u32, Option<Kernel>), TextError> {
     let whole = |message: String| TextError::new(message, None);
-    let names = || image.kernels.iter().map(|(name, _)| name.as_str());
-    let listed = || format!("the kernels are: {}", names().collect::<Vec<_>>().join(", "));
+    let kernels = || image.kernels.iter().map(|(name, _)| name.as_str());
+    let labels = || image.labels.keys().map(String::as_str);
+    let listed = || format!("the kernels are: {}", names::list(kernels()));
     let name = match (request.entry, image.kernels.as_slice()) {
-        (Some(name), _) => name,
+        (Some(name), known) => {
+            let found =
+                if known.is_empty() { names::find(name, labels()) } else { names::find(name, kernels()) };
+            found.map_err(|(message, help)| whole(message).with_help(help))?.unwrap_or(name)
+        }
         (None, []) => return Ok((image.text.start, None)),
         (None, [(name, _)]) => name,
         (None, _) => {
@@ -60,16 +73,14 @@ pub(super) fn choose(image: &CodeImage, request: Request) -> Result<(u32, Option
         .labels
         .get(name)
         .filter(|&&at| at % 4 == 0 && (image.text.start..=image.text.end).contains(&at));
-    let missing = || {
-        whole(format!("no instruction has the label `{name}`"))
-            .with_help(diag::suggest(name, image.labels.keys()))
-    };
+    let missing =
+        || whole(format!("no instruction has the label `{name}`")).with_help(names::suggest(name, labels()));
     let entry = *entry.ok_or_else(missing)?;
     let Some((_, descriptor)) = descriptor else { return Ok((entry, None)) };
     let kernel =
         Kernel::new(name, request.target.generation(), descriptor, image.metadata.as_ref()).map_err(whole)?;
     if let Some(wave) = request.wave.filter(|&wave| wave != kernel.wave) {
-        return Err(whole(format!("`{name}` was compiled for wave {}, not {wave}", kernel.wave)));
+        return Err(whole(format!("`{}` was compiled for wave {}, not {wave}", kernel.name, kernel.wave)));
     }
     Ok((entry, Some(kernel)))
 }
@@ -87,59 +98,58 @@ impl Kernel {
             return Err(format!("`{name}` asks for f16 overflow to saturate, which is not modelled"));
         }
         let metadata = metadata.and_then(|metadata| metadata.kernel(name));
-        let threads = metadata.and_then(|metadata| metadata.threads);
-        let lanes = threads.into_iter().flatten().fold(1, u32::saturating_mul);
-        if !(1..=1024).contains(&lanes) || descriptor.get(descriptor::LDS_SIZE) > 1 << 16 {
-            return Err(format!(
-                "`{name}` asks for a group that no chip has: the limits are 1024 threads and 64 KiB of LDS"
-            ));
-        }
         let stack = descriptor.get(descriptor::USES_DYNAMIC_STACK) * DYNAMIC_STACK;
-        Ok(Kernel {
-            name: name.to_owned(),
+        let kernel = Kernel {
+            name: names::readable(name),
             wave: descriptor.wave(),
             lds: descriptor.get(descriptor::LDS_SIZE),
             scratch: descriptor.get(descriptor::SCRATCH_SIZE).saturating_add(stack),
             mode: descriptor.mode().within(generation),
-            threads,
+            threads: metadata.and_then(|metadata| metadata.threads),
             vector_registers: descriptor
                 .vector_registers
                 .map(|count| count.clamp(1, 256).next_multiple_of(descriptor.vector_granule())),
             generation,
             descriptor: descriptor.clone(),
             metadata: metadata.cloned(),
-        })
+            work_areas: Vec::new(),
+        };
+        kernel.check_group().map(|()| kernel)
+    }
+
+    fn check_group(&self) -> Result<(), String> {
+        let lanes = self.threads.into_iter().flatten().fold(1, u32::saturating_mul);
+        if !(1..=1024).contains(&lanes) || self.lds > 1 << 16 {
+            return Err(format!(
+                "`{}` asks for a group that no chip has: the limits are 1024 threads and 64 KiB of LDS",
+                self.name
+            ));
+        }
+        Ok(())
     }
 }
 
 /// The wave size of a text's kernels, which its instructions need before their descriptors come.
 pub(super) fn wave_of_text(text: &str) -> Option<u32> {
     let wave = |value| if value == "0" { Some(64) } else { (value == "1").then_some(32) };
-    asm::values_of(".amdhsa_wavefront_size32", text).find_map(wave)
+    let in_mesa = asm::values_of("enable_wavefront_size32 =", text);
+    asm::values_of(".amdhsa_wavefront_size32", text).chain(in_mesa).find_map(wave)
 }
 
 pub(super) fn target_of_text(text: &str, asked: Target) -> Result<Target, String> {
-    let chip = asm::values_of(".amdgcn_target", text).find_map(|id| id[id.find("gfx")?..].split(':').next());
-    chip.map_or(Ok(asked), |chip| target_for_chip(chip, asked))
+    let mut ids = asm::values_of(".amdgcn_target", text).chain(asm::values_of(".amd_amdgpu_isa", text));
+    ids.find_map(chip_in).map_or(Ok(asked), |chip| target_for_chip(chip, asked))
 }
 
-/// How the names of each family's chips start, and the target that has their instructions.
-const FAMILIES: [(&str, Target); 9] = [
-    ("gfx101", Target::Gfx1013),
-    ("gfx10-1", Target::Gfx1013),
-    ("gfx103", Target::Gfx1030),
-    ("gfx10-3", Target::Gfx1030),
-    ("gfx110", Target::Gfx1100),
-    ("gfx11-", Target::Gfx1100),
-    ("gfx115", Target::Gfx1150),
-    ("gfx120", Target::Gfx1200),
-    ("gfx12-g", Target::Gfx1200),
-];
+/// Of an id such as `amdgcn-amd-amdhsa--gfx1030:xnack-`.
+fn chip_in(id: &str) -> Option<&str> {
+    id[id.find("gfx")?..].split(':').next()
+}
 
 /// The target to read a chip's code for. The name of a generation takes all its chips.
 fn target_for_chip(chip: &str, asked: Target) -> Result<Target, String> {
     let generation = asked.generation();
-    match FAMILIES.iter().find(|(start, _)| chip.starts_with(start)).map(|&(_, own)| own) {
+    match Target::of_chip(chip) {
         Some(Target::Gfx1013) if asked == Target::Rdna2 => Ok(Target::Gfx1013),
         Some(own) if own == asked || own.generation().target() == asked => Ok(asked),
         Some(own) if own.generation() != generation => {

@@ -10,17 +10,14 @@ use crate::amd::launch::{Register, Registers};
 use crate::base::memory::POISON;
 use crate::exec::Grid;
 
-const ARGUMENTS_ADDRESS: u64 = 0x8_0000_0000;
-const PACKET_ADDRESS: u64 = 0x9_0000_0000;
-const QUEUE_ADDRESS: u64 = 0xa_0000_0000;
 const MOST_ARGUMENT_BYTES: usize = 1 << 20;
+const MOST_WORK_AREA_BYTES: usize = 1 << 30;
 
 /// What a launch needs beside the case's own buffers.
 #[derive(Default)]
 pub struct Start {
     /// The user and system scalar registers, and the lanes' ids.
     pub registers: Registers,
-    /// By rising address, all below the first buffer's.
     pub regions: Vec<(u64, Vec<u8>)>,
 }
 
@@ -29,11 +26,18 @@ impl Kernel {
     pub fn start(&self, grid: &Grid, lds: u32, values: &[(usize, &[u8])]) -> Result<Start, String> {
         let mut queue = vec![0; 256];
         queue[0x40..0x48].copy_from_slice(&(LDS_APERTURE >> 32 | SCRATCH_APERTURE).to_le_bytes());
-        let regions = vec![
-            (ARGUMENTS_ADDRESS, self.argument_block(grid, lds, values)?),
-            (PACKET_ADDRESS, self.packet(grid, lds)),
-            (QUEUE_ADDRESS, queue),
+        let mut regions = vec![
+            (address::ARGUMENTS, self.argument_block(grid, lds, values)?),
+            (address::PACKET, self.packet(grid, lds)),
+            (address::QUEUE, queue),
         ];
+        for (&bytes, address) in self.work_areas.iter().zip(address::WORK_AREAS) {
+            match bytes as usize * grid.group_count() {
+                0 => {}
+                size @ ..=MOST_WORK_AREA_BYTES => regions.push((address, vec![POISON; size])),
+                _ => return Err(format!("`{}` needs a work area beyond the limit of 1 GiB", self.name)),
+            }
+        }
         Ok(Start { registers: self.registers(grid), regions })
     }
 
@@ -52,14 +56,17 @@ impl Kernel {
 
     /// Where values of these sizes and C alignments go. Without metadata they are laid out as a C struct.
     pub fn argument_offsets(&self, values: &[(usize, usize)]) -> Result<Vec<usize>, String> {
-        let own: Vec<&Argument> = self.arguments(false).collect();
+        let (own, added) = self.own_and_added_arguments();
         let sizes: Vec<usize> = values.iter().map(|&(size, _)| size).collect();
         // A list may also stand for a vector such as `float2`, which is aligned as a whole.
         let as_vectors: Vec<_> =
             sizes.iter().map(|&size| (size, 1 << size.trailing_zeros().min(3))).collect();
+        let fit = |arguments: &[&Argument]| {
+            offsets_for(arguments, values).or_else(|| offsets_for(arguments, &as_vectors))
+        };
         match self.metadata {
-            Some(_) => offsets_for(&own, values)
-                .or_else(|| offsets_for(&own, &as_vectors))
+            Some(_) => fit(&own)
+                .or_else(|| fit(&[&own[..], &added].concat()))
                 .ok_or_else(|| self.mismatch(&own, &sizes)),
             None => Ok(c_layout(values)),
         }
@@ -70,9 +77,21 @@ impl Kernel {
         all.filter(move |argument| argument.kind.starts_with("hidden_") == hidden)
     }
 
+    /// Those of the source, and those that Triton's launcher adds. A case may give these too.
+    fn own_and_added_arguments(&self) -> (Vec<&Argument>, Vec<&Argument>) {
+        let mut own: Vec<&Argument> = self.arguments(false).collect();
+        let added = own.split_off(own.len().saturating_sub(self.work_areas.len()));
+        (own, added)
+    }
+
     fn argument_block(&self, grid: &Grid, lds: u32, values: &[(usize, &[u8])]) -> Result<Vec<u8>, String> {
-        let mut pieces: Vec<(usize, Vec<u8>)> =
-            values.iter().map(|&(offset, value)| (offset, value.to_vec())).collect();
+        let mut pieces: Vec<(usize, Vec<u8>)> = Vec::new();
+        let areas = self.work_areas.iter().zip(address::WORK_AREAS);
+        for (argument, (&bytes, address)) in self.own_and_added_arguments().1.iter().zip(areas) {
+            pieces
+                .push((argument.offset as usize, if bytes > 0 { address } else { 0 }.to_le_bytes().to_vec()));
+        }
+        pieces.extend(values.iter().map(|&(offset, value)| (offset, value.to_vec())));
         for argument in self.arguments(true) {
             let value = self.hidden_value(&argument.kind, grid, lds).to_le_bytes();
             pieces.push((argument.offset as usize, value[..argument.size.min(8) as usize].to_vec()));
@@ -81,6 +100,11 @@ impl Kernel {
             .descriptor
             .get(ARGUMENTS_SIZE)
             .max(self.metadata.as_ref().map_or(0, |metadata| metadata.arguments_size));
+        let end = values.last().map_or(0, |(offset, value)| offset + value.len()).next_multiple_of(4);
+        if self.descriptor.is_for_mesa && end + 16 == stated as usize {
+            // Mesa adds the number of dimensions and three global offsets.
+            pieces.push((end, [dimensions(grid), 0, 0, 0].map(u32::to_le_bytes).concat()));
+        }
         let size =
             pieces.iter().map(|(offset, bytes)| offset + bytes.len()).fold(stated as usize, usize::max);
         if size > MOST_ARGUMENT_BYTES {
@@ -118,8 +142,9 @@ impl Kernel {
             "hidden_dynamic_lds_size" => lds.saturating_sub(self.lds).into(),
             "hidden_private_base" => SCRATCH_APERTURE >> 32,
             "hidden_shared_base" => LDS_APERTURE >> 32,
-            "hidden_queue_ptr" => QUEUE_ADDRESS,
-            // Offsets and remainders are 0, and so are the pointers to services such as `printf`.
+            "hidden_queue_ptr" => address::QUEUE,
+            "hidden_hostcall_buffer" | "hidden_printf_buffer" | "hidden_heap_v1" => address::HOST_CALLS,
+            // Offsets and remainders are 0, and so are the pointers to other services.
             _ => 0,
         }
     }
@@ -131,7 +156,7 @@ impl Kernel {
         let mut words = vec![KERNEL_DISPATCH | dimensions(grid) << 16, x | y << 16, z];
         words.extend((0..3).map(|axis| grid.threads[axis].wrapping_mul(grid.groups[axis])));
         words.extend([self.scratch, lds, 0, 0]);
-        words.extend(pair(ARGUMENTS_ADDRESS));
+        words.extend(pair(address::ARGUMENTS));
         words.resize(16, 0);
         words.into_iter().flat_map(u32::to_le_bytes).collect()
     }
@@ -140,9 +165,9 @@ impl Kernel {
         let is_asked = |&(_, setting): &(&str, _)| self.descriptor.get(setting) == 1;
         let user_values = [
             address::private_segment_descriptor(self.wave).to_vec(),
-            pair(PACKET_ADDRESS),
-            pair(QUEUE_ADDRESS),
-            pair(ARGUMENTS_ADDRESS),
+            pair(address::PACKET),
+            pair(address::QUEUE),
+            pair(address::ARGUMENTS),
             pair(0),
             pair(0),
             vec![self.scratch],

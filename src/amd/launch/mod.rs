@@ -144,6 +144,8 @@ pub struct Launch<'a> {
     /// The registers to return, whether or not the program touches them.
     pub read_back: &'a BTreeSet<Register>,
     pub memory: &'a [Region<'a>],
+    /// What memory holds in the place of the program's `code`, if a case has set some of its constants.
+    pub changed_code: Option<&'a [u8]>,
     pub deadline: Instant,
 }
 

@@ -67,10 +67,9 @@ pub fn check(program: &Program, mode: Mode) -> Result<Needs<'_>, TextError> {
     Ok(Needs { lds: first_access(LDS_APERTURE), scratch: first_access(SCRATCH_APERTURE) })
 }
 
-/// Whether the instruction could run as a part of the program.
-pub fn accepts(program: &Program, located: &Located) -> bool {
-    let cuts = Cuts { program, mode: Mode::default(), is_mode_fixed: true, starts: Vec::new() };
-    cuts.lower_run(&cuts.wave(located), std::slice::from_ref(located)).is_ok()
+/// Why the instruction could not run as a part of the program, if it could not.
+pub fn refusal(program: &Program, located: &Located) -> Option<String> {
+    lower_instruction(&Wave::new(program, Mode::default(), true, located), &located.instruction).err()
 }
 
 fn lower(program: &Program, mode: Mode, grain: Grain) -> Result<Lowered, TextError> {

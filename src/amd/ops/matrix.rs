@@ -226,11 +226,19 @@ impl Product {
             }
             Elements::Integers(bits) => {
                 let signed = [0, 1].map(|index| instruction.sources[index].neg);
-                let terms =
-                    vectors[0].iter().zip(&vectors[1]).flat_map(|(&x, &y)| products(w, [x, y], bits, signed));
-                let total = terms.fold(Value::ZERO, |total, term| w.add(total, term));
-                let exact = w.add64(w.sign_extend(addend), w.sign_extend(total));
-                if instruction.output.clamp { saturate_to(w, Type::I32, exact) } else { exact.lo }
+                let pairs = vectors[0].iter().zip(&vectors[1]);
+                let terms: Vec<Value> =
+                    pairs.flat_map(|(&x, &y)| products(w, [x, y], bits, signed)).collect();
+                // `clamp` saturates after each stage, so a sum that leaves the range does not come back whole.
+                let stage =
+                    if generation == Generation::Rdna3 { 16 / bits as usize } else { terms.len() / 2 };
+                terms.chunks(stage).fold(addend, |sum, terms| {
+                    let part = terms.iter().fold(Value::ZERO, |part, &term| w.add(part, term));
+                    match instruction.output.clamp {
+                        true => saturate_to(w, Type::I32, w.add64(w.sign_extend(sum), w.sign_extend(part))),
+                        false => w.add(sum, part),
+                    }
+                })
             }
         }
     }

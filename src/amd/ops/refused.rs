@@ -1,15 +1,17 @@
 //! Why instructions do not run. The tables say which reason each has.
 
 use super::Meaning;
-use crate::amd::isa::{Class, Facts, Flow, Operation, op, sig};
+use crate::amd::isa::{Class, Facts, Flow, Operation, Traits, op, sig};
 
 const TRAPS: &str = "it belongs to trap handling and debugging, and no trap handler or debugger is present";
+const MESSAGES: &str = "it talks to hardware outside the compute unit";
+const PROFILING: &str = "it serves the hardware's profiler, which is not modelled";
+const CLOCKS: &str = "it reads a clock, so its result cannot be reproduced";
+const PADDING: &str = "it is padding after a program's end, and must not be reached";
 
-const REASONS: [(&str, &str); 12] = [
+const REASONS: [(&str, &str); 10] = [
     ("refused_trap", TRAPS),
-    ("refused_message", "it talks to hardware outside the compute unit"),
-    ("refused_profiling", "it serves the hardware's profiler, which is not modelled"),
-    ("refused_clock", "it reads a clock, so its result cannot be reproduced"),
+    ("refused_message", MESSAGES),
     ("refused_graphics", "it needs the graphics pipeline, and only compute dispatches are run"),
     (
         "refused_image",
@@ -30,10 +32,23 @@ pub fn rows() -> Vec<Operation> {
     let row = |name, flow, signature, reason| {
         op(name, Facts::instant(Class::Unmodelled, flow), signature, Meaning::Refused(reason))
     };
-    let padding = "it is padding after a program's end, and must not be reached";
+    // A compiler puts these on the paths of an `assert` or a `printf`, so text may hold them.
+    let dead_end = |name, signature, reason| row(name, Flow::DeadEnd, signature, reason);
     let dead_ends = [
-        row("s_trap", Flow::DeadEnd, sig!(<- U32@Imm), TRAPS),
-        row("s_code_end", Flow::DeadEnd, sig!(<-), padding),
+        dead_end("s_trap", sig!(<- U32@Imm), TRAPS),
+        dead_end("s_sethalt", sig!(<- U32@Imm), TRAPS),
+        dead_end("s_setkill", sig!(<- U32@Imm), TRAPS),
+        dead_end("s_code_end", sig!(<-), PADDING),
+        dead_end("s_sendmsg", sig!(<- Message), MESSAGES),
+        dead_end("s_sendmsghalt", sig!(<- Message), MESSAGES),
+        dead_end("s_sendmsg_rtn_b32", sig!(U32 <- Message), MESSAGES),
+        dead_end("s_sendmsg_rtn_b64", sig!(U64 <- Message), MESSAGES),
+        dead_end("s_memtime", sig!(U64 <-), CLOCKS).with(Traits::NO_ADDRESS),
+        dead_end("s_memrealtime", sig!(U64 <-), CLOCKS).with(Traits::NO_ADDRESS),
+        dead_end("s_incperflevel", sig!(<- U32@Imm), PROFILING),
+        dead_end("s_decperflevel", sig!(<- U32@Imm), PROFILING),
+        dead_end("s_ttracedata", sig!(<-), PROFILING),
+        dead_end("s_ttracedata_imm", sig!(<- U32@Imm), PROFILING),
     ];
     REASONS
         .map(|(name, reason)| row(name, Flow::Next, sig!(<-), reason))

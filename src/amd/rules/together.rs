@@ -57,12 +57,13 @@ pub fn check_dual(first: &Instruction, second: &Instruction) -> Result<(), Strin
     if (first.results[0].code() ^ second.results[0].code()) & 1 == 0 {
         return Err("one result must go to an even register, and the other to an odd one".into());
     }
-    // RDNA4 reads the second of two moves through another port.
-    let are_moves =
-        first.op.generation() == Generation::Rdna4 && first.sources.len() + second.sources.len() == 2;
+    // RDNA4 reads the second of two moves through another port, and a register that both want only once.
+    let is_rdna4 = first.op.generation() == Generation::Rdna4;
+    let are_moves = is_rdna4 && first.sources.len() + second.sources.len() == 2;
     for ((x, y), bank) in first.sources.iter().zip(&second.sources).zip(BANKS).filter(|_| !are_moves) {
         if let (Operand::Vector(x), Operand::Vector(y)) = (x.operand, y.operand)
             && (x ^ y) & bank == 0
+            && !(is_rdna4 && x == y)
         {
             return Err(format!(
                 "v{x} and v{y} are in one bank: their numbers must differ modulo {}",

@@ -57,6 +57,7 @@ pub fn run(
         push: &push,
         registers: &Registers::new(),
         read_back: &BTreeSet::new(),
+        changed_code: None,
         deadline,
     };
     let finished =

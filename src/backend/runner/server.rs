@@ -71,6 +71,7 @@ fn run(backend: &mut dyn Backend, request: &Request) -> Result<Vec<MemoryBlock>,
         registers: &first_registers(request, program.target.generation(), &grid),
         read_back: &BTreeSet::new(),
         memory: &memory,
+        changed_code: None,
         deadline,
     };
     let finished = backend.launch(&program, &launch)?;

@@ -161,6 +161,7 @@ impl Compiler<'_> {
             words[word] = words[word] & !(most << shift) | value << shift;
         }
         let high = self.int(Op::Shr, address, 32, span)?;
+        let high = self.int(Op::And, high, 0xffff, span)?;
         let high = self.int(Op::Or, high, u64::from(words[1]), span)?;
         self.word_list(&[address, high, Term::int(words[2]), Term::int(words[3])], span)
     }

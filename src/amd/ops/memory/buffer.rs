@@ -22,7 +22,7 @@ impl Descriptor {
     pub fn of(w: &Wave, instruction: &Instruction) -> Descriptor {
         let [lo, hi, records, flags] = [0, 1, 2, 3]
             .map(|index| instruction.memory.base.map_or(Value::ZERO, |first| w.sgpr(first + index)));
-        let base = Wide::new(lo, w.field(hi, 0, 16));
+        let base = Wide::new(lo, w.signed_field(hi, 0, 16));
         let generation = instruction.op.generation();
         let swizzle = w.shr(hi, if generation == Generation::Rdna2 { 31 } else { 30 });
         // RDNA4 can multiply the stride by 4, 8 or 32.
@@ -120,7 +120,7 @@ impl BufferPointer {
             // The private segment interleaves the lanes' scratch memory, which is kept lane by lane.
             let private = b.or(b.shl(b.shr(address.lo, wave.ilog2() + 2), 2), b.and(address.lo, 3));
             let is_private = b.eq(address.hi, Wide::from(PRIVATE_SEGMENT).hi);
-            let global = Wide::new(address.lo, b.field(address.hi, 0, 16));
+            let global = Wide::new(address.lo, b.signed_field(address.hi, 0, 16));
             b.select64(is_private, Wide::new(private, Wide::from(SCRATCH_APERTURE).hi), global).words()
         });
         Wide::new(lo, hi)

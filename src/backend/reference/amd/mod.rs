@@ -87,7 +87,11 @@ pub fn run(
             jumped_into_block: false.into(),
         };
         let unset = |index: usize| request.and_then(|request| *request.unset.get(index)?);
-        let all = launch.memory.iter().map(|region| region.bytes).chain([program.code.as_slice()]);
+        let all = launch
+            .memory
+            .iter()
+            .map(|region| region.bytes)
+            .chain([launch.changed_code.unwrap_or(&program.code)]);
         let regions: Vec<InputRegion> =
             all.enumerate().map(|(index, bytes)| InputRegion { bytes, unset: unset(index) }).collect();
         let job = Job {

@@ -15,6 +15,7 @@ use plan::Plan;
 use splice::Spliced;
 
 use super::protocol::{MemoryBlock, Request, SystemSgpr};
+use crate::amd::address::LOW_HALF_END;
 use crate::amd::isa::Generation;
 use crate::amd::launch::{Launch, Register, Registers};
 use crate::amd::program::Located;
@@ -51,7 +52,18 @@ impl<'a> Wrapper<'a> {
         };
         let (prologue, epilogue) =
             (part(text::prologue(&plan, launch))?, part(text::epilogue(&plan, launch))?);
-        let code = splice::splice(&prologue, program, &epilogue).map_err(Stop::Unsupported)?;
+        let mut code = splice::splice(&prologue, program, &epilogue).map_err(Stop::Unsupported)?;
+        code.set_constants(program, launch.changed_code.unwrap_or(&program.code));
+        let code_end = program.address + (code.bytes.len() - code.program_start as usize) as u64;
+        for region in launch.memory {
+            if region.address >= LOW_HALF_END {
+                return Err(Stop::Unsupported("a runner takes no buffer at or above 2^47".into()));
+            } else if (program.address..code_end).contains(&region.address) {
+                return Err(Stop::Unsupported(
+                    "the runner's wrapper does not fit before the variables".into(),
+                ));
+            }
+        }
         let own = prologue.instructions.iter().chain(&epilogue.instructions);
         Ok(Wrapper {
             program,

@@ -73,6 +73,14 @@ impl Spliced {
         }
     }
 
+    /// Takes the bytes that a case has changed. They never lie among the instructions.
+    pub fn set_constants(&mut self, program: &Program, changed: &[u8]) {
+        let own = self.bytes[self.program_start as usize..].iter_mut();
+        own.zip(changed.iter().zip(&program.code))
+            .filter(|(_, (new, old))| new != old)
+            .for_each(|(byte, (new, _))| *byte = *new);
+    }
+
     fn end(&self) -> u32 {
         self.bytes.len() as u32
     }

@@ -67,7 +67,7 @@ impl<'a> Layout<'a> {
         let (lds_bytes, local_bytes) = (lds * groups_per_batch, per_group * groups_per_batch);
 
         let mut banks = Banks { lengths: vec![0], limits };
-        let code = Region { address: program.address, bytes: &program.code };
+        let code = Region { address: program.address, bytes: launch.changed_code.unwrap_or(&program.code) };
         let place = |region: Region<'a>| Ok((region, banks.place(region.bytes.len(), "a buffer")?));
         let regions = launch.memory.iter().copied().chain([code]).map(place).collect::<Result<_, Stop>>()?;
         let has_own_bank = !is_small && local_bytes > 0;
