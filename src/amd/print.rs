@@ -61,23 +61,31 @@ fn line(code: &[u8], offset: u32, options: Options) -> (String, String, usize) {
 
 /// False if an unused bit is set, or if no text gives its literal or its `op_sel`.
 fn is_canonical(instruction: &Instruction, bytes: &[u8]) -> bool {
-    let has_lit = instruction.op.generation() != Generation::Rdna2;
-    let keeps_literal = |(source, slot): (&Source, &Slot)| match source.operand {
-        _ if signed_double(source, *slot).is_some_and(|value| !value.is_finite()) => false,
-        Operand::Literal(word) if slot.place == Place::Literal || has_lit => {
-            !(slot.ty.is_half() || slot.ty == Type::Mix) || word <= 0xffff
-        }
-        Operand::Literal(word) => Operand::for_integer(word.into(), slot.ty) == Some(source.operand),
-        _ => true,
-    };
     let has_op_sel = instruction.output.op_sel || instruction.sources.iter().any(|source| source.op_sel);
-    instruction.operations().all(|own| own.sources.iter().zip(&own.op.signature.sources).all(keeps_literal))
+    instruction.operations().all(|own| (0..own.sources.len()).all(|index| keeps_literal(own, index)))
         && (!has_op_sel || instruction.op_sel_entries() > 0 || instruction.is_short_vector())
         && !has_unspoken_selects(instruction)
         && !has_odd_padding(instruction)
         && !has_descriptor_in_vcc(instruction)
         && hint_text(instruction).is_some()
+        && !is_taken_for_bypass(instruction)
         && code::encode(instruction).iter().flat_map(|word| word.to_le_bytes()).eq(bytes.iter().copied())
+}
+
+fn keeps_literal(instruction: &Instruction, index: usize) -> bool {
+    let (role, source) = (Role::Source(index), &instruction.sources[index]);
+    let (slot, has_lit) = (instruction.slot(role), instruction.op.generation() != Generation::Rdna2);
+    let Operand::Literal(word) = source.operand else { return true };
+    let is_spelt = match instruction.for_integer(role, literal_value(instruction, role, word)) {
+        None => false,
+        Some(operand) => has_lit || slot.place == Place::Literal || operand == source.operand,
+    };
+    is_spelt && signed_double(source, slot).is_none_or(f64::is_finite)
+}
+
+/// The integer that text gives for a literal.
+fn literal_value(instruction: &Instruction, role: Role, word: u32) -> i64 {
+    if instruction.extends_literal(role) { (word as i32).into() } else { word.into() }
 }
 
 /// The hardware runs a buffer's descriptor in s104, s105 and `vcc`, but no text names those four.
@@ -98,6 +106,12 @@ fn has_unspoken_selects(instruction: &Instruction) -> bool {
     op.generation() != Generation::Rdna2
         && ((op.has(Traits::SIGN_MODIFIERS) && needs_op_sel(instruction))
             || (has_no_halves && sources.iter().any(|source| source.op_sel || !source.op_sel_hi)))
+}
+
+/// LLVM refuses `th:TH_ATOMIC_NT_RETURN scope:SCOPE_SYS`, whose bits mean a bypass in a load.
+fn is_taken_for_bypass(instruction: &Instruction) -> bool {
+    let memory = &instruction.memory;
+    memory.glc && memory.hint == 2 && memory.scope == 3
 }
 
 /// Text pads a list of addresses with zeros, and only up to a whole word.
@@ -185,16 +199,27 @@ fn operand_text(instruction: &Instruction, role: Role) -> String {
             }
             let Role::Source(index) = role else { return text };
             let (source, slot) = (&instruction.sources[index], instruction.slot(role));
-            if let Operand::Literal(word) = operand
-                && slot.place != Place::Literal
-                && generation != Generation::Rdna2
-                && Operand::for_integer(word.into(), slot.ty) != Some(operand)
-            {
-                text = format!("lit({text})");
-            }
+            let text = constant_text(instruction, role, operand).unwrap_or(text);
             let text = signed_double(source, slot).map_or(text, |value| format!("{value:e}"));
             with_source_modifiers(text, source, instruction.allows_neg(index))
         }
+    }
+}
+
+/// Of a constant whose usual text may stand for another.
+fn constant_text(instruction: &Instruction, role: Role, operand: Operand) -> Option<String> {
+    match operand {
+        Operand::Float(float) if instruction.spells_both_halves() => {
+            Some(format!("{:#x}", float.bits(Type::F16) * 0x1_0001))
+        }
+        Operand::Literal(word) if instruction.op.generation() != Generation::Rdna2 => {
+            let value = literal_value(instruction, role, word);
+            let text = if value < 0 { value.to_string() } else { operand.text(1) };
+            let is_plain = instruction.slot(role).place == Place::Literal
+                || instruction.for_integer(role, value) == Some(operand);
+            Some(if is_plain { text } else { format!("lit({text})") })
+        }
+        _ => None,
     }
 }
 
@@ -210,7 +235,11 @@ fn is_scalar_load(instruction: &Instruction) -> bool {
 }
 
 fn with_source_modifiers(text: String, source: &Source, shows_neg: bool) -> String {
-    let text = if source.abs { format!("|{text}|") } else { text };
+    let text = match source.abs {
+        true if text.starts_with("lit") => format!("abs({text})"),
+        true => format!("|{text}|"),
+        false => text,
+    };
     match source.neg && shows_neg {
         // A minus sign would become part of the number.
         true if !source.abs && source.operand.constant(Type::U32).is_some() => format!("neg({text})"),

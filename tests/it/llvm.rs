@@ -27,7 +27,8 @@ pub fn folder_with(name: &str, contents: impl AsRef<[u8]>) -> tempfile::TempDir 
     folder
 }
 
-fn machine_code_tool(input: &str, options: Options, mode: &str) -> (String, String) {
+/// Its output and its complaints, unless it crashes.
+fn machine_code_tool(input: &str, options: Options, mode: &str) -> Option<(String, String)> {
     let (tool, halves) = match options.target.generation() {
         Generation::Rdna2 => ("llvm-mc-19", ""),
         _ => ("llvm-mc-22", ",+real-true16"),
@@ -39,13 +40,14 @@ fn machine_code_tool(input: &str, options: Options, mode: &str) -> (String, Stri
         tool,
         &["-triple=amdgcn-amd-amdhsa", &chip, &features, mode, "in"],
     );
-    assert!(output.status.code().is_some(), "llvm-mc crashed");
-    (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap())
+    output.status.code()?;
+    Some((String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap()))
 }
 
 /// The bytes of each line, which holds one instruction, or why LLVM refuses it.
 pub fn assemble_each(lines: &[String], options: Options) -> Vec<Result<Vec<u8>, String>> {
-    let (listing, complaints) = machine_code_tool(&(lines.join("\n") + "\n"), options, "-show-encoding");
+    let (listing, complaints) =
+        machine_code_tool(&(lines.join("\n") + "\n"), options, "-show-encoding").expect("llvm-mc crashed");
     let complaint = |line: &str| {
         let (place, message) = line.strip_prefix("in:")?.split_once(" error: ")?;
         Some((place.split(':').next()?.parse::<usize>().ok()? - 1, message.to_owned()))
@@ -62,13 +64,16 @@ pub fn assemble_each(lines: &[String], options: Options) -> Vec<Result<Vec<u8>, 
     (0..lines.len()).map(result).collect()
 }
 
-/// The instructions that LLVM finds in the samples. It leaves out what it cannot read.
+/// The instructions that LLVM finds in the samples. It leaves out what it cannot read, or crashes on.
 pub fn disassemble_each(samples: &[Vec<u8>], options: Options) -> Vec<String> {
     // LLVM 22 crashes where the code ends before a literal.
     let padding: &[u8] = if options.target.generation() == Generation::Rdna2 { &[] } else { &[0xff; 4] };
     let groups: Vec<String> =
         samples.iter().map(|bytes| format!("{:?}\n", [bytes, padding].concat())).collect();
-    let (listing, _) = machine_code_tool(&groups.concat(), options, "-disassemble");
+    let Some((listing, _)) = machine_code_tool(&groups.concat(), options, "-disassemble") else {
+        let parts = samples.chunks(samples.len().div_ceil(8)).filter(|_| samples.len() > 1);
+        return parts.flat_map(|part| disassemble_each(part, options)).collect();
+    };
     listing.lines().map(|line| line.trim().to_owned()).filter(|line| !line.starts_with('.')).collect()
 }
 

@@ -8,7 +8,9 @@ use super::lines::Word;
 use super::parse::{Item, ItemKind};
 use super::symbols::Symbols;
 use super::{AsmResult, error, mimg};
-use crate::amd::isa::{Class, Dpp, Encoding, Form, Generation, Instruction, Omod, Source, Traits, names};
+use crate::amd::isa::{
+    Class, Dpp, Encoding, Form, Generation, Instruction, Omod, Place, Source, Traits, names,
+};
 use crate::base::diag::{self, TextError};
 
 const FLAGS: [&str; 16] = [
@@ -238,8 +240,9 @@ fn apply_to_arithmetic(
     symbols: &Symbols,
 ) -> AsmResult<bool> {
     let (count, entries) = (instruction.op.field_sources(), instruction.op_sel_entries());
-
     let (is_packed, is_mixed) = (instruction.is_packed(), instruction.is_mixed());
+    let has_flags =
+        !is_packed && instruction.op.signature.sources.first().is_some_and(|slot| slot.place == Place::Vgpr);
     if let Some((name, most)) = instruction.selector_modifier().filter(|&(name, _)| name == modifier.name) {
         instruction.selector =
             symbols.number_in(modifier.value, 0..=most.into(), &format!("`{name}`"))? as u8;
@@ -254,7 +257,7 @@ fn apply_to_arithmetic(
     };
     match modifier.name {
         "op_sel" if entries > 0 => {
-            if entries < count && flag_list(modifier, 4, symbols)? >> entries != 0 {
+            if has_flags && flag_list(modifier, 4, symbols)? >> entries != 0 {
                 let message = "`op_sel` has two entries here: fetch from inactive lanes, and `bound_ctrl`";
                 return Err(error(message, modifier.range));
             }

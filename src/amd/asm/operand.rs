@@ -7,7 +7,9 @@ use super::parse::{Item, ItemKind};
 use super::registers::{self, RegisterRun};
 use super::sections::{Fixup, FixupField};
 use super::{AsmResult, error, immediates, mimg};
-use crate::amd::isa::{Encoding, Form, Generation, Halves, Instruction, Operand, Place, Role, Source, Type};
+use crate::amd::isa::{
+    Encoding, Form, Generation, Halves, Instruction, Operand, Place, Role, Slot, Source, Type,
+};
 use crate::amd::rules::{self, Accepts};
 
 pub fn fill(draft: &mut Draft, role: Role, item: &Item) -> AsmResult<()> {
@@ -71,7 +73,11 @@ fn set(instruction: &mut Instruction, role: Role, operand: Operand) {
 /// Deals with `off` and with the number that a scalar load has for an offset, and tells if it was one.
 fn fill_address(draft: &mut Draft, role: Role, item: &Item) -> AsmResult<bool> {
     let instruction = &mut draft.instruction;
-    let is_off = item.word() == Some("off");
+    // From RDNA3 on, the two have one number.
+    let is_null = (role, instruction.op.encoding) == (Role::Base, Encoding::Scratch)
+        && instruction.op.generation() != Generation::Rdna2
+        && matches!(item.kind, ItemKind::Register(RegisterRun { first: Operand::NULL, .. }));
+    let is_off = is_null || item.word() == Some("off");
     match (role, instruction.op.encoding) {
         (Role::Address, Encoding::Mimg) => {
             mimg::fill_address(instruction, item, draft.symbols).map(|()| true)
@@ -186,15 +192,7 @@ fn constant(
     is_literal: bool,
 ) -> AsmResult<Operand> {
     let instruction = &draft.instruction;
-    let mut slot = instruction.slot(role);
-    slot.ty = slot.ty.of_constants();
-    // SDWA reads the classes of `v_cmp_class_f16` at the width of the value.
-    if instruction.form == Form::Sdwa
-        && slot.ty == Type::U32
-        && instruction.slot(Role::Source(0)).ty == Type::F16
-    {
-        slot.ty = Type::U16;
-    }
+    let mut slot = Slot { ty: instruction.constant_type(role), ..instruction.slot(role) };
     let expression = draft.symbols.bind(item)?;
     if draft.fixup.is_some() && expression.is_deferred() {
         return Err(error(rules::ONE_LITERAL, &item.range));
@@ -214,23 +212,10 @@ fn constant(
     let operand = match expression.float() {
         Some(value) => {
             let value = if folded.abs { value.abs() } else { value };
-            from_float(if folded.neg { -value } else { value }, slot.ty, slot.place)
+            float_constant(instruction, role, if folded.neg { -value } else { value }, slot.place)
         }
         None => {
-            // LLVM keeps the bits of an f16 that a scalar comparison is given as a literal.
-            let ty = if instruction.op.encoding == Encoding::Sopc && slot.ty == Type::F16 {
-                Type::U16
-            } else {
-                slot.ty
-            };
-            let value = draft.symbols.number(item)?;
-            let operand = match from_integer(value, folded, ty, slot.place) {
-                // Its inline float would fill both halves, and these bits are of one.
-                Ok(Operand::Float(_)) if is_packed_fmac_since_rdna3(instruction) => {
-                    Ok(Operand::Literal(value as u32))
-                }
-                operand => operand,
-            };
+            let operand = from_integer(instruction, role, draft.symbols.number(item)?, folded, slot.place);
             let is_literal = matches!(operand, Ok(Operand::Literal(_)));
             if slot.ty == Type::F64
                 && (folded != Signs::default() || (is_literal && *signs != Signs::default()))
@@ -243,14 +228,14 @@ fn constant(
     operand.map_err(|message| error(message, &item.range))
 }
 
-fn is_packed_fmac_since_rdna3(instruction: &Instruction) -> bool {
-    let op = instruction.op;
-    op.generation() != Generation::Rdna2
-        && op.encoding == Encoding::Vop2
-        && op.signature.results[0].ty.is_packed()
-}
-
-fn from_integer(mut value: i64, signs: Signs, ty: Type, place: Place) -> Result<Operand, String> {
+fn from_integer(
+    instruction: &Instruction,
+    role: Role,
+    mut value: i64,
+    signs: Signs,
+    place: Place,
+) -> Result<Operand, String> {
+    let ty = instruction.constant_type(role);
     let bits = if ty.is_16_bit() || matches!(ty, Type::Mix | Type::Exponent) { 16 } else { 32 };
     let too_wide = format!("{value:#x} does not fit in a literal of {bits} bits");
     Operand::for_integer(value, ty).ok_or(&too_wide)?;
@@ -260,8 +245,37 @@ fn from_integer(mut value: i64, signs: Signs, ty: Type, place: Place) -> Result<
         value = (if signs.abs { value & !sign } else { value }) ^ if signs.neg { sign } else { 0 };
     }
     match place {
+        Place::Literal if instruction.extends_literal(role) => Ok(Operand::Literal(value as u32)),
         Place::Literal => Ok(Operand::Literal(value as u32 & u32::MAX >> (32 - bits))),
-        _ => Operand::for_integer(value, ty).ok_or(too_wide),
+        _ => instruction.for_integer(role, value).ok_or(too_wide),
+    }
+}
+
+/// Refuses a float for which LLVM 22 would silently encode another value.
+fn float_constant(
+    instruction: &Instruction,
+    role: Role,
+    value: f64,
+    place: Place,
+) -> Result<Operand, String> {
+    let (op, read_as, ty) = (instruction.op, instruction.slot(role).ty, instruction.constant_type(role));
+    // A constant for several registers is written as an f64's.
+    let is_inline_f64 = instruction.registers(role) > 1 && place != Place::Literal;
+    if let Some(inline) = Operand::inline(value.to_bits(), Type::F64).filter(|_| is_inline_f64) {
+        return Ok(inline);
+    }
+    match from_float(value, ty, place)? {
+        Operand::Float(float) if instruction.spells_both_halves() => {
+            Ok(Operand::Literal(float.bits(ty) as u32))
+        }
+        Operand::Literal(_) if read_as == Type::F16 && ty != Type::F16 => Err(format!(
+            "LLVM encodes an f32 here: write the bits of the f16, {:#x}",
+            to_half(value).to_bits()
+        )),
+        Operand::Literal(word) if op.encoding == Encoding::Sopk && op.generation() != Generation::Rdna2 => {
+            Err(format!("LLVM loses a float here: write its bits, {word:#x}"))
+        }
+        operand => Ok(operand),
     }
 }
 

@@ -118,7 +118,13 @@ fn item(pair: Pair<Rule>) -> AsmResult<Item> {
         }),
         Rule::second => ItemKind::Second(name, items),
         Rule::negated => ItemKind::Call("neg".to_owned(), items),
-        Rule::absolute => ItemKind::Call("abs".to_owned(), items),
+        Rule::absolute => match items.as_mut_slice() {
+            // Between bars, LLVM does not look at `lit`.
+            [Item { kind: ItemKind::Call(name, inner), .. }] if name == "lit" && inner.len() == 1 => {
+                ItemKind::Call("abs".to_owned(), std::mem::take(inner))
+            }
+            _ => ItemKind::Call("abs".to_owned(), items),
+        },
         Rule::call => ItemKind::Call(name, items),
         Rule::modifier => ItemKind::Modifier(name, Box::new(items.remove(0))),
         Rule::fields => ItemKind::Fields(items),

@@ -55,6 +55,7 @@
 //! | `image_load`, `image_store` | `U32 <-` and `<- U32`, with [`ImageTraits`]: `dmask` and `d16` give the width |
 //! | `buffer_gl0_inv`, `s_dcache_inv`, `ds_nop` | `<-` |
 
+mod constants;
 mod counters;
 mod footprint;
 mod forms;

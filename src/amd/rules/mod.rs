@@ -120,6 +120,9 @@ fn check_since_rdna3(
         {
             "expected `off`".into()
         }
+        Operand::Special(_) if instruction.op.encoding == Encoding::Sop1 && is_bare_jump(instruction) => {
+            "expected a scalar register".into()
+        }
         Operand::EXEC if role == Role::Base && instruction.op.encoding == Encoding::Global => {
             "`exec` cannot be an address".into()
         }
@@ -159,10 +162,17 @@ fn check_since_rdna3(
     })
 }
 
+fn is_bare_jump(instruction: &Instruction) -> bool {
+    instruction.results.is_empty() && instruction.slot(Role::Source(0)).ty == Type::U64
+}
+
 fn check_scalar_range(first: u8, count: u8) -> Result<(), String> {
     let operand = Operand::Scalar(first);
     if count == 1 || (count == 2 && [Operand::VCC, Operand::EXEC, Operand::NULL].contains(&operand)) {
         return Ok(());
+    }
+    if operand == Operand::NULL {
+        return Err(format!("`null` stands for at most 2 registers, not {count}"));
     }
     let alignment = count.next_power_of_two().min(4);
     if !first.is_multiple_of(alignment) {

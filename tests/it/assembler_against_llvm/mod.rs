@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use gtest_engine::internal::amd::isa::Generation;
 use gtest_engine::internal::amd::{Options, Target, disassemble, machine_code};
 use proptest::test_runner::{RngAlgorithm, TestRng};
-use samples::{Random, alter, shapes};
+use samples::{Random, alter, shapes, with_constants};
 
 use crate::llvm;
 use crate::opcode_list::{Listed, opcodes};
@@ -52,6 +52,28 @@ fn gfx1200_wave32() {
 #[test]
 fn gfx1200_wave64() {
     compare(Options { target: Target::Gfx1200, wave: 64 }, 8);
+}
+
+/// Random changes seldom bring a rare constant to a rare operand.
+#[test]
+fn each_kind_of_constant_in_each_operand() {
+    for target in [Target::Gfx1150, Target::Gfx1200] {
+        let is_wanted = |row: &&Listed| row.runs && row.is_on(target) && row.family.contains("OP");
+        let rows = opcodes(target.generation());
+        let lines: Vec<String> =
+            rows.iter().filter(is_wanted).flat_map(|row| with_constants(row.example)).collect();
+        let mut report = Report::default();
+        let options = Options { target, wave: 32 };
+        let agreed = report.compare_texts(&lines, options);
+        println!(
+            "{target}: {} of {} lines agree; {} are refused by both",
+            agreed.len(),
+            lines.len(),
+            report.refused_by_both
+        );
+        report.assert_clean();
+        assert!(agreed.len() > lines.len() / 4);
+    }
 }
 
 fn compare(options: Options, seed: u8) {
@@ -106,12 +128,10 @@ struct Report {
 impl Report {
     /// Returns the lines that both assemble to the same bytes.
     fn compare_texts(&mut self, lines: &[String], options: Options) -> Vec<(String, Vec<u8>)> {
-        let (mut agreed, generation) = (Vec::new(), options.target.generation());
+        let mut agreed = Vec::new();
         for (line, theirs) in lines.iter().zip(llvm::assemble_each(lines, options)) {
             match (machine_code(line, options), theirs) {
                 (Ok(ours), Ok(theirs)) if ours == theirs => agreed.push((line.clone(), ours)),
-                (Ok(ours), Ok(theirs))
-                    if generation != Generation::Rdna2 && llvm_22_widens(line, &ours, &theirs) => {}
                 (Ok(ours), Ok(theirs)) => {
                     self.note("other bytes", format!("{line}: {ours:02x?}, LLVM {theirs:02x?}"))
                 }
@@ -189,27 +209,23 @@ fn llvm_garbles(line: &str, our_message: &str) -> bool {
         ("v_ldexp_f16", "does not fit in a literal of 16 bits"),
         ("_class_f16", "does not fit in a literal of 16 bits"),
         ("v_ldexp_f16", "too large or too small"),
-        ("v_div_scale", "takes no `abs` on source 1"),
+        ("v_div_scale", "takes no `abs`"),
+        ("v_dot2_", "no room for a literal"),
+        ("v_s_", "expected a scalar register"),
+        ("null", "expected `m0`"),
         ("s_", "16-bit immediate must be"),
         ("s_", "a float can only be a whole operand"),
         ("s_", "expected a number"),
+        ("s_", "write the bits of the f16"),
+        ("s_setreg_imm32", "write its bits"),
+        ("v_cndmask_b16", "no room for a literal"),
+        ("lds_direct", "has no `lds_direct`"),
+        ("lds_direct", "expected a scalar register or a constant"),
+        ("_load_", "`null` stands for at most 2"),
     ];
     operands_and_messages
         .iter()
         .any(|(operand, message)| line.contains(operand) && our_message.contains(message))
-}
-
-/// It gives a 16-bit operand a literal of 32 bits, loses a float in `s_setreg_imm32_b32`, and has
-/// other inline constants for `v_pk_fmac_f16` than it prints.
-fn llvm_22_widens(line: &str, ours: &[u8], theirs: &[u8]) -> bool {
-    let is_scalar_float =
-        line.starts_with("s_") && line.contains('.') && (line.contains("_f16") || line.contains("imm32"));
-    let is_extended =
-        ours.strip_suffix(&[0, 0]).is_some_and(|start| theirs.strip_suffix(&[0xff, 0xff]) == Some(start));
-    let has_other_constants = line.starts_with("v_pk_fmac_f16") && !line.contains("0x3c00,");
-    is_scalar_float
-        || (has_other_constants && ours.len() != theirs.len())
-        || (is_extended && line.contains("16"))
 }
 
 /// LLVM wants `.l` or `.h` on all 16-bit operands, or on none.
@@ -231,6 +247,10 @@ fn llvm_cannot_parse(line: &str) -> bool {
         || (line.starts_with("v_s_") && line.contains("exec"))
         || (line.contains("_b96") && line.contains("ttmp["))
         || line.contains("-lit(")
+        || (line.starts_with("v_wmma") && ["0x", "0.15915494"].iter().any(|own| line.contains(own)))
+        || (line.starts_with("v_dot2acc") && line.contains("lit("))
+        || (line.contains("_load_") && line.contains(" offset:0x0"))
+        || line.contains("ATOMIC_NT_RETURN scope:SCOPE_SYS")
         || (line.contains("MSAA_ARRAY")
             && ["_sample", "_gather", "_mip"].iter().any(|form| line.contains(form)))
         || (line.starts_with("v_ldexp_f16") && line.contains("0x3c00"))

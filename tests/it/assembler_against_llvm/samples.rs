@@ -144,7 +144,10 @@ impl Shape {
                 if random.below(2) == 0 && width >= 7 { random.pick(&CODES) } else { random.0.next_u64() };
             bits ^= ((bits >> at ^ u128::from(value)) & ((1 << width) - 1)) << at;
         }
-        let literal = if random.below(3) == 0 {
+        let literal = if round == 0 {
+            // Every type takes it, so no opcode goes without a line.
+            0x41
+        } else if random.below(3) == 0 {
             random.pick(&LITERALS)
         } else {
             // LLVM crashes on some buffer instructions, which an unused literal could start.
@@ -210,4 +213,23 @@ pub fn alter(line: &str, generation: Generation, random: &mut Random) -> String 
     let modifiers =
         if modifiers.is_empty() && random.below(4) == 0 { random.pick(&MODIFIERS) } else { modifiers };
     format!("{mnemonic} {} {modifiers}", operands.join(", "))
+}
+
+/// The line with each kind of constant in place of each operand after the first.
+pub fn with_constants(line: &str) -> Vec<String> {
+    const CONSTANTS: &str =
+        "-1 -17 0xffff 0x3c00 0x3c003c00 0x10001 0x3f800000 1.0 1.5 0.15915494 lit(1) |lit(1.0)|";
+    let (line, second) = line.split_at(line.find(" ::").unwrap_or(line.len()));
+    let operands: Vec<&str> = line.split(", ").collect();
+    let mut lines = Vec::new();
+    for index in 1..operands.len() {
+        let modifiers = operands[index].trim_start_matches(|own| own != ' ');
+        for constant in CONSTANTS.split(' ') {
+            let mut operands = operands.clone();
+            let replaced = format!("{constant}{modifiers}");
+            operands[index] = &replaced;
+            lines.push(operands.join(", ") + second);
+        }
+    }
+    lines
 }
