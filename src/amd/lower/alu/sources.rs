@@ -7,15 +7,12 @@ use crate::ir::float::{Float, Format};
 
 impl Frame<'_, '_> {
     pub(super) fn sources(&self, mut fetch: Option<Fetch>) -> Result<Vec<Datum>, String> {
-        let slots = self.instruction.op.signature.sources.iter();
-        slots
-            .zip(&self.instruction.sources)
-            .map(|(slot, source)| self.source(slot.ty, source, fetch.take()))
-            .collect()
+        (0..self.instruction.sources.len()).map(|index| self.source(index, fetch.take())).collect()
     }
 
-    fn source(&self, ty: Type, source: &Source, fetch: Option<Fetch>) -> Result<Datum, String> {
-        let w = self.wave;
+    fn source(&self, index: usize, fetch: Option<Fetch>) -> Result<Datum, String> {
+        let (w, op) = (self.wave, self.instruction.op);
+        let (ty, source) = (op.signature.sources[index].ty, &self.instruction.sources[index]);
         // What `op_sel_hi` makes of a mixed source also decides how its constants are read.
         let stored = match ty {
             Type::Mix if source.op_sel_hi => Type::F16,
@@ -27,6 +24,14 @@ impl Frame<'_, '_> {
             (operand, _) => w.read_words(operand, stored)?,
         };
         words[0] = self.part(stored, source, fetch.map_or(words[0], |fetch| fetch.read(w, words[0])));
+        // RDNA4 picks halves from the factors of `v_dot4` and `v_dot8` too, where `neg` has another meaning.
+        if self.instruction.is_packed()
+            && ty == Type::U32
+            && index < 2
+            && op.generation() == Generation::Rdna4
+        {
+            words[0] = self.halves(&Source { neg: false, neg_hi: false, ..*source }, words[0]);
+        }
         let datum = Datum::read(w, stored, &words);
         Ok(match stored {
             Type::Mask => w.mask_bit(datum.wide()).into(),
