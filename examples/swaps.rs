@@ -35,11 +35,16 @@ fn main() -> ExitCode {
     let tried = swap::try_each(&swaps, &Suite::load(generation));
     summarize(&tried);
     let mut is_sound = true;
-    for (swap, _) in tried.iter().filter(|(swap, noticed)| *noticed == swap.equivalence().is_some()) {
-        println!(
-            "{}: {swap:?}",
-            swap.equivalence().map_or("missed", |_| "listed as equivalent, yet noticed")
-        );
+    for (swap, noticed) in &tried {
+        match (noticed, swap.equivalence(), swap.obstacle()) {
+            (true, None, _) | (false, Some(_), _) => continue,
+            (false, None, Some(obstacle)) => {
+                println!("missed, since {obstacle}: {swap:?}");
+                continue;
+            }
+            (false, None, None) => println!("missed: {swap:?}"),
+            (true, Some(_), _) => println!("listed as equivalent, yet noticed: {swap:?}"),
+        }
         is_sound = false;
     }
     if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE }

@@ -1,4 +1,20 @@
-//! The opcodes that mean the same, so that no case can tell them apart.
+//! The swaps that no case can notice: those between opcodes that mean the same, and a few more.
+
+use gtest_engine::internal::amd::isa::Generation;
+
+/// Why a swap that does change the meaning is out of every case's reach, if it is. These count as missed.
+pub fn obstacle(generation: Generation, from: &str, to: &str) -> Option<&'static str> {
+    match (from, to) {
+        ("s_sendmsg", _) => Some("the one message that runs ends a program and has no visible effect"),
+        (_, "s_sendmsg" | "s_barrier_wait") => Some("the new opcode is refused with the old one's operand"),
+        ("v_fma_f16", "v_fma_mixlo_f16") | ("v_fma_mixlo_f16", "v_fma_f16")
+            if generation == Generation::Rdna4 =>
+        {
+            Some("with f16 sources they differ only outside IEEE mode, which RDNA4 dropped")
+        }
+        _ => None,
+    }
+}
 
 /// Why two opcodes of one shape mean the same, if they do.
 pub fn reason(a: &str, b: &str) -> Option<&'static str> {

@@ -44,8 +44,8 @@ fn every_opcode_that_runs_has_a_case() {
 #[test]
 fn the_suite_notices_one_swap_of_each_opcode() {
     for generation in Generation::ALL {
-        let swaps: Vec<Swap> =
-            Swap::all(generation).into_iter().filter(|swap| swap.equivalence().is_none()).collect();
+        let mut swaps = Swap::all(generation);
+        swaps.retain(|swap| swap.equivalence().or(swap.obstacle()).is_none());
         let by_opcode = swaps.chunk_by(|a, b| a.from == b.from).zip(0..);
         let sample: Vec<Swap> = by_opcode.map(|(own, k)| own[mix(1, k) as usize % own.len()]).collect();
         assert!(sample.len() > 900, "only {} opcodes of {generation} have a swap", sample.len());

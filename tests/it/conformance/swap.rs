@@ -64,6 +64,11 @@ impl Swap {
         equivalents::reason(self.from.mnemonic, self.to.mnemonic)
     }
 
+    /// Why no case can notice it although the two differ, if that is so.
+    pub fn obstacle(&self) -> Option<&'static str> {
+        equivalents::obstacle(self.from.generation(), self.from.mnemonic, self.to.mnemonic)
+    }
+
     pub fn is_noticed(&self, suite: &Suite) -> bool {
         suite.cases_with(self.from).iter().any(|case| case.catches(self.backend()))
     }
@@ -88,9 +93,7 @@ impl Swap {
             code::decode(&bytes, options).ok().map(|(decoded, _)| decoded).filter(|own| *own == swapped)
         })
     }
-}
 
-impl Swap {
     /// The reference, with the swap made in every program.
     pub fn backend(&self) -> impl Backend {
         Altered(|program: &Arc<Program>, launch: &Launch| self.run(program, launch))
