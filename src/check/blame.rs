@@ -6,6 +6,7 @@ use super::execute;
 use super::explain::{Failure, Wrong};
 use super::judge::Judge;
 use super::state::State;
+use crate::amd::isa::{Instruction, Operand};
 use crate::amd::launch::Register;
 use crate::backend::reference::spirv;
 use crate::backend::reference::trace::{Suspect, last_writer};
@@ -59,7 +60,10 @@ fn note(judge: &Judge, failure: &Failure, device: &Capabilities, deadline: Insta
         writer = last.map(|last| {
             let located = &run.program.instructions[last.instruction];
             let lane = last.lane.filter(|_| address.is_some()).map(|lane| format!(" in lane {lane}"));
-            (located.offset, format!("`{}`{}", located.instruction.op.mnemonic, lane.unwrap_or_default()))
+            (
+                located.offset,
+                format!("`{}`{}", mnemonic(&located.instruction, &suspect), lane.unwrap_or_default()),
+            )
         });
         Ok(finished)
     });
@@ -97,4 +101,16 @@ fn register(memory: Memory, byte: u64, bytes: u64, grid: Grid) -> Option<Suspect
         wave,
         lane,
     })
+}
+
+/// Of a dual instruction, that of the operation with the suspect as its result.
+fn mnemonic(instruction: &Instruction, suspect: &Suspect) -> &'static str {
+    match (&instruction.second, suspect) {
+        (Some(second), &Suspect::Register { register: Register::Vector(number), .. })
+            if second.results[0] == Operand::Vector(number) =>
+        {
+            second.op.mnemonic
+        }
+        _ => instruction.op.mnemonic,
+    }
 }

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use super::asm::target_parser;
 use super::console::print;
-use crate::amd::isa::{Dpp, Form, Opcode, Target};
+use crate::amd::isa::{Dpp, Form, Generation, Opcode, Target};
 use crate::amd::ops::Meaning;
 use crate::base::diag::{self, Diagnostic};
 
@@ -30,7 +30,11 @@ pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
     let all = args.target.generation().opcodes();
     let rows: Vec<&Opcode> = all.iter().filter(|op| is_match(op, &pattern)).collect();
     if rows.is_empty() {
-        let help = diag::suggest(&pattern, all.iter().map(|op| op.mnemonic));
+        let has_it = |other: &Generation| other.opcodes().iter().any(|op| is_match(op, &pattern));
+        let elsewhere = Generation::ALL.into_iter().find(has_it);
+        let help = elsewhere
+            .map(|other| format!("another generation has one: try `--target {}`", other.target()))
+            .or_else(|| diag::suggest(&pattern, all.iter().map(|op| op.mnemonic)));
         return Err(Diagnostic::new(format!("no instruction matches `{pattern}`")).with_suggestion(help));
     }
     let table: Vec<[String; 4]> = rows.iter().map(|op| columns(op)).collect();

@@ -30,7 +30,7 @@ pub struct Args {
 enum ShaderForm {
     /// The shader's text with each ${} replaced
     Source,
-    /// An rdna2 program's offsets, words and instructions
+    /// An AMD program's offsets, words and instructions
     Code,
     /// What an AMD program is lowered to, which every device runs; shown only when asked for
     Ir,

@@ -97,10 +97,12 @@ fn is_settled(op: &Opcode) -> bool {
     let stays_inside = matches!(facts.flow, Flow::Next | Flow::Barrier | Flow::Branch | Flow::Jump);
     let is_subvector_loop = facts.flow == Flow::Branch && !op.signature.results.is_empty();
     // A tile is larger than a lane's slot, or has to hold copies of other lanes' values.
-    !op.signature.results.iter().chain(sources).any(|slot| matches!(slot.ty, Type::Tile(..)))
-// The halves of a split barrier only work as a pair.
-&& !op.has(Traits::SIGNALS_BARRIER) && (facts.flow != Flow::Barrier || sources.is_empty())
-        && matches!(op.meaning, Meaning::Runs(_))
+    let has_tile = op.signature.results.iter().chain(sources).any(|slot| matches!(slot.ty, Type::Tile(..)));
+    let is_half_of_barrier =
+        op.has(Traits::SIGNALS_BARRIER) || (facts.flow == Flow::Barrier && !sources.is_empty());
+    matches!(op.meaning, Meaning::Runs(_))
+        && !has_tile
+        && !is_half_of_barrier
         && facts.precision == Precision::Exact
         && stays_inside
         && !is_subvector_loop
@@ -187,6 +189,8 @@ fn draw_form(random: &mut Random, op: &Opcode) -> Form {
             })
         }
     };
+    let is_long = form.is_dpp() && op.allows(form.in_vop3()) && random.one_in(2);
+    let form = if is_long { form.in_vop3() } else { form };
     if op.allows(form) { form } else { Form::Native }
 }
 

@@ -55,6 +55,7 @@ fn ops_lists_what_matches_with_its_status() {
         "v_add_co_ci_u32  VOP2 40 +VOP3 +SDWA +DPP  u32, mask <- u32, u32, mask  runs\n1 run, 0 refused\n"
     );
     assert!(suite.gtest("ops vintrp").stdout.contains("refused: it needs the graphics pipeline"));
+    suite.gtest("ops wmma").refuses("try `--target rdna3`");
     let misspelt = suite.gtest("ops v_ad_f32");
     assert!(misspelt.code == Some(2) && misspelt.stderr.contains("did you mean `v_add_f32`?"));
 }

@@ -124,7 +124,7 @@ impl Runner {
 }
 
 fn amd_run(work: &Work) -> Result<&AmdRun, Stop> {
-    work.amd().ok_or_else(|| Stop::Unsupported("a runner takes only `rdna2` shaders".into()))
+    work.amd().ok_or_else(|| Stop::Unsupported("a runner takes only AMD programs".into()))
 }
 
 /// Drops the lanes that the `sent` grid has beyond the `stated` one.

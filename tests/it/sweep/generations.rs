@@ -62,3 +62,23 @@ fn a_runner_needs_to_know_only_its_own_generation() {
     let requests = suite.read("requests.jsonl");
     assert_eq!((requests.matches("\"gfx1100\"").count(), requests.matches("\"target\"").count()), (3, 3));
 }
+
+#[test]
+fn a_failure_names_the_operation_of_a_dual_instruction_that_wrote_the_value() {
+    let case =
+        "shader rdna3\nv_dual_mov_b32 v2, 1 :: v_dual_and_b32 v3, 0, v0\nend\nexpect v2 = 0\nexpect v3 = 1";
+    let run = Suite::new(&[("cases/a.gtest", case)]).run("");
+    run.says("`v_dual_mov_b32` last wrote");
+    let run = Suite::new(&[("cases/a.gtest", &case.replace("v2 = 0", "v2 = 1"))]).run("");
+    run.says("`v_dual_and_b32` last wrote");
+}
+
+#[test]
+fn compare_deals_the_programs_of_each_generation() {
+    let suite = Suite::new(&[]);
+    for (target, chip) in [("rdna3", "gfx11"), ("rdna4", "gfx12")] {
+        let runner = "--jobs 1 --runner 'tee requests.jsonl | gtest runner --device cpu'";
+        assert_eq!(suite.gtest(&format!("compare --target {target} --programs 150 {runner}")).code, Some(0));
+        assert!(suite.read("requests.jsonl").matches(&format!("\"target\":\"{chip}")).count() >= 150);
+    }
+}
