@@ -42,11 +42,7 @@ pub fn weigh<'a>(
     for case in ended(&[Ending::Passed]) {
         in_programs(case).for_each(|suspect| evidence.entry(suspect).or_default().passes.push(case));
     }
-    let mut uses = BTreeMap::new();
-    cases
-        .iter()
-        .flat_map(|case| in_programs(case))
-        .for_each(|suspect| *uses.entry(suspect).or_default() += 1);
+    let uses = counts(cases.iter().flat_map(|case| in_programs(case)));
     // A program that ran and failed was not turned down.
     for (bad_ending, good_endings) in
         [(&[Ending::Failed], &[Ending::Passed][..]), (&[Ending::Refused], &[Ending::Passed, Ending::Failed])]
@@ -54,17 +50,20 @@ pub fn weigh<'a>(
         let is_failure = *bad_ending == [Ending::Failed];
         let telling =
             |case| in_wrapper(case).filter(move |own| !(is_failure && only_fills(*own, generation)));
-        let mut good = GoodCases::new();
-        for case in ended(good_endings) {
-            let held: BTreeSet<Suspect> = in_programs(case).chain(telling(case)).collect();
-            held.into_iter().for_each(|suspect| *good.entry(suspect).or_default() += 1);
-        }
+        let held = |case| BTreeSet::from_iter(in_programs(case).chain(telling(case)));
+        let good = counts(ended(good_endings).flat_map(held));
+        // A wrapper uses an opcode in one way. That works if most good cases have it, or most that have it are good.
         let good_count = ended(good_endings).count();
+        let in_bad_wrappers = counts(ended(bad_ending).flat_map(telling));
+        let is_doubtful = |own: &Suspect| {
+            let good = good.get(own).copied().unwrap_or(0);
+            2 * good < good_count && good <= in_bad_wrappers[own]
+        };
         let bad: Vec<BadCase> = ended(bad_ending)
             .map(|case| {
-                // What every wrapper has, the handshake has tried.
-                let of_wrapper = telling(case).filter(|own| good.get(own).copied().unwrap_or(0) < good_count);
-                describe(case, subjects(case, generation, &uses), of_wrapper, generation, &good)
+                let of_wrapper = telling(case).filter(is_doubtful);
+                let bad = describe(case, subjects(case, generation, &uses), of_wrapper, generation, &good);
+                if is_failure { bad } else { without_accepted(bad, &good) }
             })
             .collect();
         for ((case, described), culprits) in ended(bad_ending).zip(&bad).zip(blame::explain(&bad, &good)) {
@@ -86,6 +85,21 @@ pub fn weigh<'a>(
         }
     }
     (evidence, unexplained)
+}
+
+fn counts<'a>(suspects: impl Iterator<Item = Suspect<'a>>) -> BTreeMap<Suspect<'a>, usize> {
+    let mut counts = BTreeMap::new();
+    suspects.for_each(|suspect| *counts.entry(suspect).or_default() += 1);
+    counts
+}
+
+/// An opcode that the runner never accepts is reason enough for a refusal, and clears those that it does.
+fn without_accepted<'a>(mut refused: BadCase<'a>, good: &GoodCases<'a>) -> BadCase<'a> {
+    let is_opcode = |own: &Suspect| matches!(own, Suspect::Opcode(_));
+    if refused.holds.iter().any(|own| is_opcode(own) && !good.contains_key(own)) {
+        refused.holds.retain(|own| !(is_opcode(own) && good.contains_key(own)));
+    }
+    refused
 }
 
 /// A case that fails by its own `xfail` or hazard, or that is skipped for a reason of its own, tells nothing.

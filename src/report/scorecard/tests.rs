@@ -2,13 +2,16 @@ use serde_json::json;
 
 use super::*;
 
-/// A row is how many cases, their reason, and their opcodes and causes. Returns each verdict but `right`.
+/// A row is how many cases, their reason, and their opcodes and causes; the wrapper's opcodes follow a `+`.
+/// Returns each verdict but `right`.
 fn verdicts(rows: &[(usize, &str, &str)]) -> String {
     let case = |&(count, reason, words): &(usize, &str, &str)| {
+        let (words, wrapper) = words.split_once(" + ").unwrap_or((words, ""));
+        let wrapper = Vec::from_iter(wrapper.split_whitespace());
         let (opcodes, causes): (Vec<&str>, Vec<&str>) = words.split(' ').partition(|word| word.contains('_'));
         let case = json!({
             "id": "a.gtest::t", "file": "a.gtest", "path": "a.gtest", "device": "d", "status": "fail", "message": "",
-            "seconds": 0, "reason": reason, "opcodes": opcodes, "causes": causes,
+            "seconds": 0, "reason": reason, "opcodes": opcodes, "causes": causes, "wrapper_opcodes": wrapper,
         });
         vec![serde_json::from_value::<CaseResult>(case).unwrap(); count]
     };
@@ -81,4 +84,21 @@ fn a_refusal_with_no_offset_is_placed() {
         (1, "hazard", "v_or_b32"),
     ];
     assert_eq!(verdicts(&rows), "v_not_b32 blocked by v_perm_b32, v_perm_b32 unsupported");
+}
+
+/// A translator that is half done, whose bad cases all have `v_mov_b32` as well.
+#[test]
+fn many_bad_opcodes_do_not_convict_a_common_one_that_mostly_works() {
+    let bad = ["v_and_b32", "v_or_b32", "v_xor_b32", "v_not_b32"];
+    let with = |reason, place: &str| {
+        let words = bad.map(|opcode| format!("{opcode}{place}v_mov_b32"));
+        let mut rows =
+            vec![(1, reason, "v_mov_b32"), (1, "held", "s_not_b32"), (6, "held", "s_or_b32 + v_mov_b32")];
+        rows.extend(words.iter().map(|words| (1, reason, words.as_str())));
+        verdicts(&rows)
+    };
+    let all =
+        |grade| ["and", "mov", "not", "or", "xor"].map(|name| format!("v_{name}_b32 {grade}")).join(", ");
+    assert_eq!(with("mismatch", " + "), all("wrong"));
+    assert_eq!(with("refused", " "), all("unsupported"));
 }
