@@ -6,7 +6,7 @@ use std::error::Error;
 use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
 use naga::back::spv;
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
-use naga::valid::{Capabilities, ValidationFlags, Validator};
+use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
 use super::{Request, Version};
 use crate::base::diag::TextError;
@@ -99,7 +99,12 @@ pub fn compile(text: &str, request: &Request) -> Result<Vec<u8>, TextError> {
         flags: spv::WriterFlags::DEBUG,
         bounds_check_policies: BoundsCheckPolicies {
             index: restrict,
-            image_load: restrict,
+            // naga's way to clamp unsigned coordinates is invalid SPIR-V.
+            image_load: if has_unsigned_texel_load(&module, &info) {
+                BoundsCheckPolicy::ReadZeroSkipWrite
+            } else {
+                restrict
+            },
             ..Default::default()
         },
         debug_info: request.options.debug_lines.then_some(spv::DebugInfo {
@@ -134,6 +139,18 @@ fn number(scalar: Scalar, bytes: &[u8]) -> f64 {
     let ty = ScalarType::from_name(&scalar.to_string()).unwrap_or(ScalarType::U32);
     let value = ty.read(bytes);
     ty.float().map_or(value as f64, |float| float.value(value as u64))
+}
+
+fn has_unsigned_texel_load(module: &naga::Module, info: &ModuleInfo) -> bool {
+    let functions = module.functions.iter().map(|(handle, function)| (function, &info[handle]));
+    let entries =
+        module.entry_points.iter().enumerate().map(|(at, entry)| (&entry.function, info.get_entry_point(at)));
+    functions.chain(entries).any(|(function, info)| {
+        function.expressions.iter().any(|(_, expression)| {
+            let &naga::Expression::ImageLoad { coordinate, .. } = expression else { return false };
+            info[coordinate].ty.inner_with(&module.types).scalar_kind() == Some(naga::ScalarKind::Uint)
+        })
+    })
 }
 
 fn causes(error: &dyn Error) -> String {
