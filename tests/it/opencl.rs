@@ -9,8 +9,8 @@ const VULKAN: &str = "--device llvmpipe --snapshots off --jobs 1";
 /// One kernel for most tests, since the driver takes a second to compile each.
 const COPY: &str = "
 shader opencl
-  typedef struct { uint offset; float2 unused; } Shift;
-  kernel void copy(global const uint *from, global uint *to, Shift shift, float scale, local uint *spare) {
+  typedef struct { uint offset; float2 unused; } Shift; typedef float real;
+  kernel void copy(global const uint *from, global uint *to, Shift shift, real scale, local uint *spare) {
     int id = get_global_id(0);
     to[id + (int)shift.offset] = from[id] * (uint)scale;
   }
@@ -144,6 +144,15 @@ fn a_crash_or_a_hang_costs_one_case() {
     let run =
         with_one_timeout("had not ended", |seconds| suite.run(&format!("{VULKAN} --timeout {seconds}")));
     assert_eq!(run.statuses(), ["timeout", "pass"]);
+}
+
+#[test]
+fn a_programs_variables_last_for_one_case() {
+    let counting = "for case in 0..2\nthreads 1\nbuffer out: u32[1]\npush address(out)\n\
+                    shader opencl flags \"-cl-std=CL2.0\"\nglobal uint runs = 0;\n\
+                    kernel void count(global uint *out) { *out = ++runs; }\nend\n\
+                    dispatch\ndispatch\nexpect out = 2\n";
+    assert_eq!(suite(&[counting.to_owned()]).run(POCL).statuses(), ["pass", "pass"]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use super::arguments::number;
 use super::driver::{Allocation, BuildError, BuiltProgram, Session};
 use crate::base::diag::{TextError, suggest};
 use crate::exec::{KernelParameter, NumberKind, ParameterKind, Stop};
@@ -63,7 +64,7 @@ impl CompiledKernel {
         for declared in program.call(session, &name)?.declared_parameters()? {
             let kind = match declared.kind.or_else(|| built_in_type(&declared.type_name)) {
                 Some(kind) => kind,
-                None => ParameterKind::Bytes(size_of_type(&declared.type_name, source, session, deadline)?),
+                None => measured_type(&declared.type_name, source, session, deadline)?,
             };
             parameters.push(KernelParameter { name: Some(declared.name), kind });
         }
@@ -113,14 +114,24 @@ fn built_in_type(name: &str) -> Option<ParameterKind> {
 
 /// OpenCL tells only the name of a structure or a `typedef`, and PoCL takes a value of any size for one:
 /// a short one would end in whatever follows it. So a second program, with one more kernel, measures it.
-fn size_of_type(
+fn measured_type(
     name: &str,
     source: &OpenclSource,
     session: &Session,
     deadline: Instant,
-) -> Result<u64, Stop> {
+) -> Result<ParameterKind, Stop> {
+    // What clang's `__builtin_classify_type` gives.
+    const INTEGER: u64 = 1;
+    const FLOAT: u64 = 8;
     let text = format!(
-        "{}\n__kernel void gtest_size_of(__global unsigned *gtest_size) {{ *gtest_size = sizeof({name}); }}\n",
+        "{}
+        __kernel void gtest_measure(__global unsigned *gtest_facts) {{
+            gtest_facts[0] = sizeof({name});
+            gtest_facts[1] = 0;
+        #ifdef __clang__
+            gtest_facts[1] = __builtin_classify_type(*({name} *)0);
+        #endif
+        }}\n",
         source.text()
     );
     let program = BuiltProgram::from_source(session, &text, &source.build_options).map_err(|error| {
@@ -128,8 +139,14 @@ fn size_of_type(
             TextError::new(format!("cannot find the size of an argument of the type `{name}`"), None)
         })
     })?;
-    let (call, size) = (program.call(session, "gtest_size_of")?, Allocation::buffer(session, 4, 0..4)?);
-    call.set_pointer(0, &size, 0)?;
+    let (call, facts) = (program.call(session, "gtest_measure")?, Allocation::buffer(session, 8, 0..8)?);
+    call.set_pointer(0, &facts, 0)?;
     session.run(&call, &[1], &[1], deadline)?;
-    Ok(super::arguments::number(&size.read(0..4)?))
+    let (bytes, class) = (number(&facts.read(0..4)?), number(&facts.read(4..8)?));
+    Ok(match class {
+        INTEGER | FLOAT => {
+            ParameterKind::Numbers { number: NumberKind { is_float: class == FLOAT, bytes }, count: 1 }
+        }
+        _ => ParameterKind::Bytes(bytes),
+    })
 }

@@ -72,7 +72,8 @@ struct Opencl {
     capabilities: Capabilities,
     kernels: LruCache<blake3::Hash, CompiledKernel>,
     session: Option<Session>,
-    /// A kernel is still running, or has written where it may have damaged the driver.
+    /// A kernel is still running, has written where it may have damaged the driver, or has variables whose
+    /// values the next case must not see. PoCL keeps those for as long as the process lives.
     is_lost: bool,
 }
 
@@ -110,6 +111,7 @@ impl Backend for Opencl {
         let compile = || CompiledKernel::new(work, session, input.deadline);
         let kernel = self.kernels.try_get_or_insert(compiled::key(work), compile)?;
         let finished = launch::run(session, &self.info, kernel, &arguments::of(work, kernel, input)?, input);
+        self.is_lost |= kernel.program.has_state;
         self.is_lost |= matches!(finished, Err(Stop::Timeout | Stop::Crash(_) | Stop::Fault { .. }));
         finished
     }

@@ -81,14 +81,9 @@ impl Runner {
 
     /// Says what it means for a sweep if no subgroup of that device holds a wave.
     pub fn narrow_subgroups(&self) -> Option<String> {
-        let device = self
-            .module_device()?
-            .ok()
-            .filter(|own| own.limits.subgroup_sizes.iter().all(|&size| size < 32))?;
-        Some(format!(
-            "The device's subgroups are narrower than a wave, so a module that needs a wave's worth is skipped: {}.",
-            module_reply::subgroup_sizes(device)
-        ))
+        let note = "The device's subgroups are narrower than a wave, so a module that needs a wave's worth is skipped. \
+                    `--device cpu` has every size from 4 to 128.";
+        self.module_device()?.ok()?.limits.subgroup_sizes.iter().all(|&size| size < 32).then(|| note.into())
     }
 
     /// The request's memory, once the reply's module has run on it.

@@ -24,9 +24,10 @@ pub fn run(
     let (capabilities, mut layout) = (device.capabilities(), ModuleLayout::new(request));
     let size = reply.subgroup_size.or(module.uses_subgroups().then_some(request.wave));
     if let Some(size) = size.filter(|size| !capabilities.limits.subgroup_sizes.contains(size)) {
+        let sizes = Vec::from_iter(capabilities.limits.subgroup_sizes.iter().map(u32::to_string)).join(", ");
         return Err(Stop::Unsupported(format!(
-            "the runner's module needs subgroups of {size}; {}",
-            subgroup_sizes(capabilities)
+            "the runner's module needs subgroups of {size}, and those of {} have {sizes}",
+            capabilities.name
         )));
     }
     let grid = Grid {
@@ -70,12 +71,6 @@ pub fn run(
             stop => stop,
         })?;
     layout.results(&finished.memory)
-}
-
-/// Tells what a device has, to one who wanted a wave's worth.
-pub fn subgroup_sizes(device: &Capabilities) -> String {
-    let sizes = Vec::from_iter(device.limits.subgroup_sizes.iter().map(u32::to_string)).join(", ");
-    format!("those of {} have {sizes}, and `--device cpu` has every power of two from 4 to 128", device.name)
 }
 
 fn wrong(what: impl std::fmt::Display) -> Stop {

@@ -260,6 +260,7 @@ impl<'a> Pool<'a> {
         let Ready { job, slot, build_time, shares_pipeline } = ready[0];
         let limit = self.plan.timeout(job.file).saturating_sub(build_time);
         let started = Instant::now();
+        worker.forget_output();
         worker.send([WorkerRequest::Run { slot, limit }]);
         let reply = self.receive::<Ran>(worker, limit);
         let took_worker_down = reply.as_ref().map_or(true, |ran| ran.device_is_lost);

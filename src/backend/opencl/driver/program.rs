@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::c_void;
 
+use opencl3::device::Device;
 use opencl3::error_codes::{self, ClError};
 use opencl3::kernel::{self, Kernel};
 use opencl3::memory::ClMem;
@@ -12,7 +13,11 @@ use super::memory::{Allocation, Storage};
 use super::{Session, failed};
 use crate::exec::{ParameterKind, Stop};
 
-pub struct BuiltProgram(Program);
+pub struct BuiltProgram {
+    program: Program,
+    /// It may have variables in global memory, which keep their values from one run to the next.
+    pub has_state: bool,
+}
 
 pub enum BuildError {
     /// What the driver's compiler said.
@@ -57,10 +62,16 @@ impl BuiltProgram {
     }
 
     fn build(session: &Session, mut program: Program, options: &str) -> Result<BuiltProgram, BuildError> {
-        let Err(error) = program.build(session.context.devices(), options.trim_end()) else {
-            return Ok(BuiltProgram(program));
+        let device = session.context.default_device();
+        let Err(error) = program.build(&[device], options.trim_end()) else {
+            let has_state = match Device::new(device).max_global_variable_size() {
+                Ok(1..) => program.get_build_global_variable_total_size(device).is_ok_and(|bytes| bytes > 0),
+                // PoCL 3 says that it has no such variables, and yet compiles them for OpenCL C 2.0.
+                _ => options.contains("-cl-std=CL2"),
+            };
+            return Ok(BuiltProgram { program, has_state });
         };
-        let log = program.get_build_log(session.context.default_device()).unwrap_or_default();
+        let log = program.get_build_log(device).unwrap_or_default();
         Err(match error {
             ClError(error_codes::CL_BUILD_PROGRAM_FAILURE) if !log.trim().is_empty() => BuildError::Log(log),
             _ => BuildError::Log(format!("{error}\n{log}")),
@@ -68,11 +79,11 @@ impl BuiltProgram {
     }
 
     pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
-        self.0.kernel_names().split(';').filter(|name| !name.is_empty())
+        self.program.kernel_names().split(';').filter(|name| !name.is_empty())
     }
 
     pub fn call(&self, session: &Session, name: &str) -> Result<KernelCall, Stop> {
-        let kernel = Kernel::create(&self.0, name).map_err(failed("clCreateKernel"))?;
+        let kernel = Kernel::create(&self.program, name).map_err(failed("clCreateKernel"))?;
         Ok(KernelCall { kernel, device: session.context.default_device() })
     }
 }
