@@ -54,7 +54,9 @@ pub fn limits() -> ComputeLimits {
 pub fn admit(run: &ModuleRun, device: &Capabilities) -> Result<(), Stop> {
     let (setting, width) =
         (setting(run, run.module.local_size, device.subgroup_size), run.module.local_size[0]);
-    if run.subgroup.full && !width.is_multiple_of(setting.subgroup_size) {
+    // Vulkan's conformance tests ask for full subgroups at a width that no size divides, and expect a short last one.
+    let fits_another_size = width.is_multiple_of(*SUBGROUP_SIZES.start());
+    if run.subgroup.full && fits_another_size && !width.is_multiple_of(setting.subgroup_size) {
         let size = setting.subgroup_size;
         return Err(Stop::Unsupported(format!(
             "`subgroups full` needs a workgroup width that is a multiple of {size}, and this one is {width}"

@@ -1,12 +1,13 @@
 //! Loads and stores, and what a trace shows of them.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use rspirv::spirv::{MemoryAccess, Op, StorageClass};
 
 use super::super::decoded::{Action, MemoryWord, Path, Reach, RowId, Storage, fixed};
 use super::pointers::Pointer;
-use super::types::{DataType, Form, integer};
+use super::types::{DataType, Form, U32, integer, width};
 use super::{Component, Decoder, Decoding, Statement};
 use crate::audit::Scope;
 use crate::spirv::Scalar;
@@ -29,10 +30,10 @@ impl Decoder<'_> {
         let (path, inputs) = self.path(pointer, access)?;
         let outputs = path.words.len();
         let mut rows = self.draft.emit(Action::Load(path), inputs, outputs).into_iter();
-        Ok(leaves
-            .into_iter()
-            .map(|(_, ty)| Component::of_rows(ty, || rows.next().unwrap_or(fixed::ZERO)))
-            .collect())
+        let unpack = |Parcel { ty, whole, .. }| {
+            self.reinterpret(&[Component::of_rows(whole, || rows.next().unwrap_or(fixed::ZERO))], ty)
+        };
+        Ok(parcels(&leaves).flat_map(unpack).collect())
     }
 
     fn is_descriptor(&self, pointer: &Pointer) -> bool {
@@ -47,7 +48,13 @@ impl Decoder<'_> {
             }
         } else {
             let (path, mut inputs) = self.path(pointer, access)?;
-            inputs.extend(components.iter().flat_map(Component::used_rows));
+            for Parcel { whole, scalars, .. } in parcels(&pointer.target.leaves()?) {
+                let packed = match components.get(scalars).ok_or("a store of a value of another shape")? {
+                    [alone] => *alone,
+                    several => self.reinterpret(several, whole)[0],
+                };
+                inputs.extend(packed.used_rows());
+            }
             self.draft.emit(Action::Store(path), inputs, 0);
         }
         Ok(())
@@ -81,9 +88,9 @@ impl Decoder<'_> {
     /// With the rows that its operation takes first.
     pub fn path(&mut self, pointer: &Pointer, access: &[u32]) -> Decoding<(Box<Path>, Vec<RowId>)> {
         let mut words = Vec::new();
-        for (offset, scalar) in pointer.target.leaves()? {
+        for Parcel { offset, whole, .. } in parcels(&pointer.target.leaves()?) {
             let (offset, bytes) =
-                (u32::try_from(offset + 8).map_err(|_| "so large a value")? - 8, scalar.bytes() as u32);
+                (u32::try_from(offset + 8).map_err(|_| "so large a value")? - 8, whole.bytes() as u32);
             words.extend(
                 (0..bytes).step_by(4).map(|at| MemoryWord { offset: offset + at, bytes: bytes.min(4) }),
             );
@@ -150,6 +157,29 @@ impl Decoder<'_> {
         let result = Pointer::to(self.ty(statement.ty)?, Path::RESULT.to_owned());
         self.show(&result, components)
     }
+}
+
+/// What goes to or from memory at once: one scalar, or narrow ones that fill a word. The audit takes many
+/// times as long over four bytes as over one word.
+struct Parcel {
+    offset: u64,
+    /// Among those of the value.
+    scalars: Range<usize>,
+    ty: Scalar,
+    whole: Scalar,
+}
+
+fn parcels(leaves: &[(u64, Scalar)]) -> impl Iterator<Item = Parcel> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let (first, &(offset, ty)) = (next, leaves.get(next)?);
+        let in_word = (0..4).step_by(ty.bytes()).map(|at| (offset + at, ty));
+        let fills_word = matches!(width(ty), 8 | 16)
+            && offset.is_multiple_of(4)
+            && leaves[first..].iter().copied().take(in_word.clone().count()).eq(in_word.clone());
+        next += if fills_word { in_word.count() } else { 1 };
+        Some(Parcel { offset, scalars: first..next, ty, whole: if fills_word { U32 } else { ty } })
+    })
 }
 
 /// The length of a set of memory operands, with its mask.

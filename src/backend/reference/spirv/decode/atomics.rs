@@ -86,6 +86,10 @@ impl Decoder<'_> {
             _ => (self.scalar(fourth)?, none),
         };
         let mut fence = self.fence(scope, semantics)?;
+        // Compilers give these the scope of a group, though the language makes them atomic on the whole device.
+        if self.is_opencl_1 {
+            fence.scope = Scope::Device;
+        }
         if self.is_kernel && fence.streams == 0 {
             fence.streams = 1 << stream::SHARED.0 | 1 << stream::BUFFERS.0;
         }

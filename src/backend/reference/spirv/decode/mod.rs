@@ -9,6 +9,7 @@ mod conversions;
 mod draft;
 mod flow;
 mod glsl;
+mod group_copies;
 mod images;
 mod integers;
 mod opencl;
@@ -39,6 +40,9 @@ use values::Component;
 
 /// With its calls inlined, a module may have so many instructions, and so many words of values.
 const MOST_ROWS: usize = 2_000_000;
+
+/// As `OpSource` states it.
+const OPENCL_C_2_0: u32 = 200_000;
 
 type Decoding<T> = Result<T, String>;
 
@@ -134,6 +138,8 @@ struct Decoder<'a> {
     float_controls: Vec<(ExecutionMode, u32)>,
     is_kernel: bool,
     is_hlsl: bool,
+    /// It was compiled from OpenCL C 1.x, whose atomics have no scope.
+    is_opencl_1: bool,
     has_vulkan_model: bool,
     /// A fence or atomic of its own makes accesses available or visible.
     has_flushing_semantics: bool,
@@ -167,6 +173,7 @@ impl<'a> Decoder<'a> {
             float_controls: Vec::new(),
             is_kernel: false,
             is_hlsl: false,
+            is_opencl_1: false,
             has_vulkan_model: false,
             has_flushing_semantics: false,
             depth: 0,
@@ -202,7 +209,10 @@ impl<'a> Decoder<'a> {
                     return Err("32-bit addresses".into());
                 }
                 Op::MemoryModel => self.has_vulkan_model = second == MemoryModel::Vulkan as u32,
-                Op::Source => self.is_hlsl |= first == SourceLanguage::HLSL as u32,
+                Op::Source => {
+                    self.is_hlsl |= first == SourceLanguage::HLSL as u32;
+                    self.is_opencl_1 |= first == SourceLanguage::OpenCL_C as u32 && second < OPENCL_C_2_0;
+                }
                 Op::EntryPoint if instruction.string(2) == self.module.entry => {
                     let is_kernel = first == ExecutionModel::Kernel as u32;
                     if is_kernel || first == ExecutionModel::GLCompute as u32 {
@@ -256,6 +266,8 @@ impl<'a> Decoder<'a> {
             }
             Store | CopyMemory | CopyMemorySized => return self.store_statement(statement),
             ControlBarrier | MemoryBarrier => return self.barrier(statement),
+            GroupWaitEvents => return self.wait_for_copies(statement),
+            GroupAsyncCopy => self.group_copy(statement)?,
             Constant | ConstantTrue | ConstantFalse | SpecConstant | SpecConstantTrue | SpecConstantFalse => {
                 vec![self.scalar_constant(statement)?]
             }
@@ -335,13 +347,14 @@ impl<'a> Decoder<'a> {
     fn finish(mut self) -> Decoding<Decoded> {
         self.draft.link(MOST_ROWS).ok_or_else(too_large)?;
         let allocate::Allocated { segments, rows, presets } = allocate::allocate(self.draft);
-        // A shared variable that only another entry point uses takes no memory.
+        // A shared variable that only another entry point uses takes no memory. A block's zeros show in its aliases.
         let constants = presets
             .iter()
             .filter_map(|(_, preset)| if let Preset::Constant(it) = preset { Some(*it) } else { None });
         let used: HashSet<u32> = constants.collect();
         for (object, at) in self.objects.iter_mut().zip(0..).filter(|_| !self.is_kernel) {
-            if matches!(object.storage, Storage::Shared { .. }) && !used.contains(&Object::handle(at)) {
+            let Storage::Shared { aliased, zeroed, .. } = object.storage else { continue };
+            if !(used.contains(&Object::handle(at)) || aliased && zeroed) {
                 object.storage = Storage::Rows;
             }
         }

@@ -224,6 +224,7 @@ impl Decoder<'_> {
                 _ => return Err(statement.refusal()),
             },
             Op::TypeSampler => DataType::simple(Form::Sampler, 4, 1),
+            Op::TypeEvent => DataType::simple(Form::Opaque, 8, 1),
             Op::TypeVoid | Op::TypeFunction | Op::TypeOpaque => DataType::simple(Form::Opaque, 0, 0),
             _ => return Err(statement.refusal()),
         })

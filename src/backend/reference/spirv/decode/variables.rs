@@ -141,6 +141,9 @@ impl Decoder<'_> {
                 continue;
             };
             let mut pointer = self.new_pointer(parameter.ty, pushed.base, id)?;
+            if pointer.text.is_empty() {
+                pointer.text = format!("argument{}", at + 1);
+            }
             if pointer.class == Some(StorageClass::Workgroup) {
                 self.place(&mut pointer, id, Storage::SharedArgument(at))?;
             } else if pointer.class == Some(StorageClass::Function)

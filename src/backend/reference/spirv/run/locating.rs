@@ -157,6 +157,7 @@ impl Stepper<'_, '_, '_> {
         self.memory.report(HazardKind::OutOfRange, || {
             let reason = match (stray.and_then(|(index, _)| index.length), target) {
                 (Some(length), _) => format!("the array has {length} elements"),
+                _ if pointer == 0 => "the pointer is null".to_owned(),
                 (_, None) => "no such element exists".to_owned(),
                 (_, Some((view, at))) => {
                     let whole = if object.is_some() { "what it belongs to" } else { "the nearest buffer" };

@@ -72,14 +72,25 @@ impl<'a> Lookup<'a> {
             let size = if self.sampler.unnormalized { 1 } else { extent.size[axis] };
             self.position[axis] * size as f64 - if is_linear { 0.5 } else { 0.0 }
         });
-        (0..if is_linear { 1 << axes } else { 1 }).map(move |corner: i64| {
+        let unwrapped = move |corner: i64| {
             let (mut texel, mut weight) = ([0; 3], 1.0);
             for axis in 0..axes {
                 let (step, fraction) = (corner >> axis & 1, start[axis] - start[axis].floor());
                 texel[axis] = i64::from(start[axis].floor() as i32) + self.offset[axis] + step;
                 weight *= if is_linear { [1.0 - fraction, fraction][step as usize] } else { 1.0 };
             }
-            (self.wrapped(texel, extent, is_linear), weight)
+            (texel, weight)
+        };
+        let taps = (0..if is_linear { 1 << axes } else { 1 }).map(unwrapped);
+        // Only three texels meet at a cube's corner, so they share the weight of the fourth.
+        let is_cube = is_linear && self.dimension == Dimension::Cube;
+        let is_missing = move |texel: &[i64; 3]| {
+            is_cube && texel[..2].iter().all(|at| !(0..extent.size[0] as i64).contains(at))
+        };
+        let missing = is_cube.then(|| taps.clone().find(|(texel, _)| is_missing(texel))).flatten();
+        let share = missing.map_or(0.0, |(_, weight)| weight / 3.0);
+        taps.map(move |(texel, weight)| {
+            (self.wrapped(texel, extent, is_linear), if is_missing(&texel) { 0.0 } else { weight + share })
         })
     }
 
