@@ -34,6 +34,9 @@ pub struct CodeImage {
     pub undefined: IndexMap<String, TextError>,
     /// By the offset of the word that holds its address.
     pub undefined_uses: BTreeMap<u32, UndefinedUse>,
+    /// Of the variables in LDS that the compiler has left for a driver to place, and where they end.
+    pub lds_offsets: HashMap<String, u32>,
+    pub lds_end: u32,
     pub kernels: Vec<(String, RawDescriptor)>,
     pub metadata: Option<Metadata>,
 }
@@ -44,7 +47,26 @@ pub struct UndefinedUse {
     pub is_relative: bool,
 }
 
+pub struct LdsVariable {
+    pub name: String,
+    /// 0 if the launch decides.
+    pub size: u32,
+    pub alignment: u32,
+}
+
 impl CodeImage {
+    /// Puts them after the LDS that the kernels have laid out themselves, with those of no size last.
+    pub fn place_in_lds(&mut self, mut variables: Vec<LdsVariable>) {
+        variables.sort_by_key(|variable| (variable.size == 0, !variable.alignment));
+        let laid_out = self.kernels.iter().map(|(_, descriptor)| descriptor.lds()).max().unwrap_or(0);
+        for LdsVariable { name, size, alignment } in variables {
+            let offset =
+                self.lds_end.max(laid_out).checked_next_multiple_of(alignment.max(1)).unwrap_or(u32::MAX);
+            self.lds_offsets.insert(name, offset);
+            self.lds_end = offset.saturating_add(size);
+        }
+    }
+
     /// Returns the offset that the bytes got.
     pub fn append(&mut self, bytes: &[u8], alignment: usize) -> Result<usize, String> {
         let start = self.code.len().checked_next_multiple_of(alignment.max(1)).unwrap_or(usize::MAX);

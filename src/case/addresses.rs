@@ -13,7 +13,7 @@ use crate::amd::{self, Program};
 use crate::base::diag::Span;
 use crate::exec::FIRST_BUFFER_ADDRESS;
 use crate::formula::compile::{Compiled, Value};
-use crate::syntax::ast::{self, Expr, ExprKind, ShaderBody, Statement, StatementKind};
+use crate::syntax::ast::{self, BinaryOp, Expr, ExprKind, ShaderBody, Statement, StatementKind};
 
 /// No round number, so that an address cannot be mistaken for data and a lost word of one shows.
 const FIRST_ADDRESS: u64 = FIRST_BUFFER_ADDRESS + 0xa7e_1c3d_9b00;
@@ -147,7 +147,7 @@ impl Declarations<'_> {
 struct AddressUses<'a> {
     /// In `u32(address(name))`.
     short: BTreeSet<&'a str>,
-    /// As any other argument, which may take the whole address.
+    /// In any other way that may take the whole address.
     other: BTreeSet<&'a str>,
     has_choice: bool,
 }
@@ -170,16 +170,33 @@ impl<'a> AddressUses<'a> {
         };
         let root = |argument| place::root(argument).0.as_name();
         while let Some(formula) = waiting.pop() {
-            if let Some(buffer) = argument_of("u32", formula).and_then(|inner| argument_of("address", inner))
-            {
+            if let Some(buffer) = argument_of("u32", formula).and_then(addressed_buffer) {
                 self.short.extend(root(buffer));
                 continue;
             }
-            if let ExprKind::Call(_, arguments) = &formula.kind {
-                self.other.extend(arguments.iter().filter_map(root));
+            match &formula.kind {
+                ExprKind::Call(callee, _) if callee.as_name() == Some("len") => {}
+                ExprKind::Call(callee, arguments)
+                    if matches!(callee.as_name(), Some("address" | "descriptor")) =>
+                {
+                    self.other.extend(arguments.iter().filter_map(root))
+                }
+                ExprKind::Call(_, arguments) => self.other.extend(arguments.iter().filter_map(Expr::as_name)),
+                _ => {}
             }
             waiting.extend(formula.children());
         }
+    }
+}
+
+/// Of `address(buffer)`, to which numbers may be added or masks applied.
+fn addressed_buffer(formula: &Expr) -> Option<&Expr> {
+    let keeps_low_word = |(operator, operand): &(BinaryOp, Expr)| {
+        matches!((operator, &operand.kind), (BinaryOp::Add | BinaryOp::BitAnd, ExprKind::Int { .. }))
+    };
+    match &formula.kind {
+        ExprKind::Binary(first, rest) if rest.iter().all(keeps_low_word) => addressed_buffer(first),
+        _ => argument_of("address", formula),
     }
 }
 

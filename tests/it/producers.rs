@@ -198,9 +198,40 @@ fn kernels_for_mesas_triple_run() {
 }
 
 #[test]
+fn variables_that_are_left_to_mesa_get_room_in_lds() {
+    let source = "@sized = addrspace(3) global [32 x i32] poison
+        @unsized = external addrspace(3) global [0 x i32]
+        @own = internal addrspace(3) global [32 x i32] poison
+        define amdgpu_kernel void @k(ptr addrspace(1) %x) {
+          store volatile i32 1, ptr addrspace(3) @unsized
+          store volatile i32 20, ptr addrspace(3) @sized
+          store volatile i32 300, ptr addrspace(3) @own
+          %a = load volatile i32, ptr addrspace(3) @unsized
+          %b = load volatile i32, ptr addrspace(3) @sized
+          %both = insertelement <2 x i32> poison, i32 %a, i32 0
+          %pair = insertelement <2 x i32> %both, i32 %b, i32 1
+          store <2 x i32> %pair, ptr addrspace(1) %x
+          ret void
+        }";
+    let case =
+        "lds 260\nbuffer x: u32[2]\npush address(x)\nshader LANGUAGE from \"FILE\"\nexpect x = [1, 20]";
+    let suite = Suite::new(&[("cases/k.ll", source)]);
+    for (kind, file) in [("-S", "k.s"), ("-c", "k.o")] {
+        make(
+            &suite,
+            &format!(
+                "clang-19 -target amdgcn-mesa-mesa3d -mcpu=gfx1100 -nogpulib -O2 -mllvm -amdgpu-enable-lower-module-lds=0 {kind} k.ll -o {file}"
+            ),
+        );
+        add_case(&suite, case, "rdna3", file);
+    }
+    all_pass(&suite, "", 2);
+}
+
+#[test]
 fn a_listing_of_llvm_objdump_runs_with_its_data() {
     let source = "constant uint primes[8] = {2, 3, 5, 7, 11, 13, 17, 19};
-        global uint offsets[32];
+        global uint offsets[32] = {[31] = 1};
         __attribute__((noinline)) uint prime(uint j) { return primes[j & 7] + offsets[j]; }
         kernel void k(global uint *x) {
             uint j = __builtin_amdgcn_workitem_id_x();
@@ -227,7 +258,9 @@ fn a_listing_of_llvm_objdump_runs_with_its_data() {
     {
         list(options, "-g", chip, language, &format!("{chip}.txt"));
     }
-    all_pass(&suite, "", 3);
+    list("-d -s -j .text -j .rodata -j .data", "", "gfx1100", "rdna3", "chosen-sections.txt");
+    list("-D -z", "", "gfx1030", "rdna2", "all-as-code.txt");
+    all_pass(&suite, "", 5);
     list("-d", "", "gfx1030", "rdna2", "no-data.txt");
     assert_eq!(suite.run("--filter no-data").says("outside every buffer").statuses(), ["fail"]);
     list("-d -r -s", "-c", "gfx1030", "rdna2", "unlinked.txt");

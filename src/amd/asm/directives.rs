@@ -5,6 +5,7 @@ use super::parse::{Item, ItemKind};
 use super::reader::{self, LineRun};
 use super::sections::{Fixup, FixupField, Purpose, S_NOP, little_endian};
 use super::{AsmResult, Assembler, SIZE_LIMIT, error, macros};
+use crate::amd::image::LdsVariable;
 use crate::base::diag;
 
 const INTEGERS: [(&str, usize); 10] = [
@@ -21,7 +22,7 @@ const INTEGERS: [(&str, usize); 10] = [
 ];
 
 /// What speaks to linkers and debuggers. So do all that start with `.cfi_`, and `load` reads the target.
-const IGNORED: [&str; 18] = [
+const IGNORED: [&str; 17] = [
     ".globl",
     ".global",
     ".local",
@@ -39,7 +40,6 @@ const IGNORED: [&str; 18] = [
     ".amdgcn_target",
     ".amd_amdgpu_isa",
     ".amdhsa_code_object_version",
-    ".amdgpu_lds",
 ];
 
 const OTHERS: [&str; 14] = [
@@ -66,6 +66,7 @@ impl Assembler<'_> {
                 self.symbols.assign(symbol.name, symbol.one_operand()?)?;
             }
             ".comm" => self.common(word, line)?,
+            ".amdgpu_lds" => self.declare_in_lds(word)?,
             ".amdhsa_kernel" => self.open_kernel(word)?,
             ".amdgpu_hsa_kernel" => self.next_mesa_kernel = Some(word.rest().to_owned()),
             ".amd_kernel_code_t" => self.open_mesa_kernel(word, line)?,
@@ -112,8 +113,7 @@ impl Assembler<'_> {
 
     /// A variable of zeros, which leaves the current section as it is.
     fn common(&mut self, word: &Word, line: &LineRun) -> AsmResult<()> {
-        let symbol = word.next().with_mark(',').filter(|symbol| !symbol.name.is_empty());
-        let symbol = symbol.ok_or_else(|| word.error("expected a name, a comma and a size"))?;
+        let symbol = sized_symbol(word)?;
         let [size, alignment] = self.numbers(&symbol, [0, 1])?;
         let alignment = usize::try_from(alignment).ok().filter(|&bytes| bytes <= SIZE_LIMIT);
         let alignment = alignment.ok_or_else(|| word.error("the alignment must be from 0 to 2^26"))?;
@@ -127,6 +127,15 @@ impl Assembler<'_> {
         self.fill(word, size, &[0], line)?;
         self.symbols.sizes.insert(symbol.name.to_owned(), size as u32);
         self.sections.return_to(before);
+        Ok(())
+    }
+
+    fn declare_in_lds(&mut self, word: &Word) -> AsmResult<()> {
+        let symbol = sized_symbol(word)?;
+        let [Ok(size), Ok(alignment)] = self.numbers(&symbol, [0, 4])?.map(u32::try_from) else {
+            return Err(word.error("the size and the alignment must be from 0 to 2^32 - 1"));
+        };
+        self.lds_variables.push(LdsVariable { name: symbol.name.to_owned(), size, alignment });
         Ok(())
     }
 
@@ -225,4 +234,10 @@ impl Assembler<'_> {
         self.sections.emit(&[0], gap % element.len(), line)?;
         self.sections.emit(&element, gap / element.len(), line)
     }
+}
+
+/// The name after a directive such as `.comm`.
+fn sized_symbol<'a>(word: &Word<'a>) -> AsmResult<Word<'a>> {
+    let symbol = word.next().with_mark(',').filter(|symbol| !symbol.name.is_empty());
+    symbol.ok_or_else(|| word.error("expected a name, a comma and a size"))
 }

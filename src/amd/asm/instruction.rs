@@ -58,14 +58,16 @@ impl Mnemonic {
                 .or_else(|| diag::suggest(bare, known));
             return Err(word.error(format!("unknown instruction `{}`", word.name)).with_help(help));
         };
-        if let Some(reason) = op.refusal().filter(|_| !op.assembles()) {
-            return Err(word.error(format!("`{bare}` does not run: {reason}")));
-        }
-        if !op.targets.contains(&target) {
+        if op.assembles() && !op.targets.contains(&target) {
             let help = format!("the target `{}` has it", op.targets[0]);
             return Err(word.error(format!("`{bare}` is not an instruction of {target}")).with_help(help));
         }
         Ok(Mnemonic { op, suffix })
+    }
+
+    /// The bare opcode, if it is refused and so has no operands to read.
+    pub fn stand_in(&self, options: Options) -> Option<Instruction> {
+        (!self.op.assembles()).then(|| Instruction::blank(self.op, Form::Native, options.wave))
     }
 
     /// The instruction of the rest of the line, and what of it waits for a label.
@@ -75,6 +77,9 @@ impl Mnemonic {
         symbols: &Symbols,
         options: Options,
     ) -> AsmResult<(Instruction, Option<Fixup>)> {
+        if let Some(reason) = self.op.refusal().filter(|_| !self.op.assembles()) {
+            return Err(word.error(format!("`{}` does not run: {reason}", self.op.mnemonic)));
+        }
         let items = word.operands()?;
         let Some((Item { kind: ItemKind::Second(name, second_items), range }, items)) = items.split_last()
         else {

@@ -29,9 +29,9 @@ use reader::{LineRun, Reader};
 use sections::{FixupField, Sections};
 use symbols::Symbols;
 
-use super::image::{CodeImage, SIZE_LIMIT};
+use super::image::{CodeImage, LdsVariable, SIZE_LIMIT};
 use super::kernel::{MESA_HEADER_BYTES, Metadata};
-use super::{Options, code};
+use super::{Artefact, Options, code};
 use crate::base::diag::TextError;
 
 const NESTING_LIMIT: usize = 256;
@@ -47,7 +47,9 @@ pub fn image(text: &str, options: Options) -> AsmResult<CodeImage> {
         symbols: Symbols::new(options.target.generation()),
         sections: Sections::new(),
         kernels: Vec::new(),
+        has_kernels: Artefact::Text(text).may_hold_kernel(),
         next_mesa_kernel: None,
+        lds_variables: Vec::new(),
         metadata: None,
     };
     while let Some(line) = assembler.reader.next_line()? {
@@ -69,8 +71,11 @@ struct Assembler<'a> {
     symbols: Symbols,
     sections: Sections,
     kernels: Vec<KernelText>,
+    /// Known before their descriptors come.
+    has_kernels: bool,
     /// The name that the next `.amd_kernel_code_t` gets.
     next_mesa_kernel: Option<String>,
+    lds_variables: Vec<LdsVariable>,
     metadata: Option<Metadata>,
 }
 
@@ -100,7 +105,11 @@ impl Assembler<'_> {
     fn instruction(&mut self, name: &str, word: &Word, line: &LineRun) -> AsmResult<()> {
         let mnemonic =
             instruction::Mnemonic::find(name, word, self.options.target, self.reader.macro_names())?;
-        let (instruction, fixup) = mnemonic.assemble(word, &self.symbols, self.options)?;
+        // One kernel of a compiler's file may run although another has what does not.
+        let (instruction, fixup) = match mnemonic.stand_in(self.options).filter(|_| self.has_kernels) {
+            Some(instruction) => (instruction, None),
+            None => mnemonic.assemble(word, &self.symbols, self.options)?,
+        };
         if self.sections.purpose() != sections::Purpose::Code {
             return Err(word
                 .error("this instruction stands in a section of data")
@@ -119,11 +128,14 @@ impl Assembler<'_> {
         Ok(())
     }
 
-    fn finish(self) -> AsmResult<CodeImage> {
+    fn finish(mut self) -> AsmResult<CodeImage> {
         let descriptors =
             self.kernels.iter().map(|kernel| Ok((kernel.name.clone(), self.descriptor(kernel)?)));
         let kernels = descriptors.collect::<AsmResult<_>>()?;
-        let image = CodeImage { kernels, metadata: self.metadata, ..CodeImage::default() };
+        let mut image = CodeImage { kernels, metadata: self.metadata, ..CodeImage::default() };
+        // A compiler also declares those that it has placed itself.
+        self.lds_variables.retain(|variable| self.sections.waits_for(&variable.name));
+        image.place_in_lds(self.lds_variables);
         let mut image = self.sections.link(image, &self.symbols)?;
         for (name, _) in image.kernels.iter().filter(|(_, descriptor)| descriptor.is_for_mesa) {
             image.labels.entry(name.clone()).and_modify(|offset| *offset += MESA_HEADER_BYTES);

@@ -135,6 +135,12 @@ impl Sections {
         self.fixups.push((position, fixup, line.clone()));
     }
 
+    /// Whether some place waits for this symbol.
+    pub fn waits_for(&self, name: &str) -> bool {
+        let mut terms = self.fixups.iter().flat_map(|(_, fixup, _)| &fixup.expression.terms);
+        terms.any(|term| matches!(term, Term::Symbol(own) if **own == *name))
+    }
+
     /// Adds the bytes and labels to an image that has only its kernels so far.
     pub fn link(self, mut image: CodeImage, symbols: &Symbols) -> AsmResult<CodeImage> {
         let whole = |message| TextError::new(message, None);
@@ -182,9 +188,10 @@ impl Fixup {
             return;
         }
         let user = (at, relocation.is_some_and(|relocation| relocation.is_relative));
-        terms[0] = Term::Number(match symbols.weak.contains(&**name) {
-            true => 0,
-            false => image
+        terms[0] = Term::Number(match image.lds_offsets.get(&**name) {
+            Some(&offset) => offset.into(),
+            None if symbols.weak.contains(&**name) => 0,
+            None => image
                 .undefined_address(name, user, || line.first().locate(symbols.unknown(name, &self.range))),
         });
     }

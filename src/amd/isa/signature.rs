@@ -95,9 +95,9 @@ pub enum Type {
     Mix,
     /// A 16-bit integer whose constants are written as an f16's, such as the exponent of `v_ldexp_f16`.
     Exponent,
-    /// The low half of a register, as the result of a `d16` load.
+    /// The low half of a register, as the result of a `d16` load or the data of a store of one or two bytes.
     Low,
-    /// The high half of a register, as the result of a `d16_hi` load or of `v_fma_mixhi_f16`.
+    /// The high half of a register, as the data of a `d16_hi` load or store, or the result of `v_fma_mixhi_f16`.
     High,
     B96,
     B128,

@@ -132,6 +132,10 @@ impl RawDescriptor {
         RawDescriptor { words, vector_registers: None, is_for_mesa }.with_counted_registers()
     }
 
+    pub fn lds(&self) -> u32 {
+        self.get(LDS_SIZE)
+    }
+
     /// With as many vector registers as its field says.
     pub fn with_counted_registers(self) -> RawDescriptor {
         let count = (self.get(VECTOR_GRANULES) + 1) * self.vector_granule();

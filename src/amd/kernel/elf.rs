@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use object::read::elf::{ElfFile64, SectionHeader};
+use object::read::elf::{ElfFile64, SectionHeader, Sym};
 use object::{
     LittleEndian, Object, ObjectKind, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationFlags,
     RelocationTarget, SectionIndex, SectionKind, elf,
@@ -10,7 +10,7 @@ use object::{
 
 use super::{MESA_HEADER_BYTES, Metadata, RawDescriptor, bundle, names, target_for_chip};
 use crate::amd::asm::{Relocation, StoredBits};
-use crate::amd::image::{self, CodeImage};
+use crate::amd::image::{self, CodeImage, LdsVariable};
 use crate::amd::{CODE_ADDRESS, Target};
 use crate::base::diag::TextError;
 
@@ -34,6 +34,7 @@ pub fn read_code_object(bytes: &[u8], asked: Target) -> Result<(CodeImage, Targe
     let mut loader = Loader { file, image: CodeImage::default(), starts: HashMap::new() };
     loader.place_sections()?;
     loader.read_symbols()?;
+    loader.place_lds_variables();
     loader.relocate()?;
     loader.read_metadata(bytes)?;
     Ok((loader.image, target))
@@ -132,6 +133,20 @@ impl Loader<'_> {
         Ok(())
     }
 
+    fn place_lds_variables(&mut self) {
+        const SHN_AMDGPU_LDS: u16 = 0xff00;
+        let in_lds = self
+            .file
+            .symbols()
+            .filter(|symbol| symbol.elf_symbol().st_shndx(LittleEndian).0 == SHN_AMDGPU_LDS);
+        let variables = in_lds.map(|symbol| LdsVariable {
+            name: symbol.name().unwrap_or_default().to_owned(),
+            size: symbol.size().try_into().unwrap_or(u32::MAX),
+            alignment: symbol.address().try_into().unwrap_or(u32::MAX),
+        });
+        self.image.place_in_lds(variables.collect());
+    }
+
     fn relocate(&mut self) -> Result<(), String> {
         let mut changes = Vec::new();
         if self.file.kind() == ObjectKind::Relocatable {
@@ -182,6 +197,7 @@ impl Loader<'_> {
         let name = symbol.name().unwrap_or_default();
         Ok(match self.offset_of(&symbol) {
             Some(offset) => CODE_ADDRESS.wrapping_add(offset) as i64,
+            None if let Some(&offset) = self.image.lds_offsets.get(name) => offset.into(),
             None if symbol.is_weak() && symbol.is_undefined() => 0,
             None => self.image.undefined_address(name, user, || {
                 let help = "link the library that has it".to_owned();

@@ -77,8 +77,7 @@ pub(super) fn choose(image: &CodeImage, request: Request) -> Result<(u32, Option
         || whole(format!("no instruction has the label `{name}`")).with_help(names::suggest(name, labels()));
     let entry = *entry.ok_or_else(missing)?;
     let Some((_, descriptor)) = descriptor else { return Ok((entry, None)) };
-    let kernel =
-        Kernel::new(name, request.target.generation(), descriptor, image.metadata.as_ref()).map_err(whole)?;
+    let kernel = Kernel::new(name, request.target.generation(), descriptor, image).map_err(whole)?;
     if let Some(wave) = request.wave.filter(|&wave| wave != kernel.wave) {
         return Err(whole(format!("`{}` was compiled for wave {}, not {wave}", kernel.name, kernel.wave)));
     }
@@ -90,19 +89,19 @@ impl Kernel {
         name: &str,
         generation: Generation,
         descriptor: &RawDescriptor,
-        metadata: Option<&Metadata>,
+        image: &CodeImage,
     ) -> Result<Kernel, String> {
         // What HIP reserves when the compiler cannot bound the stack. A case may state more.
         const DYNAMIC_STACK: u32 = 1024;
         if descriptor.get(descriptor::FP16_OVERFLOW) == 1 {
             return Err(format!("`{name}` asks for f16 overflow to saturate, which is not modelled"));
         }
-        let metadata = metadata.and_then(|metadata| metadata.kernel(name));
+        let metadata = image.metadata.as_ref().and_then(|metadata| metadata.kernel(name));
         let stack = descriptor.get(descriptor::USES_DYNAMIC_STACK) * DYNAMIC_STACK;
         let kernel = Kernel {
             name: names::readable(name),
             wave: descriptor.wave(),
-            lds: descriptor.get(descriptor::LDS_SIZE),
+            lds: descriptor.lds().max(image.lds_end),
             scratch: descriptor.get(descriptor::SCRATCH_SIZE).saturating_add(stack),
             mode: descriptor.mode().within(generation),
             threads: metadata.and_then(|metadata| metadata.threads),

@@ -26,14 +26,18 @@ pub fn image(text: &str, options: Options) -> Option<Result<CodeImage, TextError
             PastedLine { text: line, range: start..start + line.len() }
         })
     };
-    let read = match () {
-        _ if lines().any(|line| objdump::is_sign(line.text)) => objdump::read,
-        _ if lines().any(|line| radv::is_sign(line.text)) => radv::read,
-        _ => return None,
+    let paste = |read: fn(&mut Paster, &[PastedLine]) -> Result<(), TextError>| {
+        let mut paster =
+            Paster { options, image: CodeImage::default(), instructions: Vec::new(), branches: Vec::new() };
+        read(&mut paster, &lines().collect::<Vec<_>>()).and_then(|()| paster.finish())
     };
-    let mut paster =
-        Paster { options, image: CodeImage::default(), instructions: Vec::new(), branches: Vec::new() };
-    Some(read(&mut paster, &lines().collect::<Vec<_>>()).and_then(|()| paster.finish()))
+    match () {
+        _ if lines().any(|line| objdump::is_sign(line.text)) => Some(paste(objdump::read)),
+        _ if lines().any(|line| radv::is_sign(line.text)) => Some(paste(radv::read)),
+        // With no heading, lines that were edited are plain assembly with comments.
+        _ if lines().all(|line| objdump::has_words(line.text)) => paste(objdump::read).ok().map(Ok),
+        _ => None,
+    }
 }
 
 struct PastedLine<'a> {

@@ -11,6 +11,7 @@
 
 use super::{PastedLine, Paster, leading_words};
 use crate::amd::address::READ_GRANULE;
+use crate::amd::image::SIZE_LIMIT;
 use crate::base::diag::TextError;
 
 const CODE: &str = "Disassembly of section ";
@@ -42,17 +43,39 @@ struct DataRow<'a> {
     line: &'a PastedLine<'a>,
 }
 
+/// Whether the line is an instruction with its address and words.
+pub fn has_words(line: &str) -> bool {
+    line.split_once("//")
+        .and_then(|(_, comment)| encoding(comment))
+        .is_some_and(|(_, words)| !words.is_empty())
+}
+
 pub fn read(paster: &mut Paster, lines: &[PastedLine]) -> Result<(), TextError> {
-    let (mut code, mut rows, mut contents_of) = (Vec::new(), Vec::new(), None);
-    for line in lines.iter().filter(|line| !line.text.contains("file format elf")) {
-        match (line.text.strip_prefix(DATA), contents_of) {
-            (Some(section), _) => contents_of = Some(section),
-            (None, Some(section)) if !is_sign(line.text) => rows.extend(data_row(section, line)?),
-            _ => {
-                contents_of = None;
-                code.push(line);
+    let (mut code, mut rows, mut contents) = (Vec::<&PastedLine>::new(), Vec::new(), Vec::new());
+    let lines = Vec::from_iter(lines.iter().filter(|line| !line.text.contains("file format elf")));
+    let is_heading = |line: &str| line.starts_with(CODE) || line.starts_with(DATA);
+    for part in lines.chunk_by(|_, next| !is_heading(next.text)) {
+        match (part[0].text.strip_prefix(DATA), part[0].text.strip_prefix(CODE)) {
+            (Some(section), _) => {
+                // Pasted functions may follow without a heading.
+                let (own, rest) =
+                    part[1..].split_at(part[1..].iter().take_while(|line| !is_sign(line.text)).count());
+                if let Some(is_writable) = is_writable(section) {
+                    own.iter()
+                        .try_for_each(|line| data_row(is_writable, line).map(|row| contents.push(row)))?;
+                }
+                code.extend(rest);
             }
+            (_, Some(section)) if !section.starts_with(".text") => {
+                rows.extend(
+                    is_writable(section).into_iter().flat_map(|it| disassembled_rows(it, &part[1..])),
+                );
+            }
+            _ => code.extend(part),
         }
+    }
+    if !contents.is_empty() {
+        rows = contents;
     }
     let addresses = code.iter().filter_map(|line| Some(encoding(line.text.split_once("//")?.1)?.0));
     // A file that is not linked has every section at 0, and code that does not yet point to its data.
@@ -78,14 +101,7 @@ fn read_code(paster: &mut Paster, lines: &[&PastedLine], mut base: usize) -> Res
     let waves = [paster.options.wave, 32];
     let (mut labels, mut starts_section) = (Vec::new(), false);
     for &line in lines {
-        if let Some(section) = line.text.strip_prefix(CODE) {
-            if !section.starts_with(".text") {
-                let help = "list the code with `-d` and the data with `-s`".to_owned();
-                return Err(line.error("this section holds no code").with_help(help));
-            }
-            starts_section = true;
-            continue;
-        }
+        starts_section |= line.text.starts_with(CODE);
         labels.extend(label(line.text));
         let is_remark =
             line.text.starts_with([';', '#']) || line.text == "..." || line.text.contains(" R_AMDGPU_");
@@ -112,16 +128,39 @@ fn read_code(paster: &mut Paster, lines: &[&PastedLine], mut base: usize) -> Res
 }
 
 /// `None` for a section that a program does not read.
-fn data_row<'a>(section: &str, line: &'a PastedLine) -> Result<Option<DataRow<'a>>, TextError> {
+fn is_writable(section: &str) -> Option<bool> {
     let is_writable = [".data", ".bss"].iter().any(|name| section.starts_with(name));
-    if !is_writable && !section.starts_with(".rodata") {
-        return Ok(None);
+    (is_writable || section.starts_with(".rodata")).then_some(is_writable)
+}
+
+/// Data that `-D` has listed as if it were code. `...` stands for zeros up to the next address.
+fn disassembled_rows<'a>(is_writable: bool, lines: &[&'a PastedLine]) -> Vec<DataRow<'a>> {
+    let (mut rows, mut end, mut has_zeros) = (Vec::new(), 0_usize, false);
+    for &line in lines {
+        has_zeros |= line.text == "...";
+        let (address, units) = match line.text.split_once("//") {
+            Some((_, comment)) => comment.split_once(':').unwrap_or_default(),
+            None => (line.text.split_once(" <").unwrap_or_default().0, ""),
+        };
+        let Ok(address) = usize::from_str_radix(address.trim(), 16) else { continue };
+        if std::mem::take(&mut has_zeros) && (end..end.saturating_add(SIZE_LIMIT)).contains(&address) {
+            rows.push(DataRow { is_writable, address: end, bytes: vec![0; address - end], line });
+        }
+        let unit = |digits: &str| {
+            Some(u32::from_str_radix(digits, 16).ok()?.to_le_bytes().get(..digits.len() / 2)?.to_vec())
+        };
+        let bytes: Vec<u8> = units.split_whitespace().map_while(unit).flatten().collect();
+        end = address.saturating_add(bytes.len());
+        rows.push(DataRow { is_writable, address, bytes, line });
     }
+    rows
+}
+
+fn data_row<'a>(is_writable: bool, line: &'a PastedLine) -> Result<DataRow<'a>, TextError> {
     let number = |digits: &str| usize::from_str_radix(digits.trim(), 16).ok();
     let zeros = |range: &str| {
         let (start, end) = range.strip_suffix(")>")?.split_once(',')?;
-        let size =
-            number(end)?.checked_sub(number(start)?).filter(|&size| size <= crate::amd::image::SIZE_LIMIT)?;
+        let size = number(end)?.checked_sub(number(start)?).filter(|&size| size <= SIZE_LIMIT)?;
         Some((number(start)?, vec![0; size]))
     };
     let listed = || {
@@ -132,7 +171,7 @@ fn data_row<'a>(section: &str, line: &'a PastedLine) -> Result<Option<DataRow<'a
     };
     let row = line.text.strip_prefix("<skipping contents of bss section at [").map_or_else(listed, zeros);
     let (address, bytes) = row.ok_or_else(|| line.error("expected an address and the bytes there"))?;
-    Ok(Some(DataRow { is_writable, address, bytes, line }))
+    Ok(DataRow { is_writable, address, bytes, line })
 }
 
 /// Until it is linked, code that wants the address of a symbol adds 0 to its own.

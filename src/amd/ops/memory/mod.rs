@@ -135,7 +135,12 @@ impl Transfer {
         let (Transfer::Load(bytes) | Transfer::LoadSigned(bytes) | Transfer::Store(bytes)) = self;
         if let Transfer::Store(_) = self {
             let facts = unit.facts(Class::Store, Precision::Exact);
-            return row(name, facts, (&[], &[registers(bytes)]), move |w, instruction, pointer| {
+            let source = match half {
+                Half::High => Type::High,
+                _ if bytes <= 2 => Type::Low,
+                _ => registers(bytes),
+            };
+            return row(name, facts, (&[], &[source]), move |w, instruction, pointer| {
                 let mut words = data(w, instruction)?;
                 words[0] = w.shr(words[0], if half == Half::High { 16 } else { 0 });
                 pointer.store(w, bytes, &words);

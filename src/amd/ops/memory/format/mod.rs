@@ -52,20 +52,20 @@ impl Packing {
     }
 
     fn registers(self, count: u32) -> Type {
-        registers(4 * if self == Packing::Words { count } else { count.div_ceil(2) })
+        match self {
+            Packing::Words => registers(4 * count),
+            Packing::Halves if count == 1 => Type::Low,
+            Packing::Halves => registers(4 * count.div_ceil(2)),
+            Packing::High => Type::High,
+        }
     }
 }
 
 fn load(name: String, count: u32, packing: Packing) -> Operation {
-    let result = match packing {
-        Packing::High => Type::High,
-        Packing::Halves if count == 1 => Type::Low,
-        _ => packing.registers(count),
-    };
     row(
         name,
         Unit::Vector.facts(Class::Load, Precision::Assumed),
-        (&[result], &[]),
+        (&[packing.registers(count)], &[]),
         move |w, instruction, pointer| {
             let element = Element::of(w, instruction, pointer);
             let mut words = [Value::ZERO; 4];
