@@ -28,3 +28,8 @@ pub fn zeroed(bytes: usize) -> std::io::Result<Owned> {
     map.advise(memmap2::Advice::HugePage).ok();
     Ok(Box::new(map))
 }
+
+/// The value of at most eight little-endian bytes.
+pub fn number_in(bytes: &[u8]) -> u64 {
+    bytes.iter().rfold(0, |sum, &byte| sum << 8 | u64::from(byte))
+}

@@ -50,7 +50,7 @@ impl CasePlan {
             allowed: Allowed::default(),
             progress: Progress { in_preamble: true, round_is_new: true, ..Progress::default() },
         };
-        builder.build().map_err(|error| error.at(&self.test.span))
+        builder.build().map_err(|error| error.at(&self.test.span)).and_then(opencl::for_one_device)
     }
 }
 

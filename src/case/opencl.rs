@@ -6,12 +6,13 @@ use std::time::Instant;
 use super::declarations::Declarations;
 use super::draft::Draft;
 use super::shader::ShaderKind;
-use super::{CasePlan, Environment};
+use super::{Case, CasePlan, Environment};
+use crate::base::diag::Diagnostic;
 use crate::exec::{NumberKind, PushedValue, Subgroup};
 use crate::formula::Type;
 use crate::shader::OpenclSource;
 use crate::syntax::ast::{Statement, StatementKind};
-use crate::work::OpenclCRun;
+use crate::work::{OpenclCRun, Work};
 
 /// The values of the latest `push`, one for each argument.
 pub fn pushed_values(draft: &Draft) -> Vec<PushedValue> {
@@ -32,6 +33,23 @@ pub fn work(draft: &Draft, source: &Arc<OpenclSource>) -> OpenclCRun {
         source: Arc::clone(source),
         arguments: pushed_values(draft),
         subgroup: Subgroup { size, ..Subgroup::default() },
+    }
+}
+
+/// Refuses a case that every device would skip, for ever.
+pub fn for_one_device(case: Case) -> Result<Case, Diagnostic> {
+    if case.has_opencl_c() && !case.works().all(Work::is_opencl) {
+        let error = case.span.error("no device runs both OpenCL C and this case's other shaders");
+        return Err(error.with_help(
+            "give each a test of its own, or compile the kernel to a module, which the reference runs",
+        ));
+    }
+    Ok(case)
+}
+
+impl Case {
+    pub fn has_opencl_c(&self) -> bool {
+        self.works().any(|work| matches!(work, Work::OpenclC(_)))
     }
 }
 

@@ -10,6 +10,7 @@ use super::instruction::Instruction;
 use super::module::InterfaceBlock;
 use super::needs::CooperativeMatrix;
 use super::types::{Dimension, ImageType, Kind, Length, Scalar, Type};
+use crate::base::memory::number_in;
 use crate::exec::{Format, Numeric};
 
 /// Stands for the member in a name or decoration of a whole id.
@@ -243,7 +244,7 @@ impl Declarations {
                 {
                     self.spec_constants.insert(spec_id, scalar);
                     if let Some(bytes) = specialization.get(&spec_id) {
-                        value.bits = bytes.iter().rfold(0, |sum, &byte| sum << 8 | u64::from(byte));
+                        value.bits = number_in(bytes);
                     }
                     constant = Constant::Scalar { value, spec_id: Some(spec_id) };
                 }

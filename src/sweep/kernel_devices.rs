@@ -51,12 +51,12 @@ impl KernelDevices {
                 return (index, Ok(case));
             }
             // The reference never runs OpenCL C, so a driver's reason to skip that says more.
-            if skipped.is_none() || device.is_reference() && !has_opencl_c(&case) {
+            if skipped.is_none() || device.is_reference() && !case.has_opencl_c() {
                 skipped = Some((index, case));
             }
         }
         let (index, mut case) = skipped.expect("the reference is always there");
-        if self.0.len() == 1 && has_opencl_c(&case) {
+        if self.0.len() == 1 && case.has_opencl_c() {
             // Nobody reads the log of a green run.
             if ci::is_running() {
                 let help = "under CI that is no reason to skip; with `--device cpu` it is";
@@ -88,8 +88,4 @@ fn build_for(
             .with_help("state `threads`, or run it with `--device opencl` or `--device cpu`"));
     }
     plan.build(&suite.on(device.capabilities()), deadline)
-}
-
-fn has_opencl_c(case: &Case) -> bool {
-    case.works().any(|work| matches!(work, Work::OpenclC(_)))
 }

@@ -96,6 +96,12 @@ fn what_is_pushed_must_fit_the_arguments() {
             ("1.0, 4", "1.0, address(to)", "error", &["argument 5 (`spare`) needs the number of bytes"]),
             ("1.0, 4", "1.0, 1 << 31", "skip", &["CL_DEVICE_LOCAL_MEM_SIZE"]),
             ("threads 8", "threads 1 << 20", "skip", &["CL_KERNEL_WORK_GROUP_SIZE"]),
+            (
+                "expect to",
+                "dispatch\nshader rdna2\ns_nop 0\nend\nexpect to",
+                "error",
+                &["no device runs both"],
+            ),
             ("groups 1", "wave 8", "skip", &["chooses its own subgroups"]),
             ("groups 1", "subgroups full", "error", &["`shader opencl` has no `bind`"]),
             ("local uint *spare", "read_only image2d_t spare", "skip", &["argument 5 (`spare`) is an image"]),

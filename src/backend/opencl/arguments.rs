@@ -3,6 +3,7 @@
 use super::compiled::CompiledKernel;
 use super::guarded::GUARD_BYTES;
 use crate::base::diag::TextError;
+use crate::base::memory::number_in;
 use crate::exec::{FIRST_BUFFER_ADDRESS, ParameterKind, Region, Stop, check_arguments};
 use crate::work::{Input, Work};
 
@@ -32,15 +33,15 @@ pub fn of(work: &Work, kernel: &CompiledKernel, input: &Input) -> Result<Vec<Arg
     let argument = |index: usize| {
         let (parameter, bytes) = (&kernel.parameters[index], &input.push[pushed[index].range.clone()]);
         let wrong = |what: &str| {
-            let message = format!("{} {what}, and `push` gives {:#x}", parameter.title(index), number(bytes));
+            let message =
+                format!("{} {what}, and `push` gives {:#x}", parameter.title(index), number_in(bytes));
             Stop::in_push(TextError::new(message, None))
         };
         match parameter.kind {
-            ParameterKind::Buffer => {
-                pointer(number(bytes), input.memory).ok_or_else(|| wrong("needs 0 or an address in a buffer"))
-            }
-            ParameterKind::Local if (1..FIRST_BUFFER_ADDRESS).contains(&number(bytes)) => {
-                Ok(Argument::LocalBytes(number(bytes)))
+            ParameterKind::Buffer => pointer(number_in(bytes), input.memory)
+                .ok_or_else(|| wrong("needs 0 or an address in a buffer")),
+            ParameterKind::Local if (1..FIRST_BUFFER_ADDRESS).contains(&number_in(bytes)) => {
+                Ok(Argument::LocalBytes(number_in(bytes)))
             }
             ParameterKind::Local => Err(wrong("needs the number of bytes of `local` memory to give it")),
             value => {
@@ -60,9 +61,4 @@ fn pointer(address: u64, memory: &[Region]) -> Option<Argument> {
         reach.contains(&offset).then_some(Argument::Pointer { region, offset })
     };
     if address == 0 { Some(Argument::Null) } else { memory.iter().enumerate().find_map(near) }
-}
-
-/// Of at most eight little-endian bytes.
-pub fn number(bytes: &[u8]) -> u64 {
-    bytes.iter().rfold(0, |sum, &byte| sum << 8 | u64::from(byte))
 }

@@ -2,9 +2,9 @@
 
 use std::time::Instant;
 
-use super::arguments::number;
 use super::driver::{Allocation, BuildError, BuiltProgram, Session};
 use crate::base::diag::{TextError, suggest};
+use crate::base::memory::number_in;
 use crate::exec::{KernelParameter, NumberKind, ParameterKind, Stop};
 use crate::shader::{OpenclSource, unplaced_error};
 use crate::spirv::{Module, Scalar};
@@ -142,7 +142,7 @@ fn measured_type(
     let (call, facts) = (program.call(session, "gtest_measure")?, Allocation::buffer(session, 8, 0..8)?);
     call.set_pointer(0, &facts, 0)?;
     session.run(&call, &[1], &[1], deadline)?;
-    let (bytes, class) = (number(&facts.read(0..4)?), number(&facts.read(4..8)?));
+    let (bytes, class) = (number_in(&facts.read(0..4)?), number_in(&facts.read(4..8)?));
     Ok(match class {
         INTEGER | FLOAT => {
             ParameterKind::Numbers { number: NumberKind { is_float: class == FLOAT, bytes }, count: 1 }

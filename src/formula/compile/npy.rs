@@ -2,6 +2,7 @@
 
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
+use crate::base::memory::number_in;
 use crate::formula::Type;
 use crate::num::ScalarType;
 use crate::syntax::MAX_NESTING;
@@ -45,7 +46,7 @@ pub fn read(file: &[u8]) -> Result<(Type, Vec<u8>), String> {
 fn header(file: &[u8]) -> Result<(NpyHeader, &[u8]), String> {
     let start = if file.get(MAGIC.len()) == Some(&1) { 10 } else { 12 };
     let length = file.get(8..start).filter(|_| file.starts_with(MAGIC)).ok_or("it is not a .npy file")?;
-    let length = length.iter().rfold(0, |length, &byte| length << 8 | usize::from(byte));
+    let length = number_in(length) as usize;
     let (head, bytes) = file.split_at_checked(start + length).ok_or("it ends inside its header")?;
     // NumPy also reads `'=u4'`, the order of the host, which our reader does not know.
     let mut head = head.to_vec();

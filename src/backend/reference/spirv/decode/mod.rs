@@ -32,6 +32,7 @@ use rspirv::spirv::{
 use super::decoded::{Decoded, Object, Preset, Site, Storage, fixed};
 use super::hazards;
 use super::lanewise::ones;
+use crate::base::memory::number_in;
 use crate::spirv::{Declarations, HEADER_WORDS, Instruction, Module, instructions};
 use draft::Draft;
 use pointers::Pointer;
@@ -329,7 +330,7 @@ impl<'a> Decoder<'a> {
         let given = self.declarations.decoration(statement.id, Decoration::SpecId);
         let value = match given.and_then(|id| self.module.specialization.get(&id)) {
             Some(bytes) if bits == 1 => bytes.iter().any(|&byte| byte != 0).into(),
-            Some(bytes) => bytes.iter().rfold(0, |sum, &byte| sum << 8 | u64::from(byte)),
+            Some(bytes) => number_in(bytes),
             None if matches!(statement.op, Op::ConstantTrue | Op::SpecConstantTrue) => 1,
             None => literal(statement.operands, bits),
         };

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::super::decoded::{Decoded, Object, Storage, stream};
 use crate::audit::{Scope, Space, Stream};
-use crate::base::memory::POISON;
+use crate::base::memory::{POISON, number_in};
 use crate::exec::{Bound, Format, Region, Sampler, Slot, Stop};
 use crate::spirv::{Extent, Module};
 use crate::work::{Input, ModuleRun};
@@ -69,9 +69,7 @@ impl<'a> Resources<'a> {
         let argument = |at: usize| run.bindings.arguments[at].range.clone();
         let shared_size = |object: &Object| match object.storage {
             Storage::Shared { bytes, .. } => bytes.into(),
-            Storage::SharedArgument(at) => {
-                push[argument(at)].iter().rfold(0, |sum, &byte| sum << 8 | u64::from(byte))
-            }
+            Storage::SharedArgument(at) => number_in(&push[argument(at)]),
             _ => 0,
         };
         let is_aliased = |object: &Object| matches!(object.storage, Storage::Shared { aliased: true, .. });
