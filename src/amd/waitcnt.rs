@@ -4,18 +4,20 @@
 //! would pass. Each register of each load is followed along every path until something overwrites it.
 //! A read is refused if it is reached from the load, and none of the paths between them waits.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use super::isa::{Counter, Generation, Halves, Instruction, RegisterHalves};
 use super::program::{Located, Program};
 use crate::base::diag::TextError;
 
 pub fn check(program: &Program) -> Result<(), TextError> {
+    let footprint = |located: &Located| [located.instruction.reads(), located.instruction.writes()];
+    let footprints = &Vec::from_iter(program.instructions.iter().map(footprint));
     for load in
         program.instructions.iter().filter(|located| !located.instruction.op.facts.counters.is_empty())
     {
         for part in load.instruction.writes() {
-            let search = Search { program, load, part };
+            let search = Search { program, footprints, load, part };
             // Correct code ends here, after a search that stops at the first wait.
             let early = search.reads(false);
             if early.is_empty() {
@@ -29,12 +31,15 @@ pub fn check(program: &Program) -> Result<(), TextError> {
     Ok(())
 }
 
-/// For each counter: how many accesses are sure to finish after the load, or `None` once it has finished.
-type Pending = [Option<u16>; Counter::ALL.len()];
-const FINISHED: Pending = [None; Counter::ALL.len()];
+/// For each counter: how many accesses are sure to finish after the load, or `DONE` once it has finished.
+type Pending = [u16; Counter::ALL.len()];
+const DONE: u16 = u16::MAX;
+const FINISHED: Pending = [DONE; Counter::ALL.len()];
 
 struct Search<'a> {
     program: &'a Program,
+    /// What each instruction reads and writes.
+    footprints: &'a [[Vec<RegisterHalves>; 2]],
     load: &'a Located,
     part: RegisterHalves,
 }
@@ -43,16 +48,22 @@ impl Search<'_> {
     /// The indices of the instructions that read the part, on a path that has waited or on one that has not.
     fn reads(&self, after_wait: bool) -> BTreeSet<usize> {
         let start: Pending =
-            Counter::ALL.map(|counter| self.load.instruction.is_counted_on(counter).then_some(0));
-        let mut waiting = vec![(self.load.next(), start, self.part.halves)];
-        let (mut seen, mut found) = (HashSet::new(), BTreeSet::new());
-        while let Some(state @ (offset, pending, halves)) = waiting.pop() {
+            Counter::ALL.map(|counter| if self.load.instruction.is_counted_on(counter) { 0 } else { DONE });
+        let mut waiting = BTreeSet::from([(self.load.next(), start, self.part.halves)]);
+        let (mut seen, mut found) = (HashMap::<_, Vec<Pending>>::new(), BTreeSet::new());
+        while let Some((offset, pending, halves)) = waiting.pop_first() {
             let Some(index) = self.program.index_at(offset) else { continue };
-            if (pending == FINISHED && !after_wait) || !seen.insert(state) {
+            // A higher count finishes no later. So one path can stand for the many that branches around loads make.
+            let stands_for_it = |other: &Pending| {
+                other.iter().zip(pending).all(|(&other, own)| other == own || (other > own) == after_wait)
+            };
+            let others = seen.entry((index, halves)).or_default();
+            if (pending == FINISHED && !after_wait) || others.iter().any(stands_for_it) {
                 continue;
             }
-            let located = &self.program.instructions[index];
-            if self.overlap(located.instruction.reads()).intersects(halves) {
+            others.push(pending);
+            let (located, [reads, writes]) = (&self.program.instructions[index], &self.footprints[index]);
+            if self.overlap(reads).intersects(halves) {
                 if (pending == FINISHED) == after_wait {
                     found.insert(index);
                 } else {
@@ -60,7 +71,7 @@ impl Search<'_> {
                     continue;
                 }
             }
-            let halves = halves - self.overlap(located.instruction.writes());
+            let halves = halves - self.overlap(writes);
             let pending = self.advance(pending, &located.instruction);
             // A function may wait before it returns, and a compiler's always does.
             let is_call = located.instruction.op.facts.flow.is_call();
@@ -71,7 +82,7 @@ impl Search<'_> {
         found
     }
 
-    fn overlap(&self, parts: Vec<RegisterHalves>) -> Halves {
+    fn overlap(&self, parts: &[RegisterHalves]) -> Halves {
         parts
             .iter()
             .filter(|part| part.register == self.part.register)
@@ -81,9 +92,9 @@ impl Search<'_> {
     fn advance(&self, pending: Pending, instruction: &Instruction) -> Pending {
         let is_behind = self.load.instruction.finishes_in_order() && instruction.finishes_in_order();
         Counter::ALL.map(|counter| {
-            let count =
-                pending[counter as usize]? + u16::from(is_behind && instruction.is_counted_on(counter));
-            (count < instruction.most_unfinished(counter)).then_some(count)
+            let count = pending[counter as usize]
+                .saturating_add((is_behind && instruction.is_counted_on(counter)).into());
+            if count < instruction.most_unfinished(counter) { count } else { DONE }
         })
     }
 

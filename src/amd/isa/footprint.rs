@@ -3,7 +3,7 @@
 use super::{Instruction, Operand, Role, Select, Special, Traits, Type, Unused};
 
 bitflags::bitflags! {
-    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
     pub struct Halves: u8 {
         const LOW = 1;
         const HIGH = 2;
