@@ -1,6 +1,8 @@
 //! A `shader` statement's text with each `${}` replaced, and the way back from it to the case's lines.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -16,7 +18,7 @@ use crate::shader::{self, Code, Options, Version};
 use crate::spirv::Stage;
 use crate::syntax::{self, ast};
 
-const BINARY_ENDINGS: [&str; 9] = ["bin", "spv", "o", "so", "co", "hsaco", "elf", "hipfb", "fatbin"];
+const BINARY_ENDINGS: [&str; 7] = ["bin", "spv", "o", "so", "co", "hsaco", "elf"];
 
 #[derive(Debug)]
 pub struct ShaderText {
@@ -64,10 +66,7 @@ pub fn expand(compiler: &mut Compiler, statement: &ast::Shader, required: &[Stri
             if Target::from_name(&statement.language.text).is_some() {
                 shader.triton = triton_metadata(&path, &name.span)?;
             }
-            if path
-                .extension()
-                .is_some_and(|own| BINARY_ENDINGS.iter().any(|ending| own.eq_ignore_ascii_case(ending)))
-            {
+            if is_binary(&path) {
                 let unreadable = |error| name.span.error(format!("cannot read {}: {error}", path.display()));
                 shader.binary = Some(std::fs::read(&path).map_err(unreadable)?);
             } else {
@@ -77,6 +76,16 @@ pub fn expand(compiler: &mut Compiler, statement: &ast::Shader, required: &[Stri
         }
     }
     Ok(shader)
+}
+
+/// A code object may have any name, such as `a.out`.
+fn is_binary(path: &Path) -> bool {
+    let mut start = Vec::new();
+    let read_start = |file: File| file.take(32).read_to_end(&mut start);
+    path.extension().is_some_and(|own| BINARY_ENDINGS.iter().any(|ending| own.eq_ignore_ascii_case(ending)))
+        || path.is_file()
+            && File::open(path).and_then(read_start).is_ok()
+            && Artefact::Binary(&start).may_hold_kernel()
 }
 
 /// Triton writes `add.json` beside `add.amdgcn` and `add.hsaco`.

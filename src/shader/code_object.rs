@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::include::{Expanded, Unresolved};
-use super::{Code, Request, compilers};
+use super::{Code, Options, Request, compilers};
 use crate::base::cache::Key;
 use crate::base::diag::TextError;
+use crate::spirv::Stage;
 
 /// What one case has compiled. Two kernels of a source must come from one code object to share its variables,
 /// and a compiler need not write the same bytes twice.
@@ -19,6 +20,12 @@ impl CodeObjects {
     pub fn compile(&self, request: &Request) -> Result<Option<Vec<u8>>, TextError> {
         let compiler = request.settings.compilers.get(request.language).filter(|own| own.target.is_some());
         let (Code::Text(text), Some(compiler)) = (request.code, compiler) else { return Ok(None) };
+        let Options { stage, version, validator, optimize, .. } = request.options;
+        if *stage != Stage::Compute || version.is_some() || !validator.is_empty() || !optimize.is_empty() {
+            let message =
+                "a stage, `version`, `validator` and `optimize` belong to a shader that becomes SPIR-V";
+            return Err(TextError::new(message, None));
+        }
         let entry = request.entry.filter(|_| compiler.command.contains("{entry}"));
         let choices = format!("{:?}", (request.language, entry, &request.options.flags, request.directory));
         let key = Key::of(&[text.as_bytes(), choices.as_bytes()]);

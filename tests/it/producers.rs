@@ -63,7 +63,7 @@ fn hip_runs_from_every_kind_of_file_and_keeps_its_variables() {
     let suite = Suite::new(&[("cases/k.hip", HIP)]);
     let chips = CHIPS.map(|(chip, _)| format!("--offload-arch={chip}")).join(" ");
     for (file, options) in [
-        ("plain.hipfb", "--cuda-device-only -c"),
+        ("plain.out", "--cuda-device-only -c"),
         ("packed.co", "--cuda-device-only --offload-compress -c"),
         ("all.s", "--cuda-device-only --gpu-bundle-output -S"),
         ("host.o", "-c -include launch.h"),
@@ -82,7 +82,7 @@ fn hip_runs_from_every_kind_of_file_and_keeps_its_variables() {
         3,
     );
 
-    add_case(&suite, HIP_CASE, "gfx1150", "plain.hipfb");
+    add_case(&suite, HIP_CASE, "gfx1150", "plain.out");
     suite.run("--filter gfx1150").says("has code for gfx1030, gfx1100, gfx1200, and none for gfx1150");
     add_case(&suite, &HIP_CASE.replace("count<int>", "count"), "gfx1100", "all.s");
     suite.run("--filter gfx1100").says("they are: count<float>(float*), count<int>(int*)");
@@ -114,6 +114,8 @@ fn a_configured_compiler_may_write_a_code_object() {
     add_case(&suite, HIP_CASE, "hip", "k.hip");
     let run = suite.run("--snapshots off");
     assert_eq!(run.says("wrong.gtest:3:5").statuses(), ["pass", "error"]);
+    suite.write("cases/wrong.gtest", "shader hip optimize \"-O\" from \"k.hip\"\nfinish");
+    suite.run("--filter wrong").says("belong to a shader that becomes SPIR-V");
     suite.write("gtest.yaml", &settings.replace("-c {input}", "-S {input}"));
     suite.run("--filter k.hip").says("neither a code object nor an offload bundle");
 

@@ -58,6 +58,10 @@ fn spellings(symbol: &str) -> Vec<String> {
     let forms = [whole, whole.no_return_type(), whole.no_return_type().no_params()];
     let mut spellings: Vec<String> =
         forms.into_iter().filter_map(|form| demangled(symbol, form)).map(|it| without_spaces(&it)).collect();
+    // `llvm-objdump -C` has demangled it already. A kernel returns nothing.
+    if let Some((name, _)) = symbol.trim_start_matches("void ").rsplit_once('(') {
+        spellings.extend([symbol, symbol.trim_start_matches("void "), name].map(without_spaces));
+    }
     spellings.extend(spellings.last().and_then(|name| Some(name[..name.find('<')?].to_owned())));
     spellings
 }
@@ -72,8 +76,15 @@ mod tests {
 
     #[test]
     fn a_name_needs_only_what_tells_it_from_the_others() {
-        let symbols =
-            ["_Z5scaleIfEvPT_", "_Z5scaleIiEvPT_", "_ZN2ns3addEPfi", "_Z3addPi", "_ZN2ns5totalE", "c"];
+        let symbols = [
+            "_Z5scaleIfEvPT_",
+            "_Z5scaleIiEvPT_",
+            "_ZN2ns3addEPfi",
+            "_Z3addPi",
+            "_ZN2ns5totalE",
+            "c",
+            "void ns::fill<int>(int*)",
+        ];
         let found = |wanted| find(wanted, symbols.into_iter()).map_err(|(_, help)| help.unwrap());
         for (wanted, symbol) in [
             ("void scale<float>(float *)", 0),
@@ -85,6 +96,8 @@ mod tests {
             ("total", 4),
             ("_ZN2ns5totalE", 4),
             ("c", 5),
+            ("fill", 6),
+            ("ns::fill<int>", 6),
         ] {
             assert_eq!(found(wanted), Ok(Some(symbols[symbol])), "{wanted}");
         }
