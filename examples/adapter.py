@@ -95,6 +95,8 @@ def run_wave(code: bytes, s: list[int], v: list[list[int]], memory: Memory, lds:
 
 def dispatch(request: dict[str, Any], memory: Memory) -> None:
     """Runs the groups in turn, and the waves of each from barrier to barrier."""
+    if request["target"] not in ("gfx1013", "gfx1030", "rdna2"):
+        raise Unsupported("this adapter reads only RDNA2's encodings", None)
     code, size = b64decode(request["code"]["data"]), request["wave"]
     threads = [list(reversed(zyx)) for zyx in product(*map(range, reversed(request["threads"])))]
     for z, y, x in product(*map(range, reversed(request["groups"]))):
