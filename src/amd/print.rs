@@ -301,13 +301,13 @@ fn alu_modifiers(instruction: &Instruction) -> Vec<String> {
     let entries = Some(instruction.op_sel_entries()).filter(|&entries| entries > 0).unwrap_or(usize::MAX);
     let mut parts =
         vec![when(needs_op_sel(instruction), flags("op_sel", false, op_sel.take(entries).collect()))];
+    if let Some((name, _)) = instruction.selector_modifier().filter(|_| instruction.selector != 0) {
+        parts.push(format!("{name}:{}", instruction.selector));
+    }
     if instruction.is_packed() {
         parts.push(flags("op_sel_hi", !instruction.is_mixed(), each(|source| source.op_sel_hi)));
         parts.push(when(!instruction.is_mixed(), flags("neg_lo", false, each(|source| source.neg))));
         parts.push(flags("neg_hi", false, each(|source| source.neg_hi)));
-    }
-    if let Some((name, _)) = instruction.selector_modifier().filter(|_| instruction.selector != 0) {
-        parts.push(format!("{name}:{}", instruction.selector));
     }
     parts.push(when(output.clamp, "clamp"));
     parts.push(when(output.omod != Omod::None, names::OMODS[output.omod as usize].0));

@@ -46,20 +46,24 @@ fn machine_code_tool(input: &str, options: Options, mode: &str) -> Option<(Strin
 
 /// The bytes of each line, which holds one instruction, or why LLVM refuses it.
 pub fn assemble_each(lines: &[String], options: Options) -> Vec<Result<Vec<u8>, String>> {
-    let (listing, complaints) =
-        machine_code_tool(&(lines.join("\n") + "\n"), options, "-show-encoding").expect("llvm-mc crashed");
+    // Labels keep the answers in step, since LLVM both refuses and encodes some lines.
+    let text: String =
+        lines.iter().enumerate().map(|(index, line)| format!("line{index}: {line}\n")).collect();
+    let (listing, complaints) = machine_code_tool(&text, options, "-show-encoding").expect("llvm-mc crashed");
     let complaint = |line: &str| {
         let (place, message) = line.strip_prefix("in:")?.split_once(" error: ")?;
         Some((place.split(':').next()?.parse::<usize>().ok()? - 1, message.to_owned()))
     };
     let mut refused: HashMap<usize, String> = complaints.lines().filter_map(complaint).collect();
-    let mut encodings =
-        listing.lines().filter_map(|line| line.split_once("encoding: [")?.1.strip_suffix(']'));
-    let byte = |text: &str| u8::from_str_radix(&text[2..], 16).unwrap();
-    let result = |index| {
-        refused
-            .remove(&index)
-            .map_or_else(|| Ok(encodings.next().unwrap().split(',').map(byte).collect()), Err)
+    let encoding = |part: &str| {
+        let bytes = part.split_once("encoding: [")?.1.split(']').next()?.split(',');
+        let index: usize = part.split_once(':')?.0.parse().ok()?;
+        Some((index, bytes.map(|byte| u8::from_str_radix(&byte[2..], 16).unwrap()).collect()))
+    };
+    let mut encoded: HashMap<usize, Vec<u8>> = listing.split("line").filter_map(encoding).collect();
+    let result = |index| match refused.remove(&index) {
+        Some(why) => Err(why),
+        None => Ok(encoded.remove(&index).unwrap_or_else(|| panic!("LLVM skipped `{}`", lines[index]))),
     };
     (0..lines.len()).map(result).collect()
 }

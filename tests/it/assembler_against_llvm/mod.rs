@@ -76,6 +76,23 @@ fn each_kind_of_constant_in_each_operand() {
     }
 }
 
+/// Only a longer search comes upon these.
+#[test]
+fn rare_listings_read_back_in_llvm() {
+    let lines = [
+        "v_swmmac_f32_16x16x32_f16 v[0:7], v[8:11], v[16:23], v0 index_key:1 neg_lo:[0,1,0]",
+        "v_wmma_f16_16x16x16_f16 v[0:3], v[8:11], v[16:19], 0.15915494309189532",
+        "v_add_f32_e64 v0, abs(lit(1.0)), v1",
+        "v_pk_fmac_f16 v0, 0x3c003c00, v1",
+        "v_add_nc_u16 v0.l, -17, v1.l",
+    ];
+    let (options, mut report) = (Options { target: Target::Gfx1200, wave: 32 }, Report::default());
+    let agreed = report.compare_texts(&lines.map(str::to_owned), options);
+    report.compare_listings(&agreed, &[], options);
+    report.assert_clean();
+    assert_eq!(agreed.len(), lines.len());
+}
+
 fn compare(options: Options, seed: u8) {
     let mut random = Random(TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]));
     let generation = options.target.generation();
@@ -128,7 +145,7 @@ struct Report {
 impl Report {
     /// Returns the lines that both assemble to the same bytes.
     fn compare_texts(&mut self, lines: &[String], options: Options) -> Vec<(String, Vec<u8>)> {
-        let mut agreed = Vec::new();
+        let (mut agreed, generation) = (Vec::new(), options.target.generation());
         for (line, theirs) in lines.iter().zip(llvm::assemble_each(lines, options)) {
             match (machine_code(line, options), theirs) {
                 (Ok(ours), Ok(theirs)) if ours == theirs => agreed.push((line.clone(), ours)),
@@ -138,6 +155,7 @@ impl Report {
                 (Err(_), Err(_)) => self.refused_by_both += 1,
                 (Ok(ours), Err(_))
                     if llvm_cannot_parse(line) || names_some_halves(line, &disassemble(&ours, options)) => {}
+                (Ok(_), Err(why)) if generation == Generation::Rdna4 && is_one_source_twice(line, &why) => {}
                 (Ok(_), Err(why)) => self.note(&format!("only LLVM refuses: {why}"), line.clone()),
                 (Err(why), Ok(_)) if llvm_garbles(line, &why.message) => {}
                 (Err(why), Ok(_)) => self.note(
@@ -190,7 +208,7 @@ impl Report {
     }
 }
 
-/// LLVM takes some operands that their field cannot hold, and silently encodes something else.
+/// LLVM takes some operands that mean nothing there, or that their field cannot hold, and then encodes something else.
 fn llvm_garbles(line: &str, our_message: &str) -> bool {
     let operands_and_messages = [
         ("src_", "expected a scalar register"),
@@ -221,11 +239,23 @@ fn llvm_garbles(line: &str, our_message: &str) -> bool {
         ("v_cndmask_b16", "no room for a literal"),
         ("lds_direct", "has no `lds_direct`"),
         ("lds_direct", "expected a scalar register or a constant"),
+        ("_addtid_", "`exec` cannot be an address"),
+        ("v_wmma", "does not fit in a literal"),
+        ("null", "expected a vector register or an inline constant"),
         ("_load_", "`null` stands for at most 2"),
     ];
     operands_and_messages
         .iter()
         .any(|(operand, message)| line.contains(operand) && our_message.contains(message))
+}
+
+/// Both operations of a dual instruction read one register, which LLVM allows only after version 22.
+fn is_one_source_twice(line: &str, why: &str) -> bool {
+    let Some((first, second)) = line.split_once(" :: ") else { return false };
+    let [first, second] =
+        [first, second].map(|half| half.split([',', ' ']).filter(|word| word.starts_with('v')));
+    let second: Vec<&str> = second.skip(2).collect();
+    why.contains("different VGPR banks") && first.skip(2).any(|source| second.contains(&source))
 }
 
 /// LLVM wants `.l` or `.h` on all 16-bit operands, or on none.
@@ -247,6 +277,7 @@ fn llvm_cannot_parse(line: &str) -> bool {
         || (line.starts_with("v_s_") && line.contains("exec"))
         || (line.contains("_b96") && line.contains("ttmp["))
         || line.contains("-lit(")
+        || (line.starts_with("v_read") && line.contains("_b32 m0,"))
         || (line.starts_with("v_wmma") && ["0x", "0.15915494"].iter().any(|own| line.contains(own)))
         || (line.starts_with("v_dot2acc") && line.contains("lit("))
         || (line.contains("_load_") && line.contains(" offset:0x0"))
