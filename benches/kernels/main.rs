@@ -1,4 +1,4 @@
-//! Times compiled AMD kernels against the same C as a scalar loop on the host, and prints a table.
+//! Times compiled AMD kernels, and their GLSL twins, against the same C as a scalar loop on the host, and prints a table.
 //!
 //! Both sides are CPU time, so more cores do not flatter gtest. Its side is the whole command: reading
 //! the files, running, auditing, and checking every result.
@@ -7,6 +7,8 @@ use std::error::Error;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
+
+use Form::{Glsl, Wave32, Wave64};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -18,35 +20,47 @@ usage: cargo bench --bench kernels -- [--gtest PATH] [--device NAME] [--rounds N
   --rounds N      runs of each side, in turn; the fastest counts (default 3)
   --keep FOLDER   leaves each kernel's case there, to profile
 
-It needs clang-19 and Linux.";
+It needs clang-19, glslang and Linux.";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Form {
+    Wave32,
+    Wave64,
+    Glsl,
+}
 
 struct Row {
     kernel: &'static str,
-    wave: u32,
+    form: Form,
     lanes: usize,
     /// The most times the C loop that `--device cpu` may take.
     limit: Option<f64>,
 }
 
-const fn row(kernel: &'static str, wave: u32, lanes: usize, limit: Option<f64>) -> Row {
-    Row { kernel, wave, lanes, limit }
+const fn row(kernel: &'static str, form: Form, lanes: usize, limit: Option<f64>) -> Row {
+    Row { kernel, form, lanes, limit }
 }
 
-const ROWS: [Row; 14] = [
-    row("product", 32, 1 << 18, Some(5.0)),
-    row("hash", 32, 1 << 18, Some(0.8)),
-    row("polynomial", 32, 1 << 18, Some(0.5)),
-    row("stencil", 32, 1 << 20, Some(8.0)),
-    row("divergent", 32, 1 << 20, Some(3.0)),
-    row("product", 64, 1 << 18, Some(5.0)),
-    row("polynomial", 64, 1 << 18, Some(0.5)),
-    row("tiled", 32, 1 << 18, None),
-    row("mandelbrot", 32, 1 << 18, None),
-    row("doubles", 32, 1 << 17, None),
-    row("halves", 32, 1 << 18, None),
-    row("dots", 32, 1 << 18, None),
-    row("histogram", 32, 1 << 18, None),
-    row("streaming", 32, 1 << 22, None),
+const ROWS: [Row; 19] = [
+    row("product", Wave32, 1 << 18, Some(5.0)),
+    row("hash", Wave32, 1 << 18, Some(0.8)),
+    row("polynomial", Wave32, 1 << 18, Some(0.5)),
+    row("stencil", Wave32, 1 << 20, Some(8.0)),
+    row("divergent", Wave32, 1 << 20, Some(3.0)),
+    row("product", Wave64, 1 << 18, Some(5.0)),
+    row("polynomial", Wave64, 1 << 18, Some(0.5)),
+    row("tiled", Wave32, 1 << 18, None),
+    row("mandelbrot", Wave32, 1 << 18, None),
+    row("doubles", Wave32, 1 << 17, None),
+    row("halves", Wave32, 1 << 18, None),
+    row("dots", Wave32, 1 << 18, None),
+    row("histogram", Wave32, 1 << 18, None),
+    row("streaming", Wave32, 1 << 22, None),
+    row("product", Glsl, 1 << 18, Some(10.0)),
+    row("hash", Glsl, 1 << 18, Some(1.6)),
+    row("polynomial", Glsl, 1 << 18, Some(1.0)),
+    row("stencil", Glsl, 1 << 20, Some(16.0)),
+    row("divergent", Glsl, 1 << 20, Some(6.0)),
 ];
 
 /// The stencil reads this far past its last lane.
@@ -75,7 +89,7 @@ fn main() -> Result<()> {
     }
     println!("| Kernel | gtest | C loop | Ratio | Limit on `cpu` |\n| --- | --- | --- | --- | --- |");
     for row in ROWS.iter().filter(|row| chosen.is_empty() || chosen.iter().any(|name| name == row.kernel)) {
-        let folder = kept.as_deref().unwrap_or(scratch.path()).join(format!("{}{}", row.kernel, row.wave));
+        let folder = kept.as_deref().unwrap_or(scratch.path()).join(format!("{}-{:?}", row.kernel, row.form));
         prepare(row, &folder)?;
         let (mut ours, mut theirs) = (f64::MAX, f64::MAX);
         for _ in 0..rounds {
@@ -88,15 +102,15 @@ fn main() -> Result<()> {
             )?;
             ours = ours.min(seconds_of_children()? - before);
         }
-        let (Row { kernel, wave, .. }, limit) =
+        let (Row { kernel, form, .. }, limit) =
             (row, row.limit.map_or(String::new(), |limit| limit.to_string()));
-        println!("| `{kernel}`, wave{wave} | {ours:.2} s | {theirs:.3} s | {:.2} | {limit} |", ours / theirs);
+        println!("| `{kernel}`, {form:?} | {ours:.2} s | {theirs:.3} s | {:.2} | {limit} |", ours / theirs);
     }
     Ok(())
 }
 
 /// Compiles both sides, and writes the case. The host's program writes its files.
-fn prepare(&Row { kernel, wave, lanes, .. }: &Row, folder: &Path) -> Result<()> {
+fn prepare(&Row { kernel, form, lanes, .. }: &Row, folder: &Path) -> Result<()> {
     fs::create_dir_all(folder)?;
     fs::write(folder.join("kernels.c"), include_str!("kernels.c"))?;
     let (common, inputs) = ("kernels.c -O2 -ffp-contract=off", lanes + MARGIN);
@@ -106,17 +120,24 @@ fn prepare(&Row { kernel, wave, lanes, .. }: &Row, folder: &Path) -> Result<()> 
         "clang-19",
         &format!("{common} {scalar} -DCHOSEN={kernel} -DLANES={lanes} -DINPUTS={inputs}"),
     )?;
-    let size = if wave == 64 { "-mwavefrontsize64" } else { "" };
-    let gpu =
-        "-x cl -cl-std=CL2.0 -cl-no-stdinc -target amdgcn-amd-amdhsa -mcpu=gfx1030 -nogpulib -S -o kernels.s";
-    output(folder, "clang-19", &format!("{gpu} {size} {common}"))?;
+    let shader = if form == Glsl {
+        let text = format!("#version 450\n#define CHOSEN {kernel}\n{}", include_str!("kernels.comp"));
+        fs::write(folder.join("kernels.comp"), text)?;
+        "bind a binding 0\nbind b binding 1\nbind out binding 2\nshader glsl from \"kernels.comp\"".to_owned()
+    } else {
+        let size = if form == Wave64 { "-mwavefrontsize64" } else { "" };
+        let gpu = "-x cl -cl-std=CL2.0 -cl-no-stdinc -target amdgcn-amd-amdhsa -mcpu=gfx1030 -nogpulib";
+        output(folder, "clang-19", &format!("{gpu} {size} {common} -S -o kernels.s"))?;
+        format!(
+            "push address(a), address(b), address(out)\nshader rdna2 entry \"{kernel}\" from \"kernels.s\""
+        )
+    };
     let case = format!(
         "groups {groups}
 buffer a: f32[{inputs}] = file(\"a.bin\")
 buffer b: f32[{inputs}] = file(\"b.bin\")
 buffer out: u32[{lanes}] = 0
-push address(a), address(b), address(out)
-shader rdna2 entry \"{kernel}\" from \"kernels.s\"
+{shader}
 expect out = file(\"out.bin\")
 ",
         groups = lanes / 256

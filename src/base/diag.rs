@@ -157,6 +157,25 @@ impl Diagnostic {
         self.with_help(help + &line)
     }
 
+    /// Names a character on the error's line that an editor shows as an ASCII one, or not at all. Text that
+    /// was pasted from a web page or a chat has them, and the error alone would make no sense.
+    pub fn naming_lookalikes(self) -> Diagnostic {
+        let line = self.span.as_ref().map_or("", Span::line_text);
+        let lookalike = line.chars().find_map(|character| {
+            let kind = match character {
+                '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => "an invisible character",
+                '\u{2010}'..='\u{2015}' | '\u{2212}' => "a dash that is not `-`",
+                '\u{2018}'..='\u{201f}' => "a curly quote",
+                _ if character.is_whitespace() && !character.is_ascii() => {
+                    "a space that is not the plain one"
+                }
+                _ => return None,
+            };
+            Some(format!("this line holds U+{:04X}, {kind}", u32::from(character)))
+        });
+        lookalike.into_iter().fold(self, Diagnostic::with_more_help)
+    }
+
     pub fn with_suggestion(mut self, help: Option<String>) -> Diagnostic {
         self.help = help;
         self

@@ -28,11 +28,11 @@ pub fn is_script(path: &Path) -> bool {
 pub fn translate(source: &Arc<Source>) -> Parsed<Arc<Source>> {
     // As in Amber, the first line decides: many of the CTS's `.amber` files have VkRunner's format.
     let script = if source.text.starts_with("#!amber") {
-        amber::read(source)?
+        amber::read(source)
     } else if source.path.to_string_lossy().to_lowercase().ends_with("shader_test") {
-        vkrunner::read(source, Dialect::VkRunner)?
+        vkrunner::read(source, Dialect::VkRunner)
     } else {
-        vkrunner::read(source, Dialect::Amber)?
+        vkrunner::read(source, Dialect::Amber)
     };
-    write::translation(&script, source)
+    write::translation(&script.map_err(Diagnostic::naming_lookalikes)?, source)
 }

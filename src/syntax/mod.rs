@@ -31,11 +31,12 @@ struct Grammar;
 
 pub fn parse(source: &Arc<Source>) -> Result<Vec<Arc<ast::Statement>>, Diagnostic> {
     let reader = Reader { source, start: 0 };
-    let text = layout::flatten(source)?;
     stacker::maybe_grow(PARSER_STACK / 8, PARSER_STACK, || {
+        let text = layout::flatten(source)?;
         let pairs = Grammar::parse(Rule::file, &text).map_err(|error| reader.explain(&error, &text))?;
         reader.statements(pairs)
     })
+    .map_err(Diagnostic::naming_lookalikes)
 }
 
 pub fn too_deep(span: &Span) -> Diagnostic {

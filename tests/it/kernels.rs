@@ -1,6 +1,6 @@
 //! Kernels as clang leaves them, in assembly and in code objects, run from their descriptors alone.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use gtest_engine::internal::amd::launch::{Register, Registers};
 use gtest_engine::internal::amd::{
@@ -15,6 +15,7 @@ use gtest_engine::internal::check::{self, Outcome, Status};
 use gtest_engine::internal::exec::Grid;
 
 use crate::llvm;
+use crate::suite::PATIENCE;
 
 const CASES: &str = include_str!("../../cases/kernels/kernels.gtest");
 const SOURCE: &str = include_str!("../../cases/kernels/kernels.cl");
@@ -39,7 +40,7 @@ fn run_cases(backend: &mut dyn Backend, text: &str, flags: &[&str]) -> Vec<Outco
     let folder = llvm::folder_with(name, compile(flags));
     let path = folder.path().join("a.gtest");
     std::fs::write(&path, text.replace("kernels.s", name)).unwrap();
-    let deadline = Instant::now() + Duration::from_secs(300);
+    let deadline = Instant::now() + PATIENCE;
     let environment = case::Environment::of(backend.capabilities());
     let outcome = |plan: &case::CasePlan| match plan.build(&environment, deadline) {
         Ok(case) => check::run(&case, backend, deadline),

@@ -18,6 +18,8 @@ use gtest_engine::internal::case;
 use gtest_engine::internal::exec::{FIRST_BUFFER_ADDRESS, Grid, Region, Stop};
 use gtest_engine::internal::work::{AmdRun, Finished, Work};
 
+use crate::suite::PATIENCE;
+
 /// `v0` is `tid`, `v1` is `lane`, `s2` is `group`, and `s[0:1]` points to `memory`.
 #[derive(Clone)]
 struct Setup {
@@ -30,8 +32,15 @@ struct Setup {
     seconds: f64,
 }
 
-const ONE_WAVE: Setup =
-    Setup { wave: 32, threads: 32, groups: 1, lds: 0, scratch: 0, memory: Vec::new(), seconds: 120.0 };
+const ONE_WAVE: Setup = Setup {
+    wave: 32,
+    threads: 32,
+    groups: 1,
+    lds: 0,
+    scratch: 0,
+    memory: Vec::new(),
+    seconds: PATIENCE.as_secs_f64(),
+};
 
 #[derive(Debug, PartialEq)]
 struct Outcome {
@@ -427,7 +436,7 @@ fn every_shader_generated_for_the_scenarios_is_valid() {
     for name in ["edge_values", "float_semantics", "lds_gather", "lds_rgba"] {
         let path = format!("{}/cases/scenarios/{name}.gtest", env!("CARGO_MANIFEST_DIR"));
         for plan in case::load(path.as_ref(), &environment).unwrap().cases {
-            let case = plan.build(&environment, Instant::now() + Duration::from_secs(120)).unwrap();
+            let case = plan.build(&environment, Instant::now() + PATIENCE).unwrap();
             let new = case.amd_runs().filter(|run| seen.insert((run.program.wave, run.program.code.clone())));
             new.for_each(|run| assert_valid(&run.program));
         }

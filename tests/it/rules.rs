@@ -14,6 +14,8 @@ use gtest_engine::internal::base::diag::Source;
 use gtest_engine::internal::case::{self, Environment};
 use gtest_engine::internal::check::{self, Outcome, Status};
 
+use crate::suite::PATIENCE;
+
 const NOP: &str = "shader rdna2\ns_nop 0\nend";
 
 fn run_on(backend: &mut dyn Backend, path: &Path, text: &str) -> Vec<(String, Outcome)> {
@@ -25,7 +27,7 @@ fn run_on(backend: &mut dyn Backend, path: &Path, text: &str) -> Vec<(String, Ou
         Ok(file) => file,
         Err(diagnostic) => return vec![(String::new(), error(diagnostic))],
     };
-    let deadline = Instant::now() + Duration::from_secs(300);
+    let deadline = Instant::now() + PATIENCE;
     let run = |plan: &case::CasePlan| {
         let outcome = plan.build(&environment, deadline).map(|case| check::run(&case, backend, deadline));
         (plan.name().to_owned(), outcome.unwrap_or_else(error))
@@ -266,7 +268,7 @@ fn draws_depend_on_the_seed_and_on_their_own_statements_alone() {
         &seeded,
     )
     .unwrap();
-    let deadline = Instant::now() + Duration::from_secs(60);
+    let deadline = Instant::now() + PATIENCE;
     let outcome = check::run(&file.cases[0].build(&seeded, deadline).unwrap(), &mut Reference, deadline);
     assert_eq!(serde_yaml::to_string(&outcome.entry).unwrap(), draws("seed 1", ""));
 }
@@ -372,8 +374,8 @@ fn evaluation_stops_at_the_deadline() {
         &format!("v1 = sum((j + lane) & 1 for j in 0..1 << 60)\n{NOP}\nexpect v1 = 0"),
     );
     let (environment, deadline) = (Environment::default(), Instant::now() + Duration::from_secs(2));
-    let case = case::load_source(source, &environment).unwrap().cases[0]
-        .build(&environment, deadline + Duration::from_secs(60));
+    let case =
+        case::load_source(source, &environment).unwrap().cases[0].build(&environment, deadline + PATIENCE);
     assert_eq!(check::run(&case.unwrap(), &mut Reference, deadline).status, Status::Timeout);
 }
 

@@ -24,7 +24,8 @@ EXPECT last IDX 0 LT 2
 ";
 
 /// Each script with one edit, and what must come of it: the status, and a part of the message.
-const EDITS: [(&str, &str, &str, &str, &str); 27] = [
+const EDITS: [(&str, &str, &str, &str, &str); 28] = [
+    (COMPUTE, "RUN add 2 1 1", "RUN\u{a0}add 2 1 1", "error", "U+00A0, a space that is not the plain one"),
     (COMPUTE, "EQ 1 1.5 2 2.5", "EQ 1 1.5 2 2.5001", "fail", "values[3]"),
     (COMPUTE, "EQ 4 36 68 100", "EQ 4 36 68 101", "fail", "values[3]"),
     (COMPUTE, "1% EQ 36.3", "1% EQ 36.4", "fail", ""),

@@ -10,6 +10,8 @@ use gtest_engine::internal::exec::{Bindings, Bound, Slot};
 use gtest_engine::internal::shader::{self, Code, Compiler, Options, Request, Settings};
 use gtest_engine::internal::spirv::{Culprit, Module, Scalar};
 
+use crate::suite::PATIENCE;
+
 const EMPTY_SPIRV: &str = r#"
 OpCapability Shader
 OpMemoryModel Logical GLSL450
@@ -27,7 +29,7 @@ OpFunctionEnd
 "#;
 
 fn request<'a>(language: &'a str, text: &'a str, settings: &'a Settings) -> Request<'a> {
-    let deadline = Instant::now() + Duration::from_secs(60);
+    let deadline = Instant::now() + PATIENCE;
     static NONE: BTreeMap<u32, Vec<u8>> = BTreeMap::new();
     static USUAL: LazyLock<Options> = LazyLock::new(Options::default);
     Request {
@@ -228,12 +230,11 @@ fn with_compiler(command: &str, text: &str, time: Duration) -> Result<Arc<Module
 
 #[test]
 fn a_configured_compiler_runs_and_its_faults_are_explained() {
-    let minute = Duration::from_secs(60);
     let command = "glslangValidator -V '-DN=2 + 5' {input} -o {output}";
     let text = "#version 450\nlayout(local_size_x = N) in;\nvoid main() {}";
-    assert_eq!(with_compiler(command, text, minute).unwrap().local_size[0], 7);
+    assert_eq!(with_compiler(command, text, PATIENCE).unwrap().local_size[0], 7);
     let wrong = text.replace("{}", "{ oops; }");
-    assert_error(with_compiler(command, &wrong, minute), &wrong, "oops", "undeclared");
+    assert_error(with_compiler(command, &wrong, PATIENCE), &wrong, "oops", "undeclared");
     for (command, says) in [
         ("no-such-compiler {output}", "cannot run `no-such-compiler`"),
         ("true {output}", "wrote no output"),
@@ -241,7 +242,7 @@ fn a_configured_compiler_runs_and_its_faults_are_explained() {
         ("cp {input} {output}", "not a SPIR-V binary"),
         ("compiler {input}", "{output}"),
     ] {
-        assert_error(with_compiler(command, text, minute), text, "", says);
+        assert_error(with_compiler(command, text, PATIENCE), text, "", says);
     }
     let hanging = with_compiler("sh -c 'exec sleep 100' {output}", text, Duration::from_millis(50));
     assert_error(hanging, text, "", "had not finished");

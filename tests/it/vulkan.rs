@@ -10,11 +10,12 @@ use gtest_engine::internal::exec::{
 use gtest_engine::internal::spirv::Module;
 
 use crate::shaders::glsl;
+use crate::suite::PATIENCE;
 
 const ADDRESS: u64 = 0x1234_5678_9a00;
 
 fn soon() -> Instant {
-    Instant::now() + Duration::from_secs(60)
+    Instant::now() + PATIENCE
 }
 
 fn on_both_kinds_of_memory(test: impl Fn(&Device)) {
