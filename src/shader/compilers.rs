@@ -50,6 +50,8 @@ pub fn glslang(
     let directory = scratch_directory()?;
     let output = directory.path().join("shader.spv");
     let mut command = GLSLANG.command()?;
+    // It fills 30 MB with its built-in functions on each start. In huge pages, that takes a third less time.
+    command.env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x4000000");
     command.args(["--stdin", "--quiet", "-S", stage, "--target-env", vulkan, "--target-env", &spirv]);
     command.args(request.options.debug_lines.then_some("-g"));
     command.args(options).args(&request.options.flags).arg("-o").arg(&output).current_dir(&directory);

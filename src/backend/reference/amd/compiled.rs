@@ -6,14 +6,16 @@ use std::sync::OnceLock;
 
 use super::layout::{Layout, Steps};
 use super::liveness::{Variables, live_after};
+use super::step::Task;
 use super::transfer::Transfers;
 use super::translate::Translator;
 use super::waits::{Counts, issued_by};
 use crate::amd::Program;
-use crate::amd::isa::{Operand, Traits};
+use crate::amd::isa::{Flow, Operand, Traits};
 use crate::amd::launch::Register;
 use crate::amd::lower::Lowered;
 use crate::amd::lower::variables::{self, EXEC, SCC, VCC};
+use crate::amd::program::Located;
 use crate::ir::{Block, Builder, Op, Position, Value, Variable};
 
 /// A routine of at most this many nodes is copied into its caller, where its scalar parts stay scalar.
@@ -32,9 +34,11 @@ pub struct CompiledBlock {
     pub instructions: Range<usize>,
     /// How many of them each stream counts.
     pub issued: Counts,
-    pub general: Version,
+    /// Whether it is part of a loop with no memory access or barrier.
+    pub is_in_quiet_loop: bool,
+    general: Version,
     /// For a wave that starts the block with every lane on. Its writes need not keep any old lanes.
-    pub with_all_lanes: Option<Version>,
+    with_all_lanes: Option<Version>,
     /// The first instruction that names a vector register which the kernel does not have, and that one.
     pub beyond_registers: Option<(usize, u8)>,
     /// The offset of the first instruction that names each variable.
@@ -46,6 +50,20 @@ pub struct Version {
     pub steps: Steps,
     pub reads: Variables,
     pub writes: Variables,
+    /// Whether no step needs more of the wave than its slots.
+    pub only_computes: bool,
+}
+
+impl CompiledBlock {
+    #[inline(always)]
+    pub fn version(&self, has_all_lanes: bool) -> &Version {
+        self.with_all_lanes.as_ref().filter(|_| has_all_lanes).unwrap_or(&self.general)
+    }
+
+    #[inline(always)]
+    pub fn fuel(&self) -> usize {
+        self.instructions.len().max(1)
+    }
 }
 
 impl Compiled {
@@ -80,6 +98,7 @@ impl Compiled {
             blocks.push(CompiledBlock {
                 instructions: first..end,
                 issued: issued_by(&program.instructions[first..end]),
+                is_in_quiet_loop: false,
                 with_all_lanes: live
                     .filter(|_| reads_exec)
                     .map(|live| version(&specialised(block, live, program.wave))),
@@ -88,6 +107,7 @@ impl Compiled {
                 first_uses: OnceLock::new(),
             });
         }
+        mark_quiet_loops(program, &plain, &mut blocks);
         Compiled { layout, blocks, entry: lowered.entry, variables: all }
     }
 }
@@ -105,7 +125,35 @@ impl Version {
         let next = translator.scalar(block.next);
         let Translator { drafts, temporaries, .. } = translator;
         let steps = layout.allocate(drafts, temporaries, &[next]);
-        Version { steps, reads: Variables::read_by(block), writes: Variables::written_by(block) }
+        let only_computes = steps.details.iter().all(|detail| matches!(detail.task, Task::Call(..)));
+        Version {
+            steps,
+            reads: Variables::read_by(block),
+            writes: Variables::written_by(block),
+            only_computes,
+        }
+    }
+}
+
+/// Compilers keep a loop's blocks together, so it is enough to look for branches back within a quiet stretch.
+fn mark_quiet_loops(program: &Program, lowered: &[Block], blocks: &mut [CompiledBlock]) {
+    let is_quiet = |located: &Located| {
+        let facts = &located.instruction.op.facts;
+        facts.counters.is_empty()
+            && matches!(facts.flow, Flow::Next | Flow::Branch | Flow::Jump)
+            && !super::signals_barrier(&located.instruction)
+    };
+    let is_loud =
+        |block: &CompiledBlock| !program.instructions[block.instructions.clone()].iter().all(is_quiet);
+    let mut first = 0;
+    for stretch in blocks.split_mut(is_loud) {
+        let mut loop_start = usize::MAX;
+        for (index, block) in (first..first + stretch.len()).zip(&mut *stretch).rev() {
+            let successors = lowered[index].successors.iter().map(|&next| next as usize);
+            loop_start = successors.filter(|&next| next >= first).fold(loop_start, usize::min);
+            block.is_in_quiet_loop = loop_start <= index;
+        }
+        first += stretch.len() + 1;
     }
 }
 

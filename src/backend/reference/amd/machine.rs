@@ -4,12 +4,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::addresses::AddressSpace;
 use super::compiled::Compiled;
+use super::gang;
 use super::liveness::Variables;
 use super::origins::{Origins, Source};
 use super::scratch::Scratch;
+use super::step::GANG;
 use super::unset::Shadow;
 use super::waits::{Counts, Passage, Waits, issued_by};
-use super::wave::{self, Caches, Wave};
+use super::wave::{self, Caches, Leg, Wave};
 use crate::amd::Program;
 use crate::amd::fault::{Cause, Halt, explain};
 use crate::amd::launch::{Launch, Register, Registers};
@@ -176,19 +178,34 @@ impl<const N: usize, Observer: Fn(&Wave<N>) -> Result<(), Stop>> Interpreter<'_,
         memory: &mut GroupMemory,
         caches: &mut Caches<N>,
         fuel: usize,
+        leg: Leg,
     ) -> Result<usize, Stop> {
         if !self.traced.contains(&wave.number) {
-            return Ok(wave::run(self.machine, wave, memory, caches, fuel));
+            return Ok(wave::run(self.machine, wave, memory, caches, fuel, leg));
         }
         let mut spent = 0;
-        while matches!(wave.position, Position::At(_)) && spent < fuel {
+        while leg.takes_next(self.machine, wave) && spent < fuel {
             let had_race = memory.race().is_some();
             wave.writes = Some(Default::default());
-            spent += wave::run(self.machine, wave, memory, caches, 1);
+            spent += wave::run(self.machine, wave, memory, caches, 1, leg);
             let race = memory.race().filter(|_| !had_race).map(|race| self.machine.describe_race(race));
             wave.writes.get_or_insert_default().hazards.extend(race);
             (self.observe)(wave)?;
             wave.writes = None;
+        }
+        Ok(spent)
+    }
+
+    fn run_quiet_loops(&self, group: &mut Group<N>, memory: &mut GroupMemory) -> Result<usize, Stop> {
+        let (caches, mut spent) = (&mut group.caches, 0);
+        for waves in group.waves.chunks_mut(GANG) {
+            if self.traced.is_empty() {
+                spent += gang::run(self.machine, waves, memory, caches, FUEL);
+                continue;
+            }
+            for wave in waves {
+                spent += self.run_wave(wave, memory, caches, FUEL, Leg::InQuietLoop)?;
+            }
         }
         Ok(spent)
     }
@@ -227,11 +244,18 @@ impl<const N: usize, Observer: Fn(&Wave<N>) -> Result<(), Stop>> Groups for Inte
     fn turn(&self, group: &mut Group<N>, memory: &mut GroupMemory) -> Result<Turn, Stop> {
         let mut spent = 0;
         while spent < FUEL {
+            spent += self.run_quiet_loops(group, memory)?;
             for row in 0..group.waves.len() {
-                spent += self.run_wave(&mut group.waves[row], memory, &mut group.caches, FUEL)?;
+                spent += self.run_wave(
+                    &mut group.waves[row],
+                    memory,
+                    &mut group.caches,
+                    FUEL,
+                    Leg::UpToQuietLoop,
+                )?;
                 if let Position::Faulted(site) = group.waves[row].position {
                     for lower in 0..row {
-                        self.run_wave(&mut group.waves[lower], memory, &mut group.caches, GRACE)?;
+                        self.run_wave(&mut group.waves[lower], memory, &mut group.caches, GRACE, Leg::Any)?;
                         if let Position::Faulted(site) = group.waves[lower].position {
                             return Err(self.machine.stop_at_fault(&group.waves[lower], site));
                         }

@@ -11,6 +11,7 @@ mod calls;
 mod changer;
 mod compiled;
 mod dot_product;
+mod gang;
 mod hazards;
 mod layout;
 mod liveness;

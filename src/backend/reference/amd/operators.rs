@@ -5,20 +5,27 @@
 
 use multiversion::multiversion;
 
-use super::step::{Action, File, Step, ballot};
-use crate::base::simd::{choose, each_lane, or_of_lanes};
+use super::step::{Action, File, GANG, GangFile, Step, ballot};
+use crate::audit::lanes_in;
+use crate::base::simd::{choose, each_lane, merge, or_of_lanes};
 use crate::ir::float::SingleOperation;
 use crate::ir::{Binary, Combine, Unary};
 
 /// Tells whether it has done the step. If not, the step's detail says what to do.
 type Operator<const N: usize> = fn(&Step, &mut File<N>) -> bool;
 
+/// Does the step for some waves of a gang, and gives those for which it has not.
+type GangOperator<const N: usize> = fn(&Step, &mut GangFile<N>, u64) -> u64;
+
 /// By [`Action::code`].
-pub struct Operators<const N: usize>(Box<[Operator<N>; 256]>);
+pub struct Operators<const N: usize> {
+    alone: Box<[Operator<N>; 256]>,
+    together: Box<[GangOperator<N>; 256]>,
+}
 
 impl<const N: usize> Default for Operators<N> {
     fn default() -> Operators<N> {
-        Operators(operators())
+        operators()
     }
 }
 
@@ -26,40 +33,76 @@ impl<const N: usize> Operators<N> {
     /// Runs `steps` from `first`, and gives the index of the first that needs its detail, or their number.
     #[inline(always)]
     pub fn run(&self, steps: &[Step], first: usize, file: &mut File<N>) -> usize {
-        let stopped = steps[first..].iter().position(|step| !self.0[usize::from(step.code)](step, file));
+        let stopped = steps[first..].iter().position(|step| !self.alone[usize::from(step.code)](step, file));
         stopped.map_or(steps.len(), |index| first + index)
+    }
+
+    #[inline(always)]
+    pub fn run_for_gang(&self, step: &Step, file: &mut GangFile<N>, waves: u64) -> u64 {
+        self.together[usize::from(step.code)](step, file, waves)
     }
 }
 
 /// The closures take on the target's features from this function.
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512cd+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-fn operators<const N: usize>() -> Box<[Operator<N>; 256]> {
-    let mut all = Box::new([(|_, _| false) as Operator<N>; 256]);
-    macro_rules! source {
-        ($file:ident, $slot:expr, row) => {
-            $file.row($slot)
+fn operators<const N: usize>() -> Operators<N> {
+    let mut all = Operators::<N> {
+        alone: Box::new([|_, _| false; 256]),
+        together: Box::new([|_, _, waves| waves; 256]),
+    };
+    macro_rules! place {
+        ($file:ident, $slot:expr, row $(, $wave:ident)?) => {
+            $file.rows[$slot.number()]$([$wave % GANG])?.0
         };
-        ($file:ident, $slot:expr, scalar) => {
-            $file.scalars[$slot.number()]
+        ($file:ident, $slot:expr, scalar $(, $wave:ident)?) => {
+            $file.scalars[$slot.number()]$([$wave % GANG])?
         };
     }
-    macro_rules! result {
-        ($file:ident, $slot:expr, row) => {
-            $file.rows[$slot.number()].0
+    macro_rules! source {
+        ($place:expr, row) => {
+            &$place
         };
-        ($file:ident, $slot:expr, scalar) => {
-            $file.scalars[$slot.number()]
+        ($place:expr, scalar) => {
+            $place
+        };
+    }
+    macro_rules! together {
+        (($($name:ident: scalar),*) -> scalar, $value:expr) => {
+            |step, file, waves| {
+                let [$($name,)* ..] = step.sources.map(|slot| slot.number());
+                let ($($name,)* old) = ($(file.scalars[$name],)* file.scalars[step.result.number()]);
+                let new = each_lane(#[inline(always)] |wave| {
+                    $(let $name = $name[wave];)*
+                    $value
+                });
+                file.scalars[step.result.number()] = merge(waves as u32, &new, &old);
+                0
+            }
+        };
+        (($($name:ident: $kind:tt),*) -> $result:tt, $value:expr) => {
+            |step, file, waves| {
+                let ([$($name,)* ..], result, mut left) = (step.sources, step.result, 0);
+                for wave in lanes_in(waves) {
+                    $(let $name = source!(place!(file, $name, $kind, wave), $kind);)*
+                    match Option::from($value) {
+                        Some(value) => place!(file, result, $result, wave) = value,
+                        None => left |= 1 << wave,
+                    }
+                }
+                left
+            }
         };
     }
     macro_rules! define {
-        ($action:expr, ($($name:ident: $kind:ident),*) -> $result:ident, $value:expr) => {
-            all[usize::from($action.code())] = |step, file| {
+        ($action:expr, ($($name:ident: $kind:tt),*) -> $result:tt, $value:expr) => {
+            all.alone[usize::from($action.code())] = |step, file| {
                 let [$($name,)* ..] = step.sources;
-                $(let $name = source!(file, $name, $kind);)*
+                $(let $name = source!(place!(file, $name, $kind), $kind);)*
                 let Some(value) = Option::from($value) else { return false };
-                result!(file, step.result, $result) = value;
+                place!(file, step.result, $result) = value;
                 true
-            }
+            };
+            all.together[usize::from($action.code())] = together!(($($name: $kind),*) -> $result, $value);
         };
     }
     macro_rules! lanes {

@@ -92,6 +92,32 @@ impl<const N: usize> File<N> {
     }
 }
 
+/// The most waves that run side by side.
+pub const GANG: usize = 8;
+
+/// The files of several waves, slot by slot.
+#[derive(Default)]
+pub struct GangFile<const N: usize> {
+    pub rows: Vec<[Row<N>; GANG]>,
+    pub scalars: Vec<[u32; GANG]>,
+}
+
+impl<const N: usize> GangFile<N> {
+    #[inline(always)]
+    pub fn take_in(&mut self, wave: usize, file: &File<N>) {
+        self.rows.resize(file.rows.len(), [Row([0; N]); GANG]);
+        self.scalars.resize(file.scalars.len(), [0; GANG]);
+        self.rows.iter_mut().zip(&file.rows).for_each(|(rows, &own)| rows[wave] = own);
+        self.scalars.iter_mut().zip(&file.scalars).for_each(|(words, &own)| words[wave] = own);
+    }
+
+    #[inline(always)]
+    pub fn hand_out(&self, wave: usize, file: &mut File<N>) {
+        self.rows.iter().zip(&mut file.rows).for_each(|(rows, own)| *own = rows[wave]);
+        self.scalars.iter().zip(&mut file.scalars).for_each(|(words, own)| *own = words[wave]);
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Step {
     pub action: Action,

@@ -1,6 +1,7 @@
 //! One wave: its state, and the loop that runs its blocks.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use multiversion::multiversion;
 
@@ -14,7 +15,7 @@ use super::operators::Operators;
 use super::origins::{Origins, Source};
 use super::plain_load::load_plainly;
 use super::scratch::Scratch;
-use super::step::{Action, Detail, File, Slot, Task};
+use super::step::{Action, Detail, File, GangFile, Slot, Step, Task};
 use super::transfer::Transfer;
 use super::unset::{SET, Shadow};
 use super::waits::{Counts, Passage};
@@ -24,7 +25,8 @@ use crate::amd::lower::variables::{self, EXEC};
 use crate::audit::{Access, AccessKind, GroupMemory, Hazard, HazardKind, Scope, Space, Stream};
 use crate::backend::reference::trace::{RegisterWrite, Writes};
 use crate::base::simd::lanes_where;
-use crate::ir::{Position, Variable};
+use crate::ir::float::HostFloat;
+use crate::ir::{Position, Routine, Variable};
 
 pub struct Wave<const N: usize> {
     /// In the dispatch, and in its group.
@@ -59,7 +61,8 @@ pub struct LoadIntoLds {
 /// What the waves of a group keep to save time.
 pub struct Caches<const N: usize> {
     routines: Routines<N>,
-    operators: Operators<N>,
+    pub operators: Operators<N>,
+    pub gang_file: GangFile<N>,
     atomics: Atomics,
     /// A block and the state of `waits` before it, and what it makes of that.
     passages: Box<[((u32, u32), Passage); 128]>,
@@ -70,8 +73,58 @@ impl<const N: usize> Default for Caches<N> {
         Caches {
             routines: Routines::default(),
             operators: Operators::default(),
+            gang_file: GangFile::default(),
             atomics: Atomics::default(),
             passages: Box::new([((u32::MAX, 0), Passage::default()); 128]),
+        }
+    }
+}
+
+impl<const N: usize> Caches<N> {
+    #[inline(always)]
+    pub fn passage(&mut self, machine: &Machine, block: u32, waits: u32) -> &Passage {
+        let (key, passage) = &mut self.passages[(block as usize + 37 * waits as usize) % 128];
+        if *key != (block, waits) {
+            let instructions = machine.compiled.blocks[block as usize].instructions.clone();
+            (*key, *passage) = ((block, waits), machine.waits.after(waits, instructions).0);
+        }
+        passage
+    }
+
+    /// A step with an action of its own has been tried on the host already.
+    #[inline(always)]
+    pub fn call(
+        &mut self,
+        step: &Step,
+        (routine, host): (&Arc<Routine>, Option<HostFloat>),
+        detail: &Detail,
+        file: &mut File<N>,
+    ) {
+        if step.action != Action::Detailed || !host.is_some_and(|host| call_on_host(host, detail, file)) {
+            self.routines.call(routine, detail, file, &self.operators);
+        }
+    }
+}
+
+/// Which blocks a wave runs before it lets others go on. Waves meet at a quiet loop, to form a gang.
+#[derive(Clone, Copy)]
+pub enum Leg {
+    UpToQuietLoop,
+    InQuietLoop,
+    Any,
+}
+
+impl Leg {
+    pub fn takes_next<const N: usize>(self, machine: &Machine, wave: &Wave<N>) -> bool {
+        matches!(wave.position, Position::At(index) if self.takes(&machine.compiled.blocks[index as usize]))
+    }
+
+    #[inline(always)]
+    fn takes(self, block: &CompiledBlock) -> bool {
+        match self {
+            Leg::UpToQuietLoop => !block.is_in_quiet_loop,
+            Leg::InQuietLoop => block.is_in_quiet_loop,
+            Leg::Any => true,
         }
     }
 }
@@ -84,22 +137,24 @@ pub fn run<const N: usize>(
     memory: &mut GroupMemory,
     caches: &mut Caches<N>,
     fuel: usize,
+    leg: Leg,
 ) -> usize {
     let (exec, mut spent) = (machine.compiled.layout.slot(variables::scalar(EXEC)).number(), 0);
     while let Position::At(index) = wave.position
+        && let block = &machine.compiled.blocks[index as usize]
         && spent < fuel
+        && leg.takes(block)
     {
-        let block = &machine.compiled.blocks[index as usize];
         wave.enter(machine, memory, caches, index, block);
         let has_all_lanes = wave.file.scalars[exec..exec + N / 32].iter().all(|&bits| bits == u32::MAX)
             && !(0..N as u8 / 32).any(|half| wave.unset.contains(variables::scalar(EXEC + half)));
-        let version = block.with_all_lanes.as_ref().filter(|_| has_all_lanes).unwrap_or(&block.general);
+        let version = block.version(has_all_lanes);
         wave.position = wave.run_block(machine, memory, caches, block, version).unwrap_or_else(|cause| {
             wave.fault = Some(cause);
             Position::Faulted(0)
         });
         wave.issued.iter_mut().zip(block.issued).for_each(|(count, more)| *count = count.wrapping_add(more));
-        spent += block.instructions.len().max(1);
+        spent += block.fuel();
     }
     spent
 }
@@ -116,13 +171,9 @@ impl<const N: usize> Wave<N> {
         block: &CompiledBlock,
     ) {
         (self.block, self.waits) = (index, self.passage.state);
-        let (key, passage) = &mut caches.passages[(index as usize + 37 * self.waits as usize) % 128];
-        if *key != (index, self.waits) {
-            (*key, *passage) =
-                ((index, self.waits), machine.waits.after(self.waits, block.instructions.clone()).0);
-        }
+        let passage = caches.passage(machine, index, self.waits);
         self.passage = *passage;
-        if self.passage.has_early_use || block.beyond_registers.is_some() {
+        if passage.has_early_use || block.beyond_registers.is_some() {
             machine.report_path(self, memory, block);
         }
     }
@@ -170,13 +221,10 @@ impl<const N: usize> Wave<N> {
                     }
                 }
                 Task::Call(routine, host) => {
-                    let is_single = steps[at].action != Action::Detailed;
-                    if follows && !is_single {
+                    if follows && steps[at].action == Action::Detailed {
                         self.shadow.follow_call(detail);
                     }
-                    if is_single || !host.is_some_and(|host| call_on_host(host, detail, &mut self.file)) {
-                        caches.routines.call(routine, detail, &mut self.file, &caches.operators);
-                    }
+                    caches.call(&steps[at], (routine, *host), detail, &mut self.file);
                 }
                 _ => self.by_index(machine, memory, block, detail, follows),
             }

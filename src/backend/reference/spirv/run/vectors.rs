@@ -5,15 +5,10 @@
 use multiversion::multiversion;
 
 use super::lanes::Lanes;
-use crate::base::simd::{all_if, choose, each_lane, has_stride, lanes_where};
+use crate::base::simd::{each_lane, has_stride, lanes_of, lanes_where, merge};
 
 /// Work is done on whole runs of so many lanes, which fill a vector register.
 pub const RUN: usize = 16;
-
-#[inline(always)]
-fn is_on(mask: u16, lane: usize) -> bool {
-    u32::from(mask) & 1 << lane != 0
-}
 
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512cd+avx512dq+avx512vl", "x86_64+avx2"))]
 pub fn repeat_first(words: &mut Vec<u32>, length: usize) {
@@ -27,10 +22,7 @@ pub fn blend<M: Iterator<Item = u16>>(into: &mut [u32], from: &[u32], masks: M) 
     for ((old, new), mask) in
         into.as_chunks_mut::<RUN>().0.iter_mut().zip(from.as_chunks::<RUN>().0).zip(masks)
     {
-        *old = each_lane(
-            #[inline(always)]
-            |lane| choose(is_on(mask, lane), new[lane], old[lane]),
-        );
+        *old = merge(mask.into(), new, old);
     }
 }
 
@@ -38,11 +30,16 @@ pub fn blend<M: Iterator<Item = u16>>(into: &mut [u32], from: &[u32], masks: M) 
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512cd+avx512dq+avx512vl", "x86_64+avx2"))]
 pub fn compress(flags: &[u32], start: usize) -> Lanes {
     let mut lanes = Lanes::default();
-    for (at, run) in flags.as_chunks::<RUN>().0.iter().enumerate().skip(start / RUN) {
-        lanes.0[at / 4 % 16] |= lanes_where::<RUN>(
-            #[inline(always)]
-            |lane| run[lane] & 1 != 0,
-        ) << (at % 4 * RUN);
+    let first = start / 64;
+    for (bits, runs) in
+        lanes.0[first..].iter_mut().zip(flags[64 * first..].as_chunks::<RUN>().0.chunks(64 / RUN))
+    {
+        for (at, run) in runs.iter().enumerate() {
+            *bits |= lanes_where::<RUN>(
+                #[inline(always)]
+                |lane| run[lane] & 1 != 0,
+            ) << (at * RUN);
+        }
     }
     lanes
 }
@@ -61,9 +58,10 @@ pub fn accumulate<M: Iterator<Item = u16>>(
     for ((offsets, indices), mask) in
         offsets.as_chunks_mut::<RUN>().0.iter_mut().zip(indices.as_chunks::<RUN>().0).zip(masks)
     {
+        let active = lanes_of::<RUN>(mask.into());
         let indices: [u32; RUN] = each_lane(
             #[inline(always)]
-            |lane| indices[lane].wrapping_sub(zero) & all_if(is_on(mask, lane)),
+            |lane| indices[lane].wrapping_sub(zero) & active[lane],
         );
         largest = each_lane(
             #[inline(always)]
@@ -81,9 +79,10 @@ pub fn accumulate<M: Iterator<Item = u16>>(
 pub fn all_equal<M: Iterator<Item = u16>>(words: &[u32], masks: M, wanted: u32) -> bool {
     let mut differing = [0; RUN];
     for (words, mask) in words.as_chunks::<RUN>().0.iter().zip(masks) {
+        let active = lanes_of::<RUN>(mask.into());
         differing = each_lane(
             #[inline(always)]
-            |lane| differing[lane] | (words[lane] ^ wanted) & all_if(is_on(mask, lane)),
+            |lane| differing[lane] | (words[lane] ^ wanted) & active[lane],
         );
     }
     differing == [0; RUN]
