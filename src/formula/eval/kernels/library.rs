@@ -5,7 +5,7 @@
 //! could then be rounds to one number of the format, `libm`'s result does too. That leaves `libm` about one
 //! f32 in ten thousand, and the operands that an estimate turns down by giving a NaN.
 
-use std::f64::consts::{FRAC_1_PI, FRAC_2_SQRT_PI, LN_2, LOG2_E, SQRT_2};
+use std::f64::consts::{FRAC_1_PI, LN_2, LOG2_E, SQRT_2};
 
 use super::loops::{map1, map2, positions};
 use super::{Column, Wide, convert};
@@ -74,7 +74,6 @@ fn estimates(function: Function, a: &Column, b: &Column) -> Option<Column> {
         Function::Sinh => each!(sinh),
         Function::Cosh => each!(cosh),
         Function::Tanh => each!(tanh),
-        Function::Erf => each!(erf),
         Function::Atan2 => map2(&mut out, &widened(a), &widened(b), |y: u64, x: u64| {
             atan2(f64::from_bits(y), f64::from_bits(x)).to_bits()
         }),
@@ -200,22 +199,6 @@ fn tanh(x: f64) -> f64 {
     sinh(x) / cosh(x)
 }
 
-/// By the series whose terms all have one sign (Abramowitz and Stegun, 7.1.6).
-#[inline(always)]
-fn erf(x: f64) -> f64 {
-    const TERMS: [f64; 56] = {
-        let (mut terms, mut n) = ([1.0; 56], 1);
-        while n < terms.len() {
-            terms[n] = terms[n - 1] * 2.0 / (2 * n + 1) as f64;
-            n += 1;
-        }
-        terms
-    };
-    // Beyond that, it rounds to one in every format that is estimated.
-    let x = x.clamp(-4.0, 4.0);
-    FRAC_2_SQRT_PI * x * exp2(-x * x * LOG2_E) * polynomial(x * x, TERMS)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -238,14 +221,13 @@ mod tests {
             column
         };
         let (a, b) = (column(2), column(1));
-        for function in
-            [Exp, Exp2, Log, Log2, Pow, Sin, Cos, Tan, Asin, Acos, Atan, Atan2, Sinh, Cosh, Tanh, Erf]
+        for function in [Exp, Exp2, Log, Log2, Pow, Sin, Cos, Tan, Asin, Acos, Atan, Atan2, Sinh, Cosh, Tanh]
         {
             let (estimates, mut taken) = (estimates(function, &a, &b).unwrap(), 0);
             for (k, estimate) in estimates.wide.iter().map(|&bits| f64::from_bits(bits)).enumerate() {
                 let [x, y] = [&a, &b].map(|own| Float::F32.value(own.bits(k)));
                 let exact = meaning::real_function(function).unwrap()(x, y);
-                let is_at_limit = !(1e-46..1e39).contains(&exact.abs()) || function == Erf && x.abs() > 4.0;
+                let is_at_limit = !(1e-46..1e39).contains(&exact.abs());
                 let is_out_of_range = is_at_limit && estimate as f32 == exact as f32;
                 let is_near = (estimate - exact).abs() <= exact.abs() * DOUBT / 4.0;
                 assert!(estimate.is_nan() || is_near || is_out_of_range, "{function:?} of {x} and {y}");

@@ -49,7 +49,8 @@ pub fn map1<A: Word, R: Word>(out: &mut Column, a: &Column, f: impl Fn(A) -> R) 
     true
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
+/// The narrow floats' constants need the 32 registers of AVX-512.
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512cd+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 pub fn map2<A: Word, B: Word, R: Word>(
     out: &mut Column,
     a: &Column,
