@@ -8,9 +8,10 @@ use crate::suite::Suite;
 #[test]
 fn it_finds_and_shrinks_each_planted_fault() {
     let suite = Suite::new(&[]);
-    faulty::gtest(&suite, "compare --jobs 1 --programs 300 --out cases")
+    // Each opcode comes about five times. A wrong `scc` shows only where no later instruction sets it.
+    faulty::gtest(&suite, "compare --jobs 1 --programs 600 --out cases")
         .says("1 unsupported")
-        .ends(1, "programs: 300, differences: 6");
+        .ends(1, "programs: 600, differences: 6");
 
     let mut blamed = BTreeSet::new();
     for file in std::fs::read_dir(suite.path("cases")).unwrap() {
