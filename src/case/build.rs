@@ -355,7 +355,11 @@ impl<'a> CaseBuilder<'a> {
     }
 
     fn draw(&mut self, fields: Option<&Expr>, span: &Span) -> Compiled<()> {
-        self.submit_queue();
+        if let Some(queued) = &self.progress.queued {
+            return Err(queued
+                .error("a draw follows, and cannot join a queue")
+                .with_help("remove `queued` here"));
+        }
         self.module.set_leniency(&self.case.requirements, self.allowed.short);
         let (run, text) = self.draw.work(&mut self.draft, &mut self.module, fields, span)?;
         self.add_work(Work::Draw(Box::new(run)), text, span)

@@ -227,11 +227,14 @@ impl<'s> Rule<'s> {
             let mut call =
                 |function, term: Term| compiler.apply(Op::Function(function), term.ty, &[term], span);
             let (size, above) = (call(Function::Abs, precise)?, call(Function::Abs, rounded)?);
-            let below = call(Function::NextDown, above)?;
+            let (below, found) = (call(Function::NextDown, above)?, call(Function::Abs, actual)?);
             // Rounding up may have reached a power of two, past which the steps are twice as long.
             let wide_above = compiler.apply(Op::Convert, Ty::Real, &[above], span)?;
-            let was_rounded_up = compiler.apply(Op::Lt, Ty::Bool, &[size, wide_above], span)?;
-            let floor = compiler.select(was_rounded_up, below, above, span);
+            // At the very power, the steps count on the result's side.
+            let is_exact = compiler.apply(Op::Eq, Ty::Bool, &[size, wide_above], span)?;
+            let deciding = compiler.select(is_exact, found, size, span);
+            let is_below = compiler.apply(Op::Lt, Ty::Bool, &[deciding, wide_above], span)?;
+            let floor = compiler.select(is_below, below, above, span);
             let step = compiler.apply(Op::Function(Function::Ulp), floor.ty, &[floor], span)?;
             let step = compiler.apply(Op::Convert, Ty::Real, &[step], span)?;
             let bound = compiler.apply(Op::Mul, Ty::Real, &[amount, step], span)?;

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::bounds::{self, Bounds};
-use super::{Axis, Domain, Op, Term, Ty};
+use super::{Axis, Domain, Function, Op, Term, Ty};
 use crate::base::diag::Span;
 
 /// Bytes that a formula reads or a statement writes. A vector register has a word per lane; a lane
@@ -98,8 +98,9 @@ pub struct Graph {
 
 impl Graph {
     pub fn add(&mut self, kind: Kind, ty: Ty, operands: &[Term], span: &Span) -> Term {
+        let never_wraps = matches!(kind, Kind::Apply(Op::Function(Function::Min | Function::Max)));
         let bounds = match kind {
-            _ if ty != Ty::Int => bounds::UNBOUNDED,
+            _ if ty != Ty::Int && !never_wraps => bounds::UNBOUNDED,
             Kind::Apply(op) => bounds::of(op, &operands.iter().map(|&x| self.bounds(x)).collect::<Vec<_>>()),
             Kind::Reduce { fold: Fold::Sum, .. } => {
                 let steps = self.bounds(operands[1]).1.saturating_sub(self.bounds(operands[0]).0);
@@ -226,12 +227,13 @@ impl Graph {
     }
 
     pub fn bounds(&self, term: Term) -> Bounds {
+        let own = self.node(term).map_or(bounds::UNBOUNDED, |node| node.bounds);
         match (term.ty, term.value()) {
             (ty, _) if ty.float().is_some() => bounds::UNBOUNDED,
             (_, Some(value)) => (value, value),
             (Ty::Bool, _) => (0, 1),
-            (Ty::Typed(scalar), _) => scalar.range(),
-            _ => self.node(term).map_or(bounds::UNBOUNDED, |node| node.bounds),
+            (Ty::Typed(scalar), _) => (scalar.range().0.max(own.0), scalar.range().1.min(own.1)),
+            _ => own,
         }
     }
 

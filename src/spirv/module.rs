@@ -35,6 +35,8 @@ pub struct Module {
     /// Those that it uses, and all that it declares. Built-in ones are left out.
     pub inputs: Vec<Varying>,
     pub outputs: Vec<Varying>,
+    /// Of a geometry shader, how many vertices each of its inputs has.
+    pub primitive_vertices: Option<u32>,
     pub shared_bytes: u64,
     pub needs: Needs,
     pub has_loop: bool,

@@ -11,7 +11,7 @@ use super::bindings::{Culprit, Misfit};
 use super::constants::Constant;
 use super::declarations::{Declarations, Variable};
 use super::instruction::{Instruction, instructions};
-use super::interface::varyings;
+use super::interface::{primitive_vertices, varyings};
 use super::kernel::{KernelEntry, is_for_opencl};
 use super::module::{Descriptor, DescriptorKind, Module};
 use super::needs::{ImageUses, Values};
@@ -81,6 +81,10 @@ pub fn reflect(
         push: of_class(StorageClass::PushConstant).next().map(|it| declarations.block(it.pointee)),
         inputs: varyings(of_class(StorageClass::Input), &declarations),
         outputs: varyings(outputs, &declarations),
+        primitive_vertices: modes
+            .iter()
+            .find_map(|mode| primitive_vertices(mode.word(1)))
+            .filter(|_| stage == Stage::Geometry),
         shared_bytes: shared_bytes(of_class(StorageClass::Workgroup), &declarations),
         needs,
         has_loop: code.iter().any(|instruction| instruction.op == Op::LoopMerge),

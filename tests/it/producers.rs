@@ -302,3 +302,24 @@ fn tritons_kernels_run_with_their_metadata() {
     assert_eq!(status(&json[..json.len() - 9], push, "cannot read Triton's metadata"), "error");
     assert_eq!(status(&json.replace("softmax", "other"), push, "metadata is of `other`"), "error");
 }
+
+#[test]
+fn unoptimised_atomics_and_calls_raise_no_alarm() {
+    let source = "
+        __attribute__((noinline)) float twice(float a) { return 2 * a; }
+        __attribute__((noinline)) float peek(local float *p) { return *p; }
+        kernel void add(global atomic_float *y) {
+            __opencl_atomic_fetch_add(y, twice(0.5f), memory_order_relaxed, memory_scope_device);
+        }
+        kernel void other(global float *y) { local float s[64]; s[0] = y[0]; y[1] = peek(s); }";
+    let case = "threads 128\nbuffer y: f32[1] = 0.0\npush address(y)
+        shader LANGUAGE entry \"add\" from \"FILE\"\nexpect y[0] = 128.0";
+    let suite = Suite::new(&[("cases/k.cl", source)]);
+    for ((chip, language), level) in CHIPS.into_iter().flat_map(|chip| [(chip, 0), (chip, 2)]) {
+        let (file, target) =
+            (format!("{chip}-{level}.hsaco"), format!("-target amdgcn-amd-amdhsa -mcpu={chip}"));
+        make(&suite, &format!("clang-19 {target} -cl-std=CL2.0 -nogpulib -O{level} k.cl -o {file}"));
+        add_case(&suite, case, language, &file);
+    }
+    all_pass(&suite, "", 6);
+}

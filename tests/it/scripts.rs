@@ -200,3 +200,22 @@ EXPECT a EQ_HISTOGRAM_EMD_BUFFER b TOLERANCE {tolerance}
     let suite = Suite::new(&[("cases/a.amber", &script(0.0625)), ("cases/b.amber", &script(0.0624))]);
     assert_eq!(on_vulkan(&suite, "").statuses(), ["pass", "fail"]);
 }
+
+#[test]
+fn vkrunner_probes_what_is_stored() {
+    let script = |format: &str, probe: &str| {
+        format!(
+            "[require]\nframebuffer {format}\n[vertex shader passthrough]\n[fragment shader]\n#version 450
+layout(location = 0) out vec4 colour;
+void main() {{ colour = vec4(0.5, 0, 0, 1); }}
+[test]\ndraw rect -1 -1 2 2\nprobe all rgba {probe}\n"
+        )
+    };
+    let suite = Suite::new(&[
+        ("cases/a.shader_test", &script("R8G8B8A8_SRGB", "0.735 0 0 1")),
+        ("cases/b.shader_test", &script("R8G8B8A8_SRGB", "0.5 0 0 1")),
+        ("cases/c.shader_test", &script("R8_UNORM", "0.5 0 0 1")),
+        ("cases/d.shader_test", &script("R8_UNORM", "0.5 0.7 0 1")),
+    ]);
+    assert_eq!(on_vulkan(&suite, "").statuses(), ["pass", "fail", "pass", "error"]);
+}

@@ -64,7 +64,12 @@ pub fn check(program: &Program, mode: Mode) -> Result<Needs<'_>, TextError> {
             _ => None,
         })
     };
-    Ok(Needs { lds: first_access(LDS_APERTURE), scratch: first_access(SCRATCH_APERTURE) })
+    // A kernel that calls holds every function of its file, and those of other kernels too.
+    let has_others = program.kernel.is_some() && program.instructions.iter().any(Located::is_computed_jump);
+    Ok(Needs {
+        lds: first_access(LDS_APERTURE).filter(|_| !has_others),
+        scratch: first_access(SCRATCH_APERTURE),
+    })
 }
 
 /// Why the instruction could not run as a part of the program, if it could not.
@@ -114,7 +119,9 @@ impl<'a> Cuts<'a> {
         let mut previous_end = None;
         let longest = if grain == Grain::Instructions { 1 } else { LONGEST_BLOCK };
         for (index, located) in program.instructions.iter().enumerate() {
-            if index % longest == 0 || previous_end != Some(located.offset) {
+            // The audit knows which loads are unfinished at a block's start, and a relative move may meet one.
+            let is_relative = located.instruction.op.has(Traits::RELATIVE);
+            if index % longest == 0 || previous_end != Some(located.offset) || is_relative {
                 starts.insert(located.offset);
             }
             starts.extend(located.branch_target().into_iter().flat_map(|target| [target, located.next()]));

@@ -23,6 +23,7 @@ pub fn check_stages(shaders: &[StageShader], settings: &DrawSettings) -> Compile
     if settings.vertices.count == 0 {
         return Ok(());
     }
+    shaders.iter().try_for_each(|shader| check_primitive(shader, topology_name(&settings.state)))?;
     let (vertex, last) = (&shaders[0], &shaders[shaders.len() - 1]);
     for input in &vertex.module.inputs {
         let place = format!("the vertex shader reads location {}", input.location);
@@ -53,6 +54,17 @@ pub fn check_stages(shaders: &[StageShader], settings: &DrawSettings) -> Compile
         }
     }
     Ok(())
+}
+
+fn check_primitive(shader: &StageShader, topology: &str) -> Compiled<()> {
+    let corners = ["point", "line", "triangle"].iter().position(|kind| topology.starts_with(kind));
+    let given = corners.map(|index| (index as u32 + 1) << u32::from(topology.ends_with("adjacency")));
+    match shader.module.primitive_vertices.zip(given).filter(|(taken, given)| taken != given) {
+        Some((taken, given)) => Err(shader.text.header.error(format!(
+            "this shader takes primitives of size {taken}, and \"{topology}\" has {given} vertices in each"
+        ))),
+        None => Ok(()),
+    }
 }
 
 fn check_numbers(varying: &Varying, format: &Format, place: &str) -> Compiled<()> {

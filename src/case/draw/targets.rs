@@ -86,12 +86,13 @@ fn clears(fields: &mut Fields, framebuffer: &mut Framebuffer) -> Compiled<()> {
             return Err(Diagnostic::new(format!("the draw has no target for `{name}`")));
         }
         for target in targets {
-            let fits = |value: &f64| match target.format.numeric {
-                Numeric::Uint => f64::from(*value as u32) == *value,
-                Numeric::Sint => f64::from(*value as i32) == *value,
-                _ => true,
+            let is_whole = matches!(target.format.numeric, Numeric::Uint | Numeric::Sint);
+            let fits = |&value: &f64| {
+                let (least, most) = target.format.scalar().range();
+                value.fract() == 0.0 && (least..=most).contains(&(value as i128))
             };
-            if !clear.iter().flatten().all(fits) {
+            let channels = if target.format.is_packed() { 4 } else { target.format.channels };
+            if is_whole && !clear.iter().flatten().take(channels).all(fits) {
                 return Err(Diagnostic::new(format!(
                     "`{name}` needs integers that {} can take",
                     target.format.name

@@ -58,8 +58,19 @@ impl Writer<'_> {
             ranges.extend((count > 1).then(|| format!("{name} in 0..{count}")));
         }
 
+        let tolerance_of = |channel: usize| tolerances[if tolerances.len() == 4 { channel } else { 0 }];
+        // Amber ignores the channels that the format lacks. VkRunner reads them as 0, 0, 0, 1.
+        for (channel, &wanted) in colour.iter().enumerate().skip(format.channels) {
+            let (read, (low, high)) =
+                (f64::from(channel == 3), ends(wanted, tolerance_of(channel), self.script.dialect));
+            if self.script.dialect == Dialect::VkRunner && !(low..=high).contains(&read) {
+                return Err(
+                    span.error(format!("{} lacks channel {channel}, which reads as {read}", format.name))
+                );
+            }
+        }
         let accepted = Vec::from_iter(format.channel_order().map(|channel| {
-            let tolerance = tolerances[if tolerances.len() == 4 { channel } else { 0 }];
+            let tolerance = tolerance_of(channel);
             colour.get(channel).map_or(Accepted::Any, |&wanted| {
                 accepted(&array, format, channel, wanted, tolerance, self.script.dialect)
             })
@@ -116,15 +127,7 @@ fn accepted(
     tolerance: Tolerance,
     dialect: Dialect,
 ) -> Accepted {
-    let share = tolerance.amount / 100.0;
-    let ends = match (tolerance.is_percent, dialect) {
-        (false, _) => [wanted - tolerance.amount, wanted + tolerance.amount],
-        (true, Dialect::VkRunner) => [wanted * (1.0 - share), wanted * (1.0 + share)],
-        // Amber takes the percentage of the result.
-        (true, Dialect::Amber) if share < 1.0 => [wanted / (1.0 + share), wanted / (1.0 - share)],
-        (true, Dialect::Amber) => [wanted / (1.0 + share), f64::INFINITY.copysign(wanted)],
-    };
-    let (low, high) = (ends[0].min(ends[1]), ends[0].max(ends[1]));
+    let (low, high) = ends(wanted, tolerance, dialect);
     if let Some(float) = array.cell.float() {
         let stored = float.round(wanted);
         return match !tolerance.is_percent && float.value(stored) == wanted {
@@ -134,7 +137,9 @@ fn accepted(
     }
     let (least, most) = array.cell.range();
     let stored = |value: f64| match format.numeric {
-        Numeric::Unorm if format.is_srgb() && channel < 3 => to_srgb(value) * most as f64,
+        Numeric::Unorm if format.is_srgb() && channel < 3 && dialect == Dialect::Amber => {
+            to_srgb(value) * most as f64
+        }
         Numeric::Unorm | Numeric::Snorm => value * most as f64,
         _ => value,
     };
@@ -159,6 +164,19 @@ fn accepted(
         (if below == above { below.to_string() } else { format!("oneof({below}, {above})") }, radius)
     };
     Accepted::Near(formula, if radius == 0 { String::new() } else { format!(" within {radius}") })
+}
+
+/// The least and the greatest value that a probe accepts.
+fn ends(wanted: f64, tolerance: Tolerance, dialect: Dialect) -> (f64, f64) {
+    let share = tolerance.amount / 100.0;
+    let ends = match (tolerance.is_percent, dialect) {
+        (false, _) => [wanted - tolerance.amount, wanted + tolerance.amount],
+        (true, Dialect::VkRunner) => [wanted * (1.0 - share), wanted * (1.0 + share)],
+        // Amber takes the percentage of the result.
+        (true, Dialect::Amber) if share < 1.0 => [wanted / (1.0 + share), wanted / (1.0 - share)],
+        (true, Dialect::Amber) => [wanted / (1.0 + share), f64::INFINITY.copysign(wanted)],
+    };
+    (ends[0].min(ends[1]), ends[0].max(ends[1]))
 }
 
 fn to_srgb(linear: f64) -> f64 {

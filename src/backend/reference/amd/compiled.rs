@@ -11,7 +11,7 @@ use super::transfer::Transfers;
 use super::translate::Translator;
 use super::waits::{Counts, issued_by};
 use crate::amd::Program;
-use crate::amd::isa::{Flow, Operand, Traits};
+use crate::amd::isa::{Flow, Operand};
 use crate::amd::launch::Register;
 use crate::amd::lower::Lowered;
 use crate::amd::lower::variables::{self, EXEC, SCC, VCC};
@@ -103,7 +103,7 @@ impl Compiled {
                     .filter(|_| reads_exec)
                     .map(|live| version(&specialised(block, live, program.wave))),
                 general,
-                beyond_registers: first_beyond_registers(program, &lowered.blocks[index], first..end),
+                beyond_registers: first_beyond_registers(program, first..end),
                 first_uses: OnceLock::new(),
             });
         }
@@ -188,30 +188,13 @@ fn specialised(block: &Block, live: &Variables, lanes_on: u32) -> Block {
     Block::new(b.into_nodes(), block.next.renamed(&values), Vec::new())
 }
 
-fn first_beyond_registers(
-    program: &Program,
-    block: &Block,
-    instructions: Range<usize>,
-) -> Option<(usize, u8)> {
+fn first_beyond_registers(program: &Program, mut instructions: Range<usize>) -> Option<(usize, u8)> {
     let granted = super::granted_registers(program)?;
-    let named = instructions.clone().find_map(|index| {
+    instructions.find_map(|index| {
         let instruction = &program.instructions[index].instruction;
         instruction.reads().into_iter().chain(instruction.writes()).find_map(|named| match named.register {
             Operand::Vector(number) if u32::from(number) >= granted => Some((index, number)),
             _ => None,
         })
-    });
-    // A relative move whose `m0` is a constant has been lowered to a plain one.
-    let moved = || {
-        let mover = instructions
-            .clone()
-            .find(|&index| program.instructions[index].instruction.op.has(Traits::RELATIVE))?;
-        block.nodes.iter().find_map(|node| match node.op {
-            Op::Get(Variable(number)) | Op::Set(Variable(number)) if number >= granted => {
-                Some((mover, number.try_into().ok()?))
-            }
-            _ => None,
-        })
-    };
-    named.or_else(moved)
+    })
 }

@@ -6,7 +6,8 @@ use super::origins::{Origins, Source};
 use super::transfer::Transfer;
 use super::waits::{EarlyUse, streams};
 use super::wave::Wave;
-use crate::amd::isa::{Counter, Instruction, Traits};
+use crate::amd::isa::{Counter, Instruction, Operand, Traits};
+use crate::amd::launch::Register;
 use crate::amd::lower::variables;
 use crate::audit::{GroupMemory, Hazard, HazardKind, Involved, Origin, Race, Space};
 use crate::ir::Variable;
@@ -44,7 +45,7 @@ impl Machine<'_> {
         let wait = self.instruction_at(race.earlier.site).map_or(String::new(), Self::wait_for);
         let cure = if race.is_within_group() {
             format!(
-                "put {wait} and then a barrier between them: a barrier orders only what its wave has waited for"
+                "put {wait} and then a barrier between them: a barrier orders only what its wave has waited for; a flag in LDS needs `ds_` atomics"
             )
         } else {
             format!(
@@ -112,14 +113,28 @@ impl Machine<'_> {
         }
     }
 
-    /// Of a register that a relative move has picked.
+    /// Of a register that a relative move has picked. Such a move starts its block.
     pub fn check_register<const N: usize>(
         &self,
         wave: &mut Wave<N>,
         memory: &mut GroupMemory,
         block: &CompiledBlock,
         variable: Variable,
+        is_read: bool,
     ) {
+        let register = match variables::register(variable) {
+            Some(Register::Vector(number)) => Some(Operand::Vector(number)),
+            Some(Register::Scalar(number)) => Some(Operand::Scalar(number)),
+            _ => None,
+        };
+        if let Some(register) = register.filter(|_| wave.waits != 0)
+            && let Some(load) = self.waits.load_into(wave.waits, register)
+        {
+            let (number, user) = (wave.number, block.instructions.start);
+            wave.report(memory, HazardKind::Unwaited, || {
+                self.early_use(number, [load, user], &register.text(1), is_read)
+            });
+        }
         if !variables::is_scalar(variable)
             && super::granted_registers(self.program).is_some_and(|granted| variable.0 >= granted)
         {

@@ -106,7 +106,7 @@ impl Machine<'_> {
         let (issued, (passage, _)) =
             (issued_by(&self.program.instructions[earlier.clone()]), self.waits.after(wave.waits, earlier));
         std::array::from_fn(|stream| {
-            wave.issued[stream].wrapping_add(issued[stream]).saturating_sub(passage.unordered[stream].into())
+            wave.issued[stream].wrapping_add(issued[stream]).saturating_sub(passage.unfinished[stream].into())
         })
     }
 
@@ -129,6 +129,7 @@ impl Machine<'_> {
         (wave.number, wave.position, wave.fault) = (number, self.compiled.entry, None);
         (wave.passage, wave.issued, wave.unset) =
             (Passage::default(), Counts::default(), Variables::default());
+        wave.finished_at_signal = None;
         wave.scratch.clear();
         wave.loads_into_lds.clear();
         let lanes = self.launch.grid.lanes_of(number);
@@ -230,6 +231,7 @@ impl<const N: usize, Observer: Fn(&Wave<N>) -> Result<(), Stop>> Groups for Inte
             waits: 0,
             passage: Passage::default(),
             issued: Counts::default(),
+            finished_at_signal: None,
             loads_into_lds: Vec::new(),
             writes: None,
         };
@@ -300,14 +302,15 @@ impl<const N: usize, Observer: Fn(&Wave<N>) -> Result<(), Stop>> Groups for Inte
 }
 
 /// As on the hardware, a barrier does not wait for waves that have ended. Their end has waited for everything.
+/// Of a wave that has signalled, it orders only what was finished then.
 fn open_barrier<const N: usize>(waves: &mut [Wave<N>], memory: &mut GroupMemory) {
     for wave in waves {
-        let unordered =
-            if wave.position == Position::Ended { Default::default() } else { wave.passage.unordered };
-        wave.finish(
-            memory,
-            &std::array::from_fn(|stream| wave.issued[stream].saturating_sub(unordered[stream].into())),
-        );
+        let unfinished =
+            if wave.position == Position::Ended { Default::default() } else { wave.passage.unfinished };
+        let finished =
+            std::array::from_fn(|stream| wave.issued[stream].saturating_sub(unfinished[stream].into()));
+        let finished = wave.finished_at_signal.take().unwrap_or(finished);
+        wave.finish(memory, &finished);
         wave.position = wave.position.block().map_or(Position::Ended, Position::At);
     }
     memory.barrier(&STREAMS);

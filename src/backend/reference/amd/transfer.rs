@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use super::waits::{Counts, streams};
 use crate::amd::Program;
-use crate::amd::isa::{Class, Counter, Operand};
+use crate::amd::isa::{Class, Counter, Instruction, Operand, RegisterHalves};
+use crate::amd::program::Located;
 use crate::audit::Stream;
 use crate::ir::Access;
 
@@ -74,37 +75,43 @@ impl<'a> Transfers<'a> {
 /// Compilers turn an atomic that the chip lacks, such as a float sum, into a loop of compare-and-swap,
 /// and start it with a plain load. That load is only a guess, which the swap checks, so it is no race.
 fn seeds_a_swap(program: &Program, load: usize) -> bool {
-    let codes = |named: Vec<crate::amd::isa::RegisterHalves>| -> BTreeSet<u32> {
+    let codes = |named: Vec<RegisterHalves>| -> BTreeSet<u32> {
         named.iter().map(|named| Operand::code(named.register)).collect()
     };
-    let has_atomic = program.instructions[load..]
-        .iter()
-        .take(FARTHEST_SWAP)
-        .any(|located| located.instruction.op.facts.class == Class::Atomic);
-    let mut copies =
-        if has_atomic { codes(program.instructions[load].instruction.writes()) } else { BTreeSet::new() };
-    for located in program.instructions[load + 1..].iter().take(FARTHEST_SWAP) {
-        if copies.is_empty() {
-            break;
-        }
+    let after = |index: usize| program.instructions[index + 1..].iter().take(FARTHEST_SWAP);
+    if !after(load).any(|located| located.instruction.op.facts.class == Class::Atomic) {
+        return false;
+    }
+    // The registers that hold the value, and the places to which unoptimised code has spilled it.
+    let (mut copies, mut spills) = (codes(program.instructions[load].instruction.writes()), Vec::new());
+    for (index, located) in (load + 1..).zip(after(load)) {
         let instruction = &located.instruction;
         let (read, written) = (codes(instruction.reads()), codes(instruction.writes()));
-        let is_fed = !read.is_disjoint(&copies);
-        let data: BTreeSet<u32> = instruction
-            .sources
-            .iter()
-            .zip(&instruction.op.signature.sources)
-            .flat_map(|(source, slot)| {
-                source.operand.code()..source.operand.code() + u32::from(slot.ty.registers(instruction.wave))
-            })
-            .collect();
+        let (is_fed, memory) = (!read.is_disjoint(&copies), &instruction.memory);
+        let place = (memory.address, memory.base, memory.scalar_offset, memory.offset);
+        let is_retried = || {
+            let retried = program.instructions[load].next()..=located.offset;
+            after(index).filter_map(Located::branch_target).any(|target| retried.contains(&target))
+        };
         match instruction.op.facts.class {
-            Class::Atomic if data.len() == 2 * written.len() && !data.is_disjoint(&copies) => return true,
+            Class::Atomic if compares(instruction, written.len(), &copies) && is_retried() => return true,
             Class::Vector | Class::Scalar if is_fed && instruction.sources.len() == 1 => {
                 copies.extend(written)
             }
+            Class::Store if is_fed => spills.push(place),
+            Class::Load if spills.contains(&place) => copies.extend(written),
             _ => copies.retain(|code| !written.contains(code)),
         }
     }
     false
+}
+
+/// Whether an atomic that returns so many words is a swap that compares memory with one of the registers.
+fn compares(atomic: &Instruction, words: usize, registers: &BTreeSet<u32>) -> bool {
+    let data = atomic.sources.iter().zip(&atomic.op.signature.sources).flat_map(|(source, slot)| {
+        source.operand.code()..source.operand.code() + u32::from(slot.ty.registers(atomic.wave))
+    });
+    // A swap in LDS has two operands, whose order differs between generations.
+    let first = if atomic.sources.len() == 1 { words } else { 0 };
+    data.clone().count() == 2 * words && data.skip(first).any(|code| registers.contains(&code))
 }

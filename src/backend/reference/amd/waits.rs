@@ -10,7 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use indexmap::IndexSet;
 
 use crate::amd::Program;
-use crate::amd::isa::{Class, Counter, Flow, Halves, Instruction, Operand};
+use crate::amd::isa::{Class, Counter, Generation, Halves, Instruction, Operand};
 use crate::amd::program::Located;
 use crate::audit::Stream;
 
@@ -29,6 +29,12 @@ pub fn streams(instruction: &Instruction) -> impl Iterator<Item = Counter> + Clo
         .filter(is_on)
 }
 
+/// RDNA4 counts its vector memory loads in order, but may write their registers in any.
+fn lands_in_order(load: &Instruction) -> bool {
+    load.finishes_in_order()
+        && (load.op.generation() != Generation::Rdna4 || streams(load).eq([Counter::Lds]))
+}
+
 pub fn issued_by(instructions: &[Located]) -> Counts {
     let mut counts = Counts::default();
     instructions
@@ -45,8 +51,6 @@ const MANY: u32 = 64;
 struct Unfinished {
     /// This many of each stream's latest accesses.
     counts: Counts,
-    /// The same as of the signal, between the two halves of a split barrier.
-    since_signal: Option<Counts>,
     loads: Vec<Load>,
 }
 
@@ -72,8 +76,10 @@ pub struct EarlyUse {
 #[derive(Clone, Copy, Default)]
 pub struct Passage {
     pub state: u32,
-    /// The latest accesses that a barrier after the block does not order.
-    pub unordered: [u8; Stream::COUNT],
+    /// So many of the latest accesses are unfinished after it.
+    pub unfinished: [u8; Stream::COUNT],
+    /// If it signals a split barrier, so many were unfinished then or came later.
+    pub since_signal: Option<Counts>,
     pub has_early_use: bool,
 }
 
@@ -102,20 +108,32 @@ impl<'a> Waits<'a> {
     pub fn after(&self, state: u32, instructions: Range<usize>) -> (Passage, Option<EarlyUse>) {
         let Known { states, walks } = &mut *self.known();
         *walks.entry((state, instructions.clone())).or_insert_with(|| {
-            let (mut unfinished, mut early_use, mut at_barrier) =
+            let (mut unfinished, mut early_use, mut since_signal) =
                 (states[state as usize].clone(), None, None);
             for index in instructions {
                 let instruction = &self.program.instructions[index].instruction;
                 early_use = early_use.or_else(|| unfinished.early_use(self.program, index));
                 unfinished.advance(instruction, index);
-                if instruction.op.facts.flow == Flow::Barrier {
-                    at_barrier = unfinished.since_signal.take();
+                if super::signals_barrier(instruction) {
+                    since_signal = Some(unfinished.counts);
+                } else if let Some(counts) = &mut since_signal {
+                    streams(instruction).for_each(|counter| counts[counter as usize] += 1);
                 }
             }
-            let unordered = at_barrier.unwrap_or(unfinished.counts).map(|count| count as u8);
+            let counts = unfinished.counts.map(|count| count as u8);
             let state = states.insert_full(unfinished).0 as u32;
-            (Passage { state, unordered, has_early_use: early_use.is_some() }, early_use)
+            (
+                Passage { state, unfinished: counts, since_signal, has_early_use: early_use.is_some() },
+                early_use,
+            )
         })
+    }
+
+    /// The instruction of an unfinished load into a register.
+    pub fn load_into(&self, state: u32, register: Operand) -> Option<usize> {
+        let known = self.known();
+        let load = known.states[state as usize].loads.iter().find(|load| load.register == register);
+        load.map(|load| load.instruction)
     }
 }
 
@@ -130,7 +148,7 @@ impl Unfinished {
             |(named, is_read)| {
                 let lands_later = |load: &Load| {
                     let earlier = &program.instructions[load.instruction].instruction;
-                    !is_read && instruction.finishes_in_order() && streams(earlier).eq(streams(instruction))
+                    !is_read && lands_in_order(instruction) && streams(earlier).eq(streams(instruction))
                 };
                 let is_it = |load: &&Load| {
                     load.register == named.register
@@ -148,14 +166,9 @@ impl Unfinished {
     }
 
     fn advance(&mut self, instruction: &Instruction, index: usize) {
-        if super::signals_barrier(instruction) {
-            self.since_signal = Some(self.counts);
-        }
         let mut places = [0; Stream::COUNT];
         for stream in streams(instruction).map(|counter| counter as usize) {
-            for counts in std::iter::once(&mut self.counts).chain(&mut self.since_signal) {
-                counts[stream] = MANY.min(counts[stream] + 1);
-            }
+            self.counts[stream] = MANY.min(self.counts[stream] + 1);
             let behind = self
                 .loads
                 .iter_mut()

@@ -46,6 +46,8 @@ pub struct Wave<const N: usize> {
     pub passage: Passage,
     /// The accesses of each stream before the running block.
     pub issued: Counts,
+    /// The accesses of each stream that it had waited for, if it is between the halves of a split barrier.
+    pub finished_at_signal: Option<Counts>,
     pub loads_into_lds: Vec<LoadIntoLds>,
     /// What the running block has written, if the wave is traced.
     pub writes: Option<Writes>,
@@ -173,6 +175,11 @@ impl<const N: usize> Wave<N> {
         (self.block, self.waits) = (index, self.passage.state);
         let passage = caches.passage(machine, index, self.waits);
         self.passage = *passage;
+        if let Some(since) = &passage.since_signal {
+            let after = |stream: usize| self.issued[stream].wrapping_add(block.issued[stream]);
+            self.finished_at_signal =
+                Some(std::array::from_fn(|stream| after(stream).saturating_sub(since[stream])));
+        }
         if passage.has_early_use || block.beyond_registers.is_some() {
             machine.report_path(self, memory, block);
         }
@@ -299,7 +306,7 @@ impl<const N: usize> Wave<N> {
             Task::SetIndexed(_) => (detail.sources[1], slot),
             _ => return self.announce(variable, slot, detail.sources[1], detail.sources[2]),
         };
-        machine.check_register(self, memory, block, variable);
+        machine.check_register(self, memory, block, variable, matches!(detail.task, Task::GetIndexed(_)));
         if follows {
             if self.shadow.origin(detail.sources[0]) != SET {
                 machine.report_unset_choice(self, memory, self.shadow.origin(detail.sources[0]), block, true);

@@ -80,6 +80,7 @@ impl Device {
                 owned,
                 vk::GraphicsPipelineCreateInfo::default().stages(stages).layout(layout).render_pass(pass),
                 settings,
+                &run.stages[run.stages.len() - 1].module,
             )
         })
     }
@@ -161,9 +162,13 @@ impl Device {
             images.record_download(commands);
             uploaded.record_download(commands);
         })?;
-        // A copy leaves the byte above a 24-bit depth undefined.
+        // A copy leaves the byte above a 24-bit depth undefined. A texel that kept its depth keeps that too.
         if let Some(target) = framebuffer.depth.as_ref().filter(|target| target.format.is_packed()) {
-            uploaded.host_mut(&target.bound).chunks_exact_mut(4).for_each(|word| word[3] = 0);
+            let before =
+                memory.regions[target.bound.buffer].bytes[target.bound.range.clone()].chunks_exact(4);
+            for (new, old) in uploaded.host_mut(&target.bound).chunks_exact_mut(4).zip(before) {
+                new[3] = if target.clear.is_none() && new[..3] == old[..3] { old[3] } else { 0 };
+            }
         }
         Ok(uploaded)
     }

@@ -6,6 +6,7 @@ use super::super::context::Owned;
 use super::super::limits::at_most;
 use super::super::{Device, Stop};
 use crate::exec::{DrawSettings, FixedState, StencilState, VertexAttribute};
+use crate::spirv::Module;
 
 impl Device {
     pub(super) fn check_state(
@@ -57,6 +58,7 @@ pub fn create(
     owned: &mut Owned,
     info: vk::GraphicsPipelineCreateInfo,
     settings: &DrawSettings,
+    last_stage: &Module,
 ) -> Result<vk::Pipeline, Stop> {
     let DrawSettings { framebuffer, vertices, state } = settings;
     let (bindings, attributes): (Vec<_>, Vec<_>) = (0..).zip(&vertices.attributes).map(vertex_input).unzip();
@@ -86,7 +88,10 @@ pub fn create(
         .min_sample_shading(1.0)
         .alpha_to_coverage_enable(state.alpha_to_coverage)
         .sample_mask(&sample_mask);
-    let blends = vec![blend(state); framebuffer.colours.len()];
+    let blends = Vec::from_iter(
+        (0..framebuffer.colours.len() as u32)
+            .map(|location| blend(state, last_stage.colour_channels(location))),
+    );
     let colour = vk::PipelineColorBlendStateCreateInfo::default()
         .attachments(&blends)
         .blend_constants(state.blend.map_or([0.0; 4], |blend| blend.constant))
@@ -174,9 +179,10 @@ fn depth_stencil(state: &FixedState) -> vk::PipelineDepthStencilStateCreateInfo<
         .back(back)
 }
 
-fn blend(state: &FixedState) -> vk::PipelineColorBlendAttachmentState {
+/// Vulkan puts anything in a channel that the shader does not write, so only the `written` ones may change.
+fn blend(state: &FixedState, written: u32) -> vk::PipelineColorBlendAttachmentState {
     let plain = vk::PipelineColorBlendAttachmentState::default()
-        .color_write_mask(vk::ColorComponentFlags::from_raw(state.write_mask));
+        .color_write_mask(vk::ColorComponentFlags::from_raw(state.write_mask & written));
     state.blend.map_or(plain, |blend| {
         plain
             .blend_enable(true)
