@@ -21,8 +21,8 @@ use serde::Deserialize;
 use crate::base::diag::Diagnostic;
 use crate::check::Status;
 use crate::report::Counts;
-use crate::sweep::snapshot::{Location, Mode, Policy};
-use crate::sweep::{self, SuiteFile, SweepOptions, Target, Task};
+use crate::sweep::snapshot::{Location, Policy, SnapshotMode};
+use crate::sweep::{self, SuiteFile, SweepOptions, SweepTarget, Task};
 
 /// The snapshots whose change failed no test, because `cargo insta test` promised to review them.
 static AWAITING_REVIEW: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
@@ -65,7 +65,7 @@ fn trials(files: Vec<SuiteFile>, arguments: &Arguments) -> Vec<Trial> {
 /// The paths of the files of which the device would run no case. An error is for the tests to report.
 fn wholly_skipped(files: &[SuiteFile]) -> Result<HashSet<String>, Diagnostic> {
     let sweep = |task, files: &[SuiteFile]| {
-        let snapshots = Policy { mode: Mode::Check, ..Policy::default() };
+        let snapshots = Policy { mode: SnapshotMode::Check, ..Policy::default() };
         let options = SweepOptions {
             target: target(),
             jobs: sweep::default_jobs(),
@@ -120,8 +120,8 @@ fn refuse_unseen_snapshots() -> Result<(), Diagnostic> {
         ))
 }
 
-fn target() -> Target {
-    Target::named(env::var("GTEST_DEVICE").ok().as_deref())
+fn target() -> SweepTarget {
+    SweepTarget::named(env::var("GTEST_DEVICE").ok().as_deref())
 }
 
 /// One worker is enough, since the test runner runs several files at once.

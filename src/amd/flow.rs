@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::image::CodeImage;
 use super::isa::{Flow, Type};
 use super::program::Located;
-use super::{Options, code, rules};
+use super::{AssemblyOptions, code, rules};
 use crate::base::diag::TextError;
 
 /// As many as assembly text may have lines.
@@ -24,7 +24,7 @@ pub struct Reachable {
 
 pub struct Walker<'a> {
     pub image: &'a CodeImage,
-    pub options: Options,
+    pub options: AssemblyOptions,
     /// Why an instruction cannot be lowered, if it cannot.
     pub refusal: &'a dyn Fn(&Located) -> Option<String>,
 }

@@ -21,4 +21,6 @@ mod waitcnt;
 
 pub use isa::Target;
 pub use print::{disassemble, disassemble_file};
-pub use program::{Artefact, CODE_ADDRESS, Options, Program, Request, assemble, load, machine_code};
+pub use program::{
+    Artefact, AssemblyOptions, CODE_ADDRESS, Program, ProgramRequest, assemble, load, machine_code,
+};

@@ -6,16 +6,16 @@ use std::fmt;
 
 use super::isa::names::{self, FIRST_TRAP_REGISTER, WaitField};
 use super::isa::{
-    Class, Dimension, Encoding, Flow, Form, Generation, Instruction, Omod, Operand, Place, Role, Slot,
+    Class, Dimension, Encoding, Flow, Form, Generation, Instruction, Omod, Operand, OperandSlot, Place, Role,
     Source, Traits, Type,
 };
 use super::program::{self, Located};
-use super::{Artefact, Options, code, rules};
+use super::{Artefact, AssemblyOptions, code, rules};
 use crate::base::diag::TextError;
 
 /// A listing with one instruction to a line and its offset in a comment. Words that no instruction's
 /// text would reproduce are printed as `.long`.
-pub fn disassemble(code: &[u8], options: Options) -> String {
+pub fn disassemble(code: &[u8], options: AssemblyOptions) -> String {
     let mut listing = String::new();
     let mut offset = 0;
     while offset < code.len() {
@@ -28,14 +28,17 @@ pub fn disassemble(code: &[u8], options: Options) -> String {
 
 /// The listing of a file of bare code, or of a code object's instructions. The code object knows its
 /// own chip and, if it has a kernel, its wave size.
-pub fn disassemble_file(bytes: &[u8], options: Options) -> Result<String, TextError> {
+pub fn disassemble_file(bytes: &[u8], options: AssemblyOptions) -> Result<String, TextError> {
     let (image, target) = program::read(Artefact::Binary(bytes), options.into())?;
     let wave = image.kernels.first().map_or(options.wave, |(_, descriptor)| descriptor.wave());
-    Ok(disassemble(&image.code[image.text.start as usize..image.text.end as usize], Options { target, wave }))
+    Ok(disassemble(
+        &image.code[image.text.start as usize..image.text.end as usize],
+        AssemblyOptions { target, wave },
+    ))
 }
 
 /// The text, the comment and the size of what `code` starts with.
-fn line(code: &[u8], offset: u32, options: Options) -> (String, String, usize) {
+fn line(code: &[u8], offset: u32, options: AssemblyOptions) -> (String, String, usize) {
     if code.len() < 4 {
         return (format!(".byte {:#04x}", code[0]), String::new(), 1);
     }
@@ -224,7 +227,7 @@ fn constant_text(instruction: &Instruction, role: Role, operand: Operand) -> Opt
 }
 
 /// The value of an f64 literal that has `neg` or `abs`, which LLVM reads only as a float.
-fn signed_double(source: &Source, slot: Slot) -> Option<f64> {
+fn signed_double(source: &Source, slot: OperandSlot) -> Option<f64> {
     let is_one =
         slot.ty == Type::F64 && matches!(source.operand, Operand::Literal(_)) && (source.neg || source.abs);
     source.operand.constant(slot.ty).filter(|_| is_one).map(f64::from_bits)

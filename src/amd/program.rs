@@ -23,7 +23,7 @@ pub const CODE_STARTS: RangeInclusive<u64> = CODE_ADDRESS - (1 << 30)..=CODE_ADD
 const DEFAULT_WAVE: u32 = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Options {
+pub struct AssemblyOptions {
     pub target: Target,
     /// 32 or 64.
     pub wave: u32,
@@ -88,7 +88,7 @@ impl Artefact<'_> {
 
 /// What a case says about its shader.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Request<'a> {
+pub struct ProgramRequest<'a> {
     pub target: Target,
     /// A kernel has its own, which must agree. Otherwise the default is 32.
     pub wave: Option<u32>,
@@ -97,32 +97,32 @@ pub struct Request<'a> {
 }
 
 /// The program of a case, checked in every way, also for a missing `s_waitcnt`.
-pub fn load(artefact: Artefact, request: Request) -> Result<Program, TextError> {
+pub fn load(artefact: Artefact, request: ProgramRequest) -> Result<Program, TextError> {
     let program = Program::new(artefact, request)?;
     program.check_waits()?;
     Ok(program)
 }
 
 /// The program of some assembly text. [`load`] also checks its waits.
-pub fn assemble(text: &str, options: Options) -> Result<Program, TextError> {
+pub fn assemble(text: &str, options: AssemblyOptions) -> Result<Program, TextError> {
     Program::new(Artefact::Text(text), options.into())
 }
 
 /// The bytes of some assembly text, whether or not they could run.
-pub fn machine_code(text: &str, options: Options) -> Result<Vec<u8>, TextError> {
+pub fn machine_code(text: &str, options: AssemblyOptions) -> Result<Vec<u8>, TextError> {
     let (image, _) = read(Artefact::Text(text), options.into())?;
     image.undefined.into_values().next().map_or(Ok(image.code), Err)
 }
 
 /// The image of a file, and the target that it is to be read for, which a compiler's output may narrow.
-pub(super) fn read(artefact: Artefact, request: Request) -> Result<(CodeImage, Target), TextError> {
+pub(super) fn read(artefact: Artefact, request: ProgramRequest) -> Result<(CodeImage, Target), TextError> {
     let whole = |message| TextError::new(message, None);
     match artefact {
         Artefact::Text(text) => {
             let text = &bundle::assembly(text, request.target).map_err(whole)?;
             let target = kernel::target_of_text(text, request.target).map_err(whole)?;
             let wave = kernel::wave_of_text(text).or(request.wave).unwrap_or(DEFAULT_WAVE);
-            let options = Options { target, wave };
+            let options = AssemblyOptions { target, wave };
             Ok((pasted::image(text, options).unwrap_or_else(|| asm::image(text, options))?, target))
         }
         Artefact::Binary(bytes) => read_binary(bytes, request.target).map_err(whole),
@@ -141,37 +141,45 @@ fn read_binary(bytes: &[u8], target: Target) -> Result<(CodeImage, Target), Stri
     Ok((image, target))
 }
 
-impl From<Options> for Request<'_> {
-    fn from(options: Options) -> Self {
-        Request { target: options.target, wave: Some(options.wave), entry: None }
+impl From<AssemblyOptions> for ProgramRequest<'_> {
+    fn from(options: AssemblyOptions) -> Self {
+        ProgramRequest { target: options.target, wave: Some(options.wave), entry: None }
     }
 }
 
 impl Program {
     /// The program of machine code, which starts at its first byte. [`load`] also checks its waits.
-    pub fn from_code(code: &[u8], options: Options) -> Result<Program, TextError> {
+    pub fn from_code(code: &[u8], options: AssemblyOptions) -> Result<Program, TextError> {
         Program::new(Artefact::Binary(code), options.into())
     }
 
     /// The same, for code whose instructions are known to lie at these offsets.
-    pub fn from_code_at(code: &[u8], offsets: &[u32], options: Options) -> Result<Program, TextError> {
+    pub fn from_code_at(
+        code: &[u8],
+        offsets: &[u32],
+        options: AssemblyOptions,
+    ) -> Result<Program, TextError> {
         let (image, _) = read(Artefact::Binary(code), options.into())?;
         let found = Walker { image: &image, options, refusal: &|_| None }.at_offsets(offsets)?;
         Ok(Program::empty(options, 0, None).filled(image, found))
     }
 
-    fn new(artefact: Artefact, request: Request) -> Result<Program, TextError> {
+    fn new(artefact: Artefact, request: ProgramRequest) -> Result<Program, TextError> {
         let (image, target) = read(artefact, request)?;
         let (entry, kernel) = kernel::choose(&image, request)?;
         let wave = kernel.as_ref().map(|kernel| kernel.wave).or(request.wave).unwrap_or(DEFAULT_WAVE);
-        let options = Options { target, wave };
+        let options = AssemblyOptions { target, wave };
         let empty = Program::empty(options, entry, kernel);
         let refusal = &|located: &Located| lower::refusal(&empty, located);
         let found = Walker { image: &image, options, refusal }.reachable(entry)?;
         Ok(empty.filled(image, found))
     }
 
-    fn empty(Options { target, wave }: Options, entry: u32, kernel: Option<Kernel>) -> Program {
+    fn empty(
+        AssemblyOptions { target, wave }: AssemblyOptions,
+        entry: u32,
+        kernel: Option<Kernel>,
+    ) -> Program {
         let (code, end, instructions, dead_ends, data, lowerings) = Default::default();
         let address = CODE_ADDRESS;
         Program { target, wave, code, address, entry, end, instructions, dead_ends, data, kernel, lowerings }

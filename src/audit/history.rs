@@ -22,7 +22,7 @@ pub const EMPTY: History = 0;
 const KEPT_AT_EACH_END: usize = 4;
 
 #[derive(Clone, Copy)]
-pub struct Record {
+pub struct AccessRecord {
     pub event: Event,
     pub kind: AccessKind,
     pub scope: Scope,
@@ -37,7 +37,7 @@ pub struct Record {
 
 #[derive(Clone, Copy)]
 struct Node {
-    record: Record,
+    record: AccessRecord,
     next: History,
     /// The next record of another kind or scope. A read skips any number of reads with it.
     next_unlike: History,
@@ -54,7 +54,7 @@ pub struct Histories {
     forgotten: History,
     /// Whether some write has been to a part of a word.
     pub has_partial_writes: bool,
-    survivors: Vec<Record>,
+    survivors: Vec<AccessRecord>,
 }
 
 /// What a new access is judged by.
@@ -94,7 +94,7 @@ impl Histories {
     pub fn after(
         &mut self,
         old: History,
-        new: Record,
+        new: AccessRecord,
         changed: u8,
         word: usize,
         witness: &mut Witness,
@@ -118,8 +118,8 @@ impl Histories {
         Ok(self.push(new, rest, link, writer))
     }
 
-    fn push(&mut self, record: Record, next: History, link: Link, writer: u32) -> History {
-        let is_like = |other: &Record| {
+    fn push(&mut self, record: AccessRecord, next: History, link: Link, writer: u32) -> History {
+        let is_like = |other: &AccessRecord| {
             (other.kind, other.scope) == (record.kind, record.scope)
                 && (record.kind == AccessKind::Read
                     || record.scope == Scope::Device
@@ -135,7 +135,7 @@ impl Histories {
     fn check(
         &self,
         mut history: History,
-        new: &Record,
+        new: &AccessRecord,
         word: usize,
         witness: &mut Witness,
     ) -> Result<(), Clash> {
@@ -154,7 +154,7 @@ impl Histories {
     }
 
     /// Drops the newest records for as long as `new` races with all that they would.
-    fn without_superseded(&self, mut history: History, new: &Record, witness: &Witness) -> History {
+    fn without_superseded(&self, mut history: History, new: &AccessRecord, witness: &Witness) -> History {
         while let Some(node) = self.node(history).filter(|node| witness.supersedes(new, &node.record)) {
             history = node.next;
         }
@@ -165,7 +165,7 @@ impl Histories {
     fn surviving_write(
         &mut self,
         mut history: History,
-        new: &Record,
+        new: &AccessRecord,
         changed: u8,
         word: usize,
         witness: &mut Witness,
@@ -193,9 +193,9 @@ impl Histories {
                 // A write of the same value would not race with `new`, but would with `old`.
                 if !has_superseded && !witness.order.is_before_barrier(old.event) {
                     has_superseded = true;
-                    survivors.push(Record { is_replaced: true, ..old });
+                    survivors.push(AccessRecord { is_replaced: true, ..old });
                 } else if outside != 0 {
-                    survivors.push(Record { bytes: outside, ..old });
+                    survivors.push(AccessRecord { bytes: outside, ..old });
                 }
             }
         }
@@ -240,17 +240,17 @@ impl Histories {
 
 impl Witness<'_> {
     /// The lanes that made a record on this word.
-    fn lanes(&mut self, record: &Record, word: usize) -> impl Iterator<Item = usize> + use<> {
+    fn lanes(&mut self, record: &AccessRecord, word: usize) -> impl Iterator<Item = usize> + use<> {
         let is_by_lane = self.order.actors.per_row > 1;
         self.depends_on_word |= is_by_lane;
         lanes_in(if is_by_lane { record.lanes.rotate_left(word as u32) } else { 1 })
     }
 
-    fn is_in_same_row(old: &Record, new: &Record) -> bool {
+    fn is_in_same_row(old: &AccessRecord, new: &AccessRecord) -> bool {
         (old.event.group, old.event.row) == (new.event.group, new.event.row)
     }
 
-    fn expect_order(&mut self, old: &Record, new: &Record, word: usize) -> Result<(), Clash> {
+    fn expect_order(&mut self, old: &AccessRecord, new: &AccessRecord, word: usize) -> Result<(), Clash> {
         let is_own = Self::is_in_same_row(old, new) && (old.lanes | new.lanes).is_power_of_two();
         if old.bytes & new.bytes == 0 || is_own || self.order.is_before_barrier(old.event) {
             return Ok(());
@@ -267,13 +267,13 @@ impl Witness<'_> {
         Ok(())
     }
 
-    fn party(&self, record: &Record, lane: usize) -> Party {
+    fn party(&self, record: &AccessRecord, lane: usize) -> Party {
         let actor = usize::from(record.event.row) * self.order.actors.per_row + lane;
         Party { group: record.event.group as usize, actor, kind: record.kind, site: record.site }
     }
 
-    fn are_atomic_together(&mut self, old: &Record, new: &Record, word: usize) -> bool {
-        let counts = |own: &Record, other: &Record| {
+    fn are_atomic_together(&mut self, old: &AccessRecord, new: &AccessRecord, word: usize) -> bool {
+        let counts = |own: &AccessRecord, other: &AccessRecord| {
             own.kind.is_atomic() || own.kind == AccessKind::Publish && other.kind.is_atomic()
         };
         counts(old, new)
@@ -295,7 +295,7 @@ impl Witness<'_> {
     }
 
     /// Whether everything that races with `old` also races with `new`.
-    fn supersedes(&self, new: &Record, old: &Record) -> bool {
+    fn supersedes(&self, new: &AccessRecord, old: &AccessRecord) -> bool {
         let is_own = Self::is_in_same_row(old, new)
             && old.lanes & !new.lanes == 0
             && old.event.stream == new.event.stream;
@@ -306,7 +306,7 @@ impl Witness<'_> {
 
     /// The reverse. It holds of the same instruction's record; and with no releases, of one from a group
     /// that has ended, as nothing is ever ordered after that.
-    fn stands_for(&self, old: &Record, new: &Record) -> bool {
+    fn stands_for(&self, old: &AccessRecord, new: &AccessRecord) -> bool {
         (old.kind, old.scope) == (new.kind, new.scope)
             && new.bytes & !old.bytes == 0
             && !self.order.follows_releases()
@@ -317,7 +317,7 @@ impl Witness<'_> {
     }
 
     /// Lets an atomic see what the word carries, and a write change that.
-    fn pass_messages(&mut self, new: &Record, word: usize, link: &mut Link, writer: &mut u32) {
+    fn pass_messages(&mut self, new: &AccessRecord, word: usize, link: &mut Link, writer: &mut u32) {
         for lane in self.lanes(new, word) {
             if new.kind.is_atomic() {
                 let actor = self.party(new, lane).actor;

@@ -1,7 +1,7 @@
 //! One access on its way through the histories of its words.
 
 use super::byte_set::{bits_of_bytes, bytes_of_bits};
-use super::history::{EMPTY, History, Record, Witness};
+use super::history::{AccessRecord, EMPTY, History, Witness};
 use super::order::Event;
 use super::pages::Words;
 use super::pieces::{Piece, RUN, Shape, run, run_mut};
@@ -22,7 +22,7 @@ pub struct Visit<'a, 'job> {
     shared: &'a mut Words,
     workspace: &'a mut Workspace<'job>,
     space: Space,
-    record: Record,
+    record: AccessRecord,
     /// Not once a race is known.
     is_looking: bool,
     is_by_lane: bool,
@@ -42,7 +42,7 @@ impl<'a, 'job> Visit<'a, 'job> {
         // No other group can see shared memory.
         let scope = if (space, scope) == (Space::Shared, Scope::Group) { Scope::Device } else { scope };
         let mut visit = Visit {
-            record: Record { event, kind, scope, site, bytes: 0, is_replaced: false, lanes: 0 },
+            record: AccessRecord { event, kind, scope, site, bytes: 0, is_replaced: false, lanes: 0 },
             is_looking: workspace.race.is_none() && workspace.sought.contains(HazardKind::Race),
             is_by_lane: order.actors.per_row > 1,
             answers: Default::default(),
@@ -152,7 +152,7 @@ impl<'a, 'job> Visit<'a, 'job> {
         let Workspace { pages, releases, parked, race, .. } = &mut *self.workspace;
         let words = if self.space == Space::Shared { &mut *self.shared } else { &mut pages.words };
         let mut witness = Witness { order: self.order, releases, parked, depends_on_word: false };
-        let record = Record { bytes: question.bytes, lanes: question.lanes, ..self.record };
+        let record = AccessRecord { bytes: question.bytes, lanes: question.lanes, ..self.record };
         match words.histories.after(question.old, record, question.changed, word, &mut witness) {
             Ok(new) if witness.depends_on_word => (new, false),
             Ok(new) => {

@@ -123,7 +123,7 @@ impl Declarations<'_> {
             Some((ShaderKind::Amd { kernel: Some(program), .. }, _)) => Arc::clone(program),
             Some((&ShaderKind::Amd { target, .. }, text)) => {
                 let wave = Some(self.scope.sizes.grid.wave);
-                let request = amd::Request { target, wave, entry: text.entry.as_deref() };
+                let request = amd::ProgramRequest { target, wave, entry: text.entry.as_deref() };
                 Arc::new(amd::load(text.artefact(), request).map_err(|error| text.locate(error))?)
             }
             _ => return Err(span.error("state the AMD shader that has this variable first")),

@@ -1,7 +1,7 @@
 //! Compiles `expect`, `snapshot` and `assert` into comparisons. The verdict of each element is
 //! itself a formula, so it is evaluated in columns like any other.
 
-use super::place::{self, Formula, Place, Portion, Target};
+use super::place::{self, Formula, Place, PlaceRoot, Portion};
 use super::rule::{Rule, Ruling};
 use super::{Check, CheckKind, Comparison, Formulas};
 use crate::base::diag::{Diagnostic, Span};
@@ -159,8 +159,8 @@ fn unordered(compiler: &mut Compiler, place: &Place, comparisons: &mut [Comparis
     }
     let outer = usize::from(by_lane) + place.axes.len();
     let position = match &place.target {
-        Target::View(view) if matches!(view.ty, Type::Array(..)) => Some(outer),
-        Target::View(view) if view.offset.value().is_none() => outer.checked_sub(1),
+        PlaceRoot::View(view) if matches!(view.ty, Type::Array(..)) => Some(outer),
+        PlaceRoot::View(view) if view.offset.value().is_none() => outer.checked_sub(1),
         _ => None,
     };
     let axis = position.and_then(|position| comparisons.first()?.domain.axes.get(position));

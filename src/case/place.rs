@@ -12,7 +12,7 @@ use crate::syntax::ast::{Expr, ExprKind, Name, Subscript};
 pub const WAVE_AXIS: usize = Axis::LANE + 1;
 
 pub struct Place<'e> {
-    pub target: Target,
+    pub target: PlaceRoot,
     /// Those of its new index names.
     pub axes: Vec<Axis>,
     /// False past the end of a slice whose length is not constant.
@@ -21,7 +21,7 @@ pub struct Place<'e> {
     pub span: &'e Span,
 }
 
-pub enum Target {
+pub enum PlaceRoot {
     View(View),
     Register(Arc<RegisterRef>),
 }
@@ -87,20 +87,21 @@ impl<'e> Place<'e> {
             };
         }
         let target = match value {
-            Value::View(view) if matches!(view.memory, Memory::Buffer(_)) => Target::View((*view).clone()),
-            Value::Register(register) if register.lane.is_none() => Target::Register(register),
+            Value::View(view) if matches!(view.memory, Memory::Buffer(_)) => PlaceRoot::View((*view).clone()),
+            Value::Register(register) if register.lane.is_none() => PlaceRoot::Register(register),
             _ => return Err(not_a_place(root)),
         };
         Ok(Place { target, axes, inside, selection, span: &place.span })
     }
 
     pub fn of_view(view: View, span: &'e Span) -> Place<'e> {
-        Place { target: Target::View(view), axes: Vec::new(), inside: Term::TRUE, selection: None, span }
+        Place { target: PlaceRoot::View(view), axes: Vec::new(), inside: Term::TRUE, selection: None, span }
     }
 
     /// It is all of a buffer, with no `where`.
     pub fn is_whole(&self, compiler: &Compiler) -> bool {
-        let Target::View(View { memory: Memory::Buffer(buffer), ty, length: None, .. }) = &self.target else {
+        let PlaceRoot::View(View { memory: Memory::Buffer(buffer), ty, length: None, .. }) = &self.target
+        else {
             return false;
         };
         let scalars =
@@ -118,13 +119,13 @@ impl<'e> Place<'e> {
         mut each: impl FnMut(&mut Compiler, Portion) -> Compiled<T>,
     ) -> Compiled<Vec<T>> {
         match &self.target {
-            Target::Register(register) => {
+            PlaceRoot::Register(register) => {
                 let selected = self.selected(compiler)?;
                 let value = compiler.only_if(selected, self.span, |compiler| formula.value(compiler))?;
                 let parts = self.register_parts(compiler, register, selected, value, formula.span)?;
                 parts.into_iter().map(|part| each(compiler, part)).collect()
             }
-            Target::View(view) => {
+            PlaceRoot::View(view) => {
                 if let Some(part) = self.freed(compiler, view, formula) {
                     return Ok(vec![each(compiler, part)?]);
                 }

@@ -150,7 +150,7 @@ fn load_kernel(text: &ShaderText, target: Target) -> Compiled<Option<Arc<Program
     if !text.artefact().may_hold_kernel() {
         return Ok(None);
     }
-    let request = amd::Request { target, wave: None, entry: text.entry.as_deref() };
+    let request = amd::ProgramRequest { target, wave: None, entry: text.entry.as_deref() };
     let mut program = amd::load(text.artefact(), request).map_err(|error| text.locate(error))?;
     if let (Some(kernel), Some(triton)) = (&mut program.kernel, &text.triton) {
         kernel.add_triton_metadata(triton).map_err(|message| text.header.error(message))?;

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::console::print_error;
-use crate::amd::{self, Options, Target};
+use crate::amd::{self, AssemblyOptions, Target};
 use crate::base::diag::{Diagnostic, Source};
 use crate::base::files;
 
@@ -43,8 +43,8 @@ pub fn target_parser() -> impl TypedValueParser<Value = Target> {
 }
 
 impl Chip {
-    pub fn options(&self) -> Options {
-        Options { target: self.target, wave: self.wave }
+    pub fn options(&self) -> AssemblyOptions {
+        AssemblyOptions { target: self.target, wave: self.wave }
     }
 }
 

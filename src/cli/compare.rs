@@ -11,9 +11,9 @@ use super::asm::target_parser;
 use super::console::{print, print_error};
 use crate::amd::launch::Profile;
 use crate::base::diag::Diagnostic;
-use crate::compare::{self, Finding, Listener, Options};
+use crate::compare::{self, Finding, Listener, SearchOptions};
 use crate::settings::Timeout;
-use crate::sweep::{RunnerTarget, Target};
+use crate::sweep::{RunnerTarget, SweepTarget};
 
 /// Run random AMD programs on a runner or a device and on the CPU reference, and shrink what differs
 #[derive(clap::Args)]
@@ -65,21 +65,21 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
     let timeout = args.timeout.map_or(crate::sweep::DEFAULT_TIMEOUT, |timeout| timeout.0);
-    let target = match (&args.runner, Target::named(args.device.as_deref())) {
+    let target = match (&args.runner, SweepTarget::named(args.device.as_deref())) {
         (Some(command), _) => {
             let mut runner =
                 RunnerTarget::new(command, Some(timeout), args.profile, Some(args.target.generation()));
             (runner.device_is_stated, runner.device) = (args.device.is_some(), args.device.clone());
-            Target::Runner(runner)
+            SweepTarget::Runner(runner)
         }
-        (None, device @ Target::Named(_)) if device.is_vulkan() => device,
+        (None, device @ SweepTarget::Named(_)) if device.is_vulkan() => device,
         (None, _) => {
             return Err(Diagnostic::new("--device must name a Vulkan device, to compare with the CPU"));
         }
     };
     let (mut backend, label) = target.open(false)?;
     print(format!("comparing {} with the CPU reference", label.name));
-    let options = Options {
+    let options = SearchOptions {
         generation: args.target.generation(),
         profile: args.profile,
         seed: args.seed,

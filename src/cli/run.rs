@@ -14,8 +14,10 @@ use crate::base::diag::Diagnostic;
 use crate::case::AuditMode;
 use crate::check::Status;
 use crate::report::Report;
-use crate::sweep::snapshot::{self, Mode, Policy, Tally};
-use crate::sweep::{self, BaselineOptions, RunnerTarget, SuiteFile, SweepOptions, Target, Task, last_failed};
+use crate::sweep::snapshot::{self, Policy, SnapshotMode, SnapshotTally};
+use crate::sweep::{
+    self, BaselineOptions, RunnerTarget, SuiteFile, SweepOptions, SweepTarget, Task, last_failed,
+};
 
 /// Run cases and compare their results with formulas and snapshots
 #[derive(clap::Args)]
@@ -46,7 +48,7 @@ pub struct Args {
     profile: Option<Profile>,
     /// What to do with snapshots [default: new, or check if CI is set]
     #[arg(long, value_name = "MODE")]
-    snapshots: Option<Mode>,
+    snapshots: Option<SnapshotMode>,
     /// Look for races and other hazards: `on` (within a budget), `full` or `off` [default: on, or gtest.yaml's]
     #[arg(long, value_name = "MODE")]
     audit: Option<AuditMode>,
@@ -154,7 +156,7 @@ pub fn run_pass(
         args.selection.part_of(found, if args.last_failed { "run --last-failed" } else { "run" }),
     );
     let mut files_read = vec![BTreeSet::new(); files.len()];
-    let mut tally = Tally::default();
+    let mut tally = SnapshotTally::default();
     let (mut problems, mut recorded) = (Vec::new(), Vec::new());
     let mut options = options.clone();
     for target in args.targets(&options)? {
@@ -219,11 +221,11 @@ impl Args {
             .or(self.profile.map(|_| "--profile"))
             .or(self.selection.target.map(|_| "--target"));
         let mode = match (changer, self.snapshots) {
-            (None, Some(Mode::Off)) if self.prune => {
+            (None, Some(SnapshotMode::Off)) if self.prune => {
                 return Err(Diagnostic::new("--prune needs snapshots to be on"));
             }
             (None, mode) => mode,
-            (Some(_), None | Some(Mode::Off)) => Some(Mode::Off),
+            (Some(_), None | Some(SnapshotMode::Off)) => Some(SnapshotMode::Off),
             (Some(option), Some(_)) => {
                 return Err(Diagnostic::new(format!(
                     "{option} changes the results, so it implies `--snapshots off`"
@@ -231,8 +233,8 @@ impl Args {
             }
         };
         let mode = match (&self.runner, mode) {
-            (Some(_), None) => Some(Mode::Check),
-            (Some(_), Some(Mode::New | Mode::Accept)) => {
+            (Some(_), None) => Some(SnapshotMode::Check),
+            (Some(_), Some(SnapshotMode::New | SnapshotMode::Accept)) => {
                 return Err(Diagnostic::new(
                     "a runner's results are never stored: use `--snapshots check` or `off`",
                 ));
@@ -242,16 +244,16 @@ impl Args {
         Ok(Policy { prune: self.prune, ..Policy::from_environment(mode)? })
     }
 
-    fn targets(&self, options: &SweepOptions) -> Result<Vec<Target>, Diagnostic> {
+    fn targets(&self, options: &SweepOptions) -> Result<Vec<SweepTarget>, Diagnostic> {
         if let Some(command) = &self.runner {
             let timeout = self.selection.timeout.map(|timeout| timeout.0);
             let mut runner = RunnerTarget::new(command, timeout, self.profile, self.selection.target);
             runner.device_is_stated = self.device != std::env::var("GTEST_DEVICE").ok();
             runner.device.clone_from(&self.device);
-            return Ok(vec![Target::Runner(runner)]);
+            return Ok(vec![SweepTarget::Runner(runner)]);
         }
         if self.device.as_deref() != Some("all") {
-            return Ok(vec![Target::named(self.device.as_deref())]);
+            return Ok(vec![SweepTarget::named(self.device.as_deref())]);
         }
         if self.dump.is_some() || self.baseline.is_some() {
             return Err(Diagnostic::new("--dump and --baseline need one device, and not `--device all`"));
@@ -260,11 +262,11 @@ impl Args {
     }
 
     /// The options that a case's result may depend on.
-    fn rerun_options(&self, target: &Target) -> Vec<String> {
+    fn rerun_options(&self, target: &SweepTarget) -> Vec<String> {
         let device = match target {
-            Target::Best => None,
-            Target::Runner(runner) => runner.device.clone().filter(|_| runner.device_is_stated),
-            Target::Named(selector) => Some(selector.clone()),
+            SweepTarget::Best => None,
+            SweepTarget::Runner(runner) => runner.device.clone().filter(|_| runner.device_is_stated),
+            SweepTarget::Named(selector) => Some(selector.clone()),
         };
         let options = [
             ("--device", device),
@@ -276,8 +278,8 @@ impl Args {
             ("--target", self.target_name().map(str::to_owned)),
             ("--timeout", self.selection.timeout.map(|timeout| timeout.0.as_secs_f64().to_string())),
             ("--repeat", (self.repeat.get() > 1).then(|| self.repeat.to_string())),
-            ("--snapshots", (self.snapshots == Some(Mode::Off)).then(|| "off".to_owned())),
-            ("--snapshots", (self.snapshots == Some(Mode::Check)).then(|| "check".to_owned())),
+            ("--snapshots", (self.snapshots == Some(SnapshotMode::Off)).then(|| "off".to_owned())),
+            ("--snapshots", (self.snapshots == Some(SnapshotMode::Check)).then(|| "check".to_owned())),
         ];
         let words = options.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?])).flatten();
         words.chain(self.validate.then(|| "--validate".to_owned())).collect()

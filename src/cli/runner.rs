@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use crate::backend::runner;
 use crate::base::diag::Diagnostic;
-use crate::sweep::Target;
+use crate::sweep::SweepTarget;
 
 /// Serve the runner protocol on standard input and output, with gtest's own engine
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode, Diagnostic> {
-    let (mut backend, label) = Target::named(args.device.as_deref()).open(false)?;
+    let (mut backend, label) = SweepTarget::named(args.device.as_deref()).open(false)?;
     let name = format!("gtest on {}", label.name);
     runner::serve(&mut *backend, &name, io::stdin().lock(), io::stdout().lock())
         .map_err(|error| Diagnostic::new(format!("cannot go on serving: {error}")))?;

@@ -11,7 +11,7 @@ use super::selection::Reports;
 use crate::base::diag::Diagnostic;
 use crate::check::Status;
 use crate::report::{CaseResult, Counts, Report};
-use crate::sweep::snapshot::{Location, Tally};
+use crate::sweep::snapshot::{Location, SnapshotTally};
 
 pub const INTERRUPTED: u8 = 130;
 const LONGEST_LIST: usize = 20;
@@ -135,7 +135,7 @@ pub fn note_device_dependence(files: &[std::path::PathBuf]) {
     }
 }
 
-pub fn print_snapshots(tally: &Tally) {
+pub fn print_snapshots(tally: &SnapshotTally) {
     let stale = tally
         .stale
         .iter()

@@ -1,7 +1,7 @@
 //! Memory instructions. Each has a buffer of its own, and each lane an aligned place in a slot of its own,
 //! so nothing depends on the order of lanes, on caches or on a range check.
 
-use super::operands::Builder;
+use super::operands::TrialBuilder;
 use super::trial::{Pointer, SLOT_BYTES};
 use crate::amd::isa::{Class, Encoding, Form, Generation, Instruction, Opcode, Operand, Role, Traits, Type};
 
@@ -14,7 +14,7 @@ pub fn is_scaffold(mnemonic: &str) -> bool {
 }
 
 /// `None` if the registers have run out.
-pub fn add(builder: &mut Builder, op: &'static Opcode) -> Option<()> {
+pub fn add(builder: &mut TrialBuilder, op: &'static Opcode) -> Option<()> {
     let scaffold = match op.encoding {
         Encoding::Ds if !moves_between_lanes(op) => LDS_SCAFFOLD,
         Encoding::Scratch => SCRATCH_SCAFFOLD,
@@ -24,7 +24,7 @@ pub fn add(builder: &mut Builder, op: &'static Opcode) -> Option<()> {
     [fill, op, read].into_iter().try_for_each(|op| add_one(builder, op))
 }
 
-fn add_one(builder: &mut Builder, op: &'static Opcode) -> Option<()> {
+fn add_one(builder: &mut TrialBuilder, op: &'static Opcode) -> Option<()> {
     let instruction = builder.attempt(|builder| {
         let mut instruction = Instruction::blank(op, Form::Native, builder.trial.grid.wave);
         instruction.memory.glc = op.returns_on_request() && !builder.random.one_in(4);
@@ -41,7 +41,7 @@ fn moves_between_lanes(op: &Opcode) -> bool {
     op.facts.class == Class::Shuffle
 }
 
-fn draw_address(builder: &mut Builder, instruction: &mut Instruction) -> Option<()> {
+fn draw_address(builder: &mut TrialBuilder, instruction: &mut Instruction) -> Option<()> {
     let op = instruction.op;
     let words =
         if op.signature.sources.iter().any(|slot| slot.ty == Type::U64) { Type::U64 } else { Type::U32 };
@@ -82,7 +82,7 @@ fn draw_address(builder: &mut Builder, instruction: &mut Instruction) -> Option<
     Some(())
 }
 
-fn draw_offset(builder: &mut Builder, instruction: &mut Instruction) {
+fn draw_offset(builder: &mut TrialBuilder, instruction: &mut Instruction) {
     let (op, random) = (instruction.op, &mut *builder.random);
     let data =
         instruction.roles().into_iter().filter(|role| matches!(role, Role::Source(_) | Role::Result(_)));

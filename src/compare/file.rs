@@ -145,7 +145,7 @@ mod tests {
     /// Shrinking may fail to remove anything, and a runner's message may hold anything.
     #[test]
     fn a_whole_program_is_written_as_a_case_that_passes_on_the_reference() {
-        let options = |generation| crate::compare::Options {
+        let options = |generation| crate::compare::SearchOptions {
             generation,
             profile: None,
             seed: 1,

@@ -4,10 +4,10 @@
 //! leave the program: see [`is_settled`]. A NaN's payload is open too, so a float result goes to a register
 //! that nothing reads or writes again.
 
-use super::operands::Builder;
+use super::operands::TrialBuilder;
 use super::random::Random;
 use super::trial::Trial;
-use super::{Options, accesses, images};
+use super::{SearchOptions, accesses, images};
 use crate::amd::isa::{
     Dpp, Encoding, Flow, Form, Generation, Instruction, Omod, Opcode, Place, Precision, Role, Select, Traits,
     Type, Unused,
@@ -48,8 +48,8 @@ impl Pile {
 }
 
 impl Deck {
-    pub fn new(options: &Options) -> Result<Deck, Diagnostic> {
-        let &Options { generation, profile, seed, ref filters, .. } = options;
+    pub fn new(options: &SearchOptions) -> Result<Deck, Diagnostic> {
+        let &SearchOptions { generation, profile, seed, ref filters, .. } = options;
         let is_wanted = |op: &&Opcode| match profile {
             Some(profile) => {
                 op.targets.contains(&profile.target())
@@ -80,7 +80,7 @@ impl Deck {
         let mut ops = Vec::from_iter((0..OPCODES_PER_PROGRAM).map(|_| pile.next(&mut self.random)));
         // After these, few lanes may be left to show a fault in the others.
         ops.sort_by_key(|op| op.signature.results.iter().any(|slot| slot.place == Place::Exec));
-        let mut builder = Builder::new(self.generation, self.profile, &mut self.random);
+        let mut builder = TrialBuilder::new(self.generation, self.profile, &mut self.random);
         for op in ops {
             match op.encoding.is_scalar_alu() || op.encoding.is_vector_alu() {
                 true => add_arithmetic(&mut builder, op),
@@ -126,7 +126,7 @@ pub fn float_result(instruction: &Instruction) -> Option<Type> {
     }
 }
 
-fn add_arithmetic(builder: &mut Builder, op: &'static Opcode) -> Option<()> {
+fn add_arithmetic(builder: &mut TrialBuilder, op: &'static Opcode) -> Option<()> {
     let wave = builder.trial.grid.wave;
     let mut slots = op.signature.results.iter();
     if slots.any(|slot| slot.place == Place::Exec && u32::from(slot.ty.registers(wave)) != wave / 32) {
@@ -148,7 +148,7 @@ fn add_arithmetic(builder: &mut Builder, op: &'static Opcode) -> Option<()> {
 }
 
 /// A dual instruction of this operation and a move, in whichever order can be encoded.
-fn paired(builder: &mut Builder, own: Instruction) -> Option<Instruction> {
+fn paired(builder: &mut TrialBuilder, own: Instruction) -> Option<Instruction> {
     let mut other = Instruction::blank(own.op.generation().opcode("v_dual_mov_b32")?, Form::Native, own.wave);
     builder.draw_operands(&mut other)?;
     let (first, second) = if float_result(&own).is_some() { (own, other) } else { (other, own) };

@@ -1,14 +1,14 @@
 //! Image instructions. Each has a buffer of its own, seen as one row of one level. A lane loads and stores the
 //! first texel of its slot, and samples take the nearest texel, so nothing depends on an order or on rounding.
 
-use super::operands::Builder;
+use super::operands::TrialBuilder;
 use super::trial::{Pointer, SLOT_BYTES};
 use crate::amd::isa::{AddressValue, Class, Dimension, Form, ImageTraits, Instruction, Opcode, Role, Type};
 use crate::amd::texture::build::{ViewWishes, texture_words};
 use crate::exec::Format;
 
 /// `None` if the registers have run out.
-pub fn add(builder: &mut Builder, op: &'static Opcode) -> Option<()> {
+pub fn add(builder: &mut TrialBuilder, op: &'static Opcode) -> Option<()> {
     let instruction = builder.attempt(|builder| {
         let mut instruction = Instruction::blank(op, Form::Native, builder.trial.grid.wave);
         let format = draw_components(builder, &mut instruction);
@@ -31,7 +31,7 @@ pub fn add(builder: &mut Builder, op: &'static Opcode) -> Option<()> {
 }
 
 /// Sets `dmask` and the other modifiers, and gives a format that suits them.
-fn draw_components(builder: &mut Builder, instruction: &mut Instruction) -> &'static Format {
+fn draw_components(builder: &mut TrialBuilder, instruction: &mut Instruction) -> &'static Format {
     let (op, random) = (instruction.op, &mut *builder.random);
     let (mut dmask, mut format) = (1 + random.below(15) as u8, random.pick(&["rgba32_uint", "rgba8_sint"]));
     if op.facts.class == Class::Atomic {
@@ -49,7 +49,7 @@ fn draw_components(builder: &mut Builder, instruction: &mut Instruction) -> &'st
     Format::named(format).expect("the table has it")
 }
 
-fn draw_address(builder: &mut Builder, instruction: &mut Instruction, format: &Format) -> Option<()> {
+fn draw_address(builder: &mut TrialBuilder, instruction: &mut Instruction, format: &Format) -> Option<()> {
     let is_sampled = instruction.op.image.contains(ImageTraits::SAMPLER);
     let mut slots = instruction.address_slots();
     slots.dedup_by_key(|slot| slot.register);

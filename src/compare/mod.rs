@@ -30,7 +30,7 @@ use crate::backend::reference::Reference;
 use crate::base::diag::Diagnostic;
 use crate::exec::Stop;
 
-pub struct Options {
+pub struct SearchOptions {
     pub generation: Generation,
     /// It has one chip of that generation.
     pub profile: Option<Profile>,
@@ -58,7 +58,7 @@ pub struct Finding {
 }
 
 #[derive(Default)]
-pub struct Tally {
+pub struct SearchTally {
     pub programs: u64,
     pub differences: usize,
     /// The opcodes that both have run.
@@ -80,11 +80,11 @@ pub trait Listener {
 pub fn run(
     machine: &mut dyn Backend,
     open_another: Opener,
-    options: &Options,
+    options: &SearchOptions,
     listener: &mut dyn Listener,
-) -> Result<Tally, Diagnostic> {
+) -> Result<SearchTally, Diagnostic> {
     let mut deck = Deck::new(options)?;
-    let mut search = Search { machine, options, tally: Tally::default(), known_wrong: BTreeSet::new() };
+    let mut search = Search { machine, options, tally: SearchTally::default(), known_wrong: BTreeSet::new() };
     std::thread::scope(|scope| {
         let crew = Crew::new(scope, options.jobs - 1, open_another, options.timeout);
         while search.tally.programs < options.programs && search.tally.stopped.is_none() {
@@ -105,8 +105,8 @@ pub fn run(
 
 struct Search<'a> {
     machine: &'a mut dyn Backend,
-    options: &'a Options,
-    tally: Tally,
+    options: &'a SearchOptions,
+    tally: SearchTally,
     known_wrong: BTreeSet<&'static str>,
 }
 

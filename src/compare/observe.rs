@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::generate::float_result;
-use super::trial::{State, Trial};
+use super::trial::{Trial, TrialState};
 use crate::amd::isa::Type;
 use crate::amd::launch::Register;
 use crate::num::ScalarType::{self, F16, F32, F64, U32, U64};
@@ -25,7 +25,7 @@ impl Observation {
 }
 
 /// With each float result in its own type.
-pub fn results(trial: &Trial, state: &State) -> Vec<Observation> {
+pub fn results(trial: &Trial, state: &TrialState) -> Vec<Observation> {
     let floats = trial.instructions.iter().filter_map(|instruction| {
         Some((Register::of(*instruction.results.first()?)?, float_result(instruction)?))
     });
@@ -37,7 +37,7 @@ pub fn inputs(trial: &Trial) -> Vec<Observation> {
     observe(&trial.state, trial.grid.wave, &BTreeMap::new())
 }
 
-fn observe(state: &State, wave: u32, floats: &BTreeMap<Register, Type>) -> Vec<Observation> {
+fn observe(state: &TrialState, wave: u32, floats: &BTreeMap<Register, Type>) -> Vec<Observation> {
     let widened = |words: &[u32]| words.iter().map(|&word| u64::from(word)).collect::<Vec<_>>();
     let mut found = Vec::new();
     for (number, words) in &state.buffers {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::generate::float_result;
 use super::random::Random;
-use super::trial::{Pointer, SLOT_WORDS, State, Trial, after};
+use super::trial::{Pointer, SLOT_WORDS, Trial, TrialState, after};
 use crate::amd::isa::{Generation, InlineFloat, Instruction, Operand, Place, Role, Traits, Type};
 use crate::amd::launch::Profile;
 use crate::amd::launch::{Mode, Register};
@@ -18,7 +18,7 @@ const WAVES: u32 = 4;
 const VECTORS: u8 = 248;
 const SCALARS: u8 = 96;
 
-pub struct Builder<'a> {
+pub struct TrialBuilder<'a> {
     pub random: &'a mut Random,
     pub trial: Trial,
     /// The next free vector and scalar registers.
@@ -27,8 +27,8 @@ pub struct Builder<'a> {
     results: Vec<(Operand, u8)>,
 }
 
-impl<'a> Builder<'a> {
-    pub fn new(generation: Generation, profile: Option<Profile>, random: &'a mut Random) -> Builder<'a> {
+impl<'a> TrialBuilder<'a> {
+    pub fn new(generation: Generation, profile: Option<Profile>, random: &'a mut Random) -> TrialBuilder<'a> {
         let wave = random.pick(&[32, 64]);
         let grid = Grid { wave, threads: [wave, 1, 1], groups: [WAVES, 1, 1] };
         let mode = match random.one_in(2) {
@@ -36,7 +36,7 @@ impl<'a> Builder<'a> {
             false => Mode::from_bits(random.bits() as u32 & 0x30f | u32::from(denormal_modes(random)) << 4),
         };
         let (target, mode) = profile.map_or((generation.target(), mode), |own| (own.target(), own.mode()));
-        let mut state = State::default();
+        let mut state = TrialState::default();
         let mut add = |register, draw: &mut dyn FnMut() -> u32| {
             let exists = wave == 64 || !matches!(register, Register::ExecHi | Register::VccHi);
             state.registers.insert(register, (0..WAVES).map(|_| if exists { draw() } else { 0 }).collect());
@@ -50,7 +50,7 @@ impl<'a> Builder<'a> {
         add(Register::Scc, &mut || random.below(2) as u32);
         add(Register::M0, &mut || 0);
         let trial = Trial { target, grid, mode, instructions: Vec::new(), state, pointers: BTreeMap::new() };
-        Builder { random, trial, free: [1, 0], results: Vec::new() }
+        TrialBuilder { random, trial, free: [1, 0], results: Vec::new() }
     }
 
     /// Frees the registers that `draw` took, if it fails.

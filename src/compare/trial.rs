@@ -9,7 +9,7 @@ use crate::amd::Program;
 use crate::amd::isa::{Counter, Encoding, Form, Instruction, Operand, Type};
 use crate::amd::launch::{Launch, Mode, Register, Registers};
 use crate::amd::texture::build::sampler_words;
-use crate::amd::{Options, Target, assemble};
+use crate::amd::{AssemblyOptions, Target, assemble};
 use crate::backend::Backend;
 use crate::exec::{FIRST_BUFFER_ADDRESS, Format, Grid, Region, Sampler, Stop};
 use crate::work::{AmdRun, Work};
@@ -30,13 +30,13 @@ pub struct Trial {
     pub mode: Mode,
     /// A branch skips the instruction after it.
     pub instructions: Vec<Instruction>,
-    pub state: State,
+    pub state: TrialState,
     /// By their first register. No instruction writes them.
     pub pointers: BTreeMap<Register, Pointer>,
 }
 
 #[derive(Clone, Default, PartialEq)]
-pub struct State {
+pub struct TrialState {
     pub registers: Registers,
     /// By number, a slot for each lane.
     pub buffers: BTreeMap<usize, Vec<u32>>,
@@ -61,7 +61,7 @@ pub enum Pointer {
 }
 
 impl Trial {
-    pub fn run(&self, machine: &mut dyn Backend, timeout: Duration) -> Result<State, Stop> {
+    pub fn run(&self, machine: &mut dyn Backend, timeout: Duration) -> Result<TrialState, Stop> {
         let memory = self.state.buffers.iter().map(|(&number, words)| Region {
             address: buffer_address(number),
             bytes: bytemuck::cast_slice(words),
@@ -81,7 +81,7 @@ impl Trial {
         let words = finished.memory.iter().map(|bytes| {
             (**bytes).as_ref().as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
         });
-        Ok(State {
+        Ok(TrialState {
             buffers: self.state.buffers.keys().copied().zip(words).collect(),
             registers: finished.registers,
         })
@@ -102,8 +102,8 @@ impl Trial {
         assemble(&self.text(), self.options()).map(Arc::new).map_err(|error| Stop::Error(error.message))
     }
 
-    pub fn options(&self) -> Options {
-        Options { target: self.target, wave: self.grid.wave }
+    pub fn options(&self) -> AssemblyOptions {
+        AssemblyOptions { target: self.target, wave: self.grid.wave }
     }
 
     /// With the waits and labels that the instructions need.

@@ -1,7 +1,7 @@
 //! Numbers, and where the numbers of one element of a buffer lie.
 
 use super::Parsed;
-use super::lines::{Line, Words};
+use super::lines::{Line, LineWords};
 use crate::exec::Format;
 use crate::num::ScalarType;
 
@@ -103,7 +103,7 @@ impl Element {
     }
 
     /// The numbers that follow, as an array of these elements from `start` on.
-    pub fn read(&self, words: &mut Words, start: usize) -> Parsed<Vec<Datum>> {
+    pub fn read(&self, words: &mut LineWords, start: usize) -> Parsed<Vec<Datum>> {
         let mut data = Vec::new();
         while data.is_empty() || words.has_number() {
             data.push(self.datum(words, start, data.len())?);
@@ -121,14 +121,14 @@ impl Element {
     }
 
     /// The next word, as number `k` of such an array.
-    pub fn datum(&self, words: &mut Words, start: usize, k: usize) -> Parsed<Datum> {
+    pub fn datum(&self, words: &mut LineWords, start: usize, k: usize) -> Parsed<Datum> {
         let (offset, scalar) = self.scalars[k % self.scalars.len()];
         let offset = start + k / self.scalars.len() * self.stride + offset;
         Ok(Datum { offset, scalar, number: number_for(words, scalar)? })
     }
 }
 
-pub fn number_for(words: &mut Words, scalar: ScalarType) -> Parsed<Number> {
+pub fn number_for(words: &mut LineWords, scalar: ScalarType) -> Parsed<Number> {
     if scalar.is_float() {
         return words.number();
     }

@@ -64,14 +64,14 @@ impl Line {
     }
 
     /// Reads the line with `read`, which must take every word.
-    pub fn read<'a, T>(&'a self, read: impl FnOnce(&mut Words<'a>) -> Parsed<T>) -> Parsed<T> {
-        let mut words = Words { line: self, next: 0 };
+    pub fn read<'a, T>(&'a self, read: impl FnOnce(&mut LineWords<'a>) -> Parsed<T>) -> Parsed<T> {
+        let mut words = LineWords { line: self, next: 0 };
         let result = read(&mut words).map_err(|error| error.at(&self.span))?;
         if words.is_done() { Ok(result) } else { Err(words.expected("the end of the line")) }
     }
 
     /// Calls `read` until the line has no more words.
-    pub fn read_each(&self, mut read: impl FnMut(&mut Words) -> Parsed<()>) -> Parsed<()> {
+    pub fn read_each(&self, mut read: impl FnMut(&mut LineWords) -> Parsed<()>) -> Parsed<()> {
         self.read(|words| {
             while !words.is_done() {
                 read(words)?;
@@ -93,12 +93,12 @@ impl Line {
     }
 }
 
-pub struct Words<'a> {
+pub struct LineWords<'a> {
     pub line: &'a Line,
     next: usize,
 }
 
-impl<'a> Words<'a> {
+impl<'a> LineWords<'a> {
     pub fn is_done(&self) -> bool {
         self.next == self.line.words.len()
     }

@@ -205,7 +205,7 @@ pub struct Tolerance {
 
 impl Script {
     /// `Float16Int8Features.shaderFloat16` is `shaderFloat16`, and `SubgroupSupportedOperations.vote` is `subgroupVote`.
-    pub fn require(&mut self, words: &mut lines::Words) -> Parsed<()> {
+    pub fn require(&mut self, words: &mut lines::LineWords) -> Parsed<()> {
         let word = words.word("a feature or an extension")?;
         let name = match word.split_once('.').unwrap_or(("", word)) {
             ("SubgroupSupportedOperations", operation) => {
@@ -261,7 +261,7 @@ impl Buffer {
     }
 
     /// One whose elements have the format that the next word names, such as `D24_UNORM_S8_UINT`.
-    pub fn of_format(name: &str, words: &mut lines::Words) -> Parsed<Buffer> {
+    pub fn of_format(name: &str, words: &mut lines::LineWords) -> Parsed<Buffer> {
         let (format, has_stencil) = words.parsed("a format, such as `R8G8B8A8_UNORM`", |word| {
             let depth = word.strip_suffix("_S8_UINT");
             Some((Format::of_vulkan_name(depth.unwrap_or(word))?, depth.is_some()))

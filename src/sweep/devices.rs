@@ -3,11 +3,11 @@
 use super::pool::START_LIMIT;
 use super::process::WorkerProcess;
 use super::protocol::{Devices, Started, WorkerRequest, WorkerSetup};
-use super::{SweepOptions, Target};
+use super::{SweepOptions, SweepTarget};
 use crate::base::diag::Diagnostic;
 use crate::base::subprocess::Loss;
 
-pub fn all_devices(options: &SweepOptions) -> Result<Vec<Target>, Diagnostic> {
+pub fn all_devices(options: &SweepOptions) -> Result<Vec<SweepTarget>, Diagnostic> {
     let failed = |why: String| Diagnostic::new(format!("cannot list the devices: {why}"));
     let mut worker = WorkerProcess::spawn(&super::worker_program()?, options.show_output)
         .map_err(|error| failed(error.to_string()))?;
@@ -21,7 +21,7 @@ pub fn all_devices(options: &SweepOptions) -> Result<Vec<Target>, Diagnostic> {
         Ok((_, Some(trouble))) => Err(Diagnostic::new(trouble)),
         Ok((devices, None)) => {
             let taken = devices.into_iter().filter(|device| device.is_in_all);
-            Ok(taken.map(|device| Target::Named(device.selector)).collect())
+            Ok(taken.map(|device| SweepTarget::Named(device.selector)).collect())
         }
         Err(Loss::Died(how)) => Err(failed(how)),
         Err(Loss::Silent) => Err(failed(format!("the drivers did not answer in {START_LIMIT:?}"))),

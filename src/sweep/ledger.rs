@@ -13,7 +13,7 @@ use super::protocol::{Loaded, name_hash};
 use super::queue::CaseJob;
 use super::rounds::Rounds;
 use super::snapshot::{FileSnapshot, Origin};
-use super::{DeviceLabel, Listener, Sweep, SweepPlan, Target, Task};
+use super::{DeviceLabel, Listener, Sweep, SweepPlan, SweepTarget, Task};
 use crate::base::diag::{Diagnostic, suggest};
 use crate::check::{Outcome, Reason, Status, Verdict};
 use crate::report::{CaseResult, DetailBudget};
@@ -212,7 +212,7 @@ impl<'a> Ledger<'a> {
         let expectations = self.expectations.as_mut().expect("a worker has started");
         let (suite_file, name) = (&self.plan.files[file], &open.cases.names()[index]);
         let stored = open.snapshot.as_ref().and_then(|snapshot| snapshot.stored(name));
-        if let (Target::Runner(_), Some(stored)) = (&self.plan.options.target, stored) {
+        if let (SweepTarget::Runner(_), Some(stored)) = (&self.plan.options.target, stored) {
             excuse_approximations(&mut outcome, stored);
         }
         let snapshot = open.snapshot.as_mut().zip(Some(open.origins.remove(&index).unwrap_or_default()));

@@ -34,7 +34,7 @@ use std::time::Duration;
 pub use baseline::BaselineOptions;
 pub use devices::all_devices;
 pub use discover::{SuiteFile, discover};
-pub use target::{DeviceLabel, RunnerTarget, Target};
+pub use target::{DeviceLabel, RunnerTarget, SweepTarget};
 pub use worker::serve_if_worker;
 
 use crate::amd::isa::Generation;
@@ -81,7 +81,7 @@ fn worker_program() -> Result<PathBuf, Diagnostic> {
 #[derive(Clone, Debug)]
 pub struct SweepOptions {
     pub task: Task,
-    pub target: Target,
+    pub target: SweepTarget,
     pub jobs: NonZeroUsize,
     /// Overrides the time between two workers' starts.
     pub worker_spacing: Option<Duration>,
@@ -113,7 +113,7 @@ impl SweepOptions {
     pub fn new(task: Task) -> SweepOptions {
         SweepOptions {
             task,
-            target: Target::Best,
+            target: SweepTarget::Best,
             jobs: NonZeroUsize::MIN,
             worker_spacing: None,
             timeout: None,
@@ -169,7 +169,7 @@ pub struct Sweep {
     pub aborted: Option<Diagnostic>,
     /// A line for each baseline that was written.
     pub recorded: Vec<String>,
-    pub snapshots: snapshot::Tally,
+    pub snapshots: snapshot::SnapshotTally,
     /// The files whose cases follow from `driver` or from the device's subgroup size.
     pub device_dependent: Vec<PathBuf>,
     /// For each file, in order, the other files that it read.

@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::case_list::CaseList;
-use super::target::{DeviceLabel, Target};
+use super::target::{DeviceLabel, SweepTarget};
 use crate::amd::isa::Generation;
 use crate::amd::launch::Profile;
 use crate::backend::Listed;
@@ -24,7 +24,7 @@ pub const WORKER_ARGUMENT: &str = "--gtest-worker";
 #[derive(Default, Serialize, Deserialize)]
 pub struct WorkerSetup {
     /// `None` opens no device: a case passes once it is built.
-    pub target: Option<Target>,
+    pub target: Option<SweepTarget>,
     pub validate: bool,
     pub dump: Option<OsString>,
     pub seed: Option<u64>,

@@ -25,7 +25,7 @@ pub struct CaseJob {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Work {
+pub enum Jobs {
     Load(Vec<FileJob>),
     Run(Vec<CaseJob>),
 }
@@ -59,13 +59,13 @@ impl Queue {
 
     /// Hands in a batch's leftover and waits for the next batch; `None` ends the thread. Doing both at
     /// once gives a file's first cases to the worker that has it loaded.
-    pub fn exchange(&self, leftover: Leftover) -> Option<Work> {
+    pub fn exchange(&self, leftover: Leftover) -> Option<Jobs> {
         let mut state = self.put_back(leftover);
         while !state.closed {
             if let Some(work) = state.next_batch() {
                 match &work {
-                    Work::Load(jobs) => drop(state.files.drain(..jobs.len())),
-                    Work::Run(jobs) => drop(state.cases.drain(..jobs.len())),
+                    Jobs::Load(jobs) => drop(state.files.drain(..jobs.len())),
+                    Jobs::Run(jobs) => drop(state.cases.drain(..jobs.len())),
                 }
                 return Some(work);
             }
@@ -95,7 +95,7 @@ impl Queue {
     }
 
     /// The batch that would go out next.
-    pub fn peek(&self) -> Option<Work> {
+    pub fn peek(&self) -> Option<Jobs> {
         self.lock().next_batch()
     }
 
@@ -133,13 +133,13 @@ impl Queue {
 }
 
 impl State {
-    fn next_batch(&self) -> Option<Work> {
+    fn next_batch(&self) -> Option<Jobs> {
         let size = (self.files.len() + self.cases.len()).div_ceil(self.threads).min(LARGEST_BATCH);
         if !self.cases.is_empty() {
             let together = self.cases.iter().take(size).take_while(|job| !job.alone).count();
-            Some(Work::Run(self.cases.range(..together.max(1)).copied().collect()))
+            Some(Jobs::Run(self.cases.range(..together.max(1)).copied().collect()))
         } else if !self.files.is_empty() {
-            Some(Work::Load(self.files.range(..size).copied().collect()))
+            Some(Jobs::Load(self.files.range(..size).copied().collect()))
         } else {
             None
         }
@@ -155,9 +155,9 @@ mod tests {
         Leftover { files: Vec::new(), cases: alone.iter().enumerate().map(job).collect() }
     }
 
-    fn indices(work: Option<Work>) -> Vec<usize> {
+    fn indices(work: Option<Jobs>) -> Vec<usize> {
         match work {
-            Some(Work::Run(jobs)) => jobs.iter().map(|job| job.index).collect(),
+            Some(Jobs::Run(jobs)) => jobs.iter().map(|job| job.index).collect(),
             other => panic!("expected cases, got {other:?}"),
         }
     }

@@ -15,7 +15,7 @@ use crate::base::diag::Diagnostic;
 use crate::exec::{Capabilities, OpenError};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Target {
+pub enum SweepTarget {
     /// The best Vulkan device, or the CPU reference if there is none and this is not CI.
     Best,
     /// The value of `--device`.
@@ -50,19 +50,19 @@ pub struct DeviceLabel {
     pub note: Option<String>,
 }
 
-impl Target {
+impl SweepTarget {
     /// From the value of `--device`.
-    pub fn named(name: Option<&str>) -> Target {
+    pub fn named(name: Option<&str>) -> SweepTarget {
         match name {
-            None | Some("") => Target::Best,
-            Some(name) => Target::Named(name.to_owned()),
+            None | Some("") => SweepTarget::Best,
+            Some(name) => SweepTarget::Named(name.to_owned()),
         }
     }
 
     /// For a worker that joins a sweep. A runner that has once started well costs only a case if it does not.
-    pub(super) fn after(&self, opened: Option<&DeviceLabel>) -> Target {
+    pub(super) fn after(&self, opened: Option<&DeviceLabel>) -> SweepTarget {
         let mut target = self.clone();
-        if let Target::Runner(RunnerTarget { passed_as, .. }) = &mut target {
+        if let SweepTarget::Runner(RunnerTarget { passed_as, .. }) = &mut target {
             *passed_as = opened.map(|label| label.name.clone());
         }
         target
@@ -70,37 +70,37 @@ impl Target {
 
     /// How much longer than a driver it may take to open.
     pub(super) fn extra_time(&self) -> Duration {
-        if let Target::Runner(runner) = self { runner.limit } else { Duration::ZERO }
+        if let SweepTarget::Runner(runner) = self { runner.limit } else { Duration::ZERO }
     }
 
     pub fn is_reference(&self) -> bool {
-        matches!(self, Target::Named(name) if name.eq_ignore_ascii_case(reference::PROVIDER.name))
+        matches!(self, SweepTarget::Named(name) if name.eq_ignore_ascii_case(reference::PROVIDER.name))
     }
 
     /// It holds for the default even where the reference stands in for Vulkan.
     pub fn is_vulkan(&self) -> bool {
         match self {
-            Target::Best => true,
-            Target::Named(name) => backend::is_vulkan(name),
-            Target::Runner(_) => false,
+            SweepTarget::Best => true,
+            SweepTarget::Named(name) => backend::is_vulkan(name),
+            SweepTarget::Runner(_) => false,
         }
     }
 
     pub(super) fn may_be_gpu(&self) -> bool {
-        !self.is_reference() && !matches!(self, Target::Runner(_))
+        !self.is_reference() && !matches!(self, SweepTarget::Runner(_))
     }
 
     pub fn open(&self, validate: bool) -> Result<(Box<dyn Backend>, DeviceLabel), Diagnostic> {
         let options = OpenOptions { selector: None, validate };
         let mut note = None;
         let opened: Result<Box<dyn Backend>, OpenError> = match self {
-            Target::Runner(target) => {
+            SweepTarget::Runner(target) => {
                 let runner = target.open(validate)?;
                 note = runner.narrow_subgroups();
                 Ok(Box::new(runner))
             }
-            Target::Named(name) => backend::open(OpenOptions { selector: Some(name), ..options }),
-            Target::Best => match backend::open(options) {
+            SweepTarget::Named(name) => backend::open(OpenOptions { selector: Some(name), ..options }),
+            SweepTarget::Best => match backend::open(options) {
                 // Nobody reads the log of a green run.
                 Err(OpenError::Unavailable(why)) if ci::is_running() => Err(OpenError::Unavailable(format!(
                     "{why}\nUnder CI, the CPU reference does not stand in for a device; `--device cpu` or \

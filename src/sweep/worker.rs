@@ -24,7 +24,7 @@ use super::kernel_devices::{KernelDevices, is_kernel_case};
 use super::protocol::{
     self, Built, CaseAddress, Loaded, Ran, Started, WORKER_ARGUMENT, WorkerRequest, WorkerSetup, name_hash,
 };
-use super::{DeviceLabel, Target, dump, profile};
+use super::{DeviceLabel, SweepTarget, dump, profile};
 use crate::backend::{self, Backend};
 use crate::base::diag::Diagnostic;
 use crate::base::inputs;
@@ -216,7 +216,7 @@ impl Worker {
                 self.setup.dump.as_ref().map(|directory| dump::folder(directory.as_ref(), path, plan.name()));
             let test_hash = if self.setup.snapshots_off { String::new() } else { plan.test_hash() };
             let (mut case, mut kernel_device) = (plan.build(&file.environment, deadline), None);
-            if self.setup.target.as_ref().is_some_and(Target::is_vulkan)
+            if self.setup.target.as_ref().is_some_and(SweepTarget::is_vulkan)
                 && is_kernel_case(&case, plan, &file.environment, deadline)
             {
                 let (index, own_case) = self.kernel_devices.build(plan, &file.environment, deadline);

@@ -177,8 +177,8 @@ pub enum StatementKind {
     Allow { kind: Name, reason: Expr, condition: Option<Expr> },
     Setting(Setting, Vec<Expr>),
     Buffer(Box<Buffer>),
-    Bind { buffer: Expr, slot: Slot },
-    Sampler { settings: Option<Expr>, slot: Slot },
+    Bind { buffer: Expr, slot: SlotClauses },
+    Sampler { settings: Option<Expr>, slot: SlotClauses },
     Subgroups(Vec<Name>),
     Assign(Arc<Assignment>),
     Push(Vec<Expr>),
@@ -249,13 +249,13 @@ pub struct Buffer {
     pub is_target: bool,
     /// An address, or the name of a variable of the shader.
     pub at: Option<Expr>,
-    pub slot: Slot,
+    pub slot: SlotClauses,
     pub initial: Option<Expr>,
 }
 
 /// `binding N set N index N level N dynamic`
 #[derive(Clone, Debug, Default)]
-pub struct Slot {
+pub struct SlotClauses {
     pub binding: Option<Expr>,
     pub set: Option<Expr>,
     pub index: Option<Expr>,

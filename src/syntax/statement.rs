@@ -6,7 +6,7 @@ use pest::iterators::{Pair, Pairs};
 
 use super::ast::{
     Assignment, Buffer, Definition, Expectation, Expr, Name, Rounds, Sequence, Setting, Shader, ShaderBody,
-    Slot, Statement, StatementKind, Unit,
+    SlotClauses, Statement, StatementKind, Unit,
 };
 use super::{Children, MAX_NESTING, Reader, Rule, template, too_deep};
 use crate::base::diag::{Diagnostic, Span};
@@ -182,8 +182,9 @@ impl Reader<'_> {
         })
     }
 
-    fn slot(&self, parts: &mut Children) -> Result<Slot, Diagnostic> {
-        let mut slot = Slot { dynamic: parts.optional(Rule::dynamic).is_some(), ..Slot::default() };
+    fn slot(&self, parts: &mut Children) -> Result<SlotClauses, Diagnostic> {
+        let mut slot =
+            SlotClauses { dynamic: parts.optional(Rule::dynamic).is_some(), ..SlotClauses::default() };
         for pair in parts.all(Rule::slot) {
             let mut part = Children::of(pair);
             let keyword = part.required(Rule::kw_slot);

@@ -1,7 +1,8 @@
 //! The assembler's own language, its errors and its limits; and how a program's instructions are found.
 
 use gtest_engine::internal::amd::{
-    Artefact, Options, Program, Request, Target, assemble, code, disassemble, load, machine_code,
+    Artefact, AssemblyOptions, Program, ProgramRequest, Target, assemble, code, disassemble, load,
+    machine_code,
 };
 use gtest_engine::internal::base::diag::TextError;
 use proptest::prelude::*;
@@ -9,7 +10,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 use crate::llvm;
 
-const WAVE32: Options = Options { target: Target::Rdna2, wave: 32 };
+const WAVE32: AssemblyOptions = AssemblyOptions { target: Target::Rdna2, wave: 32 };
 
 fn refusal(text: &str) -> TextError {
     assemble(text, WAVE32).map(drop).expect_err(text)
@@ -192,7 +193,10 @@ fn a_computed_jump_may_reach_any_instruction_even_after_data() {
 #[test]
 fn an_entry_may_be_a_label() {
     let start = |entry| {
-        load(Artefact::Text("s_nop 0\nsecond: s_nop 1"), Request { entry: Some(entry), ..Request::default() })
+        load(
+            Artefact::Text("s_nop 0\nsecond: s_nop 1"),
+            ProgramRequest { entry: Some(entry), ..ProgramRequest::default() },
+        )
     };
     assert_eq!(start("second").unwrap().entry, 4);
     assert_eq!(start("secnod").unwrap_err().help.unwrap(), "did you mean `second`?");
@@ -201,7 +205,7 @@ fn an_entry_may_be_a_label() {
 #[test]
 fn the_two_chips_read_two_encodings_differently() {
     let code = machine_code("v_fmac_legacy_f32 v0, v1, v2\nv_fma_legacy_f32 v0, v1, v2, v3", WAVE32).unwrap();
-    let program = Program::from_code(&code, Options { target: Target::Gfx1013, ..WAVE32 }).unwrap();
+    let program = Program::from_code(&code, AssemblyOptions { target: Target::Gfx1013, ..WAVE32 }).unwrap();
     let names: Vec<&str> = program.instructions.iter().map(|at| at.instruction.op.mnemonic).collect();
     assert_eq!(names, ["v_mac_legacy_f32", "v_mad_legacy_f32"]);
 }
@@ -242,14 +246,14 @@ proptest! {
 
     #[test]
     fn any_text_assembles_or_is_refused_at_a_place_in_it(text in mangled_text()) {
-        if let Err(error) = load(Artefact::Text(&text), Request::default()) {
+        if let Err(error) = load(Artefact::Text(&text), ProgramRequest::default()) {
             prop_assert!(error.range.clone().is_none_or(|range| text.get(range).is_some()), "{error:?}");
         }
     }
 
     #[test]
     fn any_bytes_disassemble_to_text_that_gives_them_back(bytes in prop::collection::vec(any::<u8>(), 0..30), wide: bool) {
-        let options = Options { wave: if wide { 64 } else { 32 }, ..WAVE32 };
+        let options = AssemblyOptions { wave: if wide { 64 } else { 32 }, ..WAVE32 };
         let loaded = load(Artefact::Binary(&bytes), options.into());
         prop_assert!(loaded.is_err() || loaded.is_ok_and(|program| program.code == bytes));
         prop_assert_eq!(machine_code(&disassemble(&bytes, options), options), Ok(bytes));

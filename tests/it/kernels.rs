@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use gtest_engine::internal::amd::launch::{Register, Registers};
 use gtest_engine::internal::amd::{
-    Artefact, Options, Program, Request, Target, disassemble_file, load, machine_code,
+    Artefact, AssemblyOptions, Program, ProgramRequest, Target, disassemble_file, load, machine_code,
 };
 use gtest_engine::internal::backend::Backend;
 use gtest_engine::internal::backend::reference::Reference;
@@ -26,12 +26,12 @@ fn compile(flags: &[&str]) -> Vec<u8> {
     llvm::make(llvm::folder_with("in.cl", SOURCE).path(), "clang-19", &[&common, flags].concat())
 }
 
-fn open(file: &[u8], request: Request) -> Result<Program, TextError> {
+fn open(file: &[u8], request: ProgramRequest) -> Result<Program, TextError> {
     load(std::str::from_utf8(file).map_or(Artefact::Binary(file), Artefact::Text), request)
 }
 
-fn entry(name: &str) -> Request<'_> {
-    Request { entry: Some(name), ..Request::default() }
+fn entry(name: &str) -> ProgramRequest<'_> {
+    ProgramRequest { entry: Some(name), ..ProgramRequest::default() }
 }
 
 /// The outcome of each case of a text, in which `kernels.s` stands for the compiler's output.
@@ -62,7 +62,7 @@ fn check_all(flags: &[&str]) {
 }
 
 fn check_all_on_vulkan(flags: &[&str]) {
-    let options = driver::Options { validate: true, stage: true, ..driver::Options::default() };
+    let options = driver::DeviceOptions { validate: true, stage: true, ..driver::DeviceOptions::default() };
     let mut backend = Vulkan::new(driver::Device::open(&options).unwrap());
     assert_passes(&mut backend, CASES, 5, flags);
     assert_eq!(backend.take_validation_messages(), [""; 0]);
@@ -144,15 +144,15 @@ fn a_request_that_does_not_fit_the_file_is_refused() {
     for kind in ["-S", "-c"] {
         let file = compile(&[kind, "-O2"]);
         let refusal = |request| open(&file, request).map(drop).unwrap_err();
-        let several = refusal(Request::default());
+        let several = refusal(ProgramRequest::default());
         assert!(several.message.contains("several kernels") && several.help.unwrap().contains("places"));
         assert_eq!(refusal(entry("call")).message, "there is no kernel `call`");
         assert_eq!(
-            refusal(Request { wave: Some(64), ..entry("calls") }).message,
+            refusal(ProgramRequest { wave: Some(64), ..entry("calls") }).message,
             "`calls` was compiled for wave 32, not 64"
         );
         assert!(
-            refusal(Request { target: Target::Gfx1013, ..entry("calls") })
+            refusal(ProgramRequest { target: Target::Gfx1013, ..entry("calls") })
                 .message
                 .contains("not for gfx1013")
         );
@@ -208,10 +208,10 @@ fn the_kernel_sets_the_wave_and_the_modes_that_the_case_leaves_unstated() {
 
 #[test]
 fn a_code_object_disassembles_to_text_with_the_same_instructions() {
-    let options = Options { target: Target::Rdna2, wave: 32 };
+    let options = AssemblyOptions { target: Target::Rdna2, wave: 32 };
     let file = compile(&["-O2", "-mwavefrontsize64"]);
     let listing = disassemble_file(&file, options).unwrap();
-    let code = machine_code(&listing, Options { wave: 64, ..options }).unwrap();
+    let code = machine_code(&listing, AssemblyOptions { wave: 64, ..options }).unwrap();
     assert!(listing.contains("s_swappc_b64") && file.windows(code.len()).any(|window| window == code));
 }
 
@@ -234,7 +234,7 @@ fn a_damaged_code_object_never_panics() {
 fn written_by_hand(settings: &str) -> Result<Program, TextError> {
     open(
         format!("k: s_endpgm\n.amdhsa_kernel k\n{settings}\n.end_amdhsa_kernel\nstack = 16").as_bytes(),
-        Request::default(),
+        ProgramRequest::default(),
     )
 }
 

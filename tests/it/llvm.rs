@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::process::{Command, Output};
 
-use gtest_engine::internal::amd::Options;
+use gtest_engine::internal::amd::AssemblyOptions;
 use gtest_engine::internal::amd::isa::Generation;
 
 /// Runs a tool in `folder`, whatever its exit status.
@@ -28,7 +28,7 @@ pub fn folder_with(name: &str, contents: impl AsRef<[u8]>) -> tempfile::TempDir 
 }
 
 /// Its output and its complaints, unless it crashes.
-fn machine_code_tool(input: &str, options: Options, mode: &str) -> Option<(String, String)> {
+fn machine_code_tool(input: &str, options: AssemblyOptions, mode: &str) -> Option<(String, String)> {
     let (tool, halves) = match options.target.generation() {
         Generation::Rdna2 => ("llvm-mc-19", ""),
         _ => ("llvm-mc-22", ",+real-true16"),
@@ -45,7 +45,7 @@ fn machine_code_tool(input: &str, options: Options, mode: &str) -> Option<(Strin
 }
 
 /// The bytes of each line, which holds one instruction, or why LLVM refuses it.
-pub fn assemble_each(lines: &[String], options: Options) -> Vec<Result<Vec<u8>, String>> {
+pub fn assemble_each(lines: &[String], options: AssemblyOptions) -> Vec<Result<Vec<u8>, String>> {
     // Labels keep the answers in step, since LLVM both refuses and encodes some lines.
     let text: String =
         lines.iter().enumerate().map(|(index, line)| format!("line{index}: {line}\n")).collect();
@@ -69,7 +69,7 @@ pub fn assemble_each(lines: &[String], options: Options) -> Vec<Result<Vec<u8>, 
 }
 
 /// The instructions that LLVM finds in the samples. It leaves out what it cannot read, or crashes on.
-pub fn disassemble_each(samples: &[Vec<u8>], options: Options) -> Vec<String> {
+pub fn disassemble_each(samples: &[Vec<u8>], options: AssemblyOptions) -> Vec<String> {
     // LLVM 22 crashes where the code ends before a literal.
     let padding: &[u8] = if options.target.generation() == Generation::Rdna2 { &[] } else { &[0xff; 4] };
     let groups: Vec<String> =

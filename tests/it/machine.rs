@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use gtest_engine::internal::amd::launch::{Launch, Mode, Register, Registers};
-use gtest_engine::internal::amd::{Options, Program, Target, assemble, lower};
+use gtest_engine::internal::amd::{AssemblyOptions, Program, Target, assemble, lower};
 use gtest_engine::internal::backend::Backend;
 use gtest_engine::internal::backend::reference::Reference;
 use gtest_engine::internal::backend::vulkan::Vulkan;
@@ -60,7 +60,7 @@ impl Outcome {
 
 impl Setup {
     fn program(&self, text: &str) -> Arc<Program> {
-        Arc::new(assemble(text, Options { target: Target::Rdna2, wave: self.wave }).unwrap())
+        Arc::new(assemble(text, AssemblyOptions { target: Target::Rdna2, wave: self.wave }).unwrap())
     }
 
     fn grid(&self) -> Grid {
@@ -122,7 +122,7 @@ impl Setup {
 }
 
 pub fn on_vulkan(test: impl FnOnce(&mut Vulkan)) {
-    let options = driver::Options { validate: true, stage: true, ..driver::Options::default() };
+    let options = driver::DeviceOptions { validate: true, stage: true, ..driver::DeviceOptions::default() };
     let mut vulkan = Vulkan::new(Device::open(&options).unwrap());
     test(&mut vulkan);
     assert_eq!(vulkan.take_validation_messages(), [""; 0]);

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use gtest_engine::internal::amd::isa::{Generation, Opcode};
-use gtest_engine::internal::amd::{Options, Program, Target, assemble, machine_code};
+use gtest_engine::internal::amd::{AssemblyOptions, Program, Target, assemble, machine_code};
 
 pub struct Listed {
     pub mnemonic: &'static str,
@@ -22,8 +22,11 @@ impl Listed {
         self.targets.contains(target.name())
     }
 
-    fn options(&self) -> Options {
-        Options { target: Target::from_name(self.targets.split(',').next().unwrap()).unwrap(), wave: 32 }
+    fn options(&self) -> AssemblyOptions {
+        AssemblyOptions {
+            target: Target::from_name(self.targets.split(',').next().unwrap()).unwrap(),
+            wave: 32,
+        }
     }
 }
 

@@ -90,13 +90,16 @@ fn hip_runs_from_every_kind_of_file_and_keeps_its_variables() {
 
 #[test]
 fn a_damaged_bundle_is_refused() {
-    use gtest_engine::internal::amd::{Artefact, Request, load};
+    use gtest_engine::internal::amd::{Artefact, ProgramRequest, load};
     let suite = Suite::new(&[("cases/k.hip", HIP)]);
     for options in ["", "--offload-compress"] {
         make(&suite, &hip(&format!("--offload-arch=gfx1030 --cuda-device-only {options} -c k.hip -o k.co")));
         let bundle = std::fs::read(suite.path("cases/k.co")).unwrap();
         let open = |bytes: &[u8]| {
-            load(Artefact::Binary(bytes), Request { entry: Some("read_back"), ..Request::default() })
+            load(
+                Artefact::Binary(bytes),
+                ProgramRequest { entry: Some("read_back"), ..ProgramRequest::default() },
+            )
         };
         assert!(open(&bundle).is_ok());
         assert!((24..bundle.len() - 8).step_by(41).all(|length| open(&bundle[..length]).is_err()));

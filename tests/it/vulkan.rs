@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use gtest_engine::internal::backend::vulkan::driver::{self, CaseMemory, Device, ModuleDispatch, Options};
+use gtest_engine::internal::backend::vulkan::driver::{
+    self, CaseMemory, Device, DeviceOptions, ModuleDispatch,
+};
 use gtest_engine::internal::exec::{
     Addresses, Bindings, Bound, Format, Region, Slot, Stop, Subgroup, Texels, registry,
 };
@@ -20,7 +22,8 @@ fn soon() -> Instant {
 
 fn on_both_kinds_of_memory(test: impl Fn(&Device)) {
     for stage in [false, true] {
-        let device = Device::open(&Options { validate: true, stage, ..Options::default() }).unwrap();
+        let device =
+            Device::open(&DeviceOptions { validate: true, stage, ..DeviceOptions::default() }).unwrap();
         test(&device);
         assert_eq!(device.take_validation_messages(), [""; 0]);
     }

@@ -2,7 +2,7 @@
 //!
 //! `kernels.rs` shows that it raises no alarm on a compiler's output.
 
-use gtest_engine::internal::amd::{Artefact, Options, Request, Target, load, machine_code};
+use gtest_engine::internal::amd::{Artefact, AssemblyOptions, ProgramRequest, Target, load, machine_code};
 use gtest_engine::internal::base::diag::TextError;
 
 /// Lines are parted by ` / `, and a few instructions have short names.
@@ -22,7 +22,7 @@ fn expand(short: &str) -> String {
 }
 
 fn check(text: &str) -> Result<(), TextError> {
-    load(Artefact::Text(text), Request::default()).map(drop)
+    load(Artefact::Text(text), ProgramRequest::default()).map(drop)
 }
 
 #[test]
@@ -104,7 +104,7 @@ fn the_error_names_the_read_the_load_and_the_wait() {
     assert_eq!((&text[error.range.unwrap()], error.message.as_str()), ("s_mov_b32 s6, s5", message));
     assert!(error.help.unwrap().contains("`s_waitcnt lgkmcnt(0)`"));
 
-    let code = machine_code(text, Options { target: Target::Rdna2, wave: 32 }).unwrap();
-    let error = load(Artefact::Binary(&code), Request::default()).unwrap_err();
+    let code = machine_code(text, AssemblyOptions { target: Target::Rdna2, wave: 32 }).unwrap();
+    let error = load(Artefact::Binary(&code), ProgramRequest::default()).unwrap_err();
     assert_eq!(error.message, format!("at offset 0x8, `s_mov_b32 s6, s5`: {message}"));
 }

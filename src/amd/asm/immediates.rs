@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::instruction::Draft;
+use super::instruction::PartialInstruction;
 use super::parse::{Item, ItemKind};
 use super::sections::{Fixup, FixupField};
 use super::symbols::Symbols;
@@ -12,7 +12,7 @@ use crate::amd::isa::{Encoding, Flow, Generation, Instruction, Role, Target, Tra
 use crate::base::diag;
 
 /// The 16-bit immediate of SOPK or SOPP.
-pub fn read(draft: &mut Draft, role: Role, item: &Item) -> AsmResult<u16> {
+pub fn read(draft: &mut PartialInstruction, role: Role, item: &Item) -> AsmResult<u16> {
     let (op, ty) = (draft.instruction.op, draft.instruction.slot(role).ty);
     match (ty, &item.kind) {
         (Type::Hwreg, ItemKind::Call(name, arguments)) if name == "hwreg" => {
@@ -143,7 +143,7 @@ fn named_fields<'a, const N: usize>(
     Ok(values)
 }
 
-fn hardware_register([id, offset, size]: [Option<&Item>; 3], draft: &Draft) -> AsmResult<u16> {
+fn hardware_register([id, offset, size]: [Option<&Item>; 3], draft: &PartialInstruction) -> AsmResult<u16> {
     let (symbols, generation) = (draft.symbols, draft.instruction.op.generation());
     let offset = offset.map_or(Ok(0), |item| symbols.number_in(item, 0..=31, "the first bit"))?;
     let size = size.map_or(Ok(32), |item| symbols.number_in(item, 1..=32, "the size"))?;

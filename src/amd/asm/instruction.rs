@@ -9,7 +9,7 @@ use super::{AsmResult, error, immediates, operand};
 use crate::amd::isa::{
     Dpp, Encoding, Flow, Form, Generation, Instruction, Opcode, Operand, Role, Target, Traits, Type,
 };
-use crate::amd::{Options, rules};
+use crate::amd::{AssemblyOptions, rules};
 use crate::base::diag::{self, TextError};
 
 /// The longest comes first.
@@ -66,7 +66,7 @@ impl Mnemonic {
     }
 
     /// The bare opcode, if it is refused and so has no operands to read.
-    pub fn stand_in(&self, options: Options) -> Option<Instruction> {
+    pub fn stand_in(&self, options: AssemblyOptions) -> Option<Instruction> {
         (!self.op.assembles()).then(|| Instruction::blank(self.op, Form::Native, options.wave))
     }
 
@@ -75,7 +75,7 @@ impl Mnemonic {
         &self,
         word: &Word,
         symbols: &Symbols,
-        options: Options,
+        options: AssemblyOptions,
     ) -> AsmResult<(Instruction, Option<Fixup>)> {
         if let Some(reason) = self.op.refusal().filter(|_| !self.op.assembles()) {
             return Err(word.error(format!("`{}` does not run: {reason}", self.op.mnemonic)));
@@ -113,14 +113,14 @@ impl Mnemonic {
         word: &Word,
         items: &[Item],
         symbols: &Symbols,
-        options: Options,
+        options: AssemblyOptions,
     ) -> AsmResult<(Instruction, Option<Fixup>)> {
         let is_symbol = |name: &str| self.op.encoding.is_scalar_alu() || symbols.is_defined(name);
         let (operands, modifiers) = modifiers::separate(items, is_symbol)?;
         let mut failure = None;
         for form in self.forms(&operands, &modifiers) {
             let instruction = Instruction::blank(self.op, form, options.wave);
-            let mut draft = Draft {
+            let mut draft = PartialInstruction {
                 instruction,
                 fixup: None,
                 has_op_sel: modifiers.iter().any(|own| own.name == "op_sel"),
@@ -175,7 +175,7 @@ impl Mnemonic {
 }
 
 /// An instruction of one form, on its way to being complete.
-pub struct Draft<'a> {
+pub struct PartialInstruction<'a> {
     pub instruction: Instruction,
     pub fixup: Option<Fixup>,
     /// Whether the text has `op_sel:`, with which `.l` and `.h` have to agree.
@@ -183,7 +183,7 @@ pub struct Draft<'a> {
     pub symbols: &'a Symbols,
 }
 
-impl Draft<'_> {
+impl PartialInstruction<'_> {
     fn fill(
         &mut self,
         word: &Word,

@@ -31,7 +31,7 @@ use symbols::Symbols;
 
 use super::image::{CodeImage, LdsVariable, SIZE_LIMIT};
 use super::kernel::{MESA_HEADER_BYTES, Metadata};
-use super::{Artefact, Options, code};
+use super::{Artefact, AssemblyOptions, code};
 use crate::base::diag::TextError;
 
 const NESTING_LIMIT: usize = 256;
@@ -39,7 +39,7 @@ const LINE_LIMIT: usize = 1_000_000;
 
 type AsmResult<T> = Result<T, TextError>;
 
-pub fn image(text: &str, options: Options) -> AsmResult<CodeImage> {
+pub fn image(text: &str, options: AssemblyOptions) -> AsmResult<CodeImage> {
     let mut assembler = Assembler {
         text,
         options,
@@ -66,7 +66,7 @@ pub fn values_of<'a>(directive: &'a str, text: &'a str) -> impl Iterator<Item = 
 
 struct Assembler<'a> {
     text: &'a str,
-    options: Options,
+    options: AssemblyOptions,
     reader: Reader,
     symbols: Symbols,
     sections: Sections,

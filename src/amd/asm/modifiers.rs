@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::immediates::{self, choose, pack};
-use super::instruction::Draft;
+use super::instruction::PartialInstruction;
 use super::lines::Word;
 use super::parse::{Item, ItemKind};
 use super::symbols::Symbols;
@@ -145,7 +145,7 @@ pub fn separate(
     Ok((operands, modifiers))
 }
 
-pub fn apply(draft: &mut Draft, word: &Word, modifiers: &[Modifier]) -> AsmResult<()> {
+pub fn apply(draft: &mut PartialInstruction, word: &Word, modifiers: &[Modifier]) -> AsmResult<()> {
     let (instruction, symbols) = (&mut draft.instruction, draft.symbols);
     for modifier in modifiers {
         let was_known = match instruction.op.encoding {

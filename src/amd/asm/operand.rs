@@ -2,17 +2,17 @@
 
 use half::{bf16, f16};
 
-use super::instruction::Draft;
+use super::instruction::PartialInstruction;
 use super::parse::{Item, ItemKind};
 use super::registers::{self, RegisterRun};
 use super::sections::{Fixup, FixupField};
 use super::{AsmResult, error, immediates, mimg};
 use crate::amd::isa::{
-    Encoding, Form, Generation, Halves, Instruction, Operand, Place, Role, Slot, Source, Type,
+    Encoding, Form, Generation, Halves, Instruction, Operand, OperandSlot, Place, Role, Source, Type,
 };
 use crate::amd::rules::{self, Accepts};
 
-pub fn fill(draft: &mut Draft, role: Role, item: &Item) -> AsmResult<()> {
+pub fn fill(draft: &mut PartialInstruction, role: Role, item: &Item) -> AsmResult<()> {
     let instruction = &draft.instruction;
     if instruction.slot(role).place == Place::Imm {
         let operand = Operand::Immediate(immediates::read(draft, role, item)?);
@@ -41,7 +41,13 @@ pub fn fill(draft: &mut Draft, role: Role, item: &Item) -> AsmResult<()> {
     set_signs(&mut draft.instruction, role, signs, item)
 }
 
-fn set_half(draft: &mut Draft, role: Role, operand: Operand, half: Halves, item: &Item) -> AsmResult<()> {
+fn set_half(
+    draft: &mut PartialInstruction,
+    role: Role,
+    operand: Operand,
+    half: Halves,
+    item: &Item,
+) -> AsmResult<()> {
     let (instruction, is_high) = (&mut draft.instruction, half == Halves::HIGH);
     if !instruction.names_half(role) || !matches!(operand, Operand::Vector(_)) {
         let help = "from RDNA3 on, `.l` and `.h` name the 16-bit operands of vector arithmetic".to_owned();
@@ -71,7 +77,7 @@ fn set(instruction: &mut Instruction, role: Role, operand: Operand) {
 }
 
 /// Deals with `off` and with the number that a scalar load has for an offset, and tells if it was one.
-fn fill_address(draft: &mut Draft, role: Role, item: &Item) -> AsmResult<bool> {
+fn fill_address(draft: &mut PartialInstruction, role: Role, item: &Item) -> AsmResult<bool> {
     let instruction = &mut draft.instruction;
     // From RDNA3 on, the two have one number.
     let is_null = (role, instruction.op.encoding) == (Role::Base, Encoding::Scratch)
@@ -185,14 +191,14 @@ fn set_signs(instruction: &mut Instruction, role: Role, signs: Signs, item: &Ite
 
 /// A 32-bit form has no bits for `neg` and `abs`, so it takes them out of `signs` and into the value.
 fn constant(
-    draft: &mut Draft,
+    draft: &mut PartialInstruction,
     role: Role,
     item: &Item,
     signs: &mut Signs,
     is_literal: bool,
 ) -> AsmResult<Operand> {
     let instruction = &draft.instruction;
-    let mut slot = Slot { ty: instruction.constant_type(role), ..instruction.slot(role) };
+    let mut slot = OperandSlot { ty: instruction.constant_type(role), ..instruction.slot(role) };
     let expression = draft.symbols.bind(item)?;
     if draft.fixup.is_some() && expression.is_deferred() {
         return Err(error(rules::ONE_LITERAL, &item.range));

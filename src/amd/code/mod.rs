@@ -12,7 +12,7 @@ mod opcode;
 
 use bits::Bits;
 
-use super::Options;
+use super::AssemblyOptions;
 use super::isa::{Encoding, Form, Instruction, Operand};
 
 /// The words of an instruction that `rules::check` accepts.
@@ -26,7 +26,7 @@ pub fn encode(instruction: &Instruction) -> Vec<u32> {
 
 /// The instruction that `code` starts with, and its size in bytes. Like the hardware, this ignores
 /// the bits that the opcode has no use for. A refused opcode comes without operands.
-pub fn decode(code: &[u8], options: Options) -> Result<(Instruction, u32), String> {
+pub fn decode(code: &[u8], options: AssemblyOptions) -> Result<(Instruction, u32), String> {
     let word = |index: usize| {
         let bytes = code.as_chunks().0.get(index).ok_or("the code ends in the middle of an instruction")?;
         Ok::<u32, String>(u32::from_le_bytes(*bytes))

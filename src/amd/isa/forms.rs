@@ -1,14 +1,15 @@
 //! What follows from a row: its forms, the modifiers of each, and its operands in assembly text.
 
 use super::{
-    Class, Dpp, Encoding, Form, Generation, ImageTraits, Instruction, Opcode, Operand, Place, Slot, Traits,
-    Type,
+    Class, Dpp, Encoding, Form, Generation, ImageTraits, Instruction, Opcode, Operand, OperandSlot, Place,
+    Traits, Type,
 };
 
 impl Opcode {
     pub fn allows(&self, form: Form) -> bool {
         let mut slots = self.signature.results.iter().chain(&self.signature.sources);
-        let is_fixed = |slot: &Slot| matches!(slot.place, Place::Literal | Place::Source | Place::Sgpr);
+        let is_fixed =
+            |slot: &OperandSlot| matches!(slot.place, Place::Literal | Place::Source | Place::Sgpr);
         let (is_short, is_rdna2) = (self.encoding.is_short_vector(), self.generation() == Generation::Rdna2);
         match form {
             Form::Native => true,
@@ -99,7 +100,8 @@ impl Instruction {
     /// The operands of its assembly text, in order. For memory they depend on `glc` and `lds`.
     pub fn roles(&self) -> Vec<Role> {
         let op = self.op;
-        let written = |slots: &'static [Slot]| (0..slots.len()).filter(|&index| slots[index].is_written());
+        let written =
+            |slots: &'static [OperandSlot]| (0..slots.len()).filter(|&index| slots[index].is_written());
         let results = written(&op.signature.results).filter(|_| self.returns()).map(Role::Result);
         let sources = written(&op.signature.sources).map(Role::Source);
         let address = (!op.has(Traits::NO_ADDRESS)).then_some(Role::Address);
@@ -161,12 +163,12 @@ impl Instruction {
         }
     }
 
-    pub fn slot(&self, role: Role) -> Slot {
+    pub fn slot(&self, role: Role) -> OperandSlot {
         match role {
             Role::Result(index) => self.op.signature.results[index],
             Role::Source(index) => self.op.signature.sources[index],
             Role::Address | Role::Base | Role::Sampler | Role::ScalarOffset | Role::Offset => {
-                Slot::new(Type::U32)
+                OperandSlot::new(Type::U32)
             }
         }
     }
@@ -272,7 +274,7 @@ impl Instruction {
     }
 
     pub fn allows_omod(&self) -> bool {
-        let is_float = |slots: &[Slot]| slots.first().is_some_and(|slot| slot.ty.is_float());
+        let is_float = |slots: &[OperandSlot]| slots.first().is_some_and(|slot| slot.ty.is_float());
         let signature = &self.op.signature;
         let converts_float =
             self.form.is_vop3() && self.op.encoding == Encoding::Vop1 && is_float(&signature.sources);

@@ -1,6 +1,6 @@
 //! A decoded instruction. Every modifier defaults to "no effect", so a reader need not know the form.
 
-use super::{Encoding, ImageFields, Opcode, Operand, Place, Slot, Type};
+use super::{Encoding, ImageFields, Opcode, Operand, OperandSlot, Place, Type};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Instruction {
@@ -27,7 +27,7 @@ pub struct Instruction {
 impl Instruction {
     /// An instruction with its implicit operands in place, and `null` for the others.
     pub fn blank(op: &'static Opcode, form: Form, wave: u32) -> Instruction {
-        let implicit = |slot: &Slot| match (slot.place, slot.ty) {
+        let implicit = |slot: &OperandSlot| match (slot.place, slot.ty) {
             (Place::Exec, _) => Operand::EXEC,
             (Place::Scc, _) => Operand::SCC,
             (Place::Vcc, _) | (_, Type::Mask) => Operand::VCC,
@@ -36,7 +36,7 @@ impl Instruction {
             _ => Operand::NULL,
         };
         let source =
-            |slot: &Slot| Source { op_sel_hi: slot.ty != Type::Mix, ..Source::plain(implicit(slot)) };
+            |slot: &OperandSlot| Source { op_sel_hi: slot.ty != Type::Mix, ..Source::plain(implicit(slot)) };
         let format = u8::from(op.encoding == Encoding::Mtbuf);
         Instruction {
             op,

@@ -78,6 +78,6 @@ pub use opcode::{Encoding, Opcode};
 pub use operand::{InlineFloat, Operand, Special};
 pub use operation::{Class, Facts, Flow, Operation, Precision, Traits, op};
 pub(crate) use signature::sig;
-pub use signature::{Place, Signature, Slot, Type};
+pub use signature::{OperandSlot, Place, Signature, Type};
 pub use table::operations;
 pub use target::{Generation, Target};

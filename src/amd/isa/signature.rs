@@ -6,9 +6,9 @@ use std::fmt;
 macro_rules! sig {
     ($($result:ident $(@ $result_place:ident)?),* <- $($source:ident $(@ $source_place:ident)?),*) => {
         $crate::amd::isa::Signature {
-            results: vec![$($crate::amd::isa::Slot::new($crate::amd::isa::Type::$result)
+            results: vec![$($crate::amd::isa::OperandSlot::new($crate::amd::isa::Type::$result)
                 $(.at($crate::amd::isa::Place::$result_place))?),*],
-            sources: vec![$($crate::amd::isa::Slot::new($crate::amd::isa::Type::$source)
+            sources: vec![$($crate::amd::isa::OperandSlot::new($crate::amd::isa::Type::$source)
                 $(.at($crate::amd::isa::Place::$source_place))?),*],
         }
     };
@@ -17,17 +17,17 @@ pub(crate) use sig;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Signature {
-    pub results: Vec<Slot>,
-    pub sources: Vec<Slot>,
+    pub results: Vec<OperandSlot>,
+    pub sources: Vec<OperandSlot>,
 }
 
 /// As in `u32, scc <- u32, u32@imm`.
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let text = |slot: &Slot| match *slot {
-            Slot { ty: Type::Tile(element, [count, _]), .. } => format!("{element:?}[{count}]"),
-            Slot { ty, .. } if *slot == Slot::new(ty) => format!("{ty:?}"),
-            Slot { ty, place } => format!("{ty:?}@{place:?}"),
+        let text = |slot: &OperandSlot| match *slot {
+            OperandSlot { ty: Type::Tile(element, [count, _]), .. } => format!("{element:?}[{count}]"),
+            OperandSlot { ty, .. } if *slot == OperandSlot::new(ty) => format!("{ty:?}"),
+            OperandSlot { ty, place } => format!("{ty:?}@{place:?}"),
         };
         let [results, sources] =
             [&self.results, &self.sources].map(|slots| slots.iter().map(text).collect::<Vec<_>>().join(", "));
@@ -36,14 +36,14 @@ impl fmt::Display for Signature {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Slot {
+pub struct OperandSlot {
     pub ty: Type,
     pub place: Place,
 }
 
-impl Slot {
+impl OperandSlot {
     /// A slot in the usual place for its type.
-    pub const fn new(ty: Type) -> Slot {
+    pub const fn new(ty: Type) -> OperandSlot {
         let place = match ty {
             Type::Scc => Place::Scc,
             Type::Label | Type::Counters | Type::Dependencies | Type::Hwreg | Type::Delay | Type::Message => {
@@ -51,11 +51,11 @@ impl Slot {
             }
             _ => Place::Field,
         };
-        Slot { ty, place }
+        OperandSlot { ty, place }
     }
 
-    pub const fn at(self, place: Place) -> Slot {
-        Slot { ty: self.ty, place }
+    pub const fn at(self, place: Place) -> OperandSlot {
+        OperandSlot { ty: self.ty, place }
     }
 
     /// Whether assembly text has an operand for it.

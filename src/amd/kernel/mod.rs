@@ -22,7 +22,7 @@ pub use triton::TritonMetadata;
 use super::image::CodeImage;
 use super::isa::Generation;
 use super::launch::Mode;
-use super::{Request, Target, asm};
+use super::{ProgramRequest, Target, asm};
 use crate::base::diag::TextError;
 
 #[derive(Clone, Debug)]
@@ -46,7 +46,7 @@ pub struct Kernel {
 }
 
 /// The offset at which the program starts, and the kernel that starts there, if it has any.
-pub(super) fn choose(image: &CodeImage, request: Request) -> Result<(u32, Option<Kernel>), TextError> {
+pub(super) fn choose(image: &CodeImage, request: ProgramRequest) -> Result<(u32, Option<Kernel>), TextError> {
     let whole = |message: String| TextError::new(message, None);
     let kernels = || image.kernels.iter().map(|(name, _)| name.as_str());
     let labels = || image.labels.keys().map(String::as_str);

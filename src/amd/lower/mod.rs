@@ -48,13 +48,13 @@ pub struct Lowered {
 
 /// The first instruction of a program that is certain to need each kind of memory.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Needs<'a> {
+pub struct MemoryNeeds<'a> {
     pub lds: Option<&'a Located>,
     pub scratch: Option<&'a Located>,
 }
 
 /// Finds what a program needs, or its first instruction that cannot run.
-pub fn check(program: &Program, mode: Mode) -> Result<Needs<'_>, TextError> {
+pub fn check(program: &Program, mode: Mode) -> Result<MemoryNeeds<'_>, TextError> {
     let lowered = program.lowered(mode, Grain::Branches)?;
     let first_access = |aperture: u64| {
         lowered.blocks.iter().flat_map(|block| &block.nodes).find_map(|node| match &node.op {
@@ -66,7 +66,7 @@ pub fn check(program: &Program, mode: Mode) -> Result<Needs<'_>, TextError> {
     };
     // A kernel that calls holds every function of its file, and those of other kernels too.
     let has_others = program.kernel.is_some() && program.instructions.iter().any(Located::is_computed_jump);
-    Ok(Needs {
+    Ok(MemoryNeeds {
         lds: first_access(LDS_APERTURE).filter(|_| !has_others),
         scratch: first_access(SCRATCH_APERTURE),
     })

@@ -3,7 +3,7 @@
 //! Each puts the closure in the frame of `lower::alu`. They differ in what the closure sees.
 
 use super::Meaning;
-use crate::amd::isa::{Signature, Slot, Type};
+use crate::amd::isa::{OperandSlot, Signature, Type};
 use crate::amd::lower::alu::{Alu, Datum, Frame, Results};
 use crate::ir::float::{Float, Floats};
 use crate::ir::{Builder, Value, Wide};
@@ -78,7 +78,8 @@ pub fn saturate_to(b: &Builder, ty: Type, exact: Wide) -> Value {
 impl Signature {
     /// For a family of rows: the same slots, with type `to` wherever this has `from`.
     pub(super) fn replacing(&self, from: Type, to: Type) -> Signature {
-        let replace = |slot: &Slot| if slot.ty == from { Slot { ty: to, ..*slot } } else { *slot };
+        let replace =
+            |slot: &OperandSlot| if slot.ty == from { OperandSlot { ty: to, ..*slot } } else { *slot };
         Signature {
             results: self.results.iter().map(replace).collect(),
             sources: self.sources.iter().map(replace).collect(),

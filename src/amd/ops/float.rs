@@ -2,7 +2,7 @@
 
 use super::Meaning;
 use super::compute::{compute, floats, floats_always_scaled};
-use crate::amd::isa::{Facts, Operation, Signature, Slot, Traits, Type, op, sig};
+use crate::amd::isa::{Facts, OperandSlot, Operation, Signature, Traits, Type, op, sig};
 use crate::amd::lower::alu::{Alu, Datum};
 use crate::ir::float::Format::{F16, F32};
 use crate::ir::float::{Float, Floats, Rounding};
@@ -29,7 +29,7 @@ pub fn family(
     signature: Signature,
     meaning: impl Fn(Type) -> Meaning,
 ) -> Vec<Operation> {
-    let has_op_sel = signature.sources == [Slot::new(Type::F32); 3];
+    let has_op_sel = signature.sources == [OperandSlot::new(Type::F32); 3];
     let row = |&(suffix, ty): &(&str, Type)| {
         let row =
             op(format!("v_{stem}_{suffix}"), Facts::VECTOR, signature.replacing(Type::F32, ty), meaning(ty));

@@ -11,8 +11,8 @@ use super::bytes::products;
 use super::compute::saturate_to;
 use super::dot::{Accumulator, BYTE_FLOATS, DotProduct, Factor};
 use crate::amd::isa::{
-    Class, Facts, Flow, Generation, Instruction, Operand, Operation, Place, Precision, Signature, Slot,
-    Traits, Type, op,
+    Class, Facts, Flow, Generation, Instruction, Operand, OperandSlot, Operation, Place, Precision,
+    Signature, Traits, Type, op,
 };
 use crate::amd::lower::Wave;
 use crate::ir::{Bit, Value, Wide};
@@ -74,7 +74,7 @@ pub fn rows() -> Vec<Operation> {
 impl Product {
     fn row(self, name: String) -> Operation {
         let is_packed = self.layout != Layout::Rdna3 && self.sum_type().is_16_bit();
-        let sums = Slot::new(Type::Tile(self.sum_type(), if is_packed { [4, 2] } else { [8, 4] }));
+        let sums = OperandSlot::new(Type::Tile(self.sum_type(), if is_packed { [4, 2] } else { [8, 4] }));
         let element = match self.bits() {
             4 => &Type::Nibbles,
             8 => &Type::Bytes,
@@ -82,13 +82,13 @@ impl Product {
         };
         let [a, b] = [0, 1].map(|index| {
             let registers = [32, 64].map(|wave| (self.words(index) / self.banks(index, wave)) as u8);
-            Slot::new(Type::Tile(element, registers)).at(Place::Vgpr)
+            OperandSlot::new(Type::Tile(element, registers)).at(Place::Vgpr)
         });
         let mut facts = Facts::instant(Class::Matrix, Flow::Next);
         let (mut traits, mut sources) = (Traits::empty(), vec![a, b, sums]);
         if self.layout == Layout::Sparse {
             (traits, facts.precision) = (Traits::SPARSE, Precision::Assumed);
-            sources = vec![a, b, Slot::new(Type::U32).at(Place::Vgpr), sums.at(Place::Dest)];
+            sources = vec![a, b, OperandSlot::new(Type::U32).at(Place::Vgpr), sums.at(Place::Dest)];
         }
         if let Elements::Integers(_) = self.elements {
             traits |= Traits::CLAMP | Traits::SIGNS_BY_NEG;

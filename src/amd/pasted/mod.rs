@@ -12,12 +12,12 @@ use std::ops::Range;
 use super::image::CodeImage;
 use super::isa::{Instruction, Traits};
 use super::program::Located;
-use super::{Options, asm, code};
+use super::{AssemblyOptions, asm, code};
 use crate::base::diag::TextError;
 use crate::base::memory::POISON;
 
 /// `None` if the text is no listing.
-pub fn image(text: &str, options: Options) -> Option<Result<CodeImage, TextError>> {
+pub fn image(text: &str, options: AssemblyOptions) -> Option<Result<CodeImage, TextError>> {
     let lines = || {
         let lines =
             text.lines().map(|line| line.trim_matches(|own: char| own.is_whitespace() || own == '\u{feff}'));
@@ -54,7 +54,7 @@ impl PastedLine<'_> {
 
 /// The image so far.
 struct Paster {
-    options: Options,
+    options: AssemblyOptions,
     image: CodeImage,
     /// Those that decode.
     instructions: Vec<Located>,
@@ -85,7 +85,7 @@ impl Paster {
         waves: &[u32],
     ) -> Result<(), TextError> {
         let assemble =
-            |text: &str, wave| asm::image(text, Options { wave, ..self.options }).map(|own| own.code);
+            |text: &str, wave| asm::image(text, AssemblyOptions { wave, ..self.options }).map(|own| own.code);
         let bytes = match words {
             [] => assemble(text, self.options.wave)
                 .map_err(|error| TextError { range: Some(line.range.clone()), ..error })?,

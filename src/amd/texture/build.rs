@@ -1,6 +1,6 @@
 //! The T# of a case's `image`, and the S# of a sampler's settings.
 
-use super::fields::{self, Field};
+use super::fields::{self, BitField};
 use super::formats::{IMAGE_FORMATS, SHARED_EXPONENT, SRGB};
 use super::kind;
 use super::tilings::{LINEAR, ROW_BYTES};
@@ -42,7 +42,7 @@ pub fn texture_words(format: &Format, shape: &[u64], wishes: &ViewWishes) -> Res
         wishes.format.or(number).ok_or_else(|| unfit(format!("RDNA2 has no format for {}", format.name)))?;
     let is_plain = matches!(kind, kind::D1 | kind::D2);
     let mut words = [0; 8];
-    let mut set = |name: &str, field: Field, value: u64, least: u64| {
+    let mut set = |name: &str, field: BitField, value: u64, least: u64| {
         let most = u64::from(field.most()) + least;
         if !(least..=most).contains(&value) {
             return Err(unfit(format!("an image's {name} must be from {least} to {most}, and is {value}")));
@@ -50,7 +50,7 @@ pub fn texture_words(format: &Format, shape: &[u64], wishes: &ViewWishes) -> Res
         field.set(&mut words, (value - least) as u32);
         Ok(())
     };
-    let width = Field { word: 7, shift: 0, width: fields::WIDTH_LOW.width + fields::WIDTH_HIGH.width };
+    let width = BitField { word: 7, shift: 0, width: fields::WIDTH_LOW.width + fields::WIDTH_HIGH.width };
     set("width", width, sizes[0], 1)?;
     set("height", fields::HEIGHT, sizes[1], 1)?;
     set("depth", fields::DEPTH, sizes[2], 1)?;

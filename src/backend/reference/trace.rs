@@ -13,7 +13,7 @@ use crate::ir::Variable;
 use crate::work::Finished;
 
 /// One instruction that one wave has run.
-pub struct Step<'a> {
+pub struct TracedStep<'a> {
     pub located: &'a Located,
     pub wave: usize,
     /// The lanes of the dispatch that the wave holds.
@@ -54,7 +54,7 @@ pub struct MemoryWrite {
 
 pub(super) struct Tracer<'a> {
     pub waves: Range<usize>,
-    pub observe: &'a mut dyn FnMut(&Step) -> Result<(), Stop>,
+    pub observe: &'a mut dyn FnMut(&TracedStep) -> Result<(), Stop>,
 }
 
 /// Runs all waves, and shows `observe` each step of those in `waves`. Its error ends the run. With no
@@ -64,7 +64,7 @@ pub fn trace(
     launch: &Launch,
     request: Option<&AuditRequest>,
     waves: Range<usize>,
-    mut observe: impl FnMut(&Step) -> Result<(), Stop>,
+    mut observe: impl FnMut(&TracedStep) -> Result<(), Stop>,
 ) -> AuditReport {
     super::amd::run(program, launch, request, Some(Tracer { waves, observe: &mut observe }))
 }

@@ -11,7 +11,7 @@ use crate::amd::isa::Generation;
 use crate::amd::kernel::{coordinates, group_ids, lane_ids};
 use crate::amd::launch::{Launch, Mode, Register, Registers};
 use crate::amd::program::CODE_STARTS;
-use crate::amd::{Options, Program, Target};
+use crate::amd::{AssemblyOptions, Program, Target};
 use crate::backend::Backend;
 use crate::exec::{Grid, Region, Stop};
 use crate::exec::{MAX_AMD_THREADS, MAX_LANES};
@@ -112,8 +112,10 @@ fn check(request: &Request) -> Result<(), &'static str> {
 
 fn program(request: &Request) -> Result<Program, Stop> {
     let unknown = || Stop::Unsupported(format!("the target `{}`", request.target));
-    let options =
-        Options { target: Target::from_name(&request.target).ok_or_else(unknown)?, wave: request.wave };
+    let options = AssemblyOptions {
+        target: Target::from_name(&request.target).ok_or_else(unknown)?,
+        wave: request.wave,
+    };
     let program = match &request.instructions {
         Some(offsets) => Program::from_code_at(&request.code.data, offsets, options),
         None => Program::from_code(&request.code.data, options),

@@ -46,7 +46,7 @@ mod tests {
     use crate::base::diag::Source;
     use crate::case::{self, Environment};
     use crate::check::{self, Status};
-    use crate::sweep::Target;
+    use crate::sweep::SweepTarget;
 
     const CASES: &str = r#"
 buffer a: u8[4] = [1, 2, 3, 255]
@@ -71,7 +71,7 @@ expect a = [2, 3, 4, 0]
     #[test]
     fn once_registered_it_is_listed_opened_by_name_and_judged() {
         assert!(crate::backend::list().0.iter().any(|device| device.selector == "toy"));
-        let (mut toy, label) = Target::named(Some("toy")).open(false).unwrap();
+        let (mut toy, label) = SweepTarget::named(Some("toy")).open(false).unwrap();
         assert_eq!((label.name.as_str(), label.driver.as_str()), ("Toy", "toy"));
 
         let environment = Environment::of(toy.capabilities());

@@ -5,7 +5,7 @@ pub mod driver;
 
 use std::sync::Arc;
 
-use amd::Translator;
+use amd::AmdTranslator;
 use driver::{CaseMemory, Device, Kind, ModuleDispatch};
 
 use super::{Backend, Listed, OpenOptions, Precompiler, Provider};
@@ -40,14 +40,15 @@ fn list() -> Result<Vec<Listed>, OpenError> {
 }
 
 fn open(OpenOptions { selector, validate }: OpenOptions) -> Result<Box<dyn Backend>, OpenError> {
-    let options = driver::Options { selector: selector.map(str::to_owned), validate, ..Default::default() };
+    let options =
+        driver::DeviceOptions { selector: selector.map(str::to_owned), validate, ..Default::default() };
     Ok(Box::new(Vulkan::new(Device::open(&options)?)))
 }
 
 pub struct Vulkan {
     device: Arc<Device>,
     capabilities: Capabilities,
-    translator: Translator,
+    translator: AmdTranslator,
 }
 
 impl Vulkan {
@@ -62,7 +63,7 @@ impl Vulkan {
             limits: info.limits.of_compute(info.subgroup_size),
         };
         let device = Arc::new(device);
-        Vulkan { translator: Translator::new(Arc::clone(&device)), device, capabilities }
+        Vulkan { translator: AmdTranslator::new(Arc::clone(&device)), device, capabilities }
     }
 }
 

@@ -136,7 +136,7 @@ fn assemble(
     wave: u32,
     mode: Mode,
 ) -> Compiled<Assembled> {
-    let request = amd::Request { target, wave: Some(wave), entry: text.entry.as_deref() };
+    let request = amd::ProgramRequest { target, wave: Some(wave), entry: text.entry.as_deref() };
     let program = match compiled_kernel.filter(|program| program.wave == wave) {
         Some(program) => Arc::clone(program),
         None => Arc::new(amd::load(text.artefact(), request).map_err(|error| text.locate(error))?),

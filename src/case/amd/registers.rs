@@ -7,7 +7,7 @@ use crate::amd::isa::Generation;
 use crate::amd::launch::Mode;
 use crate::base::diag::{Source, Span};
 use crate::case::draft::Draft;
-use crate::case::place::{Formula, Place, Target};
+use crate::case::place::{Formula, Place, PlaceRoot};
 use crate::case::{Step, Store, store};
 use crate::exec::Grid;
 use crate::formula::compile::{Binding, Compiled, Purpose, RegisterRef, RegisterTypes, SizeSet};
@@ -126,7 +126,7 @@ impl RegisterStatements {
             .compiler(Purpose::Setup(draft.random_key(statement.memory, statement.ordinal)));
         (compiler.registers, compiler.round) = (Some(&*types as _), &statement.round);
         let place = Place::resolve(&mut compiler, place, selection.as_ref())?;
-        let Target::Register(register) = &place.target else {
+        let PlaceRoot::Register(register) = &place.target else {
             return Err(place.span.error("this is no longer a register at the dispatch"));
         };
         let (writes, part_types) = store::writes(&mut compiler, &place, &Formula::written(formula))?;

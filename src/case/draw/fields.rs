@@ -9,23 +9,26 @@ use crate::syntax::ast::{Expr, ExprKind};
 
 pub struct Fields<'a, 'scope> {
     pub compiler: &'a mut Compiler<'scope>,
-    left: Vec<Field>,
+    left: Vec<DrawField>,
     /// For the message about a field that nothing asked for.
     asked: Vec<&'static str>,
 }
 
-pub struct Field {
+pub struct DrawField {
     pub name: String,
     pub value: Value,
     pub span: Span,
 }
 
-impl Field {
+impl DrawField {
     /// The settings of a statement. Each field of a record that is written out has a place of its own.
-    pub fn of_settings(compiler: &mut Compiler, settings: Option<&Expr>) -> Compiled<Vec<Field>> {
+    pub fn of_settings(compiler: &mut Compiler, settings: Option<&Expr>) -> Compiled<Vec<DrawField>> {
         let Some(settings) = settings else { return Ok(Vec::new()) };
-        let whole =
-            Field { name: "draw".into(), value: compiler.reference(settings)?, span: settings.span.clone() };
+        let whole = DrawField {
+            name: "draw".into(),
+            value: compiler.reference(settings)?,
+            span: settings.span.clone(),
+        };
         let mut fields = whole.members()?;
         if let ExprKind::Record(written) = &settings.kind {
             fields.iter_mut().zip(written).for_each(|(field, (name, _))| field.span = name.span.clone());
@@ -33,20 +36,20 @@ impl Field {
         Ok(fields)
     }
 
-    pub fn members(&self) -> Compiled<Vec<Field>> {
+    pub fn members(&self) -> Compiled<Vec<DrawField>> {
         let Value::Record(members) = &self.value else {
             return Err(self.takes("a record, `{field: value}`"));
         };
         Ok(members.iter().map(|(name, value)| self.part(name, value)).collect())
     }
 
-    pub fn items(&self) -> Compiled<Vec<Field>> {
+    pub fn items(&self) -> Compiled<Vec<DrawField>> {
         let Value::List(items) = &self.value else { return Err(self.takes("a list")) };
         Ok(items.iter().map(|item| self.part(&self.name, item)).collect())
     }
 
-    fn part(&self, name: &str, value: &Value) -> Field {
-        Field { name: name.to_owned(), value: value.clone(), span: self.span.clone() }
+    fn part(&self, name: &str, value: &Value) -> DrawField {
+        DrawField { name: name.to_owned(), value: value.clone(), span: self.span.clone() }
     }
 
     pub fn takes(&self, what: &str) -> Diagnostic {
@@ -69,7 +72,7 @@ impl<'a, 'scope> Fields<'a, 'scope> {
     /// Reads the fields with `read`, which must ask for every one.
     pub fn read<T>(
         compiler: &'a mut Compiler<'scope>,
-        fields: Vec<Field>,
+        fields: Vec<DrawField>,
         read: impl FnOnce(&mut Fields<'a, 'scope>) -> Compiled<T>,
     ) -> Compiled<T> {
         let mut fields = Fields { compiler, left: fields, asked: Vec::new() };
@@ -80,7 +83,7 @@ impl<'a, 'scope> Fields<'a, 'scope> {
         Err(unknown.span.error(format!("there is no field `{}` here", unknown.name)).with_help(help))
     }
 
-    pub fn take(&mut self, name: &'static str) -> Option<Field> {
+    pub fn take(&mut self, name: &'static str) -> Option<DrawField> {
         self.asked.push(name);
         self.left.iter().position(|field| field.name == name).map(|position| self.left.remove(position))
     }
@@ -104,7 +107,7 @@ impl<'a, 'scope> Fields<'a, 'scope> {
     }
 
     pub fn flag(&mut self, name: &'static str) -> Compiled<Option<bool>> {
-        let flag = |(ty, value, field): (Ty, i128, Field)| {
+        let flag = |(ty, value, field): (Ty, i128, DrawField)| {
             if ty == Ty::Bool { Ok(value != 0) } else { Err(field.takes("`true` or `false`")) }
         };
         self.take(name)
@@ -135,26 +138,26 @@ impl<'a, 'scope> Fields<'a, 'scope> {
     fn array<T, const N: usize>(
         &mut self,
         name: &'static str,
-        read: impl Fn(&mut Self, &Field) -> Compiled<T>,
+        read: impl Fn(&mut Self, &DrawField) -> Compiled<T>,
     ) -> Compiled<Option<[T; N]>> {
         let Some(field) = self.take(name) else { return Ok(None) };
         let items = field.items()?.iter().map(|item| read(self, item)).collect::<Compiled<Vec<T>>>()?;
         items.try_into().map(Some).map_err(|_| field.takes(&format!("a list of {N}")))
     }
 
-    fn whole_of(&mut self, field: &Field, range: RangeInclusive<i64>) -> Compiled<i64> {
+    fn whole_of(&mut self, field: &DrawField, range: RangeInclusive<i64>) -> Compiled<i64> {
         let (ty, value) = self.constant(field)?;
         let whole = i64::try_from(value).ok().filter(|whole| ty.is_integer() && range.contains(whole));
         whole.ok_or_else(|| field.takes(&format!("a whole number from {} to {}", range.start(), range.end())))
     }
 
-    fn real_of(&mut self, field: &Field) -> Compiled<f64> {
+    fn real_of(&mut self, field: &DrawField) -> Compiled<f64> {
         let (ty, value) = self.constant(field)?;
         let real = ty.float().map_or(value as f64, |float| float.value(value as u64));
         if ty != Ty::Bool && real.is_finite() { Ok(real) } else { Err(field.takes("a finite number")) }
     }
 
-    fn constant(&mut self, field: &Field) -> Compiled<(Ty, i128)> {
+    fn constant(&mut self, field: &DrawField) -> Compiled<(Ty, i128)> {
         let term = self.compiler.term(field.value.clone(), &field.span)?;
         Ok((term.ty, self.compiler.constant(term, &field.span)?))
     }

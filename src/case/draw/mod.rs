@@ -9,7 +9,7 @@ mod vertices;
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
-use fields::{Field, Fields};
+use fields::{DrawField, Fields};
 
 use super::Case;
 use super::draft::Draft;
@@ -58,7 +58,7 @@ struct Buffers<'a> {
 }
 
 impl Buffers<'_> {
-    fn bound(&self, compiler: &mut Compiler, field: &Field) -> Compiled<(Bound, Type)> {
+    fn bound(&self, compiler: &mut Compiler, field: &DrawField) -> Compiled<(Bound, Type)> {
         self.binder.bound_of(compiler, &field.value, &field.span)
     }
 
@@ -129,7 +129,7 @@ impl DrawSetup {
         let declared = draft.declarations.scope.buffers.clone();
         let buffers = Buffers { binder: module.binder(), declared: &declared };
         let ((settings, stages), _) = draft.declarations.constants(span, |compiler| {
-            let fields = Field::of_settings(compiler, fields)?;
+            let fields = DrawField::of_settings(compiler, fields)?;
             Fields::read(compiler, fields, |fields| self.read(fields, &buffers))
         })?;
         let mut shaders = Vec::new();

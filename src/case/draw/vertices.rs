@@ -1,7 +1,7 @@
 //! The fields of `draw` that say which vertices it draws.
 
 use super::Buffers;
-use super::fields::{Field, Fields};
+use super::fields::{DrawField, Fields};
 use crate::base::diag::Diagnostic;
 use crate::exec::{Format, VertexAttribute, Vertices};
 use crate::formula::Type;
@@ -15,7 +15,7 @@ pub fn read(fields: &mut Fields, buffers: &Buffers, size: [u32; 2]) -> Compiled<
     for item in fields.take("vertices").map_or(Ok(Vec::new()), |field| field.items())? {
         let members = match item.value {
             Value::Record(_) => item.members()?,
-            _ => vec![Field { name: "data".into(), ..item }],
+            _ => vec![DrawField { name: "data".into(), ..item }],
         };
         let location = attributes.len() as u32;
         let attribute = Fields::read(fields.compiler, members, |own| attribute(own, buffers, location))?;

@@ -70,7 +70,7 @@ impl Binder {
         &mut self,
         declarations: &mut Declarations,
         buffer: &Expr,
-        slot: &ast::Slot,
+        slot: &ast::SlotClauses,
         span: &Span,
     ) -> Compiled<()> {
         if slot.binding.is_none() {
@@ -89,7 +89,7 @@ impl Binder {
         &mut self,
         declarations: &mut Declarations,
         settings: Option<&Expr>,
-        slot: &ast::Slot,
+        slot: &ast::SlotClauses,
         span: &Span,
     ) -> Compiled<()> {
         if slot.binding.is_none() || slot.level.is_some() || slot.dynamic {
@@ -184,7 +184,7 @@ pub fn group_counts(declarations: &mut Declarations, counts: &Expr) -> Compiled<
 
 fn resolve(
     declarations: &mut Declarations,
-    slot: &ast::Slot,
+    slot: &ast::SlotClauses,
     default_binding: u32,
     span: &Span,
 ) -> Compiled<Slot> {

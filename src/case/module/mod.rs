@@ -49,7 +49,13 @@ impl ModuleSetup {
         self.binder.bind_declared(&mut draft.declarations, index, buffer, span)
     }
 
-    pub fn bind(&mut self, draft: &mut Draft, buffer: &Expr, slot: &ast::Slot, span: &Span) -> Compiled<()> {
+    pub fn bind(
+        &mut self,
+        draft: &mut Draft,
+        buffer: &Expr,
+        slot: &ast::SlotClauses,
+        span: &Span,
+    ) -> Compiled<()> {
         self.note(span);
         self.binder.bind(&mut draft.declarations, buffer, slot, span)
     }
@@ -63,7 +69,7 @@ impl ModuleSetup {
         &mut self,
         draft: &mut Draft,
         settings: Option<&Expr>,
-        slot: &ast::Slot,
+        slot: &ast::SlotClauses,
         span: &Span,
     ) -> Compiled<()> {
         self.note(span);

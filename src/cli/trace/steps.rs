@@ -6,7 +6,7 @@ use crate::amd::address::{LDS_APERTURE, SCRATCH_APERTURE};
 use crate::amd::isa::{Instruction, Operand, Select, Type};
 use crate::amd::lower::variables;
 use crate::amd::program::Located;
-use crate::backend::reference::trace::{MemoryWrite, RegisterWrite, Step};
+use crate::backend::reference::trace::{MemoryWrite, RegisterWrite, TracedStep};
 use crate::case::{Case, ShaderText};
 use crate::ir::Variable;
 use crate::num::ScalarType;
@@ -28,14 +28,14 @@ impl<'a> Steps<'a> {
         Steps { case, shader, lane, headings: HashMap::new(), wave: None }
     }
 
-    pub fn text(&mut self, step: &Step) -> String {
+    pub fn text(&mut self, step: &TracedStep) -> String {
         let mut text = String::new();
         if self.wave.replace(step.wave) != Some(step.wave) {
             text += &format!("wave {}, lanes {:?}\n", step.wave, step.lanes);
         }
         let heading =
             self.headings.entry(step.located.offset).or_insert_with(|| heading(self.shader, step.located));
-        let Step { exec, vcc, scc, .. } = *step;
+        let TracedStep { exec, vcc, scc, .. } = *step;
         let digits = step.located.instruction.wave as usize / 4;
         text += &format!("{heading:<64}  exec={exec:0digits$x} vcc={vcc:0digits$x} scc={}\n", u8::from(scc));
         let mut writes = step.writes.registers.as_slice();
@@ -57,12 +57,18 @@ impl<'a> Steps<'a> {
         text
     }
 
-    fn shows(&self, step: &Step, lane: usize) -> bool {
+    fn shows(&self, step: &TracedStep, lane: usize) -> bool {
         self.lane.is_none_or(|shown| shown == step.lanes.start + lane)
     }
 
     /// Neighbouring lanes with one value are shown together.
-    fn register(&self, step: &Step, low: &RegisterWrite, high: Option<&RegisterWrite>, view: View) -> String {
+    fn register(
+        &self,
+        step: &TracedStep,
+        low: &RegisterWrite,
+        high: Option<&RegisterWrite>,
+        view: View,
+    ) -> String {
         let Some(name) = name(low.variable, 1 + u8::from(high.is_some())) else { return String::new() };
         let value = |lane: usize| {
             u64::from(low.after[lane]) | high.map_or(0, |high| u64::from(high.after[lane]) << 32)
@@ -85,7 +91,7 @@ impl<'a> Steps<'a> {
         runs.chunks(VALUES_PER_LINE).map(|line| format!("        {}\n", line.join("  ").trim_end())).collect()
     }
 
-    fn store(&self, step: &Step, write: &MemoryWrite) -> String {
+    fn store(&self, step: &TracedStep, write: &MemoryWrite) -> String {
         let (place, ty) = self.place(write);
         let [after, before] = [write.after, write.before]
             .map(|bits| format!("{} ({})", ty.unsigned().show_hex(bits.into()), typed(ty, bits)));
@@ -139,7 +145,7 @@ fn heading(shader: &ShaderText, located: &Located) -> String {
 }
 
 /// A lane past the end of its group has no number in the dispatch.
-fn lane_name(step: &Step, lane: usize) -> String {
+fn lane_name(step: &TracedStep, lane: usize) -> String {
     let mark = if lane < step.lanes.len() { "" } else { "unlaunched " };
     format!("{mark}{}", step.lanes.start + lane)
 }

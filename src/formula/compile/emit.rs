@@ -44,7 +44,7 @@ impl Compiler<'_> {
     }
 
     /// An operation on two `int`s.
-    pub fn int(&mut self, op: Op, a: Term, b: impl Into<Operand>, span: &Span) -> Compiled<Term> {
+    pub fn int(&mut self, op: Op, a: Term, b: impl Into<TermOrNumber>, span: &Span) -> Compiled<Term> {
         let ty = if matches!(op, Op::Eq | Op::Ne | Op::Lt | Op::Le) { Ty::Bool } else { Ty::Int };
         self.apply(op, ty, &[a, b.into().0], span)
     }
@@ -133,16 +133,16 @@ impl Compiler<'_> {
 }
 
 /// A term, or a plain number that stands for one.
-pub struct Operand(Term);
+pub struct TermOrNumber(Term);
 
-impl From<Term> for Operand {
-    fn from(term: Term) -> Operand {
-        Operand(term)
+impl From<Term> for TermOrNumber {
+    fn from(term: Term) -> TermOrNumber {
+        TermOrNumber(term)
     }
 }
 
-impl From<u64> for Operand {
-    fn from(value: u64) -> Operand {
-        Operand(Term::int(value))
+impl From<u64> for TermOrNumber {
+    fn from(value: u64) -> TermOrNumber {
+        TermOrNumber(Term::int(value))
     }
 }

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::load::{self, Stretch};
 use super::range::Reduction;
-use super::schedule::{Action, Sequence, Step};
+use super::schedule::{Action, ScheduledStep, Sequence};
 use super::{Column, Coverage, operations, unset};
 use crate::base::diag::Diagnostic;
 use crate::base::stack;
@@ -74,7 +74,7 @@ impl Frame {
     fn step(
         &mut self,
         index: usize,
-        step: &Step,
+        step: &ScheduledStep,
         start: u64,
         len: usize,
         deadline: Instant,

@@ -13,7 +13,7 @@ use crate::formula::graph::Node;
 use crate::formula::{Domain, Fold, Graph, Kind, Memory, Op, Run, Term, Ty};
 
 pub struct Sequence<'a> {
-    pub steps: Vec<Step<'a>>,
+    pub steps: Vec<ScheduledStep<'a>>,
     pub roots: Vec<usize>,
     /// Positions per chunk, few enough for the columns to stay in the cache.
     pub chunk: usize,
@@ -31,7 +31,7 @@ pub struct Body<'a> {
     pub sorted: SortedLists,
 }
 
-pub struct Step<'a> {
+pub struct ScheduledStep<'a> {
     pub action: Action<'a>,
     /// Earlier steps of the block.
     pub operands: Vec<usize>,
@@ -49,7 +49,7 @@ pub struct Step<'a> {
     pub doubt: Option<Doubt<'a>>,
 }
 
-impl Step<'_> {
+impl ScheduledStep<'_> {
     pub fn empty(&self) -> Column {
         Column::of_width(self.ty, self.width)
     }
@@ -123,7 +123,7 @@ impl<'a> Scheduler<'a> {
                 operands.iter().map(|&operand| self.slot(operand, &mut slots, &mut steps)).collect();
             let Node { kind, depends, .. } = &self.graph.nodes[node];
             let (uniform, has_results) = (counter.is_none() && !depends.position, depends.results);
-            let mut step = Step { operands, node, uniform, has_results, ..self.step(term, action) };
+            let mut step = ScheduledStep { operands, node, uniform, has_results, ..self.step(term, action) };
             if let Kind::Load { memory, after } = *kind {
                 step.coverage = self.inputs.coverage(memory).filter(|_| after);
                 let unset = self.inputs.unset().filter(|unset| unset.may_be(memory, after));
@@ -147,7 +147,12 @@ impl<'a> Scheduler<'a> {
     }
 
     /// The step that holds a term. A constant gets one on first use.
-    fn slot(&self, term: Term, slots: &mut HashMap<Term, usize>, steps: &mut Vec<Step<'a>>) -> usize {
+    fn slot(
+        &self,
+        term: Term,
+        slots: &mut HashMap<Term, usize>,
+        steps: &mut Vec<ScheduledStep<'a>>,
+    ) -> usize {
         *slots.entry(term.with_hex(false)).or_insert_with(|| {
             steps.push(
                 self.step(term, Action::Constant(term.value().expect("a node comes after its operands"))),
@@ -157,8 +162,8 @@ impl<'a> Scheduler<'a> {
     }
 
     /// A step that depends on nothing.
-    fn step(&self, term: Term, action: Action<'a>) -> Step<'a> {
-        Step {
+    fn step(&self, term: Term, action: Action<'a>) -> ScheduledStep<'a> {
+        ScheduledStep {
             action,
             operands: Vec::new(),
             last_uses: Vec::new(),
@@ -236,8 +241,9 @@ impl<'a> Scheduler<'a> {
     }
 }
 
-fn note_last_uses(steps: &mut [Step], roots: &[usize]) {
-    let is_kept = |step: &Step| step.uniform || matches!(step.action, Action::Captured(_) | Action::Counter);
+fn note_last_uses(steps: &mut [ScheduledStep], roots: &[usize]) {
+    let is_kept =
+        |step: &ScheduledStep| step.uniform || matches!(step.action, Action::Captured(_) | Action::Counter);
     let mut is_read_later: Vec<bool> = steps.iter().map(is_kept).collect();
     roots.iter().for_each(|&root| is_read_later[root] = true);
     for step in steps.iter_mut().rev() {
@@ -247,7 +253,7 @@ fn note_last_uses(steps: &mut [Step], roots: &[usize]) {
 }
 
 /// The most columns that hold a chunk's values at one time.
-fn most_alive(steps: &[Step]) -> usize {
+fn most_alive(steps: &[ScheduledStep]) -> usize {
     let (mut alive, mut most) = (0, 0);
     for step in steps.iter().filter(|step| !step.uniform) {
         most = most.max(alive + 1);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::schedule::Step;
+use super::schedule::ScheduledStep;
 use super::{Column, Fault};
 use crate::base::diag::Span;
 use crate::base::memory::POISON;
@@ -28,7 +28,7 @@ pub struct Doubt<'a> {
 
 const UNSET: &str = "nothing has set byte {}";
 
-pub fn fault(step: &Step, loaded: &mut Column, offset_of: impl Fn(usize) -> u64) {
+pub fn fault(step: &ScheduledStep, loaded: &mut Column, offset_of: impl Fn(usize) -> u64) {
     let Some(Doubt { unset, memory, after }) = step.doubt else { return };
     let poison = u64::from_ne_bytes([POISON; 8]) >> (64 - loaded.ty.bits());
     if !after && !loaded.holds(poison) {

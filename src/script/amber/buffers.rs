@@ -8,7 +8,7 @@ use crate::exec::Format;
 use crate::num::ScalarType;
 use crate::script::Parsed;
 use crate::script::element::{Element, Matrix, Number, number_for};
-use crate::script::lines::{self, Words};
+use crate::script::lines::{self, LineWords};
 use crate::script::model::{Buffer, Contents};
 
 const STD140_ALIGNMENT: usize = 16;
@@ -21,7 +21,7 @@ const MAX_STRUCT_SCALARS: usize = 1 << 16;
 pub struct DataType(Rc<[(Element, usize); 2]>);
 
 impl Reader {
-    pub(super) fn buffer(&self, name: &str, words: &mut Words) -> Parsed<Buffer> {
+    pub(super) fn buffer(&self, name: &str, words: &mut LineWords) -> Parsed<Buffer> {
         if words.one_of(&["DATA_TYPE", "FORMAT"])? == "FORMAT" {
             let mut buffer = Buffer::of_format(name, words)?;
             while !words.is_done() {
@@ -47,7 +47,7 @@ impl Reader {
         Ok(buffer)
     }
 
-    pub(super) fn image(&self, name: &str, words: &mut Words) -> Parsed<Buffer> {
+    pub(super) fn image(&self, name: &str, words: &mut LineWords) -> Parsed<Buffer> {
         let mut buffer = Buffer::default_framebuffer(&words.line.span);
         let (mut has_type, mut dimensions, mut size) = (false, 2, [1; 3]);
         let (mut levels, mut samples) = (1, 1);
@@ -76,7 +76,7 @@ impl Reader {
         Ok(buffer)
     }
 
-    pub(super) fn structure(&self, words: &mut Words) -> Parsed<DataType> {
+    pub(super) fn structure(&self, words: &mut LineWords) -> Parsed<DataType> {
         let stride = words.optional_count("STRIDE")?;
         let (mut members, mut scalars) = (Vec::new(), 0);
         for line in words.line.body()? {
@@ -110,7 +110,7 @@ impl Reader {
         Ok(DataType(Rc::new(layouts)))
     }
 
-    fn data_type(&self, words: &mut Words) -> Parsed<DataType> {
+    fn data_type(&self, words: &mut LineWords) -> Parsed<DataType> {
         words.parsed("a type, such as `uint32`, `vec4<float>` or `R8G8_UNORM`", |word| {
             let of_format = |format| DataType(Rc::new([(); 2].map(|()| (Element::of_format(format), 1))));
             self.structs
@@ -171,7 +171,7 @@ fn lay_out(
     (Element { scalars, stride: stride.unwrap_or(end.next_multiple_of(alignment)), format: None }, alignment)
 }
 
-fn read_contents(buffer: &mut Buffer, words: &mut Words) -> Parsed<()> {
+fn read_contents(buffer: &mut Buffer, words: &mut LineWords) -> Parsed<()> {
     let scalar = buffer.element.scalars[0].1;
     let choices: &[&str] =
         if buffer.shape.is_empty() { &["DATA"] } else { &["FILL", "SERIES_FROM", "DATA", "FILE"] };
@@ -208,7 +208,7 @@ fn read_contents(buffer: &mut Buffer, words: &mut Words) -> Parsed<()> {
 }
 
 /// The file's own size counts, and not the `SIZE` before it.
-fn read_file(buffer: &mut Buffer, words: &mut Words) -> Parsed<()> {
+fn read_file(buffer: &mut Buffer, words: &mut LineWords) -> Parsed<()> {
     let kind = ["TEXT", "BINARY", "PNG"].into_iter().find(|kind| words.take(kind));
     let name = words.word("a file")?;
     let path = words.line.span.source.beside(name);
@@ -232,7 +232,7 @@ fn read_file(buffer: &mut Buffer, words: &mut Words) -> Parsed<()> {
 }
 
 /// The value of a `SPECIALIZE` clause, as a formula.
-pub fn constant(words: &mut Words) -> Parsed<String> {
+pub fn constant(words: &mut LineWords) -> Parsed<String> {
     let scalar = match words.one_of(&["uint32", "int32", "float"])? {
         "uint32" => ScalarType::U32,
         "int32" => ScalarType::I32,

@@ -3,7 +3,7 @@
 use super::Reader;
 use crate::base::diag::Span;
 use crate::script::Parsed;
-use crate::script::lines::{Line, Words};
+use crate::script::lines::{Line, LineWords};
 use crate::script::model::{Command, DrawFields, Likeness, Probe, Shape, Tolerance};
 
 pub const COMMANDS: [&str; 8] =
@@ -15,7 +15,7 @@ const RELATIONS: [(&str, &str); 6] =
 type Commands = Vec<(Command, Span)>;
 
 impl Reader {
-    pub(super) fn command(&mut self, words: &mut Words) -> Parsed<Commands> {
+    pub(super) fn command(&mut self, words: &mut LineWords) -> Parsed<Commands> {
         let command = match words.one_of(&COMMANDS)? {
             "RUN" => self.run(words)?,
             "EXPECT" => Command::Probe(self.probe(words)?),
@@ -60,7 +60,7 @@ impl Reader {
         Ok(commands)
     }
 
-    fn run(&self, words: &mut Words) -> Parsed<Command> {
+    fn run(&self, words: &mut LineWords) -> Parsed<Command> {
         words.take("TIMED_EXECUTION");
         let pipeline = *self.pipelines.find("pipeline", words)?;
         let own = &self.script.pipelines[pipeline];
@@ -88,7 +88,7 @@ impl Reader {
         Ok(Command::Draw { pipeline, shape })
     }
 
-    fn copy(&mut self, words: &mut Words) -> Parsed<Command> {
+    fn copy(&mut self, words: &mut LineWords) -> Parsed<Command> {
         let from = *self.buffers.find("buffer", words)?;
         words.keyword("TO")?;
         let to = *self.buffers.find("buffer", words)?;
@@ -98,7 +98,7 @@ impl Reader {
         Ok(Command::Copy { from, to })
     }
 
-    fn probe(&mut self, words: &mut Words) -> Parsed<Probe> {
+    fn probe(&mut self, words: &mut LineWords) -> Parsed<Probe> {
         let buffer = *self.buffers.find("buffer", words)?;
         let kind = words.one_of(&["IDX", "EQ_BUFFER", "RMSE_BUFFER", "EQ_HISTOGRAM_EMD_BUFFER"])?;
         if kind != "IDX" {
@@ -137,11 +137,11 @@ impl Reader {
 }
 
 /// Channels from 0 to 255, as fractions of 1.
-fn colour(channels: usize, words: &mut Words) -> Parsed<Vec<f64>> {
+fn colour(channels: usize, words: &mut LineWords) -> Parsed<Vec<f64>> {
     (0..channels).map(|_| Ok(f64::from(words.count_in(0..=255)? as f32 / 255.0))).collect()
 }
 
-fn vertices(words: &mut Words) -> Parsed<Shape> {
+fn vertices(words: &mut LineWords) -> Parsed<Shape> {
     let (mut fields, mut is_indexed) = (DrawFields::default(), false);
     words.keyword("AS")?;
     fields.set("topology", words.word("a topology")?.to_lowercase());

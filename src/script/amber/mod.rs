@@ -9,7 +9,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::Parsed;
-use super::lines::{self, Words};
+use super::lines::{self, LineWords};
 use super::model::{Buffer, ClearValues, Code, Script, Shader};
 use crate::base::diag::{Source, Span, suggest};
 use crate::spirv::Stage;
@@ -69,7 +69,7 @@ struct Reader {
 }
 
 impl Reader {
-    fn statement(&mut self, words: &mut Words) -> Parsed<()> {
+    fn statement(&mut self, words: &mut LineWords) -> Parsed<()> {
         if words.peek().is_some_and(|word| commands::COMMANDS.contains(&word)) {
             let commands = self.command(words)?;
             self.script.commands.extend(commands);
@@ -114,13 +114,13 @@ impl Reader {
         self.script.add_buffer(buffer)
     }
 
-    fn skip(&mut self, reason: &'static str, words: &mut Words) -> Parsed<()> {
+    fn skip(&mut self, reason: &'static str, words: &mut LineWords) -> Parsed<()> {
         self.script.skip = Some((reason, words.line.span.clone()));
         words.rest();
         Ok(())
     }
 
-    fn shader(&mut self, words: &mut Words) -> Parsed<()> {
+    fn shader(&mut self, words: &mut LineWords) -> Parsed<()> {
         if words.peek().is_some_and(|word| RAY_TRACING_STAGES.contains(&word)) {
             return self.skip(RAY_TRACING, words);
         }
@@ -159,7 +159,7 @@ impl Reader {
     }
 
     /// The text, and its path among the virtual files.
-    fn shader_text<'a>(&self, words: &mut Words<'a>) -> Parsed<(Span, &'a str)> {
+    fn shader_text<'a>(&self, words: &mut LineWords<'a>) -> Parsed<(Span, &'a str)> {
         if words.take("VIRTUAL_FILE") {
             let path = words.peek().unwrap_or_default();
             Ok((self.virtual_files.find("virtual file", words)?.clone(), path))
@@ -201,12 +201,12 @@ impl Reader {
     }
 }
 
-fn stage(words: &mut Words) -> Parsed<Stage> {
+fn stage(words: &mut LineWords) -> Parsed<Stage> {
     words.parsed("a stage, such as `compute` or `fragment`", Stage::named)
 }
 
 /// The settings of gtest's `sampler`, whose values have the same names.
-fn sampler(words: &mut Words) -> Parsed<String> {
+fn sampler(words: &mut LineWords) -> Parsed<String> {
     let (mut fields, mut levels) = (Vec::new(), [0.0, 1.0]);
     let (mut compares, mut comparison) = (false, "never");
     while !words.is_done() {
@@ -246,7 +246,7 @@ fn sampler(words: &mut Words) -> Parsed<String> {
 struct Names<T>(HashMap<String, T>);
 
 impl<T> Names<T> {
-    fn new_name<'a>(&self, words: &mut Words<'a>) -> Parsed<&'a str> {
+    fn new_name<'a>(&self, words: &mut LineWords<'a>) -> Parsed<&'a str> {
         let name = words.word("a name")?;
         if self.0.contains_key(name) {
             Err(words.last().error(format!("`{name}` is already defined")))
@@ -259,7 +259,7 @@ impl<T> Names<T> {
         self.0.insert(name.to_owned(), value);
     }
 
-    fn find(&self, kind: &str, words: &mut Words) -> Parsed<&T> {
+    fn find(&self, kind: &str, words: &mut LineWords) -> Parsed<&T> {
         let name = words.word(&format!("a {kind}"))?;
         self.0.get(name).ok_or_else(|| {
             words

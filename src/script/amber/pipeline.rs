@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{Reader, buffers, stage};
 use crate::script::Parsed;
-use crate::script::lines::Words;
+use crate::script::lines::LineWords;
 use crate::script::model::{AttachedShader, Attribute, Buffer, Descriptors, DrawFields, Pipeline};
 use crate::spirv::Stage;
 
@@ -42,7 +42,7 @@ const BUFFER_USES: [&str; 13] = [
 ];
 
 impl Reader {
-    pub(super) fn pipeline(&mut self, is_derived: bool, words: &mut Words) -> Parsed<()> {
+    pub(super) fn pipeline(&mut self, is_derived: bool, words: &mut LineWords) -> Parsed<()> {
         let is_graphics = !is_derived && words.one_of(&["compute", "graphics"])? == "graphics";
         let name = self.pipelines.new_name(words)?;
         let mut pipeline = Pipeline::new(&words.line.span, is_graphics);
@@ -70,7 +70,7 @@ impl Reader {
         Ok(())
     }
 
-    fn pipeline_statement(&mut self, pipeline: &mut Pipeline, words: &mut Words) -> Parsed<()> {
+    fn pipeline_statement(&mut self, pipeline: &mut Pipeline, words: &mut LineWords) -> Parsed<()> {
         let state = &mut pipeline.state;
         match words.one_of(&STATEMENTS)? {
             "ATTACH" => self.attach(pipeline, words)?,
@@ -102,7 +102,7 @@ impl Reader {
         Ok(())
     }
 
-    fn attach(&self, pipeline: &mut Pipeline, words: &mut Words) -> Parsed<()> {
+    fn attach(&self, pipeline: &mut Pipeline, words: &mut LineWords) -> Parsed<()> {
         let (shader, own_stage) = self.shaders.find("shader", words)?;
         let stage = match (words.take("TYPE"), own_stage) {
             (true, _) => stage(words)?,
@@ -123,17 +123,22 @@ impl Reader {
         Ok(())
     }
 
-    fn attached<'p>(&self, pipeline: &'p mut Pipeline, words: &mut Words) -> Parsed<&'p mut AttachedShader> {
+    fn attached<'p>(
+        &self,
+        pipeline: &'p mut Pipeline,
+        words: &mut LineWords,
+    ) -> Parsed<&'p mut AttachedShader> {
         let (shader, _) = self.shaders.find("shader", words)?;
         let attached = pipeline.shaders.values_mut().find(|own| Rc::ptr_eq(&own.shader, shader));
         attached.ok_or_else(|| words.last().error("this shader is not attached to the pipeline"))
     }
 
-    fn bind(&mut self, pipeline: &mut Pipeline, words: &mut Words) -> Parsed<()> {
+    fn bind(&mut self, pipeline: &mut Pipeline, words: &mut LineWords) -> Parsed<()> {
         let span = &words.line.span;
         let kind = words.one_of(&["BUFFER", "BUFFER_ARRAY", "SAMPLER", "SAMPLER_ARRAY"])?;
-        let has_more =
-            |words: &Words| kind.ends_with("ARRAY") && !matches!(words.peek(), Some("AS" | "DESCRIPTOR_SET"));
+        let has_more = |words: &LineWords| {
+            kind.ends_with("ARRAY") && !matches!(words.peek(), Some("AS" | "DESCRIPTOR_SET"))
+        };
         if kind.starts_with("SAMPLER") {
             let mut descriptors = Descriptors::of_buffers(&[], span);
             while descriptors.samplers.is_empty() || has_more(words) {
@@ -179,12 +184,12 @@ impl Reader {
         Ok(())
     }
 
-    fn base_level(&self, buffer: usize, words: &mut Words) -> Parsed<usize> {
+    fn base_level(&self, buffer: usize, words: &mut LineWords) -> Parsed<usize> {
         let last = self.script.buffers[buffer].levels as u32 - 1;
         if words.take("BASE_MIP_LEVEL") { words.count_in(0..=last) } else { Ok(0) }
     }
 
-    fn attribute(&self, words: &mut Words) -> Parsed<Attribute> {
+    fn attribute(&self, words: &mut LineWords) -> Parsed<Attribute> {
         let buffer = *self.buffers.find("buffer", words)?;
         let location = words.count_after("LOCATION")?;
         let mut element = self.script.buffers[buffer].element.clone();
@@ -210,12 +215,12 @@ impl Reader {
     }
 }
 
-fn set_and_binding(words: &mut Words) -> Parsed<(usize, usize)> {
+fn set_and_binding(words: &mut LineWords) -> Parsed<(usize, usize)> {
     Ok((words.count_after("DESCRIPTOR_SET")?, words.count_after("BINDING")?))
 }
 
 /// Each keyword has a number for each buffer.
-fn read_ranges(descriptors: &mut Descriptors, words: &mut Words) -> Parsed<()> {
+fn read_ranges(descriptors: &mut Descriptors, words: &mut LineWords) -> Parsed<()> {
     for keyword in ["OFFSET", "DESCRIPTOR_OFFSET", "DESCRIPTOR_RANGE"] {
         if words.take(keyword) {
             for bound in &mut descriptors.buffers {
@@ -232,11 +237,11 @@ fn read_ranges(descriptors: &mut Descriptors, words: &mut Words) -> Parsed<()> {
 }
 
 /// Reads the block that the line opens. A line of it may hold several settings.
-fn each_setting(opener: &Words, mut read: impl FnMut(&mut Words) -> Parsed<()>) -> Parsed<()> {
+fn each_setting(opener: &LineWords, mut read: impl FnMut(&mut LineWords) -> Parsed<()>) -> Parsed<()> {
     opener.line.body()?.iter().try_for_each(|line| line.read_each(&mut read))
 }
 
-fn subgroups(attached: &mut AttachedShader, opener: &Words) -> Parsed<()> {
+fn subgroups(attached: &mut AttachedShader, opener: &LineWords) -> Parsed<()> {
     let mut wishes = Vec::new();
     attached.subgroups.clear();
     each_setting(opener, |words| {
@@ -256,7 +261,7 @@ fn subgroups(attached: &mut AttachedShader, opener: &Words) -> Parsed<()> {
     Ok(())
 }
 
-fn viewport(state: &mut DrawFields, words: &mut Words) -> Parsed<()> {
+fn viewport(state: &mut DrawFields, words: &mut LineWords) -> Parsed<()> {
     let [x, y] = words.reals()?;
     words.keyword("SIZE")?;
     let [width, height] = words.reals()?;
@@ -270,7 +275,7 @@ fn viewport(state: &mut DrawFields, words: &mut Words) -> Parsed<()> {
     Ok(())
 }
 
-fn depth(state: &mut DrawFields, words: &mut Words) -> Parsed<()> {
+fn depth(state: &mut DrawFields, words: &mut LineWords) -> Parsed<()> {
     match words.one_of(&["TEST", "WRITE", "COMPARE_OP", "CLAMP", "BOUNDS", "BIAS"])? {
         "TEST" => state.enable("depth", words.switch()?),
         "WRITE" => state.set("depth.write", words.switch()?),
@@ -291,7 +296,7 @@ fn depth(state: &mut DrawFields, words: &mut Words) -> Parsed<()> {
     Ok(())
 }
 
-fn stencil(state: &mut DrawFields, faces: &str, words: &mut Words) -> Parsed<()> {
+fn stencil(state: &mut DrawFields, faces: &str, words: &mut LineWords) -> Parsed<()> {
     let operations = ["FAIL_OP", "PASS_OP", "DEPTH_FAIL_OP", "COMPARE_OP"];
     let keyword =
         words.one_of(&[operations, ["TEST", "COMPARE_MASK", "WRITE_MASK", "REFERENCE"]].concat())?;
@@ -309,7 +314,7 @@ fn stencil(state: &mut DrawFields, faces: &str, words: &mut Words) -> Parsed<()>
     Ok(())
 }
 
-fn blend(state: &mut DrawFields, words: &mut Words) -> Parsed<()> {
+fn blend(state: &mut DrawFields, words: &mut LineWords) -> Parsed<()> {
     let keywords = [
         "SRC_COLOR_FACTOR",
         "DST_COLOR_FACTOR",

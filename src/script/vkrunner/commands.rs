@@ -8,7 +8,7 @@ use super::{glsl_type, properties, stage};
 use crate::num::ScalarType;
 use crate::script::Parsed;
 use crate::script::element::{Datum, Element, Matrix};
-use crate::script::lines::{Line, Words};
+use crate::script::lines::{Line, LineWords};
 use crate::script::model::{
     Buffer, ClearValues, Command, Descriptors, Dialect, DrawFields, Pipeline, Probe, Script, Shape, Tolerance,
 };
@@ -66,7 +66,7 @@ struct Extent {
 }
 
 impl Reader {
-    fn command(&mut self, words: &mut Words) -> Parsed<Option<Command>> {
+    fn command(&mut self, words: &mut LineWords) -> Parsed<Option<Command>> {
         if let Some(stage) = stage(words)? {
             words.keyword("entrypoint")?;
             let shader = self.pipeline.shaders.get_mut(&stage);
@@ -116,7 +116,7 @@ impl Reader {
         self.script.pipelines.len() - 1
     }
 
-    fn shape(&self, words: &mut Words) -> Parsed<Shape> {
+    fn shape(&self, words: &mut LineWords) -> Parsed<Shape> {
         let is_rectangle = words.one_of(&["rect", "arrays"])? == "rect";
         let known = if is_rectangle { ["ortho", "patch"] } else { ["indexed", "instanced"] };
         let options =
@@ -139,7 +139,7 @@ impl Reader {
         Ok(Shape::Vertices { fields, is_indexed: options.contains(&"indexed") })
     }
 
-    fn clear(&mut self, words: &mut Words) -> Parsed<Option<Command>> {
+    fn clear(&mut self, words: &mut LineWords) -> Parsed<Option<Command>> {
         if words.is_done() {
             return Ok(Some(Command::Clear { pipeline: self.snapshot(true), values: self.clear_values }));
         }
@@ -152,7 +152,7 @@ impl Reader {
     }
 
     /// `kind` is `ssbo`, `ubo` or `push`.
-    fn store(&mut self, kind: &'static str, words: &mut Words) -> Parsed<Option<Command>> {
+    fn store(&mut self, kind: &'static str, words: &mut LineWords) -> Parsed<Option<Command>> {
         if words.take("layout") {
             let layout = self.layouts.entry(kind).or_default();
             layout.is_row_major = false;
@@ -176,7 +176,7 @@ impl Reader {
     }
 
     /// The push constants, or the buffer at the `BINDING` or `SET:BINDING` that follows.
-    fn buffer(&mut self, kind: &str, words: &mut Words) -> Parsed<usize> {
+    fn buffer(&mut self, kind: &str, words: &mut LineWords) -> Parsed<usize> {
         let span = &words.line.span;
         let mut add = |name: &str| {
             self.script.add_buffer(Buffer::new(name, span, Matrix::vector(ScalarType::U8, 1).element(1)))
@@ -195,7 +195,7 @@ impl Reader {
         Ok(descriptors.buffers[0].buffer)
     }
 
-    fn element(&self, kind: &str, words: &mut Words) -> Parsed<(Element, Matrix)> {
+    fn element(&self, kind: &str, words: &mut LineWords) -> Parsed<(Element, Matrix)> {
         let ty = words.parsed("a type, such as `uint` or `vec4`", glsl_type)?;
         let layout = self.layouts.get(kind).copied().unwrap_or_default();
         // Amber lays out several scalars or vectors as members, and VkRunner as an array.
@@ -216,7 +216,7 @@ impl Reader {
         buffer: usize,
         element: &Element,
         offset: usize,
-        words: &mut Words,
+        words: &mut LineWords,
     ) -> Parsed<Vec<Datum>> {
         let (data, scalar) = (element.read(words, offset)?, element.scalars[0].1);
         if !offset.is_multiple_of(scalar.bytes()) {
@@ -232,7 +232,7 @@ impl Reader {
         Ok(data)
     }
 
-    fn probe_values(&mut self, words: &mut Words) -> Parsed<Probe> {
+    fn probe_values(&mut self, words: &mut LineWords) -> Parsed<Probe> {
         let (element, ty) = self.element("ssbo", words)?;
         let known = self.script.buffers.len();
         let buffer = self.buffer("ssbo", words)?;
@@ -254,7 +254,7 @@ impl Reader {
         Ok(Probe::Values { buffer, data: self.data(buffer, &element, offset, words)?, relation, tolerances })
     }
 
-    fn probe_pixels(&self, is_relative: bool, words: &mut Words) -> Parsed<Probe> {
+    fn probe_pixels(&self, is_relative: bool, words: &mut LineWords) -> Parsed<Probe> {
         let size = self.pipeline.size;
         let region = ["all", "rect"].into_iter().find(|region| words.take(region));
         let channels = words.one_of(&["rgb", "rgba"])?.len();

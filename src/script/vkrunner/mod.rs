@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::Parsed;
 use super::element::{Datum, Element, Matrix};
-use super::lines::{self, Line, Words};
+use super::lines::{self, Line, LineWords};
 use super::model::{AttachedShader, Attribute, Buffer, Code, Dialect, Pipeline, Script, Shader};
 use crate::base::diag::{Source, Span};
 use crate::num::ScalarType;
@@ -49,7 +49,7 @@ pub fn read(source: &Arc<Source>, dialect: Dialect) -> Parsed<Script> {
 }
 
 /// Takes the name of a stage, if the line is about one: `vertex shader`, `tessellation control entrypoint`.
-fn stage(words: &mut Words) -> Parsed<Option<Stage>> {
+fn stage(words: &mut LineWords) -> Parsed<Option<Stage>> {
     if words.take("tessellation") {
         return Ok(Stage::named(&format!("tessellation_{}", words.one_of(&["control", "evaluation"])?)));
     }
@@ -61,7 +61,7 @@ fn add_shader(
     pipeline: &mut Pipeline,
     stage: Stage,
     mut target: Option<String>,
-    title: &mut Words,
+    title: &mut LineWords,
 ) -> Parsed<()> {
     title.keyword("shader")?;
     let (span, text) = (title.line.span.clone(), title.line.text()?);
@@ -91,7 +91,7 @@ fn require(
     script: &mut Script,
     pipeline: &mut Pipeline,
     target: &mut Option<String>,
-    words: &mut Words,
+    words: &mut LineWords,
 ) -> Parsed<()> {
     if words.take("framebuffer") {
         script.buffers[pipeline.colours[&0].0] = Buffer::of_format("framebuffer", words)?;

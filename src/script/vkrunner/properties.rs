@@ -1,7 +1,7 @@
 //! Lines that set a member of one of Vulkan's pipeline structures, such as `cullMode VK_CULL_MODE_BACK_BIT`.
 
 use crate::script::Parsed;
-use crate::script::lines::Words;
+use crate::script::lines::LineWords;
 use crate::script::model::DrawFields;
 use Value::*;
 
@@ -69,7 +69,7 @@ const STENCIL_PROPERTIES: [(&str, &str, Value); 7] = [
 ];
 
 /// False if the line sets no property.
-pub fn read(state: &mut DrawFields, words: &mut Words) -> Parsed<bool> {
+pub fn read(state: &mut DrawFields, words: &mut LineWords) -> Parsed<bool> {
     let word = words.peek().unwrap_or_default();
     let (table, name, record) = match word.split_once('.') {
         Some((face @ ("front" | "back"), name)) => {
@@ -102,14 +102,14 @@ pub fn read(state: &mut DrawFields, words: &mut Words) -> Parsed<bool> {
     Ok(true)
 }
 
-fn flag(words: &mut Words) -> Parsed<bool> {
+fn flag(words: &mut LineWords) -> Parsed<bool> {
     words.parsed("`true` or `false`", |word| match word {
         "0" | "1" => Some(word == "1"),
         _ => word.to_lowercase().parse().ok(),
     })
 }
 
-fn bits(words: &mut Words, prefix: &str) -> Parsed<Vec<String>> {
+fn bits(words: &mut LineWords, prefix: &str) -> Parsed<Vec<String>> {
     let text = words.rest().concat();
     let names = text.split('|').filter(|name| *name != "0");
     let names = names.map(|name| Some(name.strip_prefix(prefix)?.trim_end_matches("_BIT").to_lowercase()));

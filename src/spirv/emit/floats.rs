@@ -3,7 +3,7 @@
 use rspirv::dr::Operand;
 use rspirv::spirv::Op;
 
-use super::module::{Id, Module};
+use super::module::{Id, ModuleWriter};
 use crate::ir::float::SingleOperation;
 
 /// With these, Vulkan defines every bit of a sum or a product of numbers that are not denormal.
@@ -22,7 +22,7 @@ const NAN: u32 = 0x7fc0_0000;
 /// The bits that an f64 has beyond those of an f32.
 const EXTRA_BITS: u32 = 29;
 
-impl Module {
+impl ModuleWriter {
     pub fn float_operation(&self, operation: SingleOperation, sources: &[Id]) -> Id {
         let single = self.float_type(32);
         let source = |index: usize| self.convert(Op::Bitcast, single, sources[index]);

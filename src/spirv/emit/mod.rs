@@ -17,7 +17,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 pub use floats::FLOAT_FEATURES;
-use module::{Id, Module};
+use module::{Id, ModuleWriter};
 use rspirv::spirv::Op;
 
 use crate::ir::{self, Block, Parameter, Position};
@@ -54,7 +54,7 @@ pub struct Shader {
 
 impl Shader {
     pub fn words(&self) -> Vec<u32> {
-        let m = Module::begin(self);
+        let m = ModuleWriter::begin(self);
         let before = m.word(Op::IMul, [m.wave_index, m.constant(2)]);
         let position = m.load_element(Binding::Positions as usize, before);
         m.store(m.position, position);
@@ -104,8 +104,8 @@ impl Shader {
         ranges.reduce(|all, range| all.start.min(range.start)..all.end.max(range.end)).unwrap_or(0..0)
     }
 
-    fn emit_blocks(&self, m: &Module) {
-        let emit_run = |m: &Module, run: &[(u32, Block)]| {
+    fn emit_blocks(&self, m: &ModuleWriter) {
+        let emit_run = |m: &ModuleWriter, run: &[(u32, Block)]| {
             for (position, block) in run {
                 let is_here = m.bit(Op::IEqual, [m.load(m.position), m.constant(*position)]);
                 m.when(is_here, |m| nodes::emit_block(m, block));
@@ -125,7 +125,7 @@ impl Shader {
     }
 }
 
-impl Module {
+impl ModuleWriter {
     /// Whether the wave is at one of `positions` and has fuel.
     fn may_go_on(&self, positions: Range<u32>) -> Id {
         let distance = self.word(Op::ISub, [self.load(self.position), self.constant(positions.start)]);

@@ -22,7 +22,7 @@ const WELL_FORMED: &str = "blocks are opened and closed in pairs";
 pub const CELL_SETS: u32 = 3;
 
 #[derive(Default)]
-pub struct Module {
+pub struct ModuleWriter {
     builder: RefCell<Builder>,
     constants: RefCell<HashMap<u32, Id>>,
     float_zeros: RefCell<HashMap<u32, Id>>,
@@ -54,10 +54,11 @@ pub struct Module {
     pub cell_set: Id,
 }
 
-impl Module {
+impl ModuleWriter {
     /// Declares everything, and opens the entry point.
-    pub fn begin(shader: &Shader) -> Module {
-        let mut m = Module { builder: Builder::new().into(), lanes: shader.lanes, ..Module::default() };
+    pub fn begin(shader: &Shader) -> ModuleWriter {
+        let mut m =
+            ModuleWriter { builder: Builder::new().into(), lanes: shader.lanes, ..ModuleWriter::default() };
         let b = m.builder.get_mut();
         b.set_version(1, 3);
         b.capability(Capability::Shader);
@@ -348,7 +349,7 @@ impl Module {
         self.open(label);
     }
 
-    pub fn when<T>(&self, condition: Id, body: impl FnOnce(&Module) -> T) -> T {
+    pub fn when<T>(&self, condition: Id, body: impl FnOnce(&ModuleWriter) -> T) -> T {
         let (inside, after) = (self.fresh_id(), self.fresh_id());
         let control = Operand::SelectionControl(SelectionControl::NONE);
         self.insert(Op::SelectionMerge, None, [Operand::IdRef(after), control]);
@@ -360,14 +361,14 @@ impl Module {
     }
 
     /// The word that `body` gives if `condition` holds, and else `otherwise`.
-    pub fn word_when(&self, condition: Id, otherwise: Id, body: impl FnOnce(&Module) -> Id) -> Id {
+    pub fn word_when(&self, condition: Id, otherwise: Id, body: impl FnOnce(&ModuleWriter) -> Id) -> Id {
         let before = self.label.get();
         let (word, inside) = self.when(condition, |m| (body(m), m.label.get()));
         self.word(Op::Phi, [word, inside, otherwise, before])
     }
 
     /// Runs `body` until the bit that it gives is clear, and counts the rounds.
-    pub fn repeat(&self, body: impl FnOnce(&Module) -> Id) {
+    pub fn repeat(&self, body: impl FnOnce(&ModuleWriter) -> Id) {
         let first = self.loops.replace(self.loops.get() + 1);
         self.repeat_without_fuel(|m| {
             let again = body(m);
@@ -378,7 +379,7 @@ impl Module {
         });
     }
 
-    pub fn repeat_without_fuel(&self, body: impl FnOnce(&Module) -> Id) {
+    pub fn repeat_without_fuel(&self, body: impl FnOnce(&ModuleWriter) -> Id) {
         let [header, inside, last, after] = [(); 4].map(|()| self.fresh_id());
         self.continue_at(header);
         let control = Operand::LoopControl(LoopControl::DONT_UNROLL);

@@ -6,10 +6,10 @@ use rspirv::dr::Operand;
 use rspirv::spirv::{GlslStd450Op, Op as Spirv, Scope};
 
 use super::Binding;
-use super::module::{CELL_SETS, Id, Module};
+use super::module::{CELL_SETS, Id, ModuleWriter};
 use crate::ir::{Binary, Block, Combine, DeviceOp, Node, Op, Parameter, Unary, Value};
 
-pub fn emit_block(m: &Module, block: &Block) {
+pub fn emit_block(m: &ModuleWriter, block: &Block) {
     let mut emitter =
         Emitter { m, values: Vec::with_capacity(block.nodes.len()), exchanged: Cell::new(None) };
     for node in &block.nodes {
@@ -32,7 +32,7 @@ enum Emitted {
 type Written = (Combine, [Value; 2]);
 
 struct Emitter<'a> {
-    m: &'a Module,
+    m: &'a ModuleWriter,
     values: Vec<Emitted>,
     /// What the latest exchange wrote, and its set of cells.
     exchanged: Cell<Option<(Written, Id)>>,
@@ -225,7 +225,7 @@ impl Emitter<'_> {
                 return Emitted::Word(m.float_operation(operation, &sources));
             }
             DeviceOp::Lock => {
-                let take = |m: &Module| m.word(Spirv::AtomicExchange, set_lock(1));
+                let take = |m: &ModuleWriter| m.word(Spirv::AtomicExchange, set_lock(1));
                 let was_held = m.word_when(self.bit(arguments[0]), m.constant(1), take);
                 m.fence();
                 return Emitted::Bit(m.below(was_held, 1));

@@ -9,14 +9,14 @@ use std::ops::Range;
 use rspirv::spirv::Op;
 
 use super::Binding;
-use super::module::{Id, Module};
+use super::module::{Id, ModuleWriter};
 use crate::ir::Parameter;
 
 /// Variables per loop. Each round has a select for each of them.
 const RUN: u32 = 32;
 const RUN_FOR_SPEED: u32 = 8;
 
-impl Module {
+impl ModuleWriter {
     pub fn load_state(&self, used: &BTreeSet<u32>) {
         // Every variable needs a value for its select to keep.
         used.iter().for_each(|&number| self.store(self.variables[number as usize], self.constant(0)));
@@ -81,7 +81,7 @@ impl Module {
     }
 
     /// Calls `copy` with each index into the run, and that variable's place in the state buffer.
-    fn for_each_row(&self, run: &Range<u32>, copy: impl FnOnce(&Module, Id, Id)) {
+    fn for_each_row(&self, run: &Range<u32>, copy: impl FnOnce(&ModuleWriter, Id, Id)) {
         self.store(self.counter, self.constant(0));
         self.repeat_without_fuel(|m| {
             let index = m.load(m.counter);

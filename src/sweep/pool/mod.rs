@@ -15,8 +15,8 @@ use serde::de::DeserializeOwned;
 use super::ledger::Ledger;
 use super::process::WorkerProcess;
 use super::protocol::{Built, Loaded, Ran, Started, WorkerRequest, WorkerSetup};
-use super::queue::{CaseJob, FileJob, Leftover, Queue, Work};
-use super::{SweepPlan, Target, Task};
+use super::queue::{CaseJob, FileJob, Jobs, Leftover, Queue};
+use super::{SweepPlan, SweepTarget, Task};
 use crate::base::diag::Diagnostic;
 use crate::base::subprocess::Loss;
 use crate::check::{Outcome, Reason, Status};
@@ -94,8 +94,8 @@ impl<'a> Pool<'a> {
             let Some(mut worker) = kept.take().or_else(|| self.start_worker()) else { break };
             worker.forget_output();
             let end = match work {
-                Work::Load(jobs) => self.load(&mut worker, &jobs),
-                Work::Run(jobs) => self.run_batch(&mut worker, &jobs),
+                Jobs::Load(jobs) => self.load(&mut worker, &jobs),
+                Jobs::Run(jobs) => self.run_batch(&mut worker, &jobs),
             };
             kept = end.is_ok().then_some(worker);
             leftover = end.unwrap_or_else(|leftover| leftover);
@@ -106,7 +106,7 @@ impl<'a> Pool<'a> {
         }
     }
 
-    fn setup(&self, target: Option<Target>) -> WorkerSetup {
+    fn setup(&self, target: Option<SweepTarget>) -> WorkerSetup {
         let options = self.plan.options;
         WorkerSetup {
             target,

@@ -5,7 +5,7 @@
 use super::{GRACE, Pool, START_LIMIT, each_alone};
 use crate::sweep::process::WorkerProcess;
 use crate::sweep::protocol::{CaseAddress, Started, WorkerRequest};
-use crate::sweep::queue::{CaseJob, Leftover, Work};
+use crate::sweep::queue::{CaseJob, Jobs, Leftover};
 
 const FILES_AT_ONCE: usize = 64;
 
@@ -38,8 +38,8 @@ impl Pool<'_> {
         if may_share && jobs.len() > 1 && self.has_spare_cores() {
             now = addresses(jobs);
             next = match self.queue.peek() {
-                Some(Work::Run(jobs)) if jobs.len() > 1 => addresses(&jobs),
-                Some(Work::Load(jobs)) => jobs.iter().filter_map(|job| self.first_case(job.file)).collect(),
+                Some(Jobs::Run(jobs)) if jobs.len() > 1 => addresses(&jobs),
+                Some(Jobs::Load(jobs)) => jobs.iter().filter_map(|job| self.first_case(job.file)).collect(),
                 _ => Vec::new(),
             };
         } else if !worker.is_compiling_ahead {

@@ -17,7 +17,7 @@ pub use file::Location;
 pub use find::{find_orphans, find_pending};
 use indexmap::IndexMap;
 pub use origin::{Origin, Present};
-pub use policy::{Mode, Policy};
+pub use policy::{Policy, SnapshotMode};
 
 use self::file::Entries;
 use self::origin::FileHashes;
@@ -43,7 +43,7 @@ pub struct FileSnapshot {
 
 /// What a sweep did to the snapshots, and found in them.
 #[derive(Debug, Default)]
-pub struct Tally {
+pub struct SnapshotTally {
     pub stored: usize,
     pub pending: usize,
     /// The snapshots that would have failed a case, had no review been promised.
@@ -52,8 +52,8 @@ pub struct Tally {
     pub stale: BTreeMap<PathBuf, Vec<String>>,
 }
 
-impl Tally {
-    pub fn add(&mut self, other: Tally) {
+impl SnapshotTally {
+    pub fn add(&mut self, other: SnapshotTally) {
         self.stored += other.stored;
         self.pending = self.pending.max(other.pending);
         self.stale.extend(other.stale);
@@ -121,14 +121,19 @@ impl FileSnapshot {
     }
 
     /// Writes what the run changed. Entries that have no case on any device are dropped only if `may_drop`.
-    pub fn close(self, cases: &CaseList, may_drop: bool, tally: &mut Tally) -> Result<(), Diagnostic> {
+    pub fn close(
+        self,
+        cases: &CaseList,
+        may_drop: bool,
+        tally: &mut SnapshotTally,
+    ) -> Result<(), Diagnostic> {
         let Ok(stored) = &self.stored else { return Ok(()) };
         let is_shared = LazyCell::new(|| find::is_shared(&self.location, &self.file.absolute));
         let is_stale =
             |name: &str| may_drop && !cases.has(name) && !cases.may_have_elsewhere(name) && !*is_shared;
         let stale: Vec<String> = stored.keys().filter(|name| is_stale(name)).cloned().collect();
         tally.awaiting_review.extend(self.awaits_review.then(|| self.location.stored.clone()));
-        let prunes = self.policy.prune || self.policy.mode == Mode::Accept;
+        let prunes = self.policy.prune || self.policy.mode == SnapshotMode::Accept;
         let has_news = !self.fresh.is_empty() || !stale.is_empty() || self.location.pending().exists();
         if (has_news && self.policy.writes()) || (prunes && !stale.is_empty()) {
             self.update(cases, &is_stale, prunes, tally)?;
@@ -144,7 +149,7 @@ impl FileSnapshot {
         cases: &CaseList,
         is_stale: &dyn Fn(&str) -> bool,
         prunes: bool,
-        tally: &mut Tally,
+        tally: &mut SnapshotTally,
     ) -> Result<(), Diagnostic> {
         let _lock = self.location.lock()?;
         let before = file::read(&self.location.stored)?.unwrap_or_default();

@@ -6,7 +6,7 @@ use crate::base::diag::Diagnostic;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-pub enum Mode {
+pub enum SnapshotMode {
     /// Neither compare nor write; skip cases that have only `snapshot` checks
     #[default]
     Off,
@@ -23,7 +23,7 @@ pub enum Mode {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Policy {
-    pub mode: Mode,
+    pub mode: SnapshotMode,
     /// Every missing entry fails.
     pub in_ci: bool,
     /// Entries with no case are dropped without review.
@@ -36,15 +36,15 @@ pub struct Policy {
 
 impl Policy {
     /// `mode` is the command line's, which comes before `INSTA_UPDATE`.
-    pub fn from_environment(mode: Option<Mode>) -> Result<Policy, Diagnostic> {
+    pub fn from_environment(mode: Option<SnapshotMode>) -> Result<Policy, Diagnostic> {
         let in_ci = crate::base::ci::is_running();
         let mode = match (mode, env::var("INSTA_UPDATE").unwrap_or_default().as_str()) {
             (Some(mode), _) => mode,
-            (None, "" | "auto") if in_ci => Mode::Check,
-            (None, "" | "auto" | "new") => Mode::New,
-            (None, "always" | "1" | "force") => Mode::Accept,
-            (None, "unseen") => Mode::Unseen,
-            (None, "no") => Mode::Check,
+            (None, "" | "auto") if in_ci => SnapshotMode::Check,
+            (None, "" | "auto" | "new") => SnapshotMode::New,
+            (None, "always" | "1" | "force") => SnapshotMode::Accept,
+            (None, "unseen") => SnapshotMode::Unseen,
+            (None, "no") => SnapshotMode::Check,
             (None, other) => {
                 return Err(Diagnostic::new(format!("INSTA_UPDATE is `{other}`"))
                     .with_help("it may be auto, new, no, unseen, always or force"));
@@ -56,23 +56,23 @@ impl Policy {
     /// For a device that must agree with the one before it, and so may not replace its entries.
     pub fn for_later_device(self) -> Policy {
         let mode = match self.mode {
-            Mode::Off => Mode::Off,
-            Mode::Check | Mode::New => Mode::Check,
-            Mode::Accept | Mode::Unseen => Mode::Unseen,
+            SnapshotMode::Off => SnapshotMode::Off,
+            SnapshotMode::Check | SnapshotMode::New => SnapshotMode::Check,
+            SnapshotMode::Accept | SnapshotMode::Unseen => SnapshotMode::Unseen,
         };
         Policy { mode, follows_a_device: true, ..self }
     }
 
     pub fn is_off(self) -> bool {
-        self.mode == Mode::Off
+        self.mode == SnapshotMode::Off
     }
 
     pub(super) fn writes(self) -> bool {
-        !matches!(self.mode, Mode::Off | Mode::Check)
+        !matches!(self.mode, SnapshotMode::Off | SnapshotMode::Check)
     }
 
     pub(super) fn accepts(self, was_missing: bool) -> bool {
-        self.mode == Mode::Accept || (self.mode == Mode::Unseen && was_missing)
+        self.mode == SnapshotMode::Accept || (self.mode == SnapshotMode::Unseen && was_missing)
     }
 
     pub(super) fn passes_pending(self) -> bool {

@@ -7,7 +7,7 @@ mod samples;
 use std::collections::{BTreeMap, BTreeSet};
 
 use gtest_engine::internal::amd::isa::Generation;
-use gtest_engine::internal::amd::{Options, Target, disassemble, machine_code};
+use gtest_engine::internal::amd::{AssemblyOptions, Target, disassemble, machine_code};
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use samples::{Random, alter, shapes, with_constants};
 
@@ -16,42 +16,42 @@ use crate::opcode_list::{Listed, opcodes};
 
 #[test]
 fn gfx1030_wave32() {
-    compare(Options { target: Target::Gfx1030, wave: 32 }, 1);
+    compare(AssemblyOptions { target: Target::Gfx1030, wave: 32 }, 1);
 }
 
 #[test]
 fn gfx1030_wave64() {
-    compare(Options { target: Target::Gfx1030, wave: 64 }, 2);
+    compare(AssemblyOptions { target: Target::Gfx1030, wave: 64 }, 2);
 }
 
 #[test]
 fn gfx1013_wave32() {
-    compare(Options { target: Target::Gfx1013, wave: 32 }, 3);
+    compare(AssemblyOptions { target: Target::Gfx1013, wave: 32 }, 3);
 }
 
 #[test]
 fn gfx1013_wave64() {
-    compare(Options { target: Target::Gfx1013, wave: 64 }, 4);
+    compare(AssemblyOptions { target: Target::Gfx1013, wave: 64 }, 4);
 }
 
 #[test]
 fn gfx1100_wave64() {
-    compare(Options { target: Target::Gfx1100, wave: 64 }, 5);
+    compare(AssemblyOptions { target: Target::Gfx1100, wave: 64 }, 5);
 }
 
 #[test]
 fn gfx1150_wave32() {
-    compare(Options { target: Target::Gfx1150, wave: 32 }, 6);
+    compare(AssemblyOptions { target: Target::Gfx1150, wave: 32 }, 6);
 }
 
 #[test]
 fn gfx1200_wave32() {
-    compare(Options { target: Target::Gfx1200, wave: 32 }, 7);
+    compare(AssemblyOptions { target: Target::Gfx1200, wave: 32 }, 7);
 }
 
 #[test]
 fn gfx1200_wave64() {
-    compare(Options { target: Target::Gfx1200, wave: 64 }, 8);
+    compare(AssemblyOptions { target: Target::Gfx1200, wave: 64 }, 8);
 }
 
 /// Random changes seldom bring a rare constant to a rare operand.
@@ -63,7 +63,7 @@ fn each_kind_of_constant_in_each_operand() {
         let lines: Vec<String> =
             rows.iter().filter(is_wanted).flat_map(|row| with_constants(row.example)).collect();
         let mut report = Report::default();
-        let options = Options { target, wave: 32 };
+        let options = AssemblyOptions { target, wave: 32 };
         let agreed = report.compare_texts(&lines, options);
         println!(
             "{target}: {} of {} lines agree; {} are refused by both",
@@ -86,14 +86,14 @@ fn rare_listings_read_back_in_llvm() {
         "v_pk_fmac_f16 v0, 0x3c003c00, v1",
         "v_add_nc_u16 v0.l, -17, v1.l",
     ];
-    let (options, mut report) = (Options { target: Target::Gfx1200, wave: 32 }, Report::default());
+    let (options, mut report) = (AssemblyOptions { target: Target::Gfx1200, wave: 32 }, Report::default());
     let agreed = report.compare_texts(&lines.map(str::to_owned), options);
     report.compare_listings(&agreed, &[], options);
     report.assert_clean();
     assert_eq!(agreed.len(), lines.len());
 }
 
-fn compare(options: Options, seed: u8) {
+fn compare(options: AssemblyOptions, seed: u8) {
     let mut random = Random(TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]));
     let generation = options.target.generation();
     let is_wanted =
@@ -144,7 +144,7 @@ struct Report {
 
 impl Report {
     /// Returns the lines that both assemble to the same bytes.
-    fn compare_texts(&mut self, lines: &[String], options: Options) -> Vec<(String, Vec<u8>)> {
+    fn compare_texts(&mut self, lines: &[String], options: AssemblyOptions) -> Vec<(String, Vec<u8>)> {
         let (mut agreed, generation) = (Vec::new(), options.target.generation());
         for (line, theirs) in lines.iter().zip(llvm::assemble_each(lines, options)) {
             match (machine_code(line, options), theirs) {
@@ -168,7 +168,12 @@ impl Report {
     }
 
     /// What we print has to give the same bytes in both assemblers, and what they made needs no `.long`.
-    fn compare_listings(&mut self, agreed: &[(String, Vec<u8>)], samples: &[Vec<u8>], options: Options) {
+    fn compare_listings(
+        &mut self,
+        agreed: &[(String, Vec<u8>)],
+        samples: &[Vec<u8>],
+        options: AssemblyOptions,
+    ) {
         let mut printed = Vec::new();
         for (line, bytes) in agreed {
             let listing = disassemble(bytes, options);

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use std::{fmt, thread};
 
 use gtest_engine::internal::amd::isa::{
-    Dimension, Encoding, Form, Generation, ImageTraits, Instruction, Opcode, Place, Slot, Traits, Type,
+    Dimension, Encoding, Form, Generation, ImageTraits, Instruction, Opcode, OperandSlot, Place, Traits, Type,
 };
 use gtest_engine::internal::amd::launch::Launch;
 use gtest_engine::internal::amd::ops::Meaning;
-use gtest_engine::internal::amd::{Options, Program, code, machine_code};
+use gtest_engine::internal::amd::{AssemblyOptions, Program, code, machine_code};
 use gtest_engine::internal::backend::Backend;
 use gtest_engine::internal::backend::reference::trace::trace;
 use gtest_engine::internal::backend::reference::{Altered, Reference};
@@ -75,7 +75,7 @@ impl Swap {
 
     /// The instruction with the other opcode, in the first form in which the assembler takes it.
     fn apply(&self, instruction: &Instruction) -> Option<Instruction> {
-        let options = Options { target: self.to.targets[0], wave: instruction.wave };
+        let options = AssemblyOptions { target: self.to.targets[0], wave: instruction.wave };
         let forms = match instruction.form {
             Form::Native | Form::Vop3 => vec![Form::Native, Form::Vop3],
             extended => vec![extended],
@@ -147,7 +147,7 @@ impl Shape {
             encoding if encoding.is_vector_alu() => "vector",
             encoding => encoding.name(),
         };
-        let plain = |&Slot { place, ty }: &Slot| match ty {
+        let plain = |&OperandSlot { place, ty }: &OperandSlot| match ty {
             Type::Mask | Type::Scc | Type::Label | Type::Counters | Type::Dependencies | Type::Hwreg => {
                 (place, ty)
             }

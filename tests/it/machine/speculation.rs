@@ -1,7 +1,7 @@
 //! A large launch on Vulkan gives the reference's results whether its guesses hold or not.
 
 use gtest_engine::internal::backend::vulkan::amd::FLOAT_FEATURES;
-use gtest_engine::internal::backend::vulkan::amd::{Held, Translator};
+use gtest_engine::internal::backend::vulkan::amd::{AmdTranslator, Held};
 
 use super::*;
 
@@ -11,10 +11,10 @@ const ONE: u32 = 0x3f80_0000;
 /// Runs a body with four words of memory for each lane, at the offset in `v3`. `held` is what a device
 /// with floats should end with.
 fn run(bodies: &[(&str, Vec<u32>, Held)]) -> Vec<Result<Outcome, Stop>> {
-    let options = driver::Options { validate: true, stage: true, ..driver::Options::default() };
+    let options = driver::DeviceOptions { validate: true, stage: true, ..driver::DeviceOptions::default() };
     let device = Arc::new(Device::open(&options).unwrap());
     let has_floats = FLOAT_FEATURES.iter().all(|feature| device.info.has(feature));
-    let mut translator = Translator::new(device.clone());
+    let mut translator = AmdTranslator::new(device.clone());
     let run_one = |(body, memory, held): &(&str, Vec<u32>, Held)| {
         let setup = Setup {
             threads: 256,

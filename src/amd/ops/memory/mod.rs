@@ -18,7 +18,7 @@ use pointer::Pointer;
 
 use super::Meaning;
 use crate::amd::isa::{
-    Class, Counter, Facts, Flow, Instruction, Operation, Precision, Signature, Slot, Type, op,
+    Class, Counter, Facts, Flow, Instruction, OperandSlot, Operation, Precision, Signature, Type, op,
 };
 use crate::amd::lower::Wave;
 use crate::ir::{AccessKind, Value};
@@ -64,7 +64,7 @@ fn row(
     (results, sources): (&[Type], &[Type]),
     lower: impl Fn(&Wave, &Instruction, Pointer) -> Result<(), String> + Send + Sync + 'static,
 ) -> Operation {
-    let slots = |types: &[Type]| types.iter().copied().map(Slot::new).collect();
+    let slots = |types: &[Type]| types.iter().copied().map(OperandSlot::new).collect();
     let meaning = Meaning::runs(move |w, instruction| {
         if instruction.memory.gds {
             return Err("`gds` does not run: the global data share is not modelled".into());

@@ -2,10 +2,10 @@
 
 use multiversion::multiversion;
 
-use super::addresses::{Addresses, Window};
+use super::addresses::{LaneAddresses, Window};
 use super::changer::{Atomics, Changer};
 use super::machine::Machine;
-use super::origins::Source;
+use super::origins::UnsetSource;
 use super::step::{Detail, Slot};
 use super::transfer::Transfer;
 use super::unset::SET;
@@ -73,12 +73,12 @@ pub fn access<const N: usize>(
         follows,
         found: Words::ZERO,
     };
-    let mut rest = Addresses::of(detail, &own.wave.file).enabled;
+    let mut rest = LaneAddresses::of(detail, &own.wave.file).enabled;
     if follows && own.wave.shadow.origin_of_all(&detail.sources[..4]) != SET {
         own.check_address(&detail.sources[..4], rest);
     }
     while rest != 0 {
-        let (addresses, lane) = (Addresses::of(detail, &own.wave.file), rest.trailing_zeros() as usize);
+        let (addresses, lane) = (LaneAddresses::of(detail, &own.wave.file), rest.trailing_zeros() as usize);
         let address = addresses.of_lane(lane);
         let fault = || {
             let is_astray = !transfer.reaches_apertures
@@ -268,7 +268,7 @@ impl<const N: usize> Accessor<'_, '_, '_, N> {
             Held {
                 value: POISON.into(),
                 unset: 0xff,
-                origin: self.machine.origins.pack(Source::PastEnd, Some(site)),
+                origin: self.machine.origins.pack(UnsetSource::PastEnd, Some(site)),
             }
         };
         let places = (0..bytes).map(|byte| {

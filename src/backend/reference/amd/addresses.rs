@@ -57,7 +57,7 @@ impl AddressSpace {
 }
 
 /// The address of an access in each lane.
-pub struct Addresses<'a, const N: usize> {
+pub struct LaneAddresses<'a, const N: usize> {
     file: &'a File<N>,
     pub enabled: u64,
     addend: u32,
@@ -65,9 +65,9 @@ pub struct Addresses<'a, const N: usize> {
     high: Slot,
 }
 
-impl<'a, const N: usize> Addresses<'a, N> {
+impl<'a, const N: usize> LaneAddresses<'a, N> {
     #[inline(always)]
-    pub fn of(detail: &Detail, file: &'a File<N>) -> Addresses<'a, N> {
+    pub fn of(detail: &Detail, file: &'a File<N>) -> LaneAddresses<'a, N> {
         let [enabled, addend, low, high] = *detail.sources.first_chunk().expect("an access has an address");
         let enabled = match enabled.is_scalar() {
             true => u64::from(file.word(enabled, 0)).wrapping_neg() >> (64 - N),
@@ -79,7 +79,7 @@ impl<'a, const N: usize> Addresses<'a, N> {
                 )
             }
         };
-        Addresses { file, enabled, addend: file.word(addend, 0), low: file.row(low), high }
+        LaneAddresses { file, enabled, addend: file.word(addend, 0), low: file.row(low), high }
     }
 
     #[inline(always)]

@@ -2,7 +2,7 @@
 
 use super::compiled::CompiledBlock;
 use super::machine::Machine;
-use super::origins::{Origins, Source};
+use super::origins::{Origins, UnsetSource};
 use super::transfer::Transfer;
 use super::waits::{EarlyUse, streams};
 use super::wave::Wave;
@@ -255,7 +255,7 @@ impl Machine<'_> {
             (format!("a value in {what} that nothing set"), format!("reads it from {what}"), cure.to_owned())
         };
         let (subject, role, cure) = match source {
-            Source::Register(variable) => {
+            UnsetSource::Register(variable) => {
                 let name = variables::name(variable);
                 let cure = format!(
                     "set {name} first, in the program or in the case, in every lane and every half that is used"
@@ -266,14 +266,14 @@ impl Machine<'_> {
                     cure,
                 )
             }
-            Source::Scratch => never_set("scratch memory", "store to those bytes before loading them"),
-            Source::Lds => {
+            UnsetSource::Scratch => never_set("scratch memory", "store to those bytes before loading them"),
+            UnsetSource::Lds => {
                 never_set("LDS", "write those bytes before reading them: LDS does not start as zero")
             }
-            Source::Buffer => {
+            UnsetSource::Buffer => {
                 never_set("a buffer", "give the buffer a value there, or do not use those bytes")
             }
-            Source::PastEnd => (
+            UnsetSource::PastEnd => (
                 "a value from past the end of a buffer".into(),
                 "reads past the end".into(),
                 "keep the address in range, or drop that value with a select".into(),

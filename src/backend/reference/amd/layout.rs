@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::step::{Action, Detail, File, Row, Slot, Step, Task};
-use super::translate::{Draft, Operand};
+use super::translate::{DraftOperand, DraftStep};
 use crate::ir::Variable;
 
 /// Every wave has its own copy of each, so further constants are spread when they are needed.
@@ -108,18 +108,25 @@ impl Layout {
     }
 
     /// Drops the drafts that nothing needs, and puts each temporary value in a slot that is free.
-    pub fn allocate(&mut self, drafts: Vec<Draft>, temporaries: usize, outputs: &[Operand]) -> Steps {
+    pub fn allocate(
+        &mut self,
+        drafts: Vec<DraftStep>,
+        temporaries: usize,
+        outputs: &[DraftOperand],
+    ) -> Steps {
         let (drafts, last_uses) = without_unused(drafts, temporaries, outputs);
         let mut homes = homes_in_variables(&drafts, &last_uses);
         let mut free = self.temporaries.clone();
         let mut borrowed = vec![false; temporaries];
         let (mut steps, mut details) = (Vec::new(), Vec::new());
-        let slot_of = |homes: &[Option<Slot>], operand: &Operand| match *operand {
-            Operand::Fixed(slot) => slot,
-            Operand::Temporary { number, .. } => homes[number].expect("a value is made before it is used"),
+        let slot_of = |homes: &[Option<Slot>], operand: &DraftOperand| match *operand {
+            DraftOperand::Fixed(slot) => slot,
+            DraftOperand::Temporary { number, .. } => {
+                homes[number].expect("a value is made before it is used")
+            }
         };
         for (position, draft) in drafts.into_iter().enumerate() {
-            let give_back = |operands: &[Operand],
+            let give_back = |operands: &[DraftOperand],
                              free: &mut [Vec<Slot>; 2],
                              homes: &[Option<Slot>],
                              borrowed: &mut [bool]| {
@@ -134,7 +141,7 @@ impl Layout {
             // A step reads all its sources before it writes, so a result may take the slot of one.
             give_back(&draft.sources, &mut free, &homes, &mut borrowed);
             for &result in &draft.results {
-                if let Operand::Temporary { number, is_scalar } = result
+                if let DraftOperand::Temporary { number, is_scalar } = result
                     && homes[number].is_none()
                 {
                     let slot =
@@ -169,22 +176,22 @@ impl Layout {
     }
 }
 
-fn numbers(operands: &[Operand]) -> impl Iterator<Item = usize> {
+fn numbers(operands: &[DraftOperand]) -> impl Iterator<Item = usize> {
     operands.iter().filter_map(|operand| {
-        if let Operand::Temporary { number, .. } = *operand { Some(number) } else { None }
+        if let DraftOperand::Temporary { number, .. } = *operand { Some(number) } else { None }
     })
 }
 
-fn is_copy(draft: &Draft) -> bool {
+fn is_copy(draft: &DraftStep) -> bool {
     matches!(draft.action, Action::Copy | Action::ScalarCopy)
 }
 
 /// Also gives the position at which each temporary is last read. An output is read after the last.
 fn without_unused(
-    drafts: Vec<Draft>,
+    drafts: Vec<DraftStep>,
     temporaries: usize,
-    outputs: &[Operand],
-) -> (Vec<Draft>, Vec<Option<usize>>) {
+    outputs: &[DraftOperand],
+) -> (Vec<DraftStep>, Vec<Option<usize>>) {
     let mut from_end = vec![None; temporaries];
     numbers(outputs).for_each(|number| from_end[number] = Some(0));
     let mut kept = Vec::with_capacity(drafts.len());
@@ -203,7 +210,7 @@ fn without_unused(
 
 /// A block copies variables in at its start and out at its end. Where their lives do not overlap, the
 /// old value and the new one can both stay in the variable's own slot, and the copies fall away.
-fn homes_in_variables(drafts: &[Draft], last_uses: &[Option<usize>]) -> Vec<Option<Slot>> {
+fn homes_in_variables(drafts: &[DraftStep], last_uses: &[Option<usize>]) -> Vec<Option<Slot>> {
     let mut homes = vec![None; last_uses.len()];
     if drafts.iter().any(|draft| {
         matches!(draft.task, Some(Task::GetIndexed(_) | Task::SetIndexed(_) | Task::Announce(_)))
@@ -214,10 +221,12 @@ fn homes_in_variables(drafts: &[Draft], last_uses: &[Option<usize>]) -> Vec<Opti
     for (position, draft) in drafts.iter().enumerate() {
         numbers(&draft.results).for_each(|number| made_at[number] = position);
         match (draft.sources.first(), draft.results.first()) {
-            (Some(&Operand::Fixed(slot)), Some(&Operand::Temporary { number, .. })) if is_copy(draft) => {
+            (Some(&DraftOperand::Fixed(slot)), Some(&DraftOperand::Temporary { number, .. }))
+                if is_copy(draft) =>
+            {
                 gets.push((slot, number))
             }
-            (Some(&source), Some(&Operand::Fixed(slot))) if is_copy(draft) => {
+            (Some(&source), Some(&DraftOperand::Fixed(slot))) if is_copy(draft) => {
                 sets.push((slot, source, position))
             }
             _ => {}

@@ -6,7 +6,7 @@ use super::addresses::AddressSpace;
 use super::compiled::Compiled;
 use super::gang;
 use super::liveness::Variables;
-use super::origins::{Origins, Source};
+use super::origins::{Origins, UnsetSource};
 use super::scratch::Scratch;
 use super::step::GANG;
 use super::unset::Shadow;
@@ -114,9 +114,9 @@ impl Machine<'_> {
     pub fn loaded(&self, space: Option<Space>, origin: Origin, site: u32) -> Origin {
         let source = match space {
             _ if origin != Origin::NEVER_WRITTEN => return self.origins.without_store(origin).0,
-            Some(Space::Shared) => Source::Lds,
-            Some(Space::Region(_)) => Source::Buffer,
-            None => Source::Scratch,
+            Some(Space::Shared) => UnsetSource::Lds,
+            Some(Space::Region(_)) => UnsetSource::Buffer,
+            None => UnsetSource::Scratch,
         };
         self.origins.pack(source, Some(site))
     }
@@ -151,7 +151,7 @@ impl Machine<'_> {
                 let bits = wave.shadow.words_mut(slot);
                 fill(bits, unset, if is_set { 0 } else { u32::MAX }, u32::MAX);
                 wave.unset.set(variable, bits.iter().any(|&bits| bits != 0));
-                wave.shadow.set_origin(slot, self.origins.pack(Source::Register(variable), None));
+                wave.shadow.set_origin(slot, self.origins.pack(UnsetSource::Register(variable), None));
             }
         }
     }

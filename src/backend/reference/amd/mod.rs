@@ -39,7 +39,7 @@ use waits::Waits;
 use wave::Wave;
 
 use super::request::{AuditReport, AuditRequest, Holder, UnsetResult};
-use super::trace::{Step, Tracer};
+use super::trace::{TracedStep, Tracer};
 use crate::amd::Program;
 use crate::amd::isa::Instruction;
 use crate::amd::isa::Traits;
@@ -137,7 +137,7 @@ fn run_job<const N: usize>(machine: &Machine, job: &Job, tracer: Option<Tracer>)
                 | if N == 64 { word(variables::scalar(first + 1)) << 32 } else { 0 }
         };
         let lanes = machine.launch.grid.lanes_of(wave.number);
-        observe.borrow_mut()(&Step {
+        observe.borrow_mut()(&TracedStep {
             located,
             wave: wave.number,
             lanes,

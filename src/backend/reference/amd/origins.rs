@@ -10,7 +10,7 @@ use crate::ir::Variable;
 /// Where two origins meet in one value, the later of these is kept, as the likelier mistake. Switched-off
 /// lanes of registers are unset in most programs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Source {
+pub enum UnsetSource {
     Register(Variable),
     Scratch,
     Lds,
@@ -18,9 +18,9 @@ pub enum Source {
     PastEnd,
 }
 
-impl Source {
+impl UnsetSource {
     pub fn kind(self) -> HazardKind {
-        if self == Source::PastEnd { HazardKind::OutOfRange } else { HazardKind::Uninitialized }
+        if self == UnsetSource::PastEnd { HazardKind::OutOfRange } else { HazardKind::Uninitialized }
     }
 }
 
@@ -44,13 +44,13 @@ impl Origins {
     }
 
     /// `site` is the offset of the instruction that first meets the bits.
-    pub fn pack(&self, source: Source, site: Option<u32>) -> Origin {
+    pub fn pack(&self, source: UnsetSource, site: Option<u32>) -> Origin {
         let (tag, variable) = match source {
-            Source::Register(variable) => (1, variable.0),
-            Source::Scratch => (2, 0),
-            Source::Lds => (3, 0),
-            Source::Buffer => (4, 0),
-            Source::PastEnd => (5, 0),
+            UnsetSource::Register(variable) => (1, variable.0),
+            UnsetSource::Scratch => (2, 0),
+            UnsetSource::Lds => (3, 0),
+            UnsetSource::Buffer => (4, 0),
+            UnsetSource::PastEnd => (5, 0),
         };
         let word = site.map(|site| site / 4 + 1).filter(|&word| word <= SITE_MASK).unwrap_or(0);
         Origin(
@@ -61,13 +61,13 @@ impl Origins {
         )
     }
 
-    pub fn unpack(origin: Origin) -> (Source, Option<u32>) {
+    pub fn unpack(origin: Origin) -> (UnsetSource, Option<u32>) {
         let source = match origin.0 >> TAG_SHIFT & 7 {
-            1 => Source::Register(Variable(origin.0 % (1 << SITE_SHIFT))),
-            2 => Source::Scratch,
-            3 => Source::Lds,
-            4 => Source::Buffer,
-            _ => Source::PastEnd,
+            1 => UnsetSource::Register(Variable(origin.0 % (1 << SITE_SHIFT))),
+            2 => UnsetSource::Scratch,
+            3 => UnsetSource::Lds,
+            4 => UnsetSource::Buffer,
+            _ => UnsetSource::PastEnd,
         };
         (source, (origin.0 >> SITE_SHIFT & SITE_MASK).checked_sub(1).map(|word| 4 * word))
     }

@@ -2,7 +2,7 @@
 
 use multiversion::multiversion;
 
-use super::addresses::{Addresses, Window};
+use super::addresses::{LaneAddresses, Window};
 use super::machine::Machine;
 use super::step::Detail;
 use super::transfer::Transfer;
@@ -19,7 +19,7 @@ pub fn load_plainly<const N: usize>(
     transfer: &Transfer,
     detail: &Detail,
 ) -> bool {
-    let (addresses, bytes) = (Addresses::of(detail, &wave.file), transfer.access.bytes);
+    let (addresses, bytes) = (LaneAddresses::of(detail, &wave.file), transfer.access.bytes);
     let (enabled, first) = (addresses.enabled, addresses.enabled.trailing_zeros() as usize % N);
     let address = addresses.of_lane(first);
     let Some(window @ &Window { space: Some(space), .. }) =

@@ -12,7 +12,7 @@ use super::compiled::{CompiledBlock, Version};
 use super::liveness::Variables;
 use super::machine::Machine;
 use super::operators::Operators;
-use super::origins::{Origins, Source};
+use super::origins::{Origins, UnsetSource};
 use super::plain_load::load_plainly;
 use super::scratch::Scratch;
 use super::step::{Action, Detail, File, GangFile, Slot, Step, Task};
@@ -252,10 +252,12 @@ impl<const N: usize> Wave<N> {
             let slot = machine.compiled.layout.slot(variable);
             if !self.unset.contains(variable) {
                 self.shadow.set_origin(slot, SET);
-            } else if Origins::unpack(self.shadow.origin(slot)) == (Source::Register(variable), None) {
+            } else if Origins::unpack(self.shadow.origin(slot)) == (UnsetSource::Register(variable), None) {
                 self.shadow.set_origin(
                     slot,
-                    machine.origins.pack(Source::Register(variable), first_use(machine, block, variable)),
+                    machine
+                        .origins
+                        .pack(UnsetSource::Register(variable), first_use(machine, block, variable)),
                 );
             }
         }

@@ -7,7 +7,7 @@
 //! lanes, and it is the only way for a value to leave its segment.
 
 use super::combine::Combine;
-use super::hazards::Source;
+use super::hazards::UnsetSource;
 use super::lanewise::Compute;
 use crate::audit::Scope;
 use crate::spirv::{Dimension, Scalar};
@@ -53,7 +53,7 @@ impl Decoded {
 #[derive(Clone, Copy)]
 pub enum Preset {
     Constant(u32),
-    Unset(Source),
+    Unset(UnsetSource),
 }
 
 #[derive(Default)]

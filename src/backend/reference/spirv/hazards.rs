@@ -9,7 +9,7 @@ use crate::audit::{AccessKind, Actors, Hazard, HazardKind, Involved, Origin, Rac
 
 /// Where unset bits came from. It travels with them as an [`Origin`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Source {
+pub enum UnsetSource {
     /// By its object.
     Variable(u32),
     Undefined(Site),
@@ -23,20 +23,24 @@ const NUMBER_BITS: u32 = 29;
 /// The tag of an origin whose number is an index in [`Explainer::stores`].
 const STORED: u32 = 6;
 
-impl Source {
+impl UnsetSource {
     pub fn origin(self) -> Origin {
         let (tag, number) = match self {
-            Source::Variable(object) => (1, object),
-            Source::Undefined(site) => (2, site),
-            Source::Loaded(site) => (3, site),
-            Source::LoadedOutside(site) => (4, site),
-            Source::InactiveLane(site) => (5, site),
+            UnsetSource::Variable(object) => (1, object),
+            UnsetSource::Undefined(site) => (2, site),
+            UnsetSource::Loaded(site) => (3, site),
+            UnsetSource::LoadedOutside(site) => (4, site),
+            UnsetSource::InactiveLane(site) => (5, site),
         };
         Origin(tag << NUMBER_BITS | number)
     }
 
     pub fn kind(self) -> HazardKind {
-        if let Source::LoadedOutside(_) = self { HazardKind::OutOfRange } else { HazardKind::Uninitialized }
+        if let UnsetSource::LoadedOutside(_) = self {
+            HazardKind::OutOfRange
+        } else {
+            HazardKind::Uninitialized
+        }
     }
 }
 
@@ -51,7 +55,7 @@ pub enum Absence {
 pub struct Explainer<'a> {
     decoded: &'a Decoded,
     /// The stores that unset bits went through, so that a message can show both ends of their way.
-    stores: Mutex<IndexSet<(Source, Site)>>,
+    stores: Mutex<IndexSet<(UnsetSource, Site)>>,
 }
 
 impl<'a> Explainer<'a> {
@@ -67,24 +71,24 @@ impl<'a> Explainer<'a> {
         Origin(STORED << NUMBER_BITS | index as u32)
     }
 
-    pub fn source(&self, origin: Origin) -> Source {
+    pub fn source(&self, origin: Origin) -> UnsetSource {
         self.way(origin).0
     }
 
     /// With the last store on the way.
-    fn way(&self, Origin(origin): Origin) -> (Source, Option<Site>) {
+    fn way(&self, Origin(origin): Origin) -> (UnsetSource, Option<Site>) {
         let number = origin % (1 << NUMBER_BITS);
         let source = match origin >> NUMBER_BITS {
-            1 => Source::Variable(number),
-            2 => Source::Undefined(number),
-            4 => Source::LoadedOutside(number),
-            5 => Source::InactiveLane(number),
+            1 => UnsetSource::Variable(number),
+            2 => UnsetSource::Undefined(number),
+            4 => UnsetSource::LoadedOutside(number),
+            5 => UnsetSource::InactiveLane(number),
             STORED => {
                 let (source, site) =
                     self.stores.lock().unwrap_or_else(PoisonError::into_inner)[number as usize];
                 return (source, Some(site));
             }
-            _ => Source::Loaded(number),
+            _ => UnsetSource::Loaded(number),
         };
         (source, None)
     }
@@ -93,27 +97,27 @@ impl<'a> Explainer<'a> {
     pub fn unset(&self, origin: Origin, usage: Option<(Site, String)>) -> Hazard {
         let (source, store) = self.way(origin);
         let (what, site, role, cure) = match source {
-            Source::Variable(object) => {
+            UnsetSource::Variable(object) => {
                 let object = &self.decoded.objects[object as usize];
                 let what = format!("`{}` is read before it is set", object.name);
                 (what, object.first_read, "it is first read here", "give the variable a value on every path")
             }
-            Source::Undefined(site) => (
+            UnsetSource::Undefined(site) => (
                 "a value is undefined".into(),
                 Some(site),
                 "it comes from here",
                 "give it a value on this path too",
             ),
-            Source::Loaded(site) => (
+            UnsetSource::Loaded(site) => (
                 "memory is read that nothing has set".into(),
                 Some(site),
                 "it is read here",
                 "set it in the case or in the shader first; shared memory does not start as zero",
             ),
-            Source::LoadedOutside(site) => {
+            UnsetSource::LoadedOutside(site) => {
                 ("a value is read out of range".into(), Some(site), "it is read here", CHECK_THE_INDEX)
             }
-            Source::InactiveLane(site) => (
+            UnsetSource::InactiveLane(site) => (
                 "a value is taken from an invocation that is not active, or not in the subgroup".into(),
                 Some(site),
                 "it is taken here",

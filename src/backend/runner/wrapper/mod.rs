@@ -19,7 +19,7 @@ use crate::amd::address::LOW_HALF_END;
 use crate::amd::isa::Generation;
 use crate::amd::launch::{Launch, Register, Registers};
 use crate::amd::program::Located;
-use crate::amd::{Options, Program, Target, assemble, rules};
+use crate::amd::{AssemblyOptions, Program, Target, assemble, rules};
 use crate::base::memory::{Contents, POISON_WORD};
 use crate::exec::Stop;
 use crate::formula::mix;
@@ -45,7 +45,7 @@ pub struct Wrapper<'a> {
 impl<'a> Wrapper<'a> {
     pub fn new(program: &'a Arc<Program>, launch: &'a Launch<'a>) -> Result<Wrapper<'a>, Stop> {
         let plan = Plan::new(program, launch)?;
-        let options = Options { target: program.target, wave: program.wave };
+        let options = AssemblyOptions { target: program.target, wave: program.wave };
         let part = |text: String| {
             let wrong = |why| Stop::Error(format!("the wrapper does not assemble: {why}"));
             assemble(&text, options).map_err(|error| wrong(error.message))

@@ -24,7 +24,7 @@ const MAX_LOCKS: usize = 1 << 16;
 const SMALL_LANES: usize = 4096;
 const SMALL_LOCAL_BYTES: usize = BATCH_BYTES / 8;
 
-pub struct Layout<'a> {
+pub struct HeapLayout<'a> {
     /// The launch's buffers, and then the code.
     regions: Vec<(Region<'a>, Place)>,
     /// The length of each bank that all batches share.
@@ -56,8 +56,8 @@ pub struct Heap {
     pub banks: Vec<Buffer>,
 }
 
-impl<'a> Layout<'a> {
-    pub fn new(program: &'a Program, launch: &Launch<'a>, limits: &Limits) -> Result<Layout<'a>, Stop> {
+impl<'a> HeapLayout<'a> {
+    pub fn new(program: &'a Program, launch: &Launch<'a>, limits: &Limits) -> Result<HeapLayout<'a>, Stop> {
         let lanes = launch.grid.waves_per_group() * launch.grid.wave as usize;
         let [lds, scratch] =
             [launch.lds, launch.scratch].map(|bytes| (bytes as usize).next_multiple_of(CELL_BYTES));
@@ -79,7 +79,7 @@ impl<'a> Layout<'a> {
         let part =
             |length, skip| Local { length, place: Place { bank, bytes: bytes.start + skip..bytes.end } };
         let (lds, scratch) = (part(launch.lds, 0), part(launch.scratch, lds_bytes));
-        Ok(Layout { regions, banks: banks.lengths, lds, scratch, own_bank, groups_per_batch })
+        Ok(HeapLayout { regions, banks: banks.lengths, lds, scratch, own_bank, groups_per_batch })
     }
 
     pub fn bank_count(&self) -> u32 {

@@ -19,7 +19,7 @@ use std::collections::HashSet;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use heap::Layout;
+use heap::HeapLayout;
 use indexmap::IndexMap;
 use link::Linked;
 use lru::LruCache;
@@ -48,7 +48,7 @@ const MERGED_NODES: usize = 3000;
 /// lanes gets a pipeline to itself.
 const MERGED_LANES: usize = 1 << 14;
 
-pub struct Translator {
+pub struct AmdTranslator {
     device: Arc<Device>,
     /// With the program's index in the kernel.
     compiled: LruCache<Key, (Arc<Linked>, usize)>,
@@ -98,9 +98,9 @@ fn with_any_jump(mut run: impl FnMut(Grain) -> Result<Finished, Halt>) -> Result
     .map_err(Stop::from)
 }
 
-impl Translator {
-    pub fn new(device: Arc<Device>) -> Translator {
-        Translator {
+impl AmdTranslator {
+    pub fn new(device: Arc<Device>) -> AmdTranslator {
+        AmdTranslator {
             device,
             compiled: LruCache::new(KEPT_PROGRAMS),
             upcoming: Vec::new(),
@@ -109,7 +109,7 @@ impl Translator {
     }
 
     pub fn run(&mut self, program: &Arc<Program>, launch: &Launch) -> Result<Finished, Stop> {
-        let layout = Layout::new(program, launch, &self.device.info.limits)?;
+        let layout = HeapLayout::new(program, launch, &self.device.info.limits)?;
         let (banks, may_merge) = (layout.bank_count(), launch.grid.lanes() <= MERGED_LANES);
         with_any_jump(|grain| {
             let key = Key { grain, banks, may_merge, ..Key::new(program, launch.mode) };

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use super::heap::{Heap, Layout};
+use super::heap::{Heap, HeapLayout};
 use super::link::{Linked, Member, Page};
 use super::memory_unit::{ACCESS_FAULT, ADDRESS, HAS_FAULTED, REQUEST};
 use super::schedule::groups_that_fit;
@@ -31,7 +31,7 @@ pub struct Turns<'a> {
     device: &'a Device,
     kernel: &'a Linked,
     pub member: &'a Member,
-    layout: &'a Layout<'a>,
+    layout: &'a HeapLayout<'a>,
     launch: &'a Launch<'a>,
     heap: Option<Heap>,
     /// The fuel of all running waves together.
@@ -58,7 +58,7 @@ impl<'a> Turns<'a> {
         device: &'a Device,
         kernel: &'a Linked,
         index: usize,
-        layout: &'a Layout,
+        layout: &'a HeapLayout,
         launch: &'a Launch,
     ) -> Result<Turns<'a>, Stop> {
         let heap = kernel.has_memory.then(|| layout.upload(device)).transpose()?;

@@ -41,7 +41,7 @@ use instance::Instance;
 use crate::exec::{OpenError, Stop};
 
 #[derive(Clone, Debug, Default)]
-pub struct Options {
+pub struct DeviceOptions {
     /// An index, or part of a device's or driver's name. The default is the best device.
     pub selector: Option<String>,
     /// Runs under Khronos's validation layer.
@@ -67,7 +67,7 @@ pub struct Device {
 }
 
 impl Device {
-    pub fn open(options: &Options) -> Result<Device, OpenError> {
+    pub fn open(options: &DeviceOptions) -> Result<Device, OpenError> {
         let instance = Arc::new(Instance::new(options.validate)?);
         let info = instance.devices()?.choose(options.selector.as_deref())?.clone();
         let (name, enabled) = (info.name.clone(), info.offer.enabling(&[], true));

@@ -1,34 +1,34 @@
 //! The words of a T# and of an S#, and what follows from their fields.
 
-use crate::amd::texture::fields::{self, Field};
+use crate::amd::texture::fields::{self, BitField};
 use crate::amd::texture::kind;
 use crate::ir::{Bit, Builder, Value, Wide};
 
 #[derive(Clone, Copy)]
-pub struct Words<'a, const N: usize> {
+pub struct DescriptorWords<'a, const N: usize> {
     pub b: &'a Builder,
     pub words: [Value; N],
 }
 
 /// The last two words of a T# are about compression.
-pub type Texture<'a> = Words<'a, 6>;
-pub type Sampler<'a> = Words<'a, 4>;
+pub type Texture<'a> = DescriptorWords<'a, 6>;
+pub type Sampler<'a> = DescriptorWords<'a, 4>;
 
-impl<'a, const N: usize> Words<'a, N> {
+impl<'a, const N: usize> DescriptorWords<'a, N> {
     /// Of the first `N` values.
     pub fn new(b: &'a Builder, values: &[Value]) -> Self {
-        Words { b, words: std::array::from_fn(|index| values[index]) }
+        DescriptorWords { b, words: std::array::from_fn(|index| values[index]) }
     }
 
-    pub fn get(self, field: Field) -> Value {
+    pub fn get(self, field: BitField) -> Value {
         self.b.field(self.words[field.word], field.shift, field.width)
     }
 
-    pub fn has(self, field: Field) -> Bit {
+    pub fn has(self, field: BitField) -> Bit {
         self.b.ne(self.get(field), 0)
     }
 
-    pub fn is(self, field: Field, value: u32) -> Bit {
+    pub fn is(self, field: BitField, value: u32) -> Bit {
         self.b.eq(self.get(field), value)
     }
 
@@ -37,10 +37,10 @@ impl<'a, const N: usize> Words<'a, N> {
         self,
         name: &'static str,
         arguments: [Value; A],
-        body: impl FnOnce(Words<N>, [Value; A]) -> [Value; R],
+        body: impl FnOnce(DescriptorWords<N>, [Value; A]) -> [Value; R],
     ) -> [Value; R] {
         let results = self.b.call(name, &[], &[&self.words[..], &arguments].concat(), |b, _, inputs| {
-            body(Words::new(b, inputs), std::array::from_fn(|index| inputs[N + index])).to_vec()
+            body(DescriptorWords::new(b, inputs), std::array::from_fn(|index| inputs[N + index])).to_vec()
         });
         std::array::from_fn(|index| results[index])
     }

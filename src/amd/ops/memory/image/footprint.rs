@@ -6,7 +6,7 @@
 use super::cube;
 use super::descriptors::{Sampler, Texture};
 use super::detail::{Detail, in_256ths};
-use super::sample::Request;
+use super::sample::SampleRequest;
 use crate::amd::texture::{fields, kind};
 use crate::ir::{Bit, Builder, Value, Wide};
 
@@ -37,7 +37,7 @@ pub struct Tap {
 }
 
 impl Footprint {
-    pub fn of(request: &Request, is_smaller: Value) -> Footprint {
+    pub fn of(request: &SampleRequest, is_smaller: Value) -> Footprint {
         let [level, weight, x, y, z, across, down, deep] =
             request.routine("sample footprint", [is_smaller], |request, [is_smaller]| {
                 let Footprint { level, weight, origins: [x, y, z], fractions: [across, down, deep] } =
@@ -47,8 +47,8 @@ impl Footprint {
         Footprint { level, weight, origins: [x, y, z], fractions: [across, down, deep] }
     }
 
-    fn compute(request: &Request, is_smaller: Bit) -> Footprint {
-        let Request { b, texture, sampler, .. } = *request;
+    fn compute(request: &SampleRequest, is_smaller: Bit) -> Footprint {
+        let SampleRequest { b, texture, sampler, .. } = *request;
         let asked = b.add(request.detail, in_256ths(b, request.bias));
         let detail = Detail::new(texture, sampler, asked, in_256ths(b, request.least));
         let blends = b.negate(request.format.is_integer());
@@ -83,7 +83,7 @@ impl Footprint {
         Footprint { level, weight, origins: axes.map(|axis| axis.0), fractions: axes.map(|axis| axis.1) }
     }
 
-    pub fn tap(&self, request: &Request, number: Value) -> Tap {
+    pub fn tap(&self, request: &SampleRequest, number: Value) -> Tap {
         let Footprint { level, weight, origins: [x, y, z], fractions: [across, down, deep] } = *self;
         let arguments = [number, level, weight, x, y, z, across, down, deep];
         let [x, y, z, weight, has_weight, is_border] =
@@ -99,7 +99,7 @@ impl Footprint {
         Tap { position: [x, y, z], weight, has_weight, is_border }
     }
 
-    fn compute_tap(&self, request: &Request, number: Value) -> Tap {
+    fn compute_tap(&self, request: &SampleRequest, number: Value) -> Tap {
         let (b, sizes) = (request.b, request.texture.sizes(self.level));
         let is_upper = [0, 1, 2].map(|axis| b.bit(number, axis));
         let mut steps = is_upper.map(Value::from);
@@ -150,7 +150,7 @@ fn layer(texture: Texture, coordinate: Value, layers: Value) -> Value {
 }
 
 /// In 256ths of a texel: from the edge of the image, or for a linear filter from the middle of its first texel.
-fn position(request: &Request, axis: usize, size: Value, is_linear: Bit) -> Value {
+fn position(request: &SampleRequest, axis: usize, size: Value, is_linear: Bit) -> Value {
     let (b, mode) = (request.b, address_mode(request, axis));
     let mut u = fixed_point(b, request.coordinates[axis]);
     // A cube's face goes from 1 to 2.
@@ -174,7 +174,7 @@ fn position(request: &Request, axis: usize, size: Value, is_linear: Bit) -> Valu
 }
 
 /// Coordinates in texels do not repeat.
-fn address_mode(request: &Request, axis: usize) -> Value {
+fn address_mode(request: &SampleRequest, axis: usize) -> Value {
     let (b, mode) = (request.b, Sampler::get(request.sampler, fields::ADDRESS_MODES[axis]));
     let clamps = b.both(b.ule(mode, MIRROR), b.negate(request.is_normalized()));
     b.select(request.is_seamless(), CLAMP, b.select(clamps, b.or(mode, CLAMP), mode))

@@ -1,6 +1,6 @@
 //! The image instructions that have a sampler: every `image_sample` and `image_gather4`, and `image_get_lod`.
 //!
-//! They differ only in how they fill in a [`Request`]. One loop over the taps then serves them all.
+//! They differ only in how they fill in a [`SampleRequest`]. One loop over the taps then serves them all.
 
 use super::descriptors::{Sampler, Texture};
 use super::detail::{self, Detail};
@@ -84,7 +84,7 @@ const AXES: u32 = 6;
 
 /// All that a sample depends on. Floats are the bits of an f32.
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
+pub struct SampleRequest<'a> {
     pub b: &'a Builder,
     pub texture: Texture<'a>,
     pub sampler: Sampler<'a>,
@@ -99,7 +99,7 @@ pub struct Request<'a> {
     pub offsets: Value,
 }
 
-impl<'a> Request<'a> {
+impl<'a> SampleRequest<'a> {
     const VALUES: usize = 19;
 
     fn values(&self) -> Vec<Value> {
@@ -107,12 +107,23 @@ impl<'a> Request<'a> {
         [&self.texture.words[..], &self.sampler.words, &self.coordinates, &own].concat()
     }
 
-    fn from_values(b: &'a Builder, values: &[Value]) -> Request<'a> {
+    fn from_values(b: &'a Builder, values: &[Value]) -> SampleRequest<'a> {
         let (texture, sampler) = (Texture::new(b, values), Sampler::new(b, &values[6..]));
         let [x, y, z, shape, form, detail, bias, least, offsets] =
             std::array::from_fn(|index| values[10 + index]);
         let format = TexelFormat::with_shape(texture, shape);
-        Request { b, texture, sampler, format, form, coordinates: [x, y, z], detail, bias, least, offsets }
+        SampleRequest {
+            b,
+            texture,
+            sampler,
+            format,
+            form,
+            coordinates: [x, y, z],
+            detail,
+            bias,
+            least,
+            offsets,
+        }
     }
 
     /// Calls a shared routine of the request and some arguments.
@@ -120,10 +131,11 @@ impl<'a> Request<'a> {
         &self,
         name: &'static str,
         arguments: [Value; A],
-        body: impl FnOnce(&Request, [Value; A]) -> [Value; R],
+        body: impl FnOnce(&SampleRequest, [Value; A]) -> [Value; R],
     ) -> [Value; R] {
         let results = self.b.call(name, &[], &[&arguments[..], &self.values()].concat(), |b, _, inputs| {
-            body(&Request::from_values(b, &inputs[A..]), std::array::from_fn(|index| inputs[index])).to_vec()
+            body(&SampleRequest::from_values(b, &inputs[A..]), std::array::from_fn(|index| inputs[index]))
+                .to_vec()
         });
         std::array::from_fn(|index| results[index])
     }
@@ -191,7 +203,7 @@ fn sample(operands: &Operands, gradients: Gradients, variant: u32) {
     let flags = flags.into_iter().chain((AXES..).zip(axes).map(|(bit, is_given)| (is_given, 1 << bit)));
     let form = flags.fold(variant, |form, (is_set, flag)| if is_set { form | flag } else { form });
     let level = operands.float(AddressValue::Level);
-    let mut request = Request {
+    let mut request = SampleRequest {
         b: w,
         texture,
         sampler,
@@ -215,8 +227,8 @@ fn sample(operands: &Operands, gradients: Gradients, variant: u32) {
     };
     let fixed = [request.values(), vec![operands.float(AddressValue::Reference), w.active().into()]].concat();
     let body = Repeat::shared_body("sample", [fixed.len(), 12], |b, number, fixed, blends| {
-        let [reference, is_active] = [0, 1].map(|index| fixed[Request::VALUES + index]);
-        add_tap(&Request::from_values(b, fixed), number, reference, b.bit(is_active, 0), blends)
+        let [reference, is_active] = [0, 1].map(|index| fixed[SampleRequest::VALUES + index]);
+        add_tap(&SampleRequest::from_values(b, fixed), number, reference, b.bit(is_active, 0), blends)
     });
     let blends = w.repeat(Repeat { body, possible, site: w.located().offset }, request.needed_taps(), &fixed);
     let value = |slot: usize| {
@@ -262,7 +274,7 @@ fn detail_of(operands: &Operands, gradients: Gradients) -> Value {
 
 /// Reads one texel, and adds it to the blend of each of the four results.
 fn add_tap(
-    request: &Request,
+    request: &SampleRequest,
     number: Value,
     reference: Value,
     is_active: Bit,
@@ -272,7 +284,7 @@ fn add_tap(
     const GATHERED: [u32; 4] = [2, 3, 1, 0];
     /// By the T#'s border swizzle, the component that is opaque black's alpha.
     const ALPHAS: [u32; 6] = [3, 1, 0, 0, 3, 2];
-    let Request { b, texture, sampler, format, .. } = *request;
+    let SampleRequest { b, texture, sampler, format, .. } = *request;
     let footprint = Footprint::of(request, b.shr(number, SMALLER_LEVEL));
     let tap = footprint.tap(request, b.field(number, 0, SMALLER_LEVEL));
     let counts = b.all([is_active, texture.is_bound(), b.either(tap.has_weight, request.is_gather())]);

@@ -4,7 +4,7 @@
 //! cheap. On the CPU one word does for 32 lanes, so this finds the masks again.
 
 use super::super::step::Action;
-use super::{Operand, Translated, Translator};
+use super::{DraftOperand, Translated, Translator};
 use crate::ir::{Binary, Node, Op, Value};
 
 impl Translator<'_> {
@@ -36,7 +36,7 @@ impl Translator<'_> {
     }
 
     /// A comparison's mask is `exec & ballot(x < y)`, for which no lane's bit need be worked out.
-    pub(super) fn ballot(&mut self, bit: Value, half: u8) -> Operand {
+    pub(super) fn ballot(&mut self, bit: Value, half: u8) -> DraftOperand {
         if let Some(&known) = self.ballots.get(&(bit, half)) {
             return known;
         }
@@ -61,7 +61,7 @@ impl Translator<'_> {
     }
 
     /// The low and the high word of a mask with each lane's `bit`, if that spares spreading one over the lanes.
-    pub(super) fn mask_to_select_by(&mut self, bit: Value) -> Option<[Operand; 2]> {
+    pub(super) fn mask_to_select_by(&mut self, bit: Value) -> Option<[DraftOperand; 2]> {
         if !self.is_masked[bit.node()?] {
             return None;
         }
@@ -69,13 +69,13 @@ impl Translator<'_> {
         Some([low, if self.lanes > 32 { self.ballot(bit, 1) } else { low }])
     }
 
-    pub(super) fn scalar_binary(&mut self, binary: Binary, [x, y]: [Operand; 2]) -> Operand {
+    pub(super) fn scalar_binary(&mut self, binary: Binary, [x, y]: [DraftOperand; 2]) -> DraftOperand {
         let complement = |operand| self.complements.get(&operand).copied().filter(|_| binary == Binary::And);
         if let Some((kept, removed)) = Some(x).zip(complement(y)).or(Some(y).zip(complement(x))) {
             return self.push(Action::ScalarAndNot, vec![kept, removed], true);
         }
         let result = self.push(Action::ScalarBinary(binary), vec![x, y], true);
-        if binary == Binary::Xor && y == Operand::Fixed(self.layout.constant(u32::MAX)) {
+        if binary == Binary::Xor && y == DraftOperand::Fixed(self.layout.constant(u32::MAX)) {
             self.complements.insert(result, x);
         }
         result

@@ -12,7 +12,7 @@ use crate::amd::lower::variables;
 use crate::ir::{Access, Binary, Combine, Node, Op, Value, Variable};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Operand {
+pub enum DraftOperand {
     /// A constant or a variable.
     Fixed(Slot),
     Temporary {
@@ -21,20 +21,20 @@ pub enum Operand {
     },
 }
 
-impl Operand {
+impl DraftOperand {
     pub fn is_scalar(self) -> bool {
         match self {
-            Operand::Fixed(slot) => slot.is_scalar(),
-            Operand::Temporary { is_scalar, .. } => is_scalar,
+            DraftOperand::Fixed(slot) => slot.is_scalar(),
+            DraftOperand::Temporary { is_scalar, .. } => is_scalar,
         }
     }
 }
 
-pub struct Draft {
+pub struct DraftStep {
     pub action: Action,
     pub task: Option<Task>,
-    pub sources: Vec<Operand>,
-    pub results: Vec<Operand>,
+    pub sources: Vec<DraftOperand>,
+    pub results: Vec<DraftOperand>,
 }
 
 /// What a node has become.
@@ -43,8 +43,8 @@ enum Translated {
     Constant(u32),
     /// Computed from the lane's number alone.
     ByLane(Box<[u32; 64]>),
-    One(Operand),
-    Several(Vec<Operand>),
+    One(DraftOperand),
+    Several(Vec<DraftOperand>),
 }
 
 pub struct Translator<'a> {
@@ -52,15 +52,15 @@ pub struct Translator<'a> {
     layout: &'a mut Layout,
     translated: Vec<Translated>,
     /// The row that a scalar was spread to.
-    spread: HashMap<Operand, Operand>,
+    spread: HashMap<DraftOperand, DraftOperand>,
     is_bit: Vec<bool>,
     /// Of each node, whether it is a mask's bit or logic on one.
     is_masked: Vec<bool>,
     /// What some scalars are the complement of.
-    complements: HashMap<Operand, Operand>,
+    complements: HashMap<DraftOperand, DraftOperand>,
     lanes: u32,
-    ballots: HashMap<(Value, u8), Operand>,
-    pub drafts: Vec<Draft>,
+    ballots: HashMap<(Value, u8), DraftOperand>,
+    pub drafts: Vec<DraftStep>,
     pub temporaries: usize,
 }
 
@@ -103,7 +103,7 @@ impl<'a> Translator<'a> {
             return Translated::One(self.push(Action::LaneBits, sources, false));
         }
         Translated::One(match (&node.op, arguments) {
-            (&Op::Input(index), _) => Operand::Fixed(Slot::new(index, false)),
+            (&Op::Input(index), _) => DraftOperand::Fixed(Slot::new(index, false)),
             (&Op::Unary(unary), _) if is_uniform => self.on_scalars(Action::ScalarUnary(unary), arguments),
             (&Op::Unary(unary), _) => self.on_rows(Action::Unary(unary), arguments, false),
             (&Op::Binary(binary), &[x, y]) if is_uniform => {
@@ -122,22 +122,22 @@ impl<'a> Translator<'a> {
             },
             (&Op::Get(variable), _) => {
                 let slot = self.layout.slot(variable);
-                self.push(copy(slot), vec![Operand::Fixed(slot)], slot.is_scalar())
+                self.push(copy(slot), vec![DraftOperand::Fixed(slot)], slot.is_scalar())
             }
             (&Op::Set(variable), &[value]) => {
                 let (slot, value) = (self.layout.slot(variable), self.as_held(variable, value));
-                self.drafts.push(Draft {
+                self.drafts.push(DraftStep {
                     action: copy(slot),
                     task: None,
                     sources: vec![value],
-                    results: vec![Operand::Fixed(slot)],
+                    results: vec![DraftOperand::Fixed(slot)],
                 });
                 value
             }
             (&Op::GetIndexed { first, .. }, &[index]) => {
                 let (sources, result) =
                     (vec![self.scalar(index)], self.temporary(variables::is_scalar(first)));
-                self.drafts.push(Draft {
+                self.drafts.push(DraftStep {
                     action: Action::Detailed,
                     task: Some(Task::GetIndexed(first)),
                     sources,
@@ -195,7 +195,7 @@ impl<'a> Translator<'a> {
         })
     }
 
-    fn binary(&mut self, binary: Binary, x: Value, y: Value) -> Operand {
+    fn binary(&mut self, binary: Binary, x: Value, y: Value) -> DraftOperand {
         let (x, y) = if binary.commutes() && self.is_scalar(x) { (y, x) } else { (x, y) };
         if self.is_scalar(y) {
             let sources = vec![self.row(x), self.scalar(y)];
@@ -205,7 +205,7 @@ impl<'a> Translator<'a> {
     }
 
     /// A step selects on any word, so a test for zero or a negation costs nothing.
-    fn select(&mut self, bit: Value, if_set: Value, if_clear: Value) -> Operand {
+    fn select(&mut self, bit: Value, if_set: Value, if_clear: Value) -> DraftOperand {
         if let Some([low, high]) = self.mask_to_select_by(bit) {
             let sources = vec![low, self.row(if_set), self.row(if_clear), high];
             return self.push(Action::SelectByMask, sources, false);
@@ -225,7 +225,7 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn exchange(&mut self, combine: Combine, cell: Value, value: Value, source: Value) -> Operand {
+    fn exchange(&mut self, combine: Combine, cell: Value, value: Value, source: Value) -> DraftOperand {
         let has_own_cell = cell.node().is_some_and(|index| self.nodes[index].op == Op::Lane);
         if has_own_cell && self.is_scalar(source) {
             let sources = vec![self.row(value), self.scalar(source)];
@@ -287,18 +287,18 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn operand(&mut self, value: Value) -> Operand {
+    fn operand(&mut self, value: Value) -> DraftOperand {
         match self.get(value).cloned() {
-            Err(word) => Operand::Fixed(self.layout.constant(word)),
-            Ok(Translated::ByLane(words)) => Operand::Fixed(self.layout.constant_row(*words)),
+            Err(word) => DraftOperand::Fixed(self.layout.constant(word)),
+            Ok(Translated::ByLane(words)) => DraftOperand::Fixed(self.layout.constant_row(*words)),
             Ok(Translated::One(operand)) => operand,
             Ok(_) => unreachable!("no verified block uses a node that has several results"),
         }
     }
 
-    pub fn row(&mut self, value: Value) -> Operand {
+    pub fn row(&mut self, value: Value) -> DraftOperand {
         if let Some(word) = self.get(value).err().filter(|&word| self.layout.has_row_for(word)) {
-            return Operand::Fixed(self.layout.constant_row([word; 64]));
+            return DraftOperand::Fixed(self.layout.constant_row([word; 64]));
         }
         let operand = self.operand(value);
         if operand.is_scalar() && !self.spread.contains_key(&operand) {
@@ -309,39 +309,45 @@ impl<'a> Translator<'a> {
     }
 
     /// A row that is given for a scalar holds it in every lane, or holds its shares.
-    pub fn scalar(&mut self, value: Value) -> Operand {
+    pub fn scalar(&mut self, value: Value) -> DraftOperand {
         let operand = self.operand(value);
         if operand.is_scalar() { operand } else { self.push(Action::OrOfLanes, vec![operand], true) }
     }
 
-    fn as_held(&mut self, variable: Variable, value: Value) -> Operand {
+    fn as_held(&mut self, variable: Variable, value: Value) -> DraftOperand {
         if variables::is_scalar(variable) { self.scalar(value) } else { self.row(value) }
     }
 
-    fn on_rows(&mut self, action: Action, arguments: &[Value], gives_scalar: bool) -> Operand {
+    fn on_rows(&mut self, action: Action, arguments: &[Value], gives_scalar: bool) -> DraftOperand {
         let sources = arguments.iter().map(|&value| self.row(value)).collect();
         self.push(action, sources, gives_scalar)
     }
 
-    fn on_scalars(&mut self, action: Action, arguments: &[Value]) -> Operand {
+    fn on_scalars(&mut self, action: Action, arguments: &[Value]) -> DraftOperand {
         let sources = arguments.iter().map(|&value| self.scalar(value)).collect();
         self.push(action, sources, true)
     }
 
-    fn temporary(&mut self, is_scalar: bool) -> Operand {
+    fn temporary(&mut self, is_scalar: bool) -> DraftOperand {
         self.temporaries += 1;
-        Operand::Temporary { number: self.temporaries - 1, is_scalar }
+        DraftOperand::Temporary { number: self.temporaries - 1, is_scalar }
     }
 
-    fn push(&mut self, action: Action, sources: Vec<Operand>, gives_scalar: bool) -> Operand {
+    fn push(&mut self, action: Action, sources: Vec<DraftOperand>, gives_scalar: bool) -> DraftOperand {
         let result = self.temporary(gives_scalar);
-        self.drafts.push(Draft { action, task: None, sources, results: vec![result] });
+        self.drafts.push(DraftStep { action, task: None, sources, results: vec![result] });
         result
     }
 
-    fn detailed(&mut self, action: Action, task: Task, sources: Vec<Operand>, rows: usize) -> Translated {
-        let results: Vec<Operand> = (0..rows).map(|_| self.temporary(false)).collect();
-        self.drafts.push(Draft { action, task: Some(task), sources, results: results.clone() });
+    fn detailed(
+        &mut self,
+        action: Action,
+        task: Task,
+        sources: Vec<DraftOperand>,
+        rows: usize,
+    ) -> Translated {
+        let results: Vec<DraftOperand> = (0..rows).map(|_| self.temporary(false)).collect();
+        self.drafts.push(DraftStep { action, task: Some(task), sources, results: results.clone() });
         Translated::Several(results)
     }
 }

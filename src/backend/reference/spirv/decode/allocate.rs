@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::super::decoded::{Action, Move, Preset, RowId, Segment, fixed};
-use super::draft::Draft;
+use super::draft::DraftSegment;
 
 pub struct Allocated {
     pub segments: Vec<Segment>,
@@ -11,7 +11,7 @@ pub struct Allocated {
     pub presets: Vec<(RowId, Preset)>,
 }
 
-pub fn allocate(mut draft: Draft) -> Allocated {
+pub fn allocate(mut draft: DraftSegment) -> Allocated {
     drop_unused(&mut draft);
     // For each segment, the joins that it feeds: their segment, their row and its source.
     let mut feeds = vec![Vec::new(); draft.segments.len()];
@@ -42,7 +42,7 @@ pub fn allocate(mut draft: Draft) -> Allocated {
     Allocated { rows, presets: presets.collect(), segments: draft.segments }
 }
 
-fn drop_unused(draft: &mut Draft) {
+fn drop_unused(draft: &mut DraftSegment) {
     let mut sources: Vec<Vec<RowId>> = vec![Vec::new(); draft.presets.len()];
     let mut needed = Vec::new();
     for segment in &draft.segments {

@@ -2,7 +2,7 @@
 
 use rspirv::spirv::Op;
 
-use super::super::hazards::Source;
+use super::super::hazards::UnsetSource;
 use super::{Component, Decoder, Decoding, Statement};
 
 impl Decoder<'_> {
@@ -69,7 +69,7 @@ impl Decoder<'_> {
     }
 
     fn undefined_like(&mut self, model: Component) -> Component {
-        let unset = self.draft.unset(Source::Undefined(self.draft.site));
+        let unset = self.draft.unset(UnsetSource::Undefined(self.draft.site));
         self.truncated(Component::of_rows(model.ty, || unset))
     }
 

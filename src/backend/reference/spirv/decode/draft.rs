@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 
 use super::super::decoded::{Action, Edge, Exit, Preset, RowId, RowOp, Segment, Site, fixed};
-use super::super::hazards::Source;
+use super::super::hazards::UnsetSource;
 
 /// A word of a variable: an id, and an offset.
 pub type VariableWord = (u32, u32);
@@ -15,7 +15,7 @@ pub type VariableWord = (u32, u32);
 /// A segment that may not have been written yet.
 pub type Label = usize;
 
-pub struct Draft {
+pub struct DraftSegment {
     /// Their edges lead to labels until `link`.
     pub segments: Vec<Segment>,
     /// For each row, what it holds from the start.
@@ -36,11 +36,11 @@ pub struct Join {
     variable: VariableWord,
 }
 
-impl Draft {
-    pub fn new() -> Draft {
+impl DraftSegment {
+    pub fn new() -> DraftSegment {
         let mut presets = vec![None; fixed::COUNT as usize];
         presets[fixed::ZERO as usize] = Some(Preset::Constant(0));
-        Draft {
+        DraftSegment {
             segments: vec![Segment::default()],
             presets,
             joins: Vec::new(),
@@ -64,7 +64,7 @@ impl Draft {
         })
     }
 
-    pub fn unset(&mut self, source: Source) -> RowId {
+    pub fn unset(&mut self, source: UnsetSource) -> RowId {
         self.row(Some(Preset::Unset(source)))
     }
 

@@ -34,7 +34,7 @@ use super::hazards;
 use super::lanewise::ones;
 use crate::base::memory::number_in;
 use crate::spirv::{Declarations, HEADER_WORDS, Instruction, Module, instructions};
-use draft::Draft;
+use draft::DraftSegment;
 use pointers::Pointer;
 use types::DataType;
 use values::Component;
@@ -120,7 +120,7 @@ struct Decoder<'a> {
     module: &'a Module,
     setting: Setting,
     declarations: &'a Declarations,
-    draft: Draft,
+    draft: DraftSegment,
     types: HashMap<u32, Rc<DataType>>,
     /// The storage class and target of each.
     pointer_types: HashMap<u32, (u32, u32)>,
@@ -160,7 +160,7 @@ impl<'a> Decoder<'a> {
             setting,
             declarations,
             in_memory,
-            draft: Draft::new(),
+            draft: DraftSegment::new(),
             types: HashMap::new(),
             pointer_types: HashMap::new(),
             values: HashMap::new(),
@@ -274,7 +274,7 @@ impl<'a> Decoder<'a> {
             }
             ConstantNull => self.filled(&*self.ty(statement.ty)?, fixed::ZERO)?,
             Undef => {
-                let unset = self.draft.unset(hazards::Source::Undefined(statement.site));
+                let unset = self.draft.unset(hazards::UnsetSource::Undefined(statement.site));
                 self.filled(&*self.ty(statement.ty)?, unset)?
             }
             Phi => self.read_whole(statement.id, &*self.ty(statement.ty)?)?,

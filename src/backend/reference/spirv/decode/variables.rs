@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rspirv::spirv::{Decoration, FunctionParameterAttribute, StorageClass};
 
 use super::super::decoded::{Action, Object, Storage};
-use super::super::hazards::Source;
+use super::super::hazards::UnsetSource;
 use super::pointers::Pointer;
 use super::types::{DataType, Form, U64};
 use super::{Component, Decoder, Decoding, IdValue, Statement};
@@ -54,7 +54,7 @@ impl Decoder<'_> {
             Some(initializer) => Some(self.components(initializer)?.to_vec()),
             None if pointer.class == Some(Input) => Some(self.built_in(id, &target)?),
             None if storage == Storage::Rows => {
-                let unset = self.draft.unset(Source::Variable(self.object_of[&id]));
+                let unset = self.draft.unset(UnsetSource::Variable(self.object_of[&id]));
                 Some(self.filled(&target, unset)?)
             }
             None => {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::super::decoded::{Fold, RowOp, Scan, Team};
-use super::super::hazards::Source;
+use super::super::hazards::UnsetSource;
 use super::memory::ZERO;
 use super::{Interpreter, Stepper};
 use crate::audit::Held;
@@ -37,7 +37,7 @@ impl Stepper<'_, '_, '_> {
                 {
                     _ if index.unset != 0 => undefined(index.origin),
                     Some(from) => rows.held(inputs_of_value, from),
-                    None => undefined(Source::InactiveLane(*site).origin()),
+                    None => undefined(UnsetSource::InactiveLane(*site).origin()),
                 };
                 rows.set_held(outputs, lane, held);
             }

@@ -3,15 +3,15 @@
 use super::super::decoded::image_input::*;
 use super::super::decoded::{ImageAction, ImageOp, Object, RowOp};
 use super::super::floats::{nearest, value};
-use super::super::hazards::Source;
+use super::super::hazards::UnsetSource;
 use super::super::lanewise::ones;
 use super::Stepper;
 use super::locating::Touch;
 use super::memory::ZERO;
-use super::ordering::Words;
+use super::ordering::WordArithmetic;
 use super::resources::{Level, Resource};
 use super::sampling::{Lookup, Tap, axes, passes};
-use super::texels::{self, Field};
+use super::texels::{self, ChannelField};
 use crate::audit::{HazardKind, Held};
 use crate::exec::{Format, Numeric};
 use crate::spirv::Dimension;
@@ -22,7 +22,7 @@ struct Visit<'a> {
     image: &'a ImageOp,
     resource: &'a Resource<'a>,
     format: &'static Format,
-    fields: [Option<Field>; 4],
+    fields: [Option<ChannelField>; 4],
     lane: usize,
     words: [u32; TEXEL],
 }
@@ -62,7 +62,7 @@ impl Stepper<'_, '_, '_> {
     pub fn image(&mut self, operation: &RowOp, image: &ImageOp) {
         self.expect_set(&operation.inputs[..TEXEL], operation.site, "picks a texel with it");
         operation.outputs.iter().for_each(|&id| _ = self.batch.rows.cleared(id));
-        let mut known: Option<(&Format, [Option<Field>; 4])> = None;
+        let mut known: Option<(&Format, [Option<ChannelField>; 4])> = None;
         for lane in self.batch.rows.active.iter() {
             let words: [u32; TEXEL] =
                 std::array::from_fn(|at| self.batch.rows[operation.inputs[at]].value(lane));
@@ -155,7 +155,8 @@ impl Stepper<'_, '_, '_> {
         let is_sought =
             !is_defined && !interpreter.robustness.everything && self.memory.seeks(HazardKind::OutOfRange);
         if is_sought && image.kind == ImageAction::Read && interpreter.decoded.loads_eagerly {
-            return [Held { value: 0, unset: u64::MAX, origin: Source::LoadedOutside(site).origin() }; 4];
+            return [Held { value: 0, unset: u64::MAX, origin: UnsetSource::LoadedOutside(site).origin() };
+                4];
         }
         if is_sought {
             self.memory.report(HazardKind::OutOfRange, || {

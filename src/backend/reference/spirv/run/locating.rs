@@ -2,7 +2,7 @@
 //! Otherwise each lane goes alone, which is also where an access out of range is found.
 
 use super::super::decoded::{MemoryWord, Object, Path, Reach, RowId, RowOp, Site, Storage};
-use super::super::hazards::Source;
+use super::super::hazards::UnsetSource;
 use super::Stepper;
 use super::memory::ZERO;
 use super::resources::{Area, View};
@@ -151,7 +151,11 @@ impl Stepper<'_, '_, '_> {
             return touch.ok_or(ZERO);
         }
         if kind == AccessKind::Read && interpreter.decoded.loads_eagerly {
-            return Err(Held { value: 0, unset: u64::MAX, origin: Source::LoadedOutside(site).origin() });
+            return Err(Held {
+                value: 0,
+                unset: u64::MAX,
+                origin: UnsetSource::LoadedOutside(site).origin(),
+            });
         }
         let batch = self.batch.index;
         self.memory.report(HazardKind::OutOfRange, || {

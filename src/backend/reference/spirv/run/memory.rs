@@ -1,7 +1,7 @@
 //! Loads and stores, of whole rows where that is possible, and else of one lane at a time.
 
 use super::super::decoded::{MemoryWord, Move, Object, Path, Reach, RowId, RowOp, Site, stream};
-use super::super::hazards::Source;
+use super::super::hazards::UnsetSource;
 use super::super::lanewise::ones;
 use super::Stepper;
 use super::locating::{Located, Touch};
@@ -302,7 +302,7 @@ pub fn access(
 
 /// Bits that no store has reached have the load that meets them as their origin.
 pub fn loaded(origin: Origin, site: Site) -> Origin {
-    if origin == Origin::NEVER_WRITTEN { Source::Loaded(site).origin() } else { origin }
+    if origin == Origin::NEVER_WRITTEN { UnsetSource::Loaded(site).origin() } else { origin }
 }
 
 #[inline(always)]

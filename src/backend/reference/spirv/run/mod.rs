@@ -23,7 +23,7 @@ use std::ops::Range;
 
 use super::decode::Setting;
 use super::decoded::{Action, Decoded, Exit, Fold, Preset, RowId, RowOp, Segment, Storage, Team, fixed};
-use super::hazards::{Explainer, Source};
+use super::hazards::{Explainer, UnsetSource};
 use super::trace::Observer;
 use crate::audit::{Actors, GroupMemory, Groups, Hazard, Party, Race, Space, Turn};
 use crate::exec::Stop;
@@ -349,7 +349,7 @@ impl Stepper<'_, '_, '_> {
         let decoded = self.interpreter.decoded;
         let Storage::Private { first_word, bytes } = decoded.objects[object as usize].storage else { return };
         let (rows, spare) = (&mut self.batch.rows, (decoded.rows + decoded.private_words) as RowId);
-        let origin = Source::Variable(object).origin();
+        let origin = UnsetSource::Variable(object).origin();
         rows.set_unset(spare, origin);
         for row in ((decoded.rows + first_word) as RowId..).take(bytes.div_ceil(4) as usize) {
             match rows.is_full {

@@ -213,12 +213,12 @@ fn changed(atomic: &AtomicOp, old: Held, given: Held, compared: Held) -> Option<
 }
 
 /// Putting words together and taking them apart.
-pub trait Words {
+pub trait WordArithmetic {
     fn with(self, word: Held, shift: u32) -> Held;
     fn word_at(self, shift: u32) -> Held;
 }
 
-impl Words for Held {
+impl WordArithmetic for Held {
     fn with(self, word: Held, shift: u32) -> Held {
         let origin = if word.unset != 0 { word.origin } else { self.origin };
         Held { value: self.value | word.value << shift, unset: self.unset | word.unset << shift, origin }

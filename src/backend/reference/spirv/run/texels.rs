@@ -6,27 +6,29 @@ use crate::exec::{Format, Numeric};
 
 /// Where one of red, green, blue and alpha lies in a texel.
 #[derive(Clone, Copy)]
-pub struct Field {
+pub struct ChannelField {
     pub shift: u32,
     pub bits: u32,
 }
 
-impl Field {
+impl ChannelField {
     pub fn of(self, texel: u128) -> u64 {
         (texel >> self.shift) as u64 & ones(self.bits)
     }
 }
 
-pub fn fields(format: &Format) -> [Option<Field>; 4] {
+pub fn fields(format: &Format) -> [Option<ChannelField>; 4] {
     format
         .channel_bits()
-        .map(|bits| bits.map(|bits| Field { shift: bits.start, bits: bits.end - bits.start }))
+        .map(|bits| bits.map(|bits| ChannelField { shift: bits.start, bits: bits.end - bits.start }))
 }
 
 /// An integer of 64 bits, or the bits of an f32. A channel that the format lacks is 0, or 1 for alpha.
-pub fn decode(format: &Format, fields: &[Option<Field>; 4], texel: u128) -> [u64; 4] {
+pub fn decode(format: &Format, fields: &[Option<ChannelField>; 4], texel: u128) -> [u64; 4] {
     std::array::from_fn(|channel| {
-        let Some(field @ Field { bits, .. }) = fields[channel] else { return constant(format, channel == 3) };
+        let Some(field @ ChannelField { bits, .. }) = fields[channel] else {
+            return constant(format, channel == 3);
+        };
         let stored = field.of(texel);
         let real = match format.numeric {
             Numeric::Uint => return stored,
@@ -56,13 +58,13 @@ pub fn constant(format: &Format, is_one: bool) -> u64 {
 }
 
 /// Signed integers of 32 bits need not be extended, as a field takes only the bits that fit.
-pub fn encode(format: &Format, fields: &[Option<Field>; 4], values: [u64; 4]) -> u128 {
+pub fn encode(format: &Format, fields: &[Option<ChannelField>; 4], values: [u64; 4]) -> u128 {
     let real = |channel: usize| value(values[channel], 32);
     if fields[0].is_some_and(|field| field.bits == 9) {
         return shared_exponent([0, 1, 2].map(real));
     }
-    let channel = |(channel, field): (usize, &Option<Field>)| {
-        let (Field { shift, bits }, real) = ((*field)?, real(channel));
+    let channel = |(channel, field): (usize, &Option<ChannelField>)| {
+        let (ChannelField { shift, bits }, real) = ((*field)?, real(channel));
         let scaled = |real: f64, least: f64, most: u64| {
             (real.clamp(least, 1.0) * most as f64).round_ties_even() as i64
         };
