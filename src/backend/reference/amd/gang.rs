@@ -82,15 +82,26 @@ fn run_together<const N: usize>(
     let (mut unset, exec) = (unset_in(waves), machine.compiled.layout.slot(variables::scalar(EXEC)).number());
     let mut positions = each_lane::<GANG>(|own| waves.get(own).map_or(0, |wave| wave.position.word()));
     lanes_in(members).for_each(|own| file.take_in(own, &waves[own].file));
-    let mut index = 0u32;
+    let (mut index, mut lowest) = (u32::MAX, 0);
     while going != 0 {
-        let distances =
-            merge(going as u32, &each_lane(|own| positions[own].wrapping_sub(index)), &[u32::MAX; GANG]);
-        index = index.wrapping_add(distances.into_iter().min().unwrap_or(0));
         let here = going & lanes_where::<GANG>(|own| positions[own] == index);
-        let block = machine.compiled.blocks.get(index as usize).filter(|block| {
+        let block = machine.compiled.blocks.get(index as usize).filter(|block| block.is_in_quiet_loop);
+        // Branches find the next block, since the CPU can guess those. It would have to wait for arithmetic.
+        if here == 0 && block.is_some() {
+            index += 1;
+            continue;
+        } else if here == 0 {
+            if going & lanes_where::<GANG>(|own| positions[own] == lowest) == 0
+                || going & lanes_where::<GANG>(|own| positions[own] < lowest) != 0
+            {
+                lowest = lanes_in(going).map(|own| positions[own]).min().unwrap_or(0);
+            }
+            index = lowest;
+            continue;
+        }
+        let block = block.filter(|block| {
             let &Passage { state, has_early_use, .. } = caches.passage(machine, index, waits);
-            block.is_in_quiet_loop && block.beyond_registers.is_none() && state == waits && !has_early_use
+            block.beyond_registers.is_none() && state == waits && !has_early_use
         });
         let has_all_lanes = (0..N / 32).all(|half| {
             here & lanes_where::<GANG>(|own| file.scalars[exec + half][own] != u32::MAX) == 0
