@@ -19,7 +19,7 @@ fn every_example_passes() {
     let suite = Suite::new(&[]);
     // The cookbook shows how Triton writes these.
     for name in ["softmax.amdgcn", "softmax.json"] {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/triton/gfx1100").join(name);
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/triton-kernels/gfx1100").join(name);
         suite.write(&format!("cases/cookbook/{name}"), &fs::read_to_string(path).unwrap());
     }
     let mut examples = 0;

@@ -274,7 +274,7 @@ fn a_listing_of_llvm_objdump_runs_with_its_data() {
 
 #[test]
 fn tritons_kernels_run_with_their_metadata() {
-    let example = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/triton");
+    let example = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/triton-kernels");
     let suite = Suite::new(&[]);
     for target in ["rdna3", "rdna4"] {
         all_pass(&suite, &format!("--target {target} --audit full '{example}'"), 4);
