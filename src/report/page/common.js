@@ -15,7 +15,7 @@
  * @typedef {{kind: string, summary: string, element: ?string, lines: HazardLine[], cure: string}} Hazard
  * @typedef {{id: string, file: string, path: string, device: string, status: string, message: string, seconds: number,
  *   flaky?: boolean, rerun?: string, mismatches?: Mismatch[], hazard?: Hazard, audit?: {extent: string, reason: string},
- *   searchable?: string}} Result
+ *   ran_on?: string, searchable?: string}} Result
  * @typedef {{complete: boolean, devices: string[], seconds: number, cases: Result[], scorecards: Scorecard[],
  *   sources: Record<string, string>}} Sweep
  */
