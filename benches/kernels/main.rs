@@ -88,7 +88,9 @@ fn main() -> Result<()> {
         }
     }
     println!("| Kernel | gtest | C loop | Ratio | Limit on `cpu` |\n| --- | --- | --- | --- | --- |");
-    for row in ROWS.iter().filter(|row| chosen.is_empty() || chosen.iter().any(|name| name == row.kernel)) {
+    // A driver need not fuse GLSL's `fma`, and would then give other results than the C loop.
+    let rows = ROWS.iter().filter(|row| row.form != Glsl || device == "cpu");
+    for row in rows.filter(|row| chosen.is_empty() || chosen.iter().any(|name| name == row.kernel)) {
         let folder = kept.as_deref().unwrap_or(scratch.path()).join(format!("{}-{:?}", row.kernel, row.form));
         prepare(row, &folder)?;
         let (mut ours, mut theirs) = (f64::MAX, f64::MAX);

@@ -157,10 +157,10 @@ fn clear_field(format: &Format, values: ClearValues) -> (&'static str, String) {
     } else if format.is_stencil() {
         ("clear_stencil", values.stencil.to_string())
     } else {
-        // Both tools hand Vulkan floats, whose bits an integer format reads.
+        // Both tools hand Vulkan floats, whose bits an integer format reads. Drivers saturate those.
         let channel = |value: f64| {
             if format.is_integer() {
-                (value as f32).to_bits().to_string()
+                i128::from((value as f32).to_bits()).min(format.scalar().range().1).to_string()
             } else {
                 format!("{:?}", value as f32)
             }

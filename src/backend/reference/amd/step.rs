@@ -98,14 +98,15 @@ pub const GANG: usize = 8;
 /// The files of several waves, slot by slot.
 #[derive(Default)]
 pub struct GangFile<const N: usize> {
-    pub rows: Vec<[Row<N>; GANG]>,
+    /// With a spare row, so that no two slots are a multiple of 4 KiB apart, which a CPU takes for one address.
+    pub rows: Vec<[Row<N>; GANG + 1]>,
     pub scalars: Vec<[u32; GANG]>,
 }
 
 impl<const N: usize> GangFile<N> {
     #[inline(always)]
     pub fn take_in(&mut self, wave: usize, file: &File<N>) {
-        self.rows.resize(file.rows.len(), [Row([0; N]); GANG]);
+        self.rows.resize(file.rows.len(), [Row([0; N]); GANG + 1]);
         self.scalars.resize(file.scalars.len(), [0; GANG]);
         self.rows.iter_mut().zip(&file.rows).for_each(|(rows, &own)| rows[wave] = own);
         self.scalars.iter_mut().zip(&file.scalars).for_each(|(words, &own)| words[wave] = own);

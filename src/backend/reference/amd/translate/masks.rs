@@ -41,7 +41,10 @@ impl Translator<'_> {
             return known;
         }
         let nodes = self.nodes;
-        let logic = bit.node().filter(|&index| self.is_bit[index]).map(|index| &nodes[index]);
+        let logic = bit
+            .node()
+            .map(|index| &nodes[index])
+            .filter(|node| self.is_comparison(bit) || self.is_logic_on_bits(node));
         let word = match (self.mask(bit), logic.map(|node| (&node.op, node.arguments.as_slice()))) {
             (Some(halves), _) => self.scalar(halves[usize::from(half)]),
             (_, Some((&Op::Binary(binary @ (Binary::And | Binary::Or | Binary::Xor)), &[x, y]))) => {
@@ -84,20 +87,29 @@ impl Translator<'_> {
     /// Of the next node, once `is_bit` has it.
     pub(super) fn gives_masked_bit(&self, node: &Node) -> bool {
         let own = self.translated.len();
-        let is_logic = matches!(node.op, Op::Binary(Binary::And | Binary::Or | Binary::Xor));
         let has_masked =
             node.arguments.iter().filter_map(|value| value.node()).any(|index| self.is_masked[index]);
-        self.is_bit[own] && (is_logic && has_masked || self.mask(Value::Node(own as u32)).is_some())
+        self.is_bit[own]
+            && (self.is_logic_on_bits(node) && has_masked || self.mask(Value::Node(own as u32)).is_some())
     }
 
-    /// Whether the next node is a comparison, a mask's bit, or logic on such.
+    fn is_bit(&self, value: Value) -> bool {
+        value.node().map_or(value.constant() < Some(2), |index| self.is_bit[index])
+    }
+
+    fn is_logic_on_bits(&self, node: &Node) -> bool {
+        matches!(node.op, Op::Binary(Binary::And | Binary::Or | Binary::Xor))
+            && node.arguments.iter().all(|&value| self.is_bit(value))
+    }
+
+    /// Whether the next node is a comparison, a mask's bit, a word's lowest bit, or logic on such.
     pub(super) fn gives_bit(&self, node: &Node) -> bool {
-        let is_bit =
-            |value: &Value| value.node().map_or(value.constant() < Some(2), |index| self.is_bit[index]);
         match node.op {
             Op::Binary(Binary::Equal | Binary::Less | Binary::LessSigned) => true,
-            Op::Binary(Binary::And | Binary::Or | Binary::Xor) => node.arguments.iter().all(is_bit),
-            _ => self.mask(Value::Node(self.translated.len() as u32)).is_some(),
+            Op::Binary(Binary::And) if node.arguments.contains(&Value::Constant(1)) => true,
+            _ => {
+                self.is_logic_on_bits(node) || self.mask(Value::Node(self.translated.len() as u32)).is_some()
+            }
         }
     }
 }
