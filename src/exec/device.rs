@@ -1,6 +1,7 @@
 //! What a back end says of itself.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -13,7 +14,7 @@ pub struct Capabilities {
     pub is_gpu: bool,
     pub subgroup_size: u32,
     /// The names that `require` finds here, from [`super::registry`].
-    pub features: BTreeSet<&'static str>,
+    pub features: Arc<BTreeSet<&'static str>>,
     pub limits: ComputeLimits,
 }
 
@@ -42,7 +43,7 @@ impl Capabilities {
             driver: driver.to_owned(),
             is_gpu: false,
             subgroup_size: 32,
-            features: BTreeSet::new(),
+            features: Arc::default(),
             limits: ComputeLimits::default(),
         }
     }

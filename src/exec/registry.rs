@@ -72,6 +72,8 @@ pub struct Registry {
     pub structures: Vec<FeatureStructure>,
     /// With the Vulkan version that includes each, if one does.
     pub extensions: HashMap<&'static str, Option<u32>>,
+    /// The Vulkan version whose own structure has each.
+    core_features: HashMap<&'static str, u32>,
     allowed_by: HashMap<&'static str, &'static str>,
     allowing_something: HashSet<&'static str>,
     depends: HashMap<&'static str, &'static str>,
@@ -95,13 +97,8 @@ impl FeatureStructure {
     /// Whether it counts with this version and these extensions. It does not if the version's own
     /// structures have taken its flags over.
     pub fn is_provided(&self, api: u32, extensions: &BTreeSet<&str>) -> bool {
-        let in_core =
-            |structure: &FeatureStructure| version(structure.providers).is_some_and(|own| own <= api);
-        let is_taken_over = |name| {
-            let mut core = REGISTRY.structures.iter().take_while(|structure| in_core(structure));
-            core.any(|structure| structure.names.split(' ').any(|own| own == name))
-        };
-        in_core(self)
+        let is_taken_over = |name| REGISTRY.core_features.get(name).is_some_and(|&since| since <= api);
+        version(self.providers).is_some_and(|own| own <= api)
             || (self.providers().any(|own| extensions.contains(own))
                 && !self.names.split(' ').all(is_taken_over))
     }
@@ -129,6 +126,9 @@ impl Registry {
             let [kind, subject, rest] = [(); 3].map(|()| words.next().unwrap_or(""));
             match (kind, rest.split_once(' ').map(|(number, names)| (number.parse(), names))) {
                 ("features", Some((Ok(structure_type), names))) => {
+                    if let Some(since) = version(subject) {
+                        registry.core_features.extend(names.split(' ').map(|name| (name, since)));
+                    }
                     registry.structures.push(FeatureStructure { providers: subject, structure_type, names });
                 }
                 ("spirv", _) => {

@@ -100,7 +100,13 @@ struct Expander<'a> {
 impl Expander<'_> {
     fn paste(&mut self, text: &str, own_line: Option<&Range<usize>>) -> Result<(), TextError> {
         let (mut start, mut number) = (0, 0);
-        for (written, code) in logical_lines(text) {
+        // A text with no directive needs no closer look.
+        let logical = if text.contains('#') {
+            Vec::from_iter(logical_lines(text))
+        } else {
+            vec![(text, String::new())]
+        };
+        for (written, code) in logical {
             self.follow_branches(&code);
             let lines = written.split_inclusive('\n').map(|line| {
                 let range = start..start + line.trim_end().len();

@@ -12,7 +12,9 @@ pub fn flatten(source: &Arc<Source>) -> Result<String, Diagnostic> {
     let mut shader_header: Option<Range<usize>> = None;
     for line in source.text.split_inclusive('\n') {
         let start = layout.text.len();
-        if shader_header.is_some() && line.split('#').next().map(str::trim) != Some("end") {
+        let after_end = line.trim_start().strip_prefix("end").map(str::trim_start);
+        if shader_header.is_some() && !after_end.is_some_and(|rest| rest.is_empty() || rest.starts_with('#'))
+        {
             layout.text.push_str(line);
             continue;
         }
@@ -103,7 +105,7 @@ impl Layout<'_> {
             ')' | ']' | '}' => {
                 while self.open.pop_if(|open| is_question(open)).is_some() {}
                 match self.open.pop() {
-                    Some((open, _)) if ["()", "[]", "{}"].contains(&&*format!("{open}{character}")) => {}
+                    Some((open, _)) if matches!((open, character), ('(', ')') | ('[', ']') | ('{', '}')) => {}
                     Some((open, opened)) => {
                         let (line, column) = Span::new(self.source, opened..opened).line_column();
                         let message = format!("`{character}` does not close the `{open}` at {line}:{column}");

@@ -81,7 +81,7 @@ impl Opencl {
     fn boxed(info: DeviceInfo) -> Box<dyn Backend> {
         let capabilities = Capabilities {
             is_gpu: info.is_gpu,
-            features: needs::features(&info),
+            features: needs::features(&info).into(),
             ..Capabilities::plain(&info.name, &info.driver)
         };
         Box::new(Opencl {

@@ -32,7 +32,7 @@ pub const PROVIDER: Provider = Provider {
 };
 
 static CAPABILITIES: LazyLock<Capabilities> = LazyLock::new(|| Capabilities {
-    features: spirv::features().clone(),
+    features: spirv::features().clone().into(),
     limits: spirv::limits(),
     ..Capabilities::plain("CPU reference", "cpu")
 });

@@ -58,7 +58,7 @@ impl Runner {
             .map_err(|error| Stop::Crash(format!("cannot start the runner: {error}")))?;
         let offer = self.device.as_ref().ok().map(|device| {
             let Capabilities { name, driver, limits, features, .. } = device.capabilities().clone();
-            DeviceOffer { name, driver, limits, features: features.into_iter().collect() }
+            DeviceOffer { name, driver, limits, features: features.iter().copied().collect() }
         });
         let hello: Hello =
             ask(&mut process, &Hello { device: offer, ..Hello::new("gtest") }, SPARE_BYTES, deadline)?;

@@ -14,7 +14,7 @@ pub const PROVIDER: Provider = Provider {
     open: |options| {
         options.refuse_any("toy")?;
         Ok(Box::new(Toy(Capabilities {
-            features: ["shaderInt8"].into(),
+            features: std::sync::Arc::new(["shaderInt8"].into()),
             ..Capabilities::plain("Toy", "toy")
         })))
     },

@@ -59,7 +59,7 @@ impl Vulkan {
             driver: info.driver.clone(),
             is_gpu: info.kind != Kind::Software,
             subgroup_size: info.subgroup_size,
-            features: registry::known_names().filter(|name| info.has(name)).collect(),
+            features: Arc::new(registry::known_names().filter(|name| info.has(name)).collect()),
             limits: info.limits.of_compute(info.subgroup_size),
         };
         let device = Arc::new(device);
