@@ -64,9 +64,9 @@ impl Column {
         (self.len() == 1).then(|| self.get(0))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, k: usize) -> i128 {
-        #[inline]
+        #[inline(always)]
         fn at<T: Copy>(values: &[T], k: usize) -> T {
             values[k.min(values.len() - 1)]
         }
