@@ -79,6 +79,14 @@ impl Column {
         }
     }
 
+    /// The first `len` elements. Counters and bounds are what needs this, so only they have a tight loop.
+    pub(super) fn values(&self, len: usize) -> Vec<i128> {
+        match self.wide.get(..len) {
+            Some(wide) if self.signed => Vec::from_iter(wide.iter().map(|&bits| i128::from(bits as i64))),
+            _ => Vec::from_iter((0..len).map(|k| self.get(k))),
+        }
+    }
+
     /// How many of the first `len` elements of a `bool` column are true.
     pub fn count(&self, len: usize) -> usize {
         match self.narrow[..] {

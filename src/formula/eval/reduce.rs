@@ -78,7 +78,11 @@ impl Reduction<'_> {
             }
             return Ok(());
         }
-        let ends = Vec::from_iter((0..len).map(|k| ends.get(k).max(starts.get(k))));
+        let mut ends = ends.values(len);
+        match starts.uniform() {
+            Some(start) => ends.iter_mut().for_each(|end| *end = start.max(*end)),
+            None => ends.iter_mut().zip(starts.values(len)).for_each(|(end, start)| *end = start.max(*end)),
+        }
         let (scans, mut jobs, mut next) = (self.scans(&ends), Vec::new(), 0);
         for scan in scans.iter().chain([&(len..len)]) {
             let job = |element| Job { element, steps: starts.get(element)..ends[element], total: Ok(None) };

@@ -54,17 +54,18 @@ impl<K: Fn(Range<usize>) -> I, I: Iterator<Item = usize>, S: FnMut(Option<i128>)
         write: impl Fn(T) -> i128,
     ) -> Option<i128> {
         let Rows { items, range, stops, .. } = self.rows;
-        let through = |total: Option<i128>, rows: Range<usize>| {
-            let mut rows = (self.kept)(rows);
-            let total = total.or_else(|| rows.next().map(|row| items.get(row)))?;
-            Some(rows.next().map_or(total, |row| write(rows.fold(add(read(total), row), &add))))
-        };
         let (mut total, mut start) = (self.total, range.start);
-        for &stop in stops {
-            total = through(total, std::mem::replace(&mut start, stop)..stop);
-            (self.at_stop)(total);
+        for (number, &stop) in stops.iter().chain([&range.end]).enumerate() {
+            let mut rows = (self.kept)(std::mem::replace(&mut start, stop)..stop);
+            total = total.or_else(|| rows.next().map(|row| items.get(row)));
+            if let (Some(so_far), Some(row)) = (total, rows.next()) {
+                total = Some(write(rows.fold(add(read(so_far), row), &add)));
+            }
+            if number < stops.len() {
+                (self.at_stop)(total);
+            }
         }
-        through(total, start..range.end)
+        total
     }
 }
 
