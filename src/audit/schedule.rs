@@ -23,6 +23,9 @@ use crate::exec::Stop;
 /// The instructions in a batch: enough to pay for starting it, and few enough for its pages to stay in a cache.
 const BATCH_INSTRUCTIONS: u64 = 1 << 15;
 
+/// The pages of a batch. Scattered accesses touch one each, and every core has its own copies.
+pub(super) const BATCH_PAGES: usize = 1 << 12;
+
 /// The batches that are planned at once, from the cost of the groups so far.
 const ROUND_BATCHES: usize = 256;
 
@@ -143,7 +146,20 @@ struct Findings<Output> {
     hazard: Option<Hazard>,
     stop: Option<Stop>,
     extent: Extent,
+    /// That were copied, in all their batches.
+    pages: usize,
     outputs: Vec<(usize, Output)>,
+}
+
+/// When a batch starts no more groups.
+#[derive(Clone, Copy)]
+struct Enough {
+    instructions: u64,
+    pages: usize,
+}
+
+impl Enough {
+    const NEVER: Enough = Enough { instructions: u64::MAX, pages: usize::MAX };
 }
 
 struct Running<State> {
@@ -168,7 +184,8 @@ impl<'a, G: Groups> Attempt<'a, G> {
     }
 
     fn together(self) -> Result<Ran<G::Output>, Surprise> {
-        let findings = self.batch(&mut self.group_order(), self.job.budget.unwrap_or(u64::MAX))?;
+        let enough = Enough { instructions: self.job.budget.unwrap_or(u64::MAX), ..Enough::NEVER };
+        let findings = self.batch(&mut self.group_order(), enough)?;
         Ok(self.conclude(findings))
     }
 
@@ -178,11 +195,13 @@ impl<'a, G: Groups> Attempt<'a, G> {
     {
         let (mut order, budget) = (self.group_order(), self.job.budget.unwrap_or(u64::MAX));
         // A small dispatch ends within this batch, and starts no thread.
-        let mut all = self.batch(&mut order, BATCH_INSTRUCTIONS)?;
+        let mut all =
+            self.batch(&mut order, Enough { instructions: BATCH_INSTRUCTIONS, pages: BATCH_PAGES })?;
         let mut started = all.extent.groups;
         while started < self.job.groups && all.stop.is_none() {
             let cost = all.extent.instructions / started.max(1) as u64 + 1;
-            let per_batch = BATCH_INSTRUCTIONS.div_ceil(cost) as usize;
+            let pages = all.pages / started.max(1) + 1;
+            let per_batch = (BATCH_INSTRUCTIONS.div_ceil(cost) as usize).min(BATCH_PAGES.div_ceil(pages));
             let affordable =
                 (budget.saturating_sub(all.extent.instructions) / cost).min(self.job.groups as u64) as usize;
             // The last group is among the first three, and is taken at any cost.
@@ -195,8 +214,9 @@ impl<'a, G: Groups> Attempt<'a, G> {
                 break;
             }
             started += round.len();
-            let batches =
-                round.par_chunks(per_batch).map(|batch| self.batch(&mut batch.iter().copied(), u64::MAX));
+            let batches = round
+                .par_chunks(per_batch)
+                .map(|batch| self.batch(&mut batch.iter().copied(), Enough::NEVER));
             let (mut surprises, batches): (Vec<_>, Vec<_>) = batches.partition_map(|batch| {
                 batch.map_or_else(rayon::iter::Either::Left, rayon::iter::Either::Right)
             });
@@ -209,19 +229,27 @@ impl<'a, G: Groups> Attempt<'a, G> {
         Ok(self.conclude(all))
     }
 
-    /// Runs groups in one workspace, and starts no more once `enough` instructions have run.
+    /// Runs groups in one workspace.
     fn batch(
         &self,
         order: &mut dyn Iterator<Item = usize>,
-        enough: u64,
+        enough: Enough,
     ) -> Result<Findings<G::Output>, Surprise> {
         let pages = locked(&self.spare_pages).pop().unwrap_or_else(|| Pages::new(self.job.regions));
         let mut workspace = Workspace::new(self.job, &self.caution.watched, pages);
-        let mut findings =
-            Findings { race: None, hazard: None, stop: None, extent: Extent::default(), outputs: Vec::new() };
+        let mut findings = Findings {
+            race: None,
+            hazard: None,
+            stop: None,
+            extent: Extent::default(),
+            pages: 0,
+            outputs: Vec::new(),
+        };
         let (mut parked, mut spare, mut is_cut) = (VecDeque::new(), None, false);
         while findings.stop.is_none() && !is_cut {
-            let next = if findings.extent.instructions < enough { order.next() } else { None };
+            let has_room = findings.extent.instructions < enough.instructions
+                && workspace.pages.places.len() < enough.pages;
+            let next = if has_room { order.next() } else { None };
             let mut running = match next {
                 Some(group) => self.start(group, spare.take()),
                 None => match parked.pop_front() {
@@ -258,6 +286,7 @@ impl<'a, G: Groups> Attempt<'a, G> {
             Ok(false) => {}
             Err(stop) => findings.stop = Some(stop),
         }
+        findings.pages = workspace.pages.places.len();
         workspace.pages.clear();
         locked(&self.spare_pages).push(workspace.pages);
         Ok(Findings { race: workspace.race, hazard: workspace.hazard, ..findings })
@@ -329,7 +358,7 @@ impl<'a, G: Groups> Attempt<'a, G> {
     }
 
     fn conclude(self, findings: Findings<G::Output>) -> Ran<G::Output> {
-        let Findings { race, hazard, stop, extent, mut outputs } = findings;
+        let Findings { race, hazard, stop, extent, mut outputs, .. } = findings;
         let mut regions = self.regions.into_inner().unwrap_or_else(PoisonError::into_inner);
         regions.iter_mut().for_each(|region| region.unset.sort_by_key(|bytes| bytes.range.start));
         outputs.sort_by_key(|&(group, _)| group);
@@ -358,6 +387,7 @@ impl<Output> Findings<Output> {
         self.stop = self.stop.take().or(later.stop);
         self.extent.groups += later.extent.groups;
         self.extent.instructions += later.extent.instructions;
+        self.pages += later.pages;
         self.outputs.extend(later.outputs);
     }
 }

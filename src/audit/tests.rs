@@ -46,7 +46,17 @@ fn run_script(
     script: impl Fn(usize, &mut GroupMemory) + Sync,
 ) -> Ran<()> {
     let unset = ByteSet::of_range(4000..4002);
-    let regions = &[InputRegion { bytes: &[0; 4096], unset: Some(&unset) }];
+    run_script_on(InputRegion { bytes: &[0; 4096], unset: Some(&unset) }, actors, groups, budget, script)
+}
+
+fn run_script_on(
+    buffer: InputRegion,
+    actors: Actors,
+    groups: usize,
+    budget: Option<u64>,
+    script: impl Fn(usize, &mut GroupMemory) + Sync,
+) -> Ran<()> {
+    let regions = &[buffer];
     let deadline = Instant::now() + Duration::from_secs(3600);
     let job = Job {
         groups,
@@ -153,6 +163,21 @@ fn groups_in_different_batches_race_alike_on_any_number_of_cores() {
             "wave 0 of group 40 reads a byte that wave 0 of group 900 writes, and nothing orders the two"
         );
     }
+}
+
+#[test]
+fn scattered_stores_keep_few_pages_in_a_batch() {
+    use super::schedule::BATCH_PAGES;
+    let (page_bytes, pages, per_group) = (4 * super::pages::PAGE_WORDS, 4 * BATCH_PAGES, BATCH_PAGES / 4);
+    let bytes = vec![0; pages * page_bytes];
+    let ran = run_script_on(InputRegion { bytes: &bytes, unset: None }, WAVES, 64, None, |group, memory| {
+        for store in group * per_group..(group + 1) * per_group {
+            write(memory, BUFFER, 0, (store % pages * page_bytes + store / pages * 4) as u32, 1);
+        }
+        assert!(memory.workspace.pages.places.len() <= BATCH_PAGES + per_group);
+    });
+    let ones = ran.regions[0].bytes.as_ref().unwrap().iter().filter(|&&byte| byte == 1).count();
+    assert_eq!((ran.hazard.is_none(), ones), (true, 64 * per_group));
 }
 
 #[test]
