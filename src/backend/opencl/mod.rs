@@ -19,8 +19,7 @@ use crate::work::{Finished, Input, Work};
 
 pub const PROVIDER: Provider = Provider { name: "opencl", list, open };
 
-pub const NO_DRIVER: &str =
-    "no OpenCL driver is installed; `apt-get install ocl-icd-libopencl1 pocl-opencl-icd` gives one for the CPU";
+pub const NO_DRIVER: &str = "no OpenCL driver is installed; `apt-get install ocl-icd-libopencl1 pocl-opencl-icd` gives one for the CPU";
 
 /// The cases of a file often share a kernel.
 const KEPT_KERNELS: NonZeroUsize = NonZeroUsize::new(16).unwrap();
