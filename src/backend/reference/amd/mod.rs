@@ -81,7 +81,7 @@ pub fn run(
             launch,
             compiled: &compiled,
             addresses: AddressSpace::new(program, launch),
-            waits: Waits::new(program),
+            waits: Waits::new(program, launch.lds > 0),
             origins: Origins::new(sought),
             follows_unset: request.is_some(),
             starts: compiled.variables.iter().map(start).collect(),

@@ -29,9 +29,12 @@ pub fn streams(instruction: &Instruction) -> impl Iterator<Item = Counter> + Clo
         .filter(is_on)
 }
 
-/// RDNA4 counts its vector memory loads in order, but may write their registers in any.
-fn lands_in_order(load: &Instruction) -> bool {
+/// RDNA4 counts its vector memory loads in order, but may write their registers in any. Where there is LDS, a flat
+/// load from it may overtake one from memory.
+fn lands_in_order(load: &Instruction, has_lds: bool) -> bool {
+    let is_flat = streams(load).count() > 1;
     load.finishes_in_order()
+        && !(is_flat && has_lds)
         && (load.op.generation() != Generation::Rdna4 || streams(load).eq([Counter::Lds]))
 }
 
@@ -86,6 +89,7 @@ pub struct Passage {
 /// State 0 has nothing unfinished.
 pub struct Waits<'a> {
     program: &'a Program,
+    has_lds: bool,
     known: Mutex<Known>,
 }
 
@@ -96,9 +100,9 @@ struct Known {
 }
 
 impl<'a> Waits<'a> {
-    pub fn new(program: &'a Program) -> Waits<'a> {
+    pub fn new(program: &'a Program, has_lds: bool) -> Waits<'a> {
         let states = IndexSet::from([Unfinished::default()]);
-        Waits { program, known: Mutex::new(Known { states, walks: HashMap::new() }) }
+        Waits { program, has_lds, known: Mutex::new(Known { states, walks: HashMap::new() }) }
     }
 
     fn known(&self) -> MutexGuard<'_, Known> {
@@ -112,7 +116,7 @@ impl<'a> Waits<'a> {
                 (states[state as usize].clone(), None, None);
             for index in instructions {
                 let instruction = &self.program.instructions[index].instruction;
-                early_use = early_use.or_else(|| unfinished.early_use(self.program, index));
+                early_use = early_use.or_else(|| unfinished.early_use(self, index));
                 unfinished.advance(instruction, index);
                 if super::signals_barrier(instruction) {
                     since_signal = Some(unfinished.counts);
@@ -138,7 +142,7 @@ impl<'a> Waits<'a> {
 }
 
 impl Unfinished {
-    fn early_use(&self, program: &Program, user: usize) -> Option<EarlyUse> {
+    fn early_use(&self, &Waits { program, has_lds, .. }: &Waits, user: usize) -> Option<EarlyUse> {
         let instruction = &program.instructions[user].instruction;
         if self.loads.is_empty() {
             return None;
@@ -148,7 +152,9 @@ impl Unfinished {
             |(named, is_read)| {
                 let lands_later = |load: &Load| {
                     let earlier = &program.instructions[load.instruction].instruction;
-                    !is_read && lands_in_order(instruction) && streams(earlier).eq(streams(instruction))
+                    !is_read
+                        && lands_in_order(instruction, has_lds)
+                        && streams(earlier).eq(streams(instruction))
                 };
                 let is_it = |load: &&Load| {
                     load.register == named.register
