@@ -53,7 +53,7 @@ impl<'a, const N: usize> Changer<'a, N> {
         };
         let held = [0, 32]
             .map(|shift| Bits { value: (old.value >> shift) as u32, unset: (old.unset >> shift) as u32 });
-        let inputs = held.into_iter().chain((0..data.len()).map(word));
+        let inputs = (0..2 + data.len()).map(|index| if index < 2 { held[index] } else { word(index - 2) });
         let [low, high] = match (self.kind, &mut self.routine) {
             (AccessKind::Store, _) => [word(0), word(1)],
             (AccessKind::Atomic(routine), _) if (origin, old.unset) != (SET, 0) => {
@@ -61,7 +61,9 @@ impl<'a, const N: usize> Changer<'a, N> {
                 [results[0], results[1]]
             }
             (_, Some(((steps, file), operators))) => {
-                inputs.enumerate().for_each(|(index, input)| file.rows[index].0 = [input.value]);
+                for (index, input) in inputs.enumerate() {
+                    file.rows[index].0 = [input.value];
+                }
                 operators.run(&steps.steps, 0, file);
                 [0, 1].map(|index| file.row(steps.outputs[index])[0].into())
             }

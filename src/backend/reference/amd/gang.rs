@@ -75,7 +75,8 @@ fn run_together<const N: usize>(
     let mut going =
         members & lanes_where::<GANG>(|own| waves.get(own).is_some_and(|wave| wave.passage.state == waits));
     let unset_in = |waves: &[Wave<N>]| {
-        let mut all = Variables::default();
+        // On the heap, since the compiler would scatter it over registers and gather it again for each block.
+        let mut all = Box::<Variables>::default();
         lanes_in(members).for_each(|own| all.add_all(&waves[own].unset));
         all
     };
@@ -108,13 +109,15 @@ fn run_together<const N: usize>(
                 && !unset.contains(variables::scalar(EXEC + half as u8))
         });
         index = index.wrapping_add(1);
-        let Some((block, version)) = block
-            .map(|block| (block, block.version(has_all_lanes)))
-            .filter(|(_, version)| version.only_computes && !unset.meets(&version.reads))
-        else {
+        let Some(block) = block else {
             going &= !here;
             continue;
         };
+        let version = block.version(has_all_lanes);
+        if !version.only_computes || unset.meets(&version.reads) {
+            going &= !here;
+            continue;
+        }
         run_steps(version, waves, here, file, caches);
         if unset.meets(&version.writes) {
             lanes_in(here).for_each(|own| waves[own].unset.remove_all(&version.writes));

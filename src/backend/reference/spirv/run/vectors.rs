@@ -22,7 +22,8 @@ pub fn blend<M: Iterator<Item = u16>>(into: &mut [u32], from: &[u32], masks: M) 
     for ((old, new), mask) in
         into.as_chunks_mut::<RUN>().0.iter_mut().zip(from.as_chunks::<RUN>().0).zip(masks)
     {
-        *old = merge(mask.into(), new, old);
+        // If the compiler saw that some lanes stay, it would use AVX2's masked store, which AMD's CPUs do slowly.
+        *old = merge(mask.into(), new, std::hint::black_box(&*old));
     }
 }
 
