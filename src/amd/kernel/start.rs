@@ -212,7 +212,8 @@ impl Kernel {
 /// each axis. Later generations pack them into `v0`, with 10 bits each.
 pub fn lane_ids(generation: Generation, grid: &Grid, axes: usize) -> Registers {
     let row = |word: &dyn Fn(&[u32]) -> u32| {
-        (0..grid.lanes()).map(|lane| word(&coordinates(lane, grid.threads)[..axes])).collect()
+        let group = (0..grid.lanes_per_group()).map(|lane| word(&coordinates(lane, grid.threads)[..axes]));
+        group.collect::<Vec<u32>>().repeat(grid.group_count())
     };
     match generation {
         Generation::Rdna2 => {

@@ -12,10 +12,12 @@ use crate::ir::float::SingleOperation;
 use crate::ir::{Binary, Combine, Unary};
 
 /// Tells whether it has done the step. If not, the step's detail says what to do.
-type Operator<const N: usize> = fn(&Step, &mut File<N>) -> bool;
+///
+/// A function pointer would reach a closure that has its own CPU features only through a second call.
+type Operator<const N: usize> = &'static (dyn Fn(&Step, &mut File<N>) -> bool + Sync);
 
 /// Does the step for some waves of a gang, and gives those for which it has not.
-type GangOperator<const N: usize> = fn(&Step, &mut GangFile<N>, u64) -> u64;
+type GangOperator<const N: usize> = &'static (dyn Fn(&Step, &mut GangFile<N>, u64) -> u64 + Sync);
 
 /// By [`Action::code`].
 pub struct Operators<const N: usize> {
@@ -47,8 +49,8 @@ impl<const N: usize> Operators<N> {
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512cd+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 fn operators<const N: usize>() -> Operators<N> {
     let mut all = Operators::<N> {
-        alone: Box::new([|_, _| false; 256]),
-        together: Box::new([|_, _, waves| waves; 256]),
+        alone: Box::new([&|_, _| false; 256]),
+        together: Box::new([&|_, _, waves| waves; 256]),
     };
     macro_rules! place {
         ($file:ident, $slot:expr, row $(, $wave:ident)?) => {
@@ -68,7 +70,7 @@ fn operators<const N: usize>() -> Operators<N> {
     }
     macro_rules! together {
         (($($name:ident: scalar),*) -> scalar, $value:expr) => {
-            |step, file, waves| {
+            &|step, file, waves| {
                 let [$($name,)* ..] = step.sources.map(|slot| slot.number());
                 let ($($name,)* old) = ($(file.scalars[$name],)* file.scalars[step.result.number()]);
                 let new = each_lane(#[inline(always)] |wave| {
@@ -80,7 +82,7 @@ fn operators<const N: usize>() -> Operators<N> {
             }
         };
         (($($name:ident: $kind:tt),*) -> $result:tt, $value:expr) => {
-            |step, file, waves| {
+            &|step, file, waves| {
                 let ([$($name,)* ..], result, mut left) = (step.sources, step.result, 0);
                 for wave in lanes_in(waves) {
                     $(let $name = source!(place!(file, $name, $kind, wave), $kind);)*
@@ -95,7 +97,7 @@ fn operators<const N: usize>() -> Operators<N> {
     }
     macro_rules! define {
         ($action:expr, ($($name:ident: $kind:tt),*) -> $result:tt, $value:expr) => {
-            all.alone[usize::from($action.code())] = |step, file| {
+            all.alone[usize::from($action.code())] = &|step, file| {
                 let [$($name,)* ..] = step.sources;
                 $(let $name = source!(place!(file, $name, $kind), $kind);)*
                 let Some(value) = Option::from($value) else { return false };
